@@ -1,0 +1,1 @@
+"""Exact answers about probabilistic circuits, with evidence."""

@@ -1,0 +1,65 @@
+"""Numba on demand. Starting it costs about half a second, so small inputs never do."""
+
+from __future__ import annotations
+
+import functools
+import pickle
+import sys
+from collections.abc import Callable
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# Array lengths at which compiled code wins: counting numba's start, and once it has started.
+COLD_THRESHOLD = 100_000
+WARM_THRESHOLD = 500
+
+
+def numba_started() -> bool:
+    return "numba" in sys.modules
+
+
+def compiled(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile `function` at its first call, with a cache on disk where one can be kept.
+
+    Kernels are serial and release the GIL: numba's own thread pools do not survive a fork.
+    They check no index, so callers pass only validated arrays.
+    """
+    kernel: Any = None
+
+    @functools.wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> R:
+        nonlocal kernel
+        import numba
+
+        njit = functools.partial(numba.njit, function, nogil=True, error_model="numpy")
+        result: R
+        try:
+            kernel = kernel or njit(cache=True)
+            result = kernel(*args, **kwargs)
+        except (RuntimeError, OSError, EOFError, pickle.UnpicklingError):
+            # No folder is writable, or the cache is damaged. Both fail before the kernel runs.
+            kernel = njit()
+            result = kernel(*args, **kwargs)
+        return result
+
+    return call
+
+
+def array_loop(function: Callable[P, R]) -> Callable[P, R]:
+    """Run a loop over arrays as plain Python when they are short, and compiled when long.
+
+    The loop must call no other function of ours, and must not rely on integer overflow.
+    """
+    fast = compiled(function)
+
+    @functools.wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> R:
+        longest = max(arg.size for arg in args if isinstance(arg, np.ndarray))
+        threshold = WARM_THRESHOLD if numba_started() else COLD_THRESHOLD
+        return (fast if longest >= threshold else function)(*args, **kwargs)
+
+    return call

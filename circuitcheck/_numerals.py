@@ -1,0 +1,38 @@
+"""Integers to and from text at any length: `str` and `int` refuse more than 4,300 digits."""
+
+from decimal import Decimal
+from fractions import Fraction
+
+
+def parse_integer(digits: str) -> int:
+    """Read digits that the caller has already validated and bounded."""
+    return int(digits) if len(digits) < 600 else int(Decimal(digits))
+
+
+def format_exact(number: int | Fraction) -> str:
+    """Write every digit of an integer or a fraction.
+
+    >>> format_exact(Fraction(-3, 6))
+    '-1/2'
+    """
+    if number.denominator != 1:
+        return f"{format_exact(number.numerator)}/{format_exact(number.denominator)}"
+    if number.numerator.bit_length() < 1900:
+        return str(number.numerator)
+    from flint import fmpz  # subquadratic, and ranks can run to millions of digits
+
+    return str(fmpz(number.numerator))
+
+
+def format_short(number: int) -> str:
+    """Write a non-negative integer for a person to read: a long one is rounded, and says so.
+
+    >>> format_short(1234567), format_short(2**100), format_short(3**100)
+    ('1234567', '2^100', 'about 5.15e47')
+    """
+    if number < 10**24:
+        return str(number)
+    if number.bit_count() == 1:
+        return f"2^{number.bit_length() - 1}"
+    digits = format_exact(number)
+    return f"about {digits[0]}.{digits[1:3]}e{len(digits) - 1}"

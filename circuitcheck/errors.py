@@ -1,0 +1,60 @@
+"""The errors that circuitcheck raises on purpose. Any other exception is a bug."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+from itertools import islice
+from typing import Self
+
+
+class CircuitCheckError(Exception):
+    """A problem that the user can mend. `file` and `line` say where, when that is known."""
+
+    def __init__(self, message: str, *, file: str | None = None, line: int | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.file = file
+        self.line = line
+
+    def at(self, *, file: str | None = None, line: int | None = None) -> Self:
+        """Fill in the place as the error travels outwards. A place given earlier wins."""
+        self.file = self.file or file
+        self.line = self.line or line
+        return self
+
+    def __str__(self) -> str:
+        place = ", ".join(filter(None, [self.file, f"line {self.line}" if self.line else None]))
+        return f"{place}: {self.message}" if place else self.message
+
+
+class InputError(CircuitCheckError, ValueError):
+    """A file or an argument is malformed."""
+
+
+class LimitError(InputError):
+    """An input is past one of the documented limits."""
+
+
+class PreconditionError(CircuitCheckError):
+    """The circuit is well formed, but lacks a property that the question needs."""
+
+
+def quoted(value: object) -> str:
+    """Show a user's value in a message: escaped, and short however long the value is."""
+    if isinstance(value, int) and value.bit_length() > 128:
+        return f"a number of {value.bit_length()} bits"
+    text = repr(value[:200] if isinstance(value, str) else value)
+    return text if len(text) <= 60 else f"{text[:56]} ..."
+
+
+def did_you_mean(name: str, valid: Iterable[str]) -> str:
+    """A sentence that names the valid name nearest to `name`, or nothing if none is near.
+
+    >>> did_you_mean("rain", ["Wet", "Rain"])
+    " Did you mean 'Rain'?"
+    """
+    # The caps keep a typo in a huge file from costing more than reading the file did.
+    folded = {other[:80].casefold(): other for other in islice(valid, 20_000)}
+    nearest = difflib.get_close_matches(name[:80].casefold(), folded, n=1, cutoff=0.5)
+    return f" Did you mean {quoted(folded[nearest[0]])}?" if nearest else ""

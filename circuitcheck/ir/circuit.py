@@ -1,0 +1,248 @@
+"""The circuit as users hold it: an immutable function of named variables, with node views."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any, Literal, overload
+
+import numpy as np
+
+from circuitcheck.errors import InputError, did_you_mean, quoted
+from circuitcheck.ir.graph import INDICATOR, PRODUCT, Graph
+from circuitcheck.ir.names import NodeIds, check_name
+from circuitcheck.ir.scopes import Scopes, compute_scopes
+from circuitcheck.ir.variables import Variables
+from circuitcheck.ir.vtree import Nested, Vtree, require_leaves
+from circuitcheck.limits import UNLIMITED, Budget
+
+NodeType = Literal["indicator", "categorical", "product", "sum"]
+NODE_TYPES: tuple[NodeType, ...] = ("indicator", "categorical", "product", "sum")
+
+
+class Circuit:
+    """An immutable circuit over finite variables, with exact weights.
+
+    Get one from `CircuitBuilder.build` or `load`; the constructor is not public. A circuit holds
+    the nodes that its root reaches. Two circuits are `==` when they are written alike, ids and
+    annotations included, which is stronger than computing one function.
+    """
+
+    def __init__(self, graph: Graph, variables: Variables, ids: NodeIds | None = None) -> None:
+        # `_graph` and `_scopes` are for the package's own use, and no part of the public API.
+        self._graph = graph
+        self._variables = variables
+        self._ids = ids
+        self._vtree: Vtree | None = None
+        self._cuts: dict[str, tuple[str, ...]] = {}
+        self._description: str | None = None
+        self._metadata: Any = None
+        self._known_scopes: Scopes | None = None
+
+    @property
+    def variables(self) -> Variables:
+        """Every declared variable, read by the root or not."""
+        return self._variables
+
+    @property
+    def vtree(self) -> Vtree | None:
+        """The vtree that came with the circuit. Nothing trusts it without checking."""
+        return self._vtree
+
+    @property
+    def cuts(self) -> Mapping[str, tuple[str, ...]]:
+        """Named sets of variables."""
+        return MappingProxyType(self._cuts)
+
+    @property
+    def description(self) -> str | None:
+        return self._description
+
+    @property
+    def metadata(self) -> Any:
+        """A copy of the JSON value that the circuit's author attached, or None."""
+        return copy.deepcopy(self._metadata)
+
+    @property
+    def nodes(self) -> Sequence[Node]:
+        """Views of the nodes, children before parents and the root last."""
+        return _Nodes(self)
+
+    @property
+    def root(self) -> Node:
+        return Node(self, self._graph.root)
+
+    @cached_property
+    def edge_count(self) -> int:
+        """The number of edges from sums and products to their children."""
+        return self._graph.edge_count()
+
+    def node(self, id: str) -> Node:
+        """The node with this id. It takes one pass over the ids."""
+        for index, other in enumerate(self._all_ids()):
+            if other == id:
+                return Node(self, index)
+        raise InputError(f"there is no node {quoted(id)}.{did_you_mean(str(id), self._all_ids())}")
+
+    def annotated(
+        self,
+        *,
+        vtree: Vtree | Nested | None = None,
+        cuts: Mapping[str, Iterable[str]] | None = None,
+        description: str | None = None,
+        metadata: Any = None,
+    ) -> Circuit:
+        """The same circuit, sharing its arrays, with each annotation that is given replaced."""
+        result = copy.copy(self)
+        if vtree is not None:
+            result._vtree = vtree if isinstance(vtree, Vtree) else Vtree(vtree)
+            require_leaves(result._vtree, self._variables.names)
+        if cuts is not None:
+            if not isinstance(cuts, Mapping):
+                raise InputError("the cuts must map each name to a list of variables.")
+            result._cuts = {name: self._checked_cut(name, cut) for name, cut in cuts.items()}
+        if description is not None:
+            if not isinstance(description, str):
+                raise InputError(f"the description must be a string, not {quoted(description)}.")
+            result._description = description
+        if metadata is not None:
+            result._metadata = copy.deepcopy(metadata)
+        return result
+
+    def _checked_cut(self, name: str, cut: Iterable[str]) -> tuple[str, ...]:
+        if check_name(name, "a cut's name") in self._variables:
+            raise InputError(f"cut {quoted(name)} has the name of a variable; rename it.")
+        if isinstance(cut, str | Mapping) or not isinstance(cut, Iterable):
+            raise InputError(f"cut {quoted(name)} must be a list of variables' names.")
+        members = tuple(cut)
+        try:
+            for member in members:
+                self._variables.index(member)
+        except InputError as error:
+            raise InputError(f"cut {quoted(name)}: {error.message}") from None
+        return members
+
+    def _id(self, node: int) -> str:
+        return str(node) if self._ids is None else self._ids[node]
+
+    def _all_ids(self) -> Iterable[str]:
+        return map(str, range(len(self._graph))) if self._ids is None else self._ids
+
+    def _scopes(self, budget: Budget = UNLIMITED) -> Scopes:
+        if self._known_scopes is None:
+            self._known_scopes = compute_scopes(self._graph, budget)
+        return self._known_scopes
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Circuit):
+            return NotImplemented
+        annotations = ("_variables", "_vtree", "_cuts", "_description", "_metadata")
+        return (
+            all(getattr(self, name) == getattr(other, name) for name in annotations)
+            and _same_graph(self._graph, other._graph)
+            and all(map(str.__eq__, self._all_ids(), other._all_ids()))
+        )
+
+    def __hash__(self) -> int:
+        return hash((self._variables.names, len(self._graph), len(self._graph.targets)))
+
+    def __repr__(self) -> str:
+        return (
+            f"<Circuit: {len(self._variables)} variables, {len(self._graph)} nodes, "
+            f"{self.edge_count} edges>"
+        )
+
+
+def _same_graph(one: Graph, other: Graph) -> bool:
+    columns = ("kinds", "leaf_variables", "offsets", "targets")
+    if not all(np.array_equal(getattr(one, name), getattr(other, name)) for name in columns):
+        return False
+    pairs = np.unique(one.slot_weights.astype(np.int64) << 32 | other.slot_weights).tolist()
+    return all(one.weights[pair >> 32] == other.weights[pair & 0xFFFFFFFF] for pair in pairs)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Node:
+    """A view of one node, made on demand. `index` is its place in `circuit.nodes`."""
+
+    _circuit: Circuit
+    index: int
+
+    @property
+    def id(self) -> str:
+        return self._circuit._id(self.index)
+
+    @property
+    def type(self) -> NodeType:
+        return NODE_TYPES[self._kind]
+
+    @property
+    def children(self) -> tuple[Node, ...]:
+        return tuple(Node(self._circuit, child) for child in self._graph.children(self.index))
+
+    @property
+    def weights(self) -> tuple[Fraction, ...]:
+        """One for each child of a sum or each value of a categorical; otherwise none."""
+        if self._kind in (INDICATOR, PRODUCT):
+            return ()
+        entries = self._graph.slot_weights[self._graph.slots(self.index)]
+        return tuple(map(self._graph.weights.__getitem__, entries.tolist()))
+
+    @property
+    def variable(self) -> str | None:
+        """The variable that a leaf reads."""
+        if self._kind >= PRODUCT:
+            return None
+        return self._circuit.variables.names[int(self._graph.leaf_variables[self.index])]
+
+    @property
+    def value(self) -> int | None:
+        """The index of the value at which an indicator is 1."""
+        if self._kind != INDICATOR:
+            return None
+        return int(self._graph.targets[self._graph.offsets[self.index]])
+
+    @property
+    def scope(self) -> frozenset[str]:
+        """The variables that this node or a node below it reads."""
+        scopes, names = self._circuit._scopes(), self._circuit.variables.names
+        return frozenset(names[index] for index in scopes.variables(scopes.of_node[self.index]))
+
+    @property
+    def _graph(self) -> Graph:
+        return self._circuit._graph
+
+    @property
+    def _kind(self) -> int:
+        return int(self._graph.kinds[self.index])
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Node) and self._graph is other._graph and self.index == other.index
+
+    def __hash__(self) -> int:
+        return hash(self.index)
+
+    def __repr__(self) -> str:
+        return f"<{self.type} {self.id!r}>"
+
+
+class _Nodes(Sequence[Node]):
+    def __init__(self, circuit: Circuit) -> None:
+        self._circuit = circuit
+
+    def __len__(self) -> int:
+        return len(self._circuit._graph)
+
+    @overload
+    def __getitem__(self, index: int) -> Node: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Node]: ...
+    def __getitem__(self, index: int | slice) -> Node | Sequence[Node]:
+        picked = range(len(self))[index]
+        if isinstance(picked, range):
+            return [Node(self._circuit, node) for node in picked]
+        return Node(self._circuit, picked)

@@ -1,0 +1,150 @@
+"""A circuit under construction, in any node order. The builder and every reader fill one."""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Callable, Iterable, Sequence
+from itertools import repeat
+
+import numpy as np
+
+from circuitcheck.errors import InputError, LimitError, quoted
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.graph import (
+    CATEGORICAL,
+    INDICATOR,
+    PRODUCT,
+    SUM,
+    CycleError,
+    Graph,
+    subgraphs,
+)
+from circuitcheck.ir.names import NodeIds
+from circuitcheck.ir.variables import Variables
+from circuitcheck.ir.weights import ONE, WeightPool
+from circuitcheck.limits import MAX_EDGES
+
+
+class NodeError(InputError):
+    """Something is wrong with the draft's node `node`. A reader can turn that into a line."""
+
+    def __init__(self, message: str, node: int = 0) -> None:
+        super().__init__(message)
+        self.node = node
+
+
+class Draft:
+    """Append-only columns of a `Graph`. Each method returns the index of the node that it adds.
+
+    Variables and values are indices from 0, and weights are indices from `weights.add`. A child
+    may be a node that is added later; `finish` checks all that a kernel relies on.
+    """
+
+    def __init__(self) -> None:
+        self.weights = WeightPool()
+        self.kinds = array("B")
+        self.leaf_variables = array("i")
+        self.offsets = array("q", [0])
+        self.targets = array("i")
+        self.slot_weights = array("i")
+
+    def __len__(self) -> int:
+        return len(self.kinds)
+
+    def indicator(self, variable: int, value: int) -> int:
+        return self.add(INDICATOR, variable, (value,), (ONE,))
+
+    def categorical(self, variable: int, weights: Sequence[int]) -> int:
+        return self.add(CATEGORICAL, variable, range(len(weights)), weights)
+
+    def product(self, children: Sequence[int]) -> int:
+        return self.add(PRODUCT, -1, children, repeat(ONE, len(children)))
+
+    def sum(self, children: Sequence[int], weights: Sequence[int] | None = None) -> int:
+        if weights is not None and len(weights) != len(children):
+            raise InputError(
+                f"a sum needs one weight for each child: it has {len(children)} "
+                f"{'child' if len(children) == 1 else 'children'} and {len(weights)} "
+                f"{'weight' if len(weights) == 1 else 'weights'}."
+            )
+        return self.add(SUM, -1, children, weights or repeat(ONE, len(children)))
+
+    def add(self, kind: int, variable: int, targets: Iterable[int], weights: Iterable[int]) -> int:
+        self.kinds.append(kind)
+        self.leaf_variables.append(variable)
+        self.targets.extend(targets)
+        self.slot_weights.extend(weights)
+        self.offsets.append(len(self.targets))
+        return len(self.kinds) - 1
+
+    def graph(self) -> Graph:
+        """A snapshot, in the order of addition and not yet checked."""
+        columns = (self.kinds, self.leaf_variables, self.offsets, self.targets, self.slot_weights)
+        kinds, leaf_variables, offsets, targets, slot_weights = map(np.array, columns)
+        return Graph(kinds, leaf_variables, offsets, targets, slot_weights, self.weights.table())
+
+    def finish(self, root: int, variables: Variables, ids: Sequence[str] | None = None) -> Circuit:
+        return finish(self.graph(), root, variables, None if ids is None else NodeIds.of(ids))
+
+
+def finish(graph: Graph, root: int, variables: Variables, ids: NodeIds | None) -> Circuit:
+    """Check a graph, order it, and keep what `root` reaches. `ids` are distinct, valid names.
+
+    Without `ids`, nodes are called by their places in the finished circuit.
+    """
+
+    def name(node: int) -> str:
+        return quoted(str(node) if ids is None else ids[node])
+
+    check_slots(graph, variables, name)
+    try:
+        ordered, nodes = next(subgraphs(graph, [[root]]))
+        if len(nodes) < len(graph):  # a cycle is an error even where the root cannot see it
+            next(subgraphs(graph, [np.setdiff1d(np.arange(len(graph)), nodes).tolist()]))
+    except CycleError as error:
+        steps = [name(node) for node in error.cycle[:6]] + ["..."] * (len(error.cycle) > 6)
+        raise NodeError(
+            f"node {steps[0]} is its own descendant ({' -> '.join([*steps, steps[0]])}); "
+            "a circuit cannot have a cycle.",
+            error.cycle[0],
+        ) from None
+    return Circuit(ordered, variables, None if ids is None else ids.take(nodes))
+
+
+def check_slots(graph: Graph, variables: Variables, name: Callable[[int], str]) -> None:
+    """Check that every child exists, and that every leaf fits its variable."""
+    if len(graph.targets) > MAX_EDGES:
+        raise LimitError(f"the circuit has more than {MAX_EDGES:,} edges and leaf entries.")
+    counts = np.diff(graph.offsets)
+    stray = (graph.targets < 0) | (graph.targets >= len(graph))
+    for slot in np.flatnonzero(stray & np.repeat(graph.kinds >= PRODUCT, counts))[:1]:
+        node = int(np.searchsorted(graph.offsets, slot, side="right")) - 1
+        raise NodeError(
+            f"node {name(node)} has child {graph.targets[slot]}, which does not exist.", node
+        )
+
+    leaves = np.flatnonzero(graph.kinds < PRODUCT)
+    read = graph.leaf_variables[leaves]
+    for node in leaves[(read < 0) | (read >= len(variables))][:1].tolist():
+        raise NodeError(
+            f"node {name(node)} reads a variable beyond the {len(variables)} that are declared.",
+            node,
+        )
+    sizes = np.array(variables.sizes, np.int64)[read]
+    is_indicator = graph.kinds[leaves] == INDICATOR
+    wrong = counts[leaves] != np.where(is_indicator, 1, sizes)
+    if not wrong.any():
+        values = graph.targets[graph.offsets[leaves]]
+        wrong = (values < 0) | (values >= sizes)
+    for node in leaves[wrong][:1].tolist():
+        variable = variables.names[graph.leaf_variables[node]]
+        fault = (
+            "tests for a value that does not exist"
+            if graph.kinds[node] == INDICATOR
+            else f"has {counts[node]} weights, and needs one for each value"
+        )
+        raise NodeError(
+            f"node {name(node)} {fault}: "
+            f"variable {quoted(variable)} has {variables[variable]} values.",
+            node,
+        )

@@ -1,0 +1,173 @@
+"""The flat arrays that hold a circuit, and the walk that puts them in order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+
+from circuitcheck._jit import array_loop
+from circuitcheck.ir.arrays import Bytes, Indices, Int32s, Int64s, frozen, take_rows
+from circuitcheck.ir.weights import ONE, WeightTable
+
+
+class Kind(IntEnum):
+    """What a node computes. The numbers are stored in `.npz` files, so they never change."""
+
+    INDICATOR = 0
+    CATEGORICAL = 1
+    PRODUCT = 2
+    SUM = 3
+
+
+# Plain integers for hot loops: numba folds them, and Python compares them several times faster.
+INDICATOR, CATEGORICAL, PRODUCT, SUM = map(int, Kind)
+
+_UNSEEN, _OPEN = -1, -2
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """Nodes and their slots. Node i owns the slots from `offsets[i]` to `offsets[i + 1]`.
+
+    A slot has a target and a weight. In a sum or a product, the target is a child. In a leaf it
+    is a value of the leaf's variable: an indicator has one slot, and a categorical has one for
+    each value, in order. Slots of indicators and products carry the weight `ONE`.
+
+    In a finished circuit, children come before their parents, the root is last, and the root
+    reaches every node.
+    """
+
+    kinds: Bytes
+    leaf_variables: Int32s  # -1 for a sum or a product
+    offsets: Int64s
+    targets: Int32s
+    slot_weights: Int32s  # indices into `weights`
+    weights: WeightTable
+
+    def __post_init__(self) -> None:
+        for column in (self.kinds, self.leaf_variables, self.offsets):
+            frozen(column)
+        frozen(self.targets)
+        frozen(self.slot_weights)
+
+    def __len__(self) -> int:
+        return len(self.kinds)
+
+    @property
+    def root(self) -> int:
+        return len(self.kinds) - 1
+
+    def slots(self, node: int) -> slice:
+        return slice(self.offsets.item(node), self.offsets.item(node + 1))
+
+    def children(self, node: int) -> list[int]:
+        if self.kinds.item(node) < PRODUCT:
+            return []
+        children: list[int] = self.targets[self.slots(node)].tolist()
+        return children
+
+    def edge_count(self) -> int:
+        return int(np.diff(self.offsets)[self.kinds >= PRODUCT].sum())
+
+    def edge_targets(self) -> Int32s:
+        """The child at the end of every edge."""
+        return self.targets[np.repeat(self.kinds >= PRODUCT, np.diff(self.offsets))]
+
+    def read_variables(self) -> list[int]:
+        """The variables that some leaf reads, sorted."""
+        read: list[int] = np.unique(self.leaf_variables[self.kinds < PRODUCT]).tolist()
+        return read
+
+
+class CycleError(Exception):
+    def __init__(self, cycle: list[int]) -> None:
+        super().__init__(cycle)
+        self.cycle = cycle
+
+
+def subgraphs(graph: Graph, groups: Iterable[list[int]]) -> Iterator[tuple[Graph, Int32s]]:
+    """Cut out the circuit below each group of nodes, in time proportional to what is cut out.
+
+    A group of several nodes gets a new root, their product. With each circuit comes the old
+    index of each of its nodes, a new root aside. Variables keep their indices. Nodes come in
+    depth-first post-order, whatever their order in `graph`; a cycle raises `CycleError`.
+    """
+    position = np.full(len(graph), _UNSEEN, np.int32)
+    order = np.empty(len(graph), np.int32)
+    stack = np.empty(len(graph), np.int32)
+    cursor = np.empty(len(graph), np.int64)
+    for group in groups:
+        roots = np.array(group, np.int32)
+        count = _post_order(
+            graph.kinds, graph.offsets, graph.targets, roots, position, order, stack, cursor
+        )
+        if count < 0:
+            path = stack[:-count].tolist()
+            raise CycleError(path[path.index(graph.targets[cursor[-count - 1] - 1]) :])
+        nodes = order[:count].copy()
+        yield _gather(graph, nodes, position, position[roots]), nodes
+        position[nodes] = _UNSEEN
+
+
+@array_loop
+def _post_order(
+    kinds: Bytes,
+    offsets: Int64s,
+    targets: Int32s,
+    roots: Int32s,
+    position: Int32s,
+    order: Int32s,
+    stack: Int32s,
+    cursor: Int64s,
+) -> int:
+    """Fill `order` and `position`; return the node count, or minus the depth of a cycle."""
+    count = 0
+    for root in roots:
+        if position[root] != _UNSEEN:
+            continue
+        depth = 0
+        stack[0], cursor[0], position[root] = root, offsets[root], _OPEN
+        while depth >= 0:
+            node, slot = stack[depth], cursor[depth]
+            if kinds[node] < PRODUCT or slot == offsets[node + 1]:
+                order[count], position[node] = node, count
+                count += 1
+                depth -= 1
+                continue
+            child = targets[slot]
+            cursor[depth] = slot + 1
+            if position[child] == _OPEN:
+                return -depth - 1
+            if position[child] == _UNSEEN:
+                depth += 1
+                stack[depth], cursor[depth], position[child] = child, offsets[child], _OPEN
+    return count
+
+
+def _gather(graph: Graph, nodes: Indices, position: Int32s, roots: Int32s) -> Graph:
+    kinds, leaf_variables = graph.kinds[nodes], graph.leaf_variables[nodes]
+    offsets, slots = take_rows(graph.offsets, nodes)
+    targets, slot_weights = graph.targets[slots], graph.slot_weights[slots]
+    is_edge = np.repeat(kinds >= PRODUCT, np.diff(offsets))
+    targets[is_edge] = position[targets[is_edge]]
+    if len(roots) != 1:
+        kinds = np.append(kinds, np.uint8(PRODUCT))
+        leaf_variables = np.append(leaf_variables, np.int32(-1))
+        offsets = np.append(offsets, offsets[-1] + len(roots))
+        targets = np.concatenate([targets, roots])
+        slot_weights = np.concatenate([slot_weights, np.full(len(roots), ONE, np.int32)])
+    weights, slot_weights = _used_weights(graph.weights, slot_weights)
+    return Graph(kinds, leaf_variables, offsets, targets, slot_weights, weights)
+
+
+def _used_weights(table: WeightTable, slot_weights: Int32s) -> tuple[WeightTable, Int32s]:
+    if len(table) > 8 * len(slot_weights):  # a small part of a large circuit: avoid O(table)
+        entries = np.union1d(slot_weights, [ONE])
+        return table.take(entries), np.searchsorted(entries, slot_weights).astype(np.int32)
+    used = np.zeros(len(table), np.bool_)
+    used[ONE] = used[slot_weights] = True
+    renumbered = np.cumsum(used, dtype=np.int32) - 1
+    return table.take(np.flatnonzero(used)), renumbered[slot_weights]

@@ -1,0 +1,159 @@
+"""Vtrees: full binary trees with one leaf for each variable."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from circuitcheck.errors import InputError, did_you_mean, quoted
+from circuitcheck.ir.arrays import Int32s, frozen
+from circuitcheck.ir.names import check_name
+
+Nested: TypeAlias = "str | Sequence[Nested]"
+
+
+class Vtree:
+    """An immutable vtree, written as nested lists of names. Three or more nest to the right.
+
+    >>> Vtree([["a", "b"], "c", "d"])
+    Vtree([['a', 'b'], 'c', 'd'])
+    >>> Vtree(["a", "b", "c"]) == Vtree(["a", ["b", "c"]])
+    True
+    """
+
+    # Nodes are numbered in post-order, so a subtree is a run of numbers that ends at its root.
+    _postorder: tuple[str | None, ...]
+
+    def __init__(self, nested: Nested) -> None:
+        postorder: list[str | None] = []
+        join = object()
+        stack: list[object] = [nested]
+        while stack:
+            item = stack.pop()
+            if item is join:
+                postorder.append(None)
+            elif isinstance(item, str):
+                postorder.append(item)
+            elif isinstance(item, list | tuple) and item:
+                stack += [join] * (len(item) - 1)
+                stack += reversed(item)
+            else:
+                raise InputError(
+                    f"a vtree holds names and non-empty lists of them, not {quoted(item)}."
+                )
+        self._postorder = _validated(postorder)
+
+    @classmethod
+    def from_postorder(cls, tokens: Iterable[str | None]) -> Vtree:
+        """Build from leaves' names in post-order, where None joins the last two subtrees.
+
+        >>> Vtree.from_postorder(["a", "b", None, "c", None])
+        Vtree([['a', 'b'], 'c'])
+        """
+        vtree = cls.__new__(cls)
+        vtree._postorder = _validated(tokens)
+        return vtree
+
+    @classmethod
+    def balanced(cls, names: Iterable[str]) -> Vtree:
+        """Halve the variables at every level."""
+
+        def halve(part: list[str]) -> Nested:
+            middle = len(part) // 2
+            return [halve(part[:middle]), halve(part[middle:])] if middle else part
+
+        return cls(halve(list(names)))
+
+    @classmethod
+    def right_linear(cls, names: Iterable[str]) -> Vtree:
+        return cls(list(names))
+
+    @classmethod
+    def left_linear(cls, names: Iterable[str]) -> Vtree:
+        tokens = [token for name in names for token in (name, None)]
+        return cls.from_postorder(tokens[:1] + tokens[2:])
+
+    @property
+    def postorder(self) -> tuple[str | None, ...]:
+        """The flat form that `from_postorder` reads. It suits trees of any depth."""
+        return self._postorder
+
+    @cached_property
+    def leaves(self) -> tuple[str, ...]:
+        """The variables, from left to right."""
+        return tuple(token for token in self._postorder if token is not None)
+
+    def nested(self) -> Nested:
+        """The nested lists that the constructor reads, with right spines written flat."""
+        # A spine grows at its left end, so each list is built backwards and turned at the end.
+        stack: list[str | list[Nested]] = []
+        spines: list[list[Nested]] = []
+        for token in self._postorder:
+            if token is not None:
+                stack.append(token)
+                continue
+            right = stack.pop()
+            spine: list[Nested] = [right] if isinstance(right, str) else right
+            if spine is not right:
+                spines.append(spine)
+            spine.append(stack.pop())
+            stack.append(spine)
+        for spine in spines:
+            spine.reverse()
+        return stack[0]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Vtree) and self._postorder == other._postorder
+
+    def __hash__(self) -> int:
+        return hash(self._postorder)
+
+    def __repr__(self) -> str:
+        count = len(self.leaves)
+        return f"Vtree({self.nested()!r})" if count <= 200 else f"<Vtree of {count} variables>"
+
+
+def child_arrays(vtree: Vtree) -> tuple[Int32s, Int32s]:
+    """The left and right child of each node, numbered in post-order; -1 at a leaf."""
+    left = [-1] * len(vtree.postorder)
+    right = left.copy()
+    stack: list[int] = []
+    for node, token in enumerate(vtree.postorder):
+        if token is None:
+            right[node], left[node] = stack.pop(), stack.pop()
+        stack.append(node)
+    return frozen(np.array(left, np.int32)), frozen(np.array(right, np.int32))
+
+
+def require_leaves(vtree: Vtree, names: Sequence[str]) -> None:
+    """Insist that the vtree's leaves are exactly the given variables."""
+    declared, leaves = set(names), set(vtree.leaves)
+    missing = [name for name in names if name not in leaves]
+    for leaf in vtree.leaves:
+        if leaf not in declared:
+            hint = did_you_mean(leaf, missing or names)
+            raise InputError(f"the vtree names unknown variable {quoted(leaf)}.{hint}")
+    if missing:
+        raise InputError(f"the vtree lacks variable {quoted(missing[0])}; it must hold them all.")
+
+
+def _validated(tokens: Iterable[str | None]) -> tuple[str | None, ...]:
+    postorder = tuple(tokens)
+    seen: set[str] = set()
+    subtrees = 0
+    for token in postorder:
+        if token is None:
+            subtrees -= 1
+            if subtrees < 1:
+                raise InputError("the vtree joins two subtrees where there are fewer than two.")
+        elif check_name(token, "a vtree's leaf") in seen:
+            raise InputError(f"the vtree holds variable {quoted(token)} twice.")
+        else:
+            seen.add(token)
+            subtrees += 1
+    if subtrees != 1:
+        raise InputError(f"a vtree must be one tree, and this is {subtrees}.")
+    return postorder

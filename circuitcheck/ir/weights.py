@@ -1,0 +1,187 @@
+"""Exact weights: how they are read, and the table in which a circuit keeps them."""
+
+from __future__ import annotations
+
+import math
+import re
+from array import array
+from collections.abc import Hashable
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+from numbers import Rational
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from circuitcheck._numerals import parse_integer
+from circuitcheck.errors import InputError, LimitError, quoted
+from circuitcheck.ir.arrays import Bools, Indices, Int64s, frozen
+from circuitcheck.limits import MAX_WEIGHT_DIGITS
+
+WeightLike: TypeAlias = int | Fraction | Decimal | float | str
+
+ONE = 0
+"""Every table holds the weight 1 at this index. Edges of products point at it."""
+
+MAX_WEIGHT_BITS = math.ceil(MAX_WEIGHT_DIGITS * math.log2(10))
+
+_DECIMAL = re.compile(r"([+-]?)(?=\.?[0-9])([0-9]*)(?:\.([0-9]*))?(?:[eE]([+-]?)0*([0-9]+))?")
+_FRACTION = re.compile(r"([+-]?[0-9]+)\s*/\s*([0-9]+)")
+_TOO_LONG = f"a weight's numerator and denominator may each have {MAX_WEIGHT_DIGITS:,} digits"
+
+
+@dataclass(frozen=True, eq=False)
+class WeightTable:
+    """Entry i is `numerators[i] / denominators[i] * 2**twos[i] * 10**tens[i]`.
+
+    Floats, typed decimals and everyday fractions all fit that form, in 22 bytes, and an
+    exponent is never expanded until exact arithmetic needs it. Any other weight is an object:
+    its denominator is 0 and its numerator indexes `objects`, which is where polynomials belong
+    too. An object is never zero. Equal weights may stand in several entries.
+    """
+
+    numerators: Int64s
+    denominators: Int64s
+    twos: NDArray[np.int32]
+    tens: NDArray[np.int16]
+    objects: tuple[Fraction, ...] = ()
+
+    def __post_init__(self) -> None:
+        for column in (self.numerators, self.denominators, self.twos, self.tens):
+            frozen(column)
+
+    def __len__(self) -> int:
+        return len(self.numerators)
+
+    def __getitem__(self, index: int) -> Fraction:
+        numerator, denominator = self.numerators.item(index), self.denominators.item(index)
+        if denominator == 0:
+            return self.objects[numerator]
+        return _expand(numerator, denominator, self.twos.item(index), self.tens.item(index))
+
+    def is_zero(self) -> Bools:
+        zero: Bools = (self.numerators == 0) & (self.denominators != 0)
+        return zero
+
+    def is_negative(self) -> Bools:
+        negative = self.numerators < 0
+        boxed = np.flatnonzero(self.denominators == 0)
+        negative[boxed] = [self.objects[index] < 0 for index in self.numerators[boxed]]
+        return negative
+
+    def take(self, entries: Indices) -> WeightTable:
+        """A table of the given entries, of which the first must be `ONE`."""
+        numerators, denominators = self.numerators[entries], self.denominators[entries]
+        boxed = np.flatnonzero(denominators == 0)
+        objects = tuple(self.objects[index] for index in numerators[boxed])
+        numerators[boxed] = np.arange(len(boxed))
+        return WeightTable(
+            numerators, denominators, self.twos[entries], self.tens[entries], objects
+        )
+
+
+class WeightPool:
+    """Collects weights for a `WeightTable`, storing a repeated one once."""
+
+    def __init__(self) -> None:
+        self._columns = (array("q"), array("q"), array("i"), array("h"))
+        self._objects: list[Fraction] = []
+        self._seen: dict[Hashable, int] = {}
+        self.add(1)
+
+    def add(self, weight: WeightLike) -> int:
+        """The weight's index. Text means the number as typed; a float, its exact binary value."""
+        if isinstance(weight, Decimal):
+            weight = str(weight)
+        key = weight if isinstance(weight, str) else _ratio(weight)
+        index = self._seen.get(key)
+        if index is None:
+            parts = _parse(key) if isinstance(key, str) else _split(*key)
+            index = self._seen[key] = self._append(*parts)
+        return index
+
+    def _append(self, numerator: int, denominator: int, twos: int, tens: int) -> int:
+        numerators, denominators, all_twos, all_tens = self._columns
+        if numerators and (numerator, twos, tens) == (denominator, 0, 0):
+            return ONE
+        if numerator == 0:
+            denominator, twos, tens = 1, 0, 0
+        elif max(numerator.bit_length(), denominator.bit_length()) > 63:
+            self._objects.append(_expand(numerator, denominator, twos, tens))
+            numerator, denominator, twos, tens = len(self._objects) - 1, 0, 0, 0
+        numerators.append(numerator)
+        denominators.append(denominator)
+        all_twos.append(twos)
+        all_tens.append(tens)
+        return len(numerators) - 1
+
+    def table(self) -> WeightTable:
+        numerators, denominators, twos, tens = map(np.array, self._columns)
+        return WeightTable(numerators, denominators, twos, tens, tuple(self._objects))
+
+
+def exact(weight: WeightLike) -> Fraction:
+    """The rational that a weight stands for.
+
+    >>> exact("0.1"), exact("-2/6"), exact(0.375)
+    (Fraction(1, 10), Fraction(-1, 3), Fraction(3, 8))
+    """
+    if isinstance(weight, str | Decimal):
+        return _expand(*_parse(str(weight)))
+    return Fraction(*_ratio(weight))
+
+
+def _ratio(weight: object) -> tuple[int, int]:
+    if isinstance(weight, float | np.floating):
+        if not math.isfinite(weight):
+            raise InputError(f"a weight must be a finite number, not {weight}.")
+        return weight.as_integer_ratio()
+    if isinstance(weight, Rational) and not isinstance(weight, bool):
+        return int(weight.numerator), int(weight.denominator)
+    raise InputError(f'a weight must be a number such as 3, 0.25 or "1/3", not {quoted(weight)}.')
+
+
+def _split(numerator: int, denominator: int) -> tuple[int, int, int, int]:
+    """Move the factors of two into the exponent, which lets every float fit the table."""
+    if max(numerator.bit_length(), denominator.bit_length()) > MAX_WEIGHT_BITS:
+        raise LimitError(f"{_TOO_LONG}, and this one has more.")
+    if numerator == 0:
+        return 0, 1, 0, 0
+    up = (numerator & -numerator).bit_length() - 1
+    down = (denominator & -denominator).bit_length() - 1
+    return numerator >> up, denominator >> down, up - down, 0
+
+
+def _parse(text: str) -> tuple[int, int, int, int]:
+    text = text.strip()
+    if len(text) > 2 * MAX_WEIGHT_DIGITS + 16:
+        raise LimitError(f"{_TOO_LONG}, and {quoted(text)} has more.")
+    if match := _DECIMAL.fullmatch(text):
+        sign, whole, part, exponent_sign, exponent = match.groups("")
+        part = part.rstrip("0")
+        digits = (whole + part).lstrip("0")
+        if not digits:
+            return 0, 1, 0, 0
+        # Seven digits are past the limit already, so the rest need not be read.
+        tens = (int(exponent_sign + exponent[:7]) if exponent else 0) - len(part)
+        if max(len(digits) + max(tens, 0), 1 - tens) > MAX_WEIGHT_DIGITS:
+            raise LimitError(f"{_TOO_LONG}, and {quoted(text)} has more.")
+        return parse_integer(sign + digits), 1, 0, tens
+    if match := _FRACTION.fullmatch(text):
+        numerator, denominator = map(parse_integer, match.groups())
+        if denominator == 0:
+            raise InputError(f"the weight {quoted(text)} divides by zero.")
+        common = math.gcd(numerator, denominator)
+        return _split(numerator // common, denominator // common)
+    hint = " Use a point, not a comma." if _DECIMAL.fullmatch(text.replace(",", ".")) else ""
+    raise InputError(
+        f"the weight {quoted(text)} is not a finite number such as 3, 0.25, 1e-5 or 1/3.{hint}"
+    )
+
+
+def _expand(numerator: int, denominator: int, twos: int, tens: int) -> Fraction:
+    numerator = (numerator << max(twos, 0)) * 10 ** max(tens, 0)
+    denominator = (denominator << max(-twos, 0)) * 10 ** max(-tens, 0)
+    return Fraction(numerator, denominator)

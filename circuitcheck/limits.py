@@ -1,0 +1,61 @@
+"""Limits on input, and the budget that long work runs under. docs/limits.md explains each."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from circuitcheck.errors import InputError, quoted
+
+MAX_VARIABLES = 1_000_000
+MAX_DOMAIN_SIZE = 1_000_000
+MAX_NAME_LENGTH = 1_000
+MAX_EDGES = 2**30
+MAX_WEIGHT_DIGITS = 20_000
+MIN_LOG_WEIGHT = -40_000
+
+MAX_MATRIX_SIDE = 8_192
+MAX_TABLE_CELLS = 2**26
+MAX_EXACT_CELLS = 2**22
+MAX_WORKING_BYTES = 4 * 2**30
+
+
+class OutOfTime(Exception):
+    """The time limit passed. Whoever owns the budget catches this and reports what is known."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What a long computation is doing. `total` is None where the end is not known."""
+
+    stage: str
+    done: int = 0
+    total: int | None = None
+
+
+class Budget:
+    """A deadline and a progress listener, which long work consults between short steps."""
+
+    def __init__(
+        self,
+        time_limit: float | None = None,
+        progress: Callable[[Progress], None] | None = None,
+    ) -> None:
+        if time_limit is not None and not time_limit >= 0:
+            raise InputError(
+                f"the time limit must be zero or more seconds, not {quoted(time_limit)}."
+            )
+        self._deadline = math.inf if time_limit is None else time.monotonic() + time_limit
+        self._progress = progress
+
+    def step(self, stage: str, done: int = 0, total: int | None = None) -> None:
+        """Report progress, and raise `OutOfTime` if the deadline has passed."""
+        if self._progress is not None:
+            self._progress(Progress(stage, done, total))
+        if time.monotonic() >= self._deadline:
+            raise OutOfTime
+
+
+UNLIMITED = Budget()

@@ -1,0 +1,20 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from circuitcheck import _jit
+
+_common = {"deadline": None, "suppress_health_check": list(HealthCheck), "database": None}
+settings.register_profile("quick", max_examples=150, derandomize=True, **_common)
+settings.register_profile("thorough", max_examples=3000, **_common)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+@pytest.fixture(params=["interpreted", "compiled"])
+def backend(request, monkeypatch):
+    """Run a test with numba kept out, and again with numba used however small the input."""
+    threshold = 0 if request.param == "compiled" else float("inf")
+    monkeypatch.setattr(_jit, "COLD_THRESHOLD", threshold)
+    monkeypatch.setattr(_jit, "WARM_THRESHOLD", threshold)
+    return request.param

@@ -1,0 +1,70 @@
+"""Slow and obvious answers. They see a circuit only through its public node views."""
+
+import itertools
+import math
+from fractions import Fraction
+
+
+def evaluate(circuit, assignment):
+    """The output at `assignment`, which maps each name to a value's index."""
+    values = []
+    for node in circuit.nodes:
+        below = [values[child.index] for child in node.children]
+        if node.type == "indicator":
+            values.append(Fraction(assignment[node.variable] == node.value))
+        elif node.type == "categorical":
+            values.append(node.weights[assignment[node.variable]])
+        elif node.type == "product":
+            values.append(math.prod(below, start=Fraction(1)))
+        else:
+            terms = (weight * value for weight, value in zip(node.weights, below, strict=True))
+            values.append(sum(terms, Fraction(0)))
+    return values[-1]
+
+
+def assignments(variables, names=None):
+    """Every assignment to `names`, the last changing fastest."""
+    names = list(variables if names is None else names)
+    for values in itertools.product(*(range(variables[name]) for name in names)):
+        yield dict(zip(names, values, strict=True))
+
+
+def table(circuit):
+    return [evaluate(circuit, assignment) for assignment in assignments(circuit.variables)]
+
+
+def scopes(circuit):
+    """The scope of each node, in the order of `circuit.nodes`."""
+    found = []
+    for node in circuit.nodes:
+        own = {node.variable} - {None}
+        found.append(frozenset(own.union(*(found[child.index] for child in node.children))))
+    return found
+
+
+def matrix_rank(rows, modulus=None):
+    """Gaussian elimination over the rationals, or modulo a prime."""
+    rows = [[Fraction(x) if modulus is None else int(x) % modulus for x in row] for row in rows]
+    rank = 0
+    while rows:
+        row = rows.pop()
+        column = next((j for j, x in enumerate(row) if x), None)
+        if column is None:
+            continue
+        rank += 1
+        inverse = 1 / row[column] if modulus is None else pow(row[column], -1, modulus)
+        rows = [
+            [x - other[column] * inverse * y for x, y in zip(other, row, strict=True)]
+            for other in rows
+        ]
+        if modulus is not None:
+            rows = [[x % modulus for x in other] for other in rows]
+    return rank
+
+
+def separation_rank(circuit, cut):
+    rest = [name for name in circuit.variables if name not in cut]
+    return matrix_rank(
+        [evaluate(circuit, row | column) for column in assignments(circuit.variables, rest)]
+        for row in assignments(circuit.variables, cut)
+    )

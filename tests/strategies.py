@@ -1,0 +1,125 @@
+"""Hypothesis strategies that build valid circuits of each class by construction."""
+
+from fractions import Fraction
+
+from hypothesis import strategies as st
+
+from circuitcheck.ir.builder import CircuitBuilder
+from circuitcheck.ir.vtree import Vtree
+
+# Few distinct weights make cancellations and rank drops common.
+_POSITIVE = [1, 2, 3, 5, Fraction(1, 2), Fraction(1, 3), Fraction(5, 7), "0.1", 0.3, 2**61]
+_POSITIVE += [Fraction(3**50, 2**70 + 1), "1e-30"]
+
+
+def weights(signed=True, zeros=True):
+    return st.sampled_from(_POSITIVE + [0, 0] * zeros + [-1, -1, -2, "-0.5"] * signed)
+
+
+@st.composite
+def domains(draw, min_variables=1, max_variables=5):
+    count = draw(st.integers(min_variables, max_variables))
+    return {f"x{i}": draw(st.sampled_from([2, 2, 2, 2, 3, 3, 1])) for i in range(count)}
+
+
+@st.composite
+def nested_vtrees(draw, names):
+    def split(part):
+        if len(part) == 1:
+            return part[0]
+        middle = draw(st.integers(1, len(part) - 1))
+        return (split(part[:middle]), split(part[middle:]))
+
+    return split(draw(st.permutations(list(names))))
+
+
+def cuts(variables):
+    names = list(variables)
+    sides = st.lists(st.booleans(), min_size=len(names), max_size=len(names))
+    return sides.map(lambda chosen: [name for name, c in zip(names, chosen, strict=True) if c])
+
+
+@st.composite
+def circuits(
+    draw,
+    *,
+    structure="decomposable",
+    smooth=None,
+    signed=True,
+    zeros=True,
+    min_variables=1,
+    max_variables=5,
+):
+    """Circuits with shared nodes, constants, n-ary products, mixed domains and unused variables.
+
+    `structure` is the strongest promise: "structured" (the circuit carries a vtree that it
+    respects), "decomposable" or "any". `smooth=True` promises smoothness; None draws it.
+    """
+    variables = draw(domains(min_variables, max_variables))
+    smooth = draw(st.booleans()) if smooth is None else smooth
+    b = CircuitBuilder(variables)
+    weight = weights(signed, zeros)
+
+    def chance(one_in):
+        return draw(st.integers(1, one_in)) == one_in
+
+    def leaf(name):
+        if chance(2):
+            return b.indicator(name, draw(st.integers(0, variables[name] - 1)))
+        return b.categorical(name, [draw(weight) for _ in range(variables[name])])
+
+    def mix(pool):
+        children = draw(st.lists(st.sampled_from(pool), min_size=1, max_size=4))
+        return b.sum(children, [draw(weight) for _ in children])
+
+    def constant():
+        return b.sum([]) if zeros and chance(8) else b.sum([b.product([])], [draw(weight)])
+
+    def layer(tree):
+        """Some nodes on this vtree node, each as a list of factors that a parent may splice."""
+        if isinstance(tree, str):
+            options = [[leaf(tree)] for _ in range(draw(st.integers(1, 3)))]
+        else:
+            left, right = (st.sampled_from(layer(side)) for side in tree)
+            options = [draw(left) + draw(right) for _ in range(draw(st.integers(1, 4)))]
+            if not smooth and chance(2):
+                options.append(draw(left | right))
+        if not smooth and chance(4):
+            options.append([constant()])
+        if chance(8):
+            options[0] = [*options[0], constant()]
+        nodes = [f[0] if len(f) == 1 else b.product(draw(st.permutations(f))) for f in options]
+        result = [[mix(nodes)] for _ in range(draw(st.integers(0, 3)))]
+        if not result or chance(3):
+            result += options if chance(2) else [[node] for node in nodes]
+        return result
+
+    def on_vtree(tree):
+        tops = [f[0] if len(f) == 1 else b.product(f) for f in layer(tree)]
+        return tops[0] if chance(4) else b.sum(tops, [draw(weight) for _ in tops])
+
+    def on_any_vtree(names):
+        return on_vtree(draw(nested_vtrees(names)))
+
+    names = list(variables)
+    read = names[:-1] if len(names) > 1 and chance(6) else names
+    if structure == "structured":
+        tree = draw(nested_vtrees(read))
+        vtree = Vtree(tree if read == names else (tree, names[-1]))
+        return b.build(on_vtree(tree), vtree=vtree)
+
+    def unstructured(part):
+        if len(part) > 1 and chance(4):
+            shuffled, middle = draw(st.permutations(part)), draw(st.integers(1, len(part) - 1))
+            return b.product([unstructured(shuffled[:middle]), unstructured(shuffled[middle:])])
+        tops = [on_any_vtree(part) for _ in range(draw(st.integers(1, 3)))]
+        return tops[0] if len(tops) == 1 else b.sum(tops, [draw(weight) for _ in tops])
+
+    root = unstructured(read)
+    if structure == "any":
+        for _ in range(draw(st.integers(0, 2))):
+            overlap = draw(st.lists(st.sampled_from(read), min_size=1, unique=True))
+            root = b.product([root, root if chance(4) else on_any_vtree(overlap)])
+            if chance(2):
+                root = b.sum([root, on_any_vtree(read)], [draw(weight), draw(weight)])
+    return b.build(root)
