@@ -1,0 +1,55 @@
+"""What every benchmark shares: timing, the corpus, and one line of output for each target."""
+
+import gc
+import math
+import os
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+
+class Skipped(Exception):
+    """A benchmark cannot run here. The message says what it lacks."""
+
+
+@dataclass(frozen=True)
+class Row:
+    """One target. `figure` must be at least `at_least` and at most `at_most`."""
+
+    job: str
+    figure: float
+    unit: str
+    detail: str
+    at_least: float = -math.inf
+    at_most: float = math.inf
+
+    @property
+    def met(self):
+        return self.at_least <= self.figure <= self.at_most
+
+    def __str__(self):
+        if self.at_least > -math.inf:
+            verdict = f"{'met' if self.met else 'MISSED'}: at least {self.at_least:g}"
+        elif self.at_most < math.inf:
+            verdict = f"{'met' if self.met else 'MISSED'}: at most {self.at_most:g}"
+        else:
+            verdict = "no target"
+        return f"{self.job}: {self.figure:.4g} {self.unit} ({verdict})\n    {self.detail}"
+
+
+def best_time(work, *, setup=None, repeats=3):
+    """The least wall time of `work`, and its last result. `setup` makes its argument, untimed."""
+    best = math.inf
+    for _ in range(repeats):
+        arguments = () if setup is None else (setup(),)
+        gc.collect()
+        start = time.perf_counter()
+        result = work(*arguments)
+        best = min(best, time.perf_counter() - start)
+    return best, result
+
+
+def corpus_file(name):
+    if not os.environ.get("CIRCUITCHECK_CORPUS"):
+        raise Skipped("CIRCUITCHECK_CORPUS is not set")
+    return Path(os.environ["CIRCUITCHECK_CORPUS"]) / name
