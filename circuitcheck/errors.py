@@ -40,6 +40,10 @@ class PreconditionError(CircuitCheckError):
     """The circuit is well formed, but lacks a property that the question needs."""
 
 
+class CircuitCheckWarning(UserWarning):
+    """Something is doubtful, but the work can go on."""
+
+
 def quoted(value: object) -> str:
     """Show a user's value in a message: escaped, and short however long the value is."""
     if isinstance(value, int) and value.bit_length() > 128:

@@ -15,6 +15,13 @@ MAX_NAME_LENGTH = 1_000
 MAX_EDGES = 2**30
 MAX_WEIGHT_DIGITS = 20_000
 MIN_LOG_WEIGHT = -40_000
+MAX_LOG_WEIGHT = 40_000
+MAX_BINOMIAL_BITS = 2**30
+MAX_TEXT_BYTES = 2 * 10**9
+# A compressed file may expand to the larger of this many bytes and this many times its size.
+MAX_EXPANDED_BYTES = 2**27
+MAX_EXPANSION = 250
+MAX_JSON_DEPTH = 100
 
 MAX_MATRIX_SIDE = 8_192
 MAX_TABLE_CELLS = 2**26
