@@ -1,0 +1,87 @@
+"""Exact outputs of any circuit: at one assignment, or at all of them."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from circuitcheck.engine.fold import fold
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.limits import UNLIMITED, Budget
+
+Integers: TypeAlias = NDArray[np.object_]
+
+_CELLS_PER_STEP = 1 << 14
+
+
+class Table(NamedTuple):
+    """Python integers over one positive denominator, which spares a gcd for each entry."""
+
+    numerators: Any  # Integers, or one integer where nothing varies
+    denominator: int
+
+
+def evaluate(circuit: Circuit, assignment: Sequence[int], budget: Budget = UNLIMITED) -> Fraction:
+    """The output where variable i has the value with index `assignment[i]`."""
+    table = exact_table(circuit, [], dict(enumerate(assignment)), budget)
+    return Fraction(table.numerators.item(), table.denominator)
+
+
+def exact_table(
+    circuit: Circuit,
+    axes: Sequence[int],
+    fixed: Mapping[int, int] | None = None,
+    budget: Budget = UNLIMITED,
+) -> Table:
+    """The outputs over the variables `axes`, flat, with the last changing fastest.
+
+    Other variables take the value that `fixed` gives, or else their first. A node's table spans
+    its own scope alone, and broadcasting does the rest. The caller bounds the table's size.
+    """
+    sizes = circuit.variables.sizes
+    varying = [variable for variable in axes if sizes[variable] > 1]  # NumPy allows 64 axes
+    shape = [sizes[variable] for variable in varying]
+    semiring = _Tables(circuit, varying, fixed or {})
+    step = max(1, _CELLS_PER_STEP // (4 * math.prod(shape)))
+    root = fold(circuit._graph, semiring, budget, nodes_per_step=step)
+    numerators = np.broadcast_to(np.asarray(root.numerators, object), shape)
+    return Table(numerators.reshape(-1), root.denominator)
+
+
+class _Tables:
+    def __init__(self, circuit: Circuit, axes: Sequence[int], fixed: Mapping[int, int]) -> None:
+        self._sizes, self._fixed = circuit.variables.sizes, fixed
+        self._later_axes = {variable: len(axes) - 1 - axis for axis, variable in enumerate(axes)}
+        self._weight = functools.lru_cache(1 << 16)(circuit._graph.weights.__getitem__)
+
+    def leaf(self, variable: int, values: Sequence[int], weights: Sequence[int]) -> Table:
+        if variable not in self._later_axes:
+            place = self._fixed.get(variable, 0) - values[0]  # a leaf's values are consecutive
+            weight = self._weight(weights[place]) if 0 <= place < len(values) else Fraction(0)
+            return Table(weight.numerator, weight.denominator)
+        fractions = list(map(self._weight, weights))
+        common = math.lcm(*(weight.denominator for weight in fractions))
+        column = np.zeros(self._sizes[variable], object)
+        column[values] = [w.numerator * (common // w.denominator) for w in fractions]
+        return Table(column.reshape([-1] + [1] * self._later_axes[variable]), common)
+
+    def product(self, factors: list[Table]) -> Table:
+        return Table(
+            math.prod(factor.numerators for factor in factors),
+            math.prod(factor.denominator for factor in factors),
+        )
+
+    def sum(self, terms: list[Table], weights: Sequence[int]) -> Table:
+        live = [(w, term) for w, term in zip(map(self._weight, weights), terms, strict=True) if w]
+        common = math.lcm(*(w.denominator * term.denominator for w, term in live))
+        total = sum(
+            term.numerators * (w.numerator * common // (w.denominator * term.denominator))
+            for w, term in live
+        )
+        return Table(total, common)

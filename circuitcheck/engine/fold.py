@@ -1,0 +1,84 @@
+"""The bottom-up pass, for any semiring. Children come first, so depth costs no stack."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from circuitcheck.ir.graph import PRODUCT, Graph
+from circuitcheck.limits import UNLIMITED, Budget
+
+T = TypeVar("T")
+
+_NODES_PER_STEP = 1 << 12
+
+
+class Semiring(Protocol[T]):
+    """How to compute each kind of node. Weights are indices into the graph's weight table."""
+
+    def leaf(self, variable: int, values: Sequence[int], weights: Sequence[int]) -> T:
+        """The weighted sum of the variable's indicators at `values`."""
+
+    def product(self, factors: list[T]) -> T: ...
+
+    def sum(self, terms: list[T], weights: Sequence[int]) -> T: ...
+
+
+def fold_all(graph: Graph, semiring: Semiring[T], budget: Budget = UNLIMITED) -> list[T]:
+    """The value of every node."""
+    values: list[T] = []
+    for _ in _walk(graph, semiring, values, budget, _NODES_PER_STEP):
+        pass
+    return values
+
+
+def fold(
+    graph: Graph,
+    semiring: Semiring[T],
+    budget: Budget = UNLIMITED,
+    *,
+    nodes_per_step: int = _NODES_PER_STEP,
+) -> T:
+    """The value of the root. Other values are dropped soon after their last use.
+
+    Values are dropped and the budget is consulted every `nodes_per_step` nodes, so a semiring
+    with large values asks for short steps.
+    """
+    parents = np.repeat(np.arange(len(graph), dtype=np.int32), np.diff(graph.offsets))
+    is_edge = graph.kinds[parents] >= PRODUCT
+    last_use = np.zeros(len(graph), np.int32)
+    np.maximum.at(last_use, graph.targets[is_edge], parents[is_edge])
+    last_use[graph.root] = len(graph)
+    by_last_use = np.argsort(last_use)
+    dead_before = np.searchsorted(last_use[by_last_use], np.arange(len(graph) + 1))
+    del parents, is_edge
+
+    values: list[T] = []
+    for done in _walk(graph, semiring, values, budget, nodes_per_step):
+        for node in by_last_use[dead_before[done.start] : dead_before[done.stop]].tolist():
+            values[node] = None  # type: ignore[call-overload]
+    return values[graph.root]
+
+
+def _walk(
+    graph: Graph, semiring: Semiring[T], values: list[T], budget: Budget, nodes_per_step: int
+) -> Iterator[range]:
+    """Append each node's value to `values`, and yield the nodes of each step."""
+    targets, weights = graph.targets.data, graph.slot_weights.data
+    value_of, leaf, product, add = values.__getitem__, semiring.leaf, semiring.product, semiring.sum
+    for first in range(0, len(graph), nodes_per_step):
+        budget.step("evaluating the circuit", first, len(graph))
+        last = min(first + nodes_per_step, len(graph))
+        offsets = graph.offsets[first : last + 1].tolist()
+        kinds = graph.kinds[first:last].tolist()
+        variables = graph.leaf_variables[first:last].tolist()
+        for kind, variable, start, end in zip(kinds, variables, offsets, offsets[1:], strict=False):
+            if kind < PRODUCT:
+                values.append(leaf(variable, targets[start:end], weights[start:end]))
+            elif kind == PRODUCT:
+                values.append(product(list(map(value_of, targets[start:end]))))
+            else:
+                values.append(add(list(map(value_of, targets[start:end])), weights[start:end]))
+        yield range(first, last)

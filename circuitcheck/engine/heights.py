@@ -1,0 +1,66 @@
+"""How large a circuit's exact outputs can be, found without computing any of them."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from circuitcheck._jit import array_loop
+from circuitcheck.ir.arrays import Bytes, Floats, Int32s, Int64s
+from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, PRODUCT, Graph
+from circuitcheck.ir.weights import WeightTable
+
+_BITS_PER_DIGIT = 3.33
+_SATURATED = 1e100  # repeated squaring makes degrees exponential in the depth
+
+
+def height(graph: Graph) -> float:
+    """A bound H such that, for one integer D, D times any output is an integer below 2^H.
+
+    Let a monomial of the output hold at most d weights, let L be a common denominator of the
+    weights, and let no node's weights add to more than S >= 1 in size. Then D = L^d serves, and
+    no output exceeds S^d. D is below 2^H too.
+    """
+    degree = np.empty(len(graph))
+    _fill_degrees(graph.kinds, graph.offsets, graph.targets, degree)
+    fan_in = int(np.diff(graph.offsets).max())
+    weights = graph.weights
+    bits = _denominator_bits(weights) + _magnitude_bits(weights) + fan_in.bit_length()
+    return float(degree[graph.root] * bits + 1)
+
+
+@array_loop
+def _fill_degrees(kinds: Bytes, offsets: Int64s, targets: Int32s, degree: Floats) -> None:
+    for node in range(len(kinds)):
+        kind, found = kinds[node], 0.0
+        if kind == CATEGORICAL:
+            found = 1.0
+        elif kind != INDICATOR:
+            for slot in range(offsets[node], offsets[node + 1]):
+                below = degree[targets[slot]]
+                found = found + below if kind == PRODUCT else max(found, below + 1)
+        degree[node] = min(found, _SATURATED)
+
+
+def _denominator_bits(weights: WeightTable) -> float:
+    """At least log2 of the weights' least common denominator."""
+    twos = max(0, -int(weights.twos.min()))
+    tens = max(0, -int(weights.tens.min()))
+    others = set(weights.denominators[weights.denominators > 1].tolist())
+    for weight in weights.objects:
+        power_of_two = weight.denominator & -weight.denominator
+        twos = max(twos, power_of_two.bit_length() - 1)
+        others.add(weight.denominator // power_of_two)
+    # The least common multiple is tighter, but costs quadratic time.
+    odd = [math.lcm(*others)] if len(others) <= 64 else others
+    return twos + tens * _BITS_PER_DIGIT + sum(other.bit_length() for other in odd)
+
+
+def _magnitude_bits(weights: WeightTable) -> float:
+    """At least log2 of the largest weight in size, and at least 0."""
+    _, numerator_bits = np.frexp(weights.numerators.astype(np.float64))
+    tens = weights.tens * math.log2(10)
+    plain = (numerator_bits + weights.twos + tens)[weights.denominators != 0].max()
+    boxed = (w.numerator.bit_length() - w.denominator.bit_length() for w in weights.objects)
+    return max(float(plain), max(boxed, default=0)) + 1
