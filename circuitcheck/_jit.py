@@ -22,6 +22,11 @@ def numba_started() -> bool:
     return "numba" in sys.modules
 
 
+def worth_compiling(steps: float) -> bool:
+    """Whether compiled code wins on a job of this many interpreted steps of a few microseconds."""
+    return steps >= (WARM_THRESHOLD if numba_started() else COLD_THRESHOLD)
+
+
 def compiled(function: Callable[P, R]) -> Callable[P, R]:
     """Compile `function` at its first call, with a cache on disk where one can be kept.
 
@@ -59,7 +64,6 @@ def array_loop(function: Callable[P, R]) -> Callable[P, R]:
     @functools.wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> R:
         longest = max(arg.size for arg in args if isinstance(arg, np.ndarray))
-        threshold = WARM_THRESHOLD if numba_started() else COLD_THRESHOLD
-        return (fast if longest >= threshold else function)(*args, **kwargs)
+        return (fast if worth_compiling(longest) else function)(*args, **kwargs)
 
     return call

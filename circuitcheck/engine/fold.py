@@ -58,7 +58,7 @@ def fold(
     values: list[T] = []
     for done in _walk(graph, semiring, values, budget, nodes_per_step):
         for node in by_last_use[dead_before[done.start] : dead_before[done.stop]].tolist():
-            values[node] = None  # type: ignore[call-overload]
+            values[node] = None  # type: ignore[assignment]
     return values[graph.root]
 
 
