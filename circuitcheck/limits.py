@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 import time
 from collections.abc import Callable
@@ -63,6 +64,13 @@ class Budget:
             self._progress(Progress(stage, done, total))
         if time.monotonic() >= self._deadline:
             raise OutOfTime
+
+    def within(self, stage: str, done: int = 0, total: int | None = None) -> Budget:
+        """The same deadline, for a subtask whose own steps are all reported as this one step."""
+        inner = copy.copy(self)
+        if (listener := self._progress) is not None:
+            inner._progress = lambda _: listener(Progress(stage, done, total))
+        return inner
 
 
 UNLIMITED = Budget()

@@ -68,3 +68,20 @@ def separation_rank(circuit, cut):
         [evaluate(circuit, row | column) for column in assignments(circuit.variables, rest)]
         for row in assignments(circuit.variables, cut)
     )
+
+
+def polynomial(circuit, indicators):
+    """The output where each variable's indicators take the numbers in `indicators[name]`."""
+    values = []
+    for node in circuit.nodes:
+        below = [values[child.index] for child in node.children]
+        if node.type == "indicator":
+            values.append(Fraction(indicators[node.variable][node.value]))
+        elif node.type == "product":
+            values.append(math.prod(below, start=Fraction(1)))
+        else:
+            terms = indicators[node.variable] if node.type == "categorical" else below
+            values.append(
+                sum((w * x for w, x in zip(node.weights, terms, strict=True)), Fraction())
+            )
+    return values[-1]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
@@ -11,13 +12,16 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from circuitcheck.engine.fold import fold
+from circuitcheck.engine.fold import fold, most_live
+from circuitcheck.engine.heights import height
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.limits import UNLIMITED, Budget
+from circuitcheck.limits import MAX_WORKING_BYTES, UNLIMITED, Budget
 
 Integers: TypeAlias = NDArray[np.object_]
 
-_CELLS_PER_STEP = 1 << 14
+_CELLS_PER_STEP = 1 << 12
+_SLICE_CELLS = 1 << 16
+_SLICE_BYTES = MAX_WORKING_BYTES // 4
 
 
 class Table(NamedTuple):
@@ -29,7 +33,7 @@ class Table(NamedTuple):
 
 def evaluate(circuit: Circuit, assignment: Sequence[int], budget: Budget = UNLIMITED) -> Fraction:
     """The output where variable i has the value with index `assignment[i]`."""
-    table = exact_table(circuit, [], dict(enumerate(assignment)), budget)
+    table = _slice(circuit, [], dict(enumerate(assignment)), budget)
     return Fraction(table.numerators.item(), table.denominator)
 
 
@@ -41,15 +45,38 @@ def exact_table(
 ) -> Table:
     """The outputs over the variables `axes`, flat, with the last changing fastest.
 
-    Other variables take the value that `fixed` gives, or else their first. A node's table spans
-    its own scope alone, and broadcasting does the rest. The caller bounds the table's size.
+    Other variables take the value that `fixed` gives, or else their first. The caller bounds the
+    table's size; the work is done in slices, so that the tables of inner nodes fit in memory too.
     """
-    sizes = circuit.variables.sizes
-    varying = [variable for variable in axes if sizes[variable] > 1]  # NumPy allows 64 axes
-    shape = [sizes[variable] for variable in varying]
-    semiring = _Tables(circuit, varying, fixed or {})
-    step = max(1, _CELLS_PER_STEP // (4 * math.prod(shape)))
-    root = fold(circuit._graph, semiring, budget, nodes_per_step=step)
+    graph, sizes = circuit._graph, circuit.variables.sizes
+    outer = [variable for variable in axes if sizes[variable] > 1]  # NumPy allows only 64 axes
+    inner: list[int] = []
+    room = min(_SLICE_BYTES / (most_live(graph) * cell_bytes(height(graph))), _SLICE_CELLS)
+    while outer and (sizes[outer[-1]] <= room or not inner):
+        room /= sizes[outer[-1]]
+        inner.insert(0, outer.pop())
+
+    slices: list[Table] = []
+    count = math.prod(sizes[variable] for variable in outer)
+    for values in itertools.product(*(range(sizes[variable]) for variable in outer)):
+        context = {**(fixed or {}), **dict(zip(outer, values, strict=True))}
+        part = budget.within("computing the exact table", len(slices), count)
+        slices.append(_slice(circuit, inner, context, part))
+    common = math.lcm(*(piece.denominator for piece in slices))
+    scaled = [piece.numerators * (common // piece.denominator) for piece in slices]
+    return Table(np.concatenate(scaled), common)
+
+
+def cell_bytes(bits: float) -> float:
+    """The memory that one entry of a table takes."""
+    return 40 + bits / 7.5
+
+
+def _slice(circuit: Circuit, axes: list[int], fixed: Mapping[int, int], budget: Budget) -> Table:
+    """A node's table spans its own scope alone, and broadcasting does the rest."""
+    shape = [circuit.variables.sizes[variable] for variable in axes]
+    step = max(1, _CELLS_PER_STEP // math.prod(shape))
+    root = fold(circuit._graph, _Tables(circuit, axes, fixed), budget, nodes_per_step=step)
     numerators = np.broadcast_to(np.asarray(root.numerators, object), shape)
     return Table(numerators.reshape(-1), root.denominator)
 

@@ -7,6 +7,7 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
+from circuitcheck.ir.arrays import Indices
 from circuitcheck.ir.graph import PRODUCT, Graph
 from circuitcheck.limits import UNLIMITED, Budget
 
@@ -46,20 +47,29 @@ def fold(
     Values are dropped and the budget is consulted every `nodes_per_step` nodes, so a semiring
     with large values asks for short steps.
     """
+    by_last_use, dead_before = _lifetimes(graph)
+    values: list[T] = []
+    for done in _walk(graph, semiring, values, budget, nodes_per_step):
+        for node in by_last_use[dead_before[done.start] : dead_before[done.stop]].tolist():
+            values[node] = None  # type: ignore[assignment]
+    return values[graph.root]
+
+
+def most_live(graph: Graph) -> int:
+    """The most values that `fold` holds at once, when each step is one node."""
+    _, dead_before = _lifetimes(graph)
+    return int((np.arange(len(graph) + 1) - dead_before).max()) + 1
+
+
+def _lifetimes(graph: Graph) -> tuple[Indices, Indices]:
+    """The nodes in the order of their last use, and how many are past it before each node."""
     parents = np.repeat(np.arange(len(graph), dtype=np.int32), np.diff(graph.offsets))
     is_edge = graph.kinds[parents] >= PRODUCT
     last_use = np.zeros(len(graph), np.int32)
     np.maximum.at(last_use, graph.targets[is_edge], parents[is_edge])
     last_use[graph.root] = len(graph)
     by_last_use = np.argsort(last_use)
-    dead_before = np.searchsorted(last_use[by_last_use], np.arange(len(graph) + 1))
-    del parents, is_edge
-
-    values: list[T] = []
-    for done in _walk(graph, semiring, values, budget, nodes_per_step):
-        for node in by_last_use[dead_before[done.start] : dead_before[done.stop]].tolist():
-            values[node] = None  # type: ignore[assignment]
-    return values[graph.root]
+    return by_last_use, np.searchsorted(last_use[by_last_use], np.arange(len(graph) + 1))
 
 
 def _walk(

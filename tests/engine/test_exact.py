@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from circuitcheck.engine import exact
 from circuitcheck.engine.exact import evaluate, exact_table
 from circuitcheck.engine.heights import height
 from circuitcheck.ir.builder import CircuitBuilder
@@ -13,8 +14,9 @@ from tests import oracles
 from tests.strategies import circuits
 
 
-@given(circuits(structure="any"), st.data())
-def test_a_table_holds_the_output_at_every_assignment(circuit, data):
+@given(circuits(structure="any", max_variables=4), st.sampled_from([1, 4, 1000]), st.data())
+def test_a_table_holds_the_output_at_every_assignment(monkeypatch, circuit, slice_cells, data):
+    monkeypatch.setattr(exact, "_SLICE_CELLS", slice_cells)
     names = circuit.variables.names
     order = data.draw(st.permutations(range(len(names))))
     axes = order[: data.draw(st.integers(0, len(names)))]

@@ -1,0 +1,189 @@
+"""A circuit lowered, for one cut, to sums of two-factor terms.
+
+A value that reads one side is computed once for each probe of that side. A mixed value is
+computed once for each pair of probes, so lowering moves all the work that it can onto the sides.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from circuitcheck._jit import array_loop
+from circuitcheck.errors import LimitError
+from circuitcheck.ir.arrays import Bools, Bytes, Int32s, Int64s, offsets_of
+from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, PRODUCT, Graph
+from circuitcheck.ir.weights import ONE
+from circuitcheck.limits import MAX_WORKING_BYTES
+
+# What a value reads. The side of a combination is the bitwise or of its parts' sides.
+CONSTANT, A, B, MIXED = range(4)
+
+EXTRA_SCALARS = (0.0, -1.0)
+"""These follow the graph's weights among a program's values."""
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """Values are numbered: scalars, then inputs, then computed values in order, the output last.
+
+    Each row (value, x, y) of `terms` adds x * y to a value. A value's terms stand together. The
+    output counts as mixed, whatever it reads.
+
+    An input is the indicator of `input_values[i]` of the variable `input_variables[i]`. A
+    variable's indicators add to 1, so where the circuit reads all of them the last is computed,
+    and is no input. Any numbers put into the inputs then act as an expectation does, which is why
+    a circuit need not be smooth.
+    """
+
+    scalar_count: int
+    input_variables: Int32s
+    input_values: Int32s
+    sides: Bytes
+    terms: Int32s
+
+    @property
+    def output(self) -> int:
+        return len(self.sides) - 1
+
+    @property
+    def input_sides(self) -> Bytes:
+        return self.sides[self.scalar_count : self.scalar_count + len(self.input_values)]
+
+    def pruned(self) -> Program:
+        """Without the terms that the output does not need."""
+        live = np.zeros(len(self.sides), np.bool_)
+        live[self.output] = True
+        _mark_live(self.terms, live)
+        return replace(self, terms=self.terms.compress(live[self.terms[:, 0]], axis=0))
+
+
+def lower(graph: Graph, sizes: Int64s, variable_sides: Bytes) -> Program:
+    """Lower a graph whose variables have these domain sizes, and lie on these sides."""
+    capacity = 2 * len(graph.targets) + len(graph) + 1
+    if 24 * capacity > 2 * MAX_WORKING_BYTES:
+        raise LimitError("the circuit has too many edges to evaluate in the working memory limit.")
+    scalar_count = len(graph.weights) + len(EXTRA_SCALARS)
+    minus_one = scalar_count - 1
+
+    variables, values, slot_indicators = _read_indicators(graph, sizes)
+    complete = np.bincount(variables, minlength=len(sizes)) == sizes
+    is_input = ~complete[variables] | (values != sizes[variables] - 1)
+    by_number = np.argsort(~is_input, kind="stable")
+    number = np.empty(len(variables), np.int32)
+    number[by_number] = scalar_count + np.arange(len(variables))
+
+    # The last indicator of each complete variable is 1 less the others, which stand before it.
+    others = np.flatnonzero(complete[variables])
+    last_of = others - values[others] + sizes[variables[others]] - 1
+    last_terms = np.stack([number[last_of], np.full(len(others), minus_one), number[others]], 1)
+    last_terms[~is_input[others], 1:] = ONE
+
+    sides = np.zeros(scalar_count + len(variables) + capacity, np.uint8)
+    sides[number] = variable_sides[variables]
+    terms = np.empty((len(last_terms) + capacity, 3), np.int32)
+    terms[: len(last_terms)] = last_terms
+    operands = graph.targets.copy()
+    operands[np.repeat(graph.kinds < PRODUCT, np.diff(graph.offsets))] = number[slot_indicators]
+    counts = np.array([scalar_count + len(variables), len(last_terms)])
+    uses = np.bincount(graph.edge_targets(), minlength=len(graph))
+    zero = scalar_count - 2
+    _lower_nodes(
+        graph.kinds, graph.offsets, operands, graph.slot_weights, uses, zero, sides, terms, counts
+    )
+    return Program(
+        scalar_count,
+        variables[is_input],
+        values[is_input],
+        sides[: counts[0]].copy(),
+        terms[: counts[1]],
+    ).pruned()
+
+
+def _read_indicators(graph: Graph, sizes: Int64s) -> tuple[Int32s, Int32s, Int64s]:
+    """The distinct (variable, value) pairs that leaves read, sorted, and each leaf slot's pair."""
+    is_leaf, slot_counts = graph.kinds < PRODUCT, np.diff(graph.offsets)
+    starts = offsets_of(sizes)
+    keys = np.repeat(starts[graph.leaf_variables[is_leaf]], slot_counts[is_leaf])
+    keys += graph.targets[np.repeat(is_leaf, slot_counts)]
+    distinct = np.unique(keys)
+    variables = np.searchsorted(starts, distinct, side="right") - 1
+    values = distinct - starts[variables]
+    return variables.astype(np.int32), values.astype(np.int32), np.searchsorted(distinct, keys)
+
+
+@array_loop
+def _lower_nodes(
+    kinds: Bytes,
+    offsets: Int64s,
+    operands: Int32s,
+    weights: Int32s,
+    uses: Int64s,
+    zero: int,
+    sides: Bytes,
+    terms: Int32s,
+    counts: Int64s,
+) -> None:
+    """Append every node's terms. `counts` holds the number of values and of terms so far."""
+
+    def add_term(x: int, y: int) -> None:
+        terms[counts[1], 0], terms[counts[1], 1], terms[counts[1], 2] = counts[0], x, y
+        sides[counts[0]] |= sides[x] | sides[y]
+        counts[1] += 1
+
+    def times(x: int, y: int) -> int:
+        if x == ONE or y == ONE:
+            return x + y - ONE
+        add_term(x, y)
+        counts[0] += 1
+        return int(counts[0] - 1)
+
+    value_of = np.empty(len(kinds), np.int64)
+    sole_term = np.full(len(kinds), -1)  # where a node's value is one term of its own
+    groups = np.empty(4, np.int64)
+    scales = np.empty(len(operands), np.int32)
+    for node in range(len(kinds)):
+        start, end, values_before = offsets[node], offsets[node + 1], counts[0]
+        if kinds[node] == INDICATOR:
+            value_of[node] = operands[start]
+        elif kinds[node] == PRODUCT:
+            groups[:] = ONE
+            for slot in range(start, end):
+                factor = value_of[operands[slot]]
+                groups[sides[factor]] = times(groups[sides[factor]], factor)
+            cheap = A if groups[A] != ONE else B
+            groups[cheap] = times(groups[CONSTANT], groups[cheap])
+            value_of[node] = times(groups[A], times(groups[B], groups[MIXED]))
+        elif start == end:
+            value_of[node] = zero
+        else:
+            for slot in range(start, end):
+                scales[slot] = weights[slot]
+                if kinds[node] != CATEGORICAL:
+                    child = operands[slot]
+                    operands[slot] = value_of[child]
+                    if uses[child] == 1 and sole_term[child] >= 0:
+                        # w (x y) becomes (w x) y: x reads less than y, so w costs less there.
+                        scales[slot] = times(weights[slot], terms[sole_term[child], 1])
+                        operands[slot] = terms[sole_term[child], 2]
+            if end - start == 1:
+                value_of[node] = times(scales[start], operands[start])
+            else:
+                for slot in range(start, end):
+                    add_term(scales[slot], operands[slot])
+                value_of[node] = counts[0]
+                counts[0] += 1
+        if value_of[node] >= values_before and (kinds[node] == PRODUCT or end - start == 1):
+            sole_term[node] = counts[1] - 1
+    if value_of[-1] != counts[0] - 1 or sides[value_of[-1]] != MIXED:
+        add_term(ONE, value_of[-1])
+        sides[counts[0]] = MIXED
+        counts[0] += 1
+
+
+@array_loop
+def _mark_live(terms: Int32s, live: Bools) -> None:
+    for term in range(len(terms) - 1, -1, -1):
+        if live[terms[term, 0]]:
+            live[terms[term, 1]] = live[terms[term, 2]] = True

@@ -1,0 +1,23 @@
+"""The shapes that the kernels work in."""
+
+import math
+
+import numpy as np
+
+from circuitcheck.engine.modular.residues import Residues
+
+EDGE = 8
+TILE = EDGE * EDGE
+"""Kernels hold 64 residues at once: 64 probes, 64 columns, or 8 row by 8 column probes."""
+
+
+def whole(count: int, size: int) -> int:
+    """How many groups of `size` it takes to hold `count`."""
+    return -(-count // size)
+
+
+def aligned_zeros(*shape: int) -> Residues:
+    """Zeros that start on a cache line. A vector that straddles two lines loads at half speed."""
+    memory = np.zeros(math.prod(shape) + EDGE)
+    start = -memory.ctypes.data % 64 // memory.itemsize
+    return memory[start : start + math.prod(shape)].reshape(shape)

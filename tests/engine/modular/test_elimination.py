@@ -1,0 +1,76 @@
+from random import Random
+
+import flint
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from circuitcheck.engine.modular.elimination import find_pivots
+from circuitcheck.engine.modular.residues import residues_of
+from circuitcheck.errors import InputError
+from circuitcheck.limits import Budget, OutOfTime
+from circuitcheck.parallel import Workers
+from tests import oracles
+from tests.engine.modular.primes import LARGEST, PRIMES, extreme_residues
+
+
+@given(st.sampled_from(PRIMES), st.integers(0, 7), st.integers(0, 7), st.data())
+def test_the_pivots_give_a_largest_nonzero_minor(backend, prime, height, width, data):
+    entry = st.just(0) | extreme_residues(prime)
+    matrix = np.array([[data.draw(entry) for _ in range(width)] for _ in range(height)], float)
+    matrix = matrix.reshape(height, width)
+    rows, columns = find_pivots(matrix, prime)
+    assert len(rows) == len(columns) == oracles.matrix_rank(matrix, prime)
+    assert oracles.matrix_rank(matrix[np.ix_(rows, columns)], prime) == len(rows)
+
+
+@pytest.mark.parametrize("prime", [LARGEST, 3])
+@pytest.mark.parametrize(
+    ("height", "width", "rank", "density"),
+    [
+        (200, 200, 200, 1),
+        (150, 260, 97, 1),
+        (700, 129, 128, 0.02),
+        (65, 64, 64, 0.1),
+        (90, 5, 0, 1),
+    ],
+)
+def test_many_panels_agree_with_flint(backend, prime, height, width, rank, density):
+    random = Random(height)
+
+    def factor(rows, columns):
+        entries = [
+            random.randrange(prime) * (random.random() < density) for _ in range(rows * columns)
+        ]
+        return flint.nmod_mat(rows, columns, entries, prime)
+
+    product = factor(height, rank) * factor(rank, width)
+    matrix = np.array([int(entry) for entry in product.entries()]).reshape(height, width)
+    with Workers(2) as workers:
+        rows, columns = find_pivots(residues_of(matrix, prime), prime, workers)
+    assert len(rows) == product.rank()
+    minor = matrix[np.ix_(rows, columns)].ravel().tolist()
+    assert flint.nmod_mat(len(rows), len(rows), minor, prime).rank() == len(rows)
+
+
+def test_long_runs_of_the_largest_products_stay_exact(backend):
+    # Every term of the update has one sign and nearly the largest size that a product can leave.
+    edge, size = LARGEST // 2, 100
+    factor = edge * pow(edge, -1, LARGEST) % LARGEST
+    top = np.hstack([np.eye(size, dtype=object), np.full((size, 70), edge, object)])
+    for multiplier in (factor, edge, edge - 1):
+        bottom = np.full((1, size), multiplier, object) @ top
+        matrix = residues_of(np.vstack([top, bottom]), LARGEST)
+        assert len(find_pivots(matrix, LARGEST).rows) == size
+
+
+@pytest.mark.parametrize("modulus", [6, 1, 0, -5, 2**61 - 1])
+def test_a_bad_modulus_is_an_ordinary_error(modulus):
+    with pytest.raises(InputError, match="odd prime"):
+        find_pivots(np.eye(2), modulus)
+
+
+def test_a_spent_budget_stops_elimination(backend):
+    with pytest.raises(OutOfTime):
+        find_pivots(np.eye(3), LARGEST, budget=Budget(0))

@@ -1,0 +1,101 @@
+from fractions import Fraction
+from random import Random
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from circuitcheck.engine.modular import kernels, matrix, tapes, tiles
+from circuitcheck.engine.modular.matrix import Block, Plan, ProbeMatrix
+from circuitcheck.engine.modular.program import CONSTANT, MIXED, A, B
+from circuitcheck.engine.modular.residues import residues_of
+from circuitcheck.ir.builder import CircuitBuilder
+from circuitcheck.parallel import Workers
+from tests import models, oracles
+from tests.engine.modular.primes import LARGEST, SMALLEST
+from tests.strategies import circuits
+
+
+def check_entries(circuit, sides, prime, height, width, threads=1):
+    """Compare with the circuit's polynomial, at indicator vectors that add to 1."""
+    plan = Plan(circuit, np.array(sides, np.uint8))
+    names, sizes = circuit.variables.names, circuit.variables.sizes
+
+    def vector(variable, probe):
+        random = Random(f"{variable} {probe}")
+        free = [random.randrange(prime) for _ in range(sizes[variable] - 1)]
+        return [*free, 1 - sum(free)]
+
+    def probes(side, numbers):
+        tape = plan.tapes[side]
+        inputs = list(zip(tape.input_variables.tolist(), tape.input_values.tolist(), strict=True))
+        values = [[vector(v, probe)[value] for v, value in inputs] for probe in numbers]
+        return residues_of(np.array(values, object).reshape(len(numbers), len(inputs)), prime)
+
+    found = np.full((height, width), np.nan)
+    with Workers(threads) as workers:
+        blocks = [Block(range(height), range(width), found)]
+        ProbeMatrix(plan, prime, probes, workers).fill(blocks)
+    assert np.abs(found).max() <= (prime + 1) // 2
+    random = Random(0)
+    corners = [(0, 0), (height - 1, width - 1)]
+    for i, j in corners + [(random.randrange(height), random.randrange(width)) for _ in range(4)]:
+        probe_of = {CONSTANT: 0, A: i, B: j}
+        point = {name: vector(v, probe_of[sides[v]]) for v, name in enumerate(names)}
+        expected = oracles.polynomial(circuit, point)
+        assert int(found[i, j]) * expected.denominator % prime == expected.numerator % prime
+    return plan
+
+
+@given(circuits(structure="any", max_variables=6), st.data())
+def test_entries_are_the_circuits_polynomial_at_the_probes(backend, circuit, data):
+    sides = [data.draw(st.sampled_from([A, B, A, B, CONSTANT])) for _ in circuit.variables]
+    prime = data.draw(st.sampled_from([LARGEST, SMALLEST]))
+    check_entries(circuit, sides, prime, *data.draw(st.tuples(*[st.integers(1, 11)] * 2)))
+
+
+@pytest.mark.parametrize("cache_bytes", [0, 2**30])
+@pytest.mark.parametrize("pattern", ["AAAABBBB", "BBBAAAAA", "ABABABAB", "BBAAAABB"])
+def test_many_panels_tasks_and_threads(backend, monkeypatch, pattern, cache_bytes):
+    monkeypatch.setattr(matrix, "_TILE_STEPS_PER_TASK", 500)
+    monkeypatch.setattr(matrix, "_CACHE_BYTES", cache_bytes)
+    sides = [A if letter == "A" else B for letter in pattern]
+    check_entries(models.hmm(3, 2, 8), sides, LARGEST, 131, 70, threads=3)
+
+
+@pytest.mark.parametrize("first", [A, B])
+def test_a_prefix_of_a_chain_leaves_one_mixed_term_for_each_state(first):
+    plan = check_entries(models.hmm(5, 3, 12), [first] * 7 + [MIXED ^ first] * 5, LARGEST, 3, 3)
+    assert plan.factor_count == 5
+
+
+def test_buffers_are_reused_along_a_chain():
+    plan = Plan(models.hmm(4, 2, 300), np.array([A, B] * 150, np.uint8))
+    assert plan.factor_count is None
+    assert len(plan.tapes[MIXED].steps) > 4000
+    assert plan.tapes[MIXED].buffer_count <= 16
+
+
+@pytest.mark.parametrize("prime", [LARGEST, SMALLEST])
+def test_a_long_sum_of_the_largest_residues_stays_exact(backend, prime):
+    b = CircuitBuilder(2)
+    one = b.constant(1)
+    edge = prime // 2
+    for weight, value in [
+        (edge, 1),
+        (-edge, 1),
+        (edge, edge),
+        (Fraction(edge, edge - 2), edge - 2),
+    ]:
+        shared = b.sum([one, one], [value - 2, 2])
+        check_entries(b.build(b.sum([shared] * 200, [weight] * 200)), [A, B], prime, 1, 1)
+
+
+def test_the_kernels_copies_of_shared_constants_agree():
+    assert (kernels._EDGE, kernels._TILE) == (tiles.EDGE, tiles.TILE)
+    assert (kernels._SCALAR, kernels._ROW, kernels._COLUMN) == (
+        tapes.SCALAR,
+        tapes.ROW,
+        tapes.COLUMN,
+    )
