@@ -34,8 +34,16 @@ def take_rows(offsets: Int64s, rows: Indices) -> tuple[Int64s, Int64s]:
     (array([0, 3, 5]), array([2, 3, 4, 0, 1]))
     """
     starts = offsets[rows]
-    counts = offsets[rows + 1] - starts
-    new_offsets = offsets_of(counts)
-    places = np.repeat(starts - new_offsets[:-1], counts)
-    places += np.arange(len(places))
-    return new_offsets, places
+    return spans(starts, offsets[rows + 1] - starts)
+
+
+def spans(starts: Indices, counts: Indices, step: int = 1) -> tuple[Int64s, Int64s]:
+    """Runs of `counts[i]` numbers from `starts[i]`, as a ragged array: offsets and entries.
+
+    >>> spans(np.array([10, 1]), np.array([2, 3]), step=2)
+    (array([0, 2, 5]), array([10, 12,  1,  3,  5]))
+    """
+    offsets = offsets_of(counts)
+    entries = np.repeat(starts - step * offsets[:-1], counts)
+    entries += np.arange(0, step * len(entries), step)
+    return offsets, entries

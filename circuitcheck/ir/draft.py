@@ -100,7 +100,7 @@ def finish(graph: Graph, root: int, variables: Variables, ids: NodeIds | None) -
     try:
         ordered, nodes = next(subgraphs(graph, [[root]]))
         if len(nodes) < len(graph):  # a cycle is an error even where the root cannot see it
-            next(subgraphs(graph, [np.setdiff1d(np.arange(len(graph)), nodes).tolist()]))
+            next(subgraphs(graph, [np.delete(np.arange(len(graph)), nodes).tolist()]))
     except CycleError as error:
         steps = [name(node) for node in error.cycle[:6]] + ["..."] * (len(error.cycle) > 6)
         raise NodeError(
@@ -108,7 +108,9 @@ def finish(graph: Graph, root: int, variables: Variables, ids: NodeIds | None) -
             "a circuit cannot have a cycle.",
             error.cycle[0],
         ) from None
-    return Circuit(ordered, variables, None if ids is None else ids.take(nodes))
+    if ids is not None and ordered.kinds is not graph.kinds:  # the nodes have moved
+        ids = ids.take(nodes)
+    return Circuit(ordered, variables, ids)
 
 
 def check_slots(graph: Graph, variables: Variables, name: Callable[[int], str]) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
@@ -108,7 +108,14 @@ def subgraphs(graph: Graph, groups: Iterable[list[int]]) -> Iterator[tuple[Graph
             path = stack[:-count].tolist()
             raise CycleError(path[path.index(graph.targets[cursor[-count - 1] - 1]) :])
         nodes = order[:count].copy()
-        yield _gather(graph, nodes, position, position[roots]), nodes
+        if len(roots) == 1 and count == len(graph) and (nodes[:-1] < nodes[1:]).all():
+            weights, slot_weights = _used_weights(graph.weights, graph.slot_weights)
+            yield (
+                replace(graph, weights=weights, slot_weights=slot_weights),
+                nodes,
+            )  # in order already
+        else:
+            yield _gather(graph, nodes, position, position[roots]), nodes
         position[nodes] = _UNSEEN
 
 
@@ -169,5 +176,7 @@ def _used_weights(table: WeightTable, slot_weights: Int32s) -> tuple[WeightTable
         return table.take(entries), np.searchsorted(entries, slot_weights).astype(np.int32)
     used = np.zeros(len(table), np.bool_)
     used[ONE] = used[slot_weights] = True
+    if used.all():
+        return table, slot_weights
     renumbered = np.cumsum(used, dtype=np.int32) - 1
     return table.take(np.flatnonzero(used)), renumbered[slot_weights]

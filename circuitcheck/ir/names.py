@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 import numpy as np
 
 from circuitcheck.errors import InputError, LimitError, quoted
-from circuitcheck.ir.arrays import Indices, Int64s, frozen, take_rows
-from circuitcheck.limits import MAX_NAME_LENGTH
+from circuitcheck.ir.arrays import Indices, Int32s, Int64s, frozen, spans, take_rows
+from circuitcheck.limits import MAX_NAME_LENGTH, UNLIMITED, Budget
 
 _CHUNK = 1 << 16
 
@@ -29,7 +30,11 @@ class NodeIds:
     """The ids that nodes had in their file, as one UTF-8 text with a newline after each id."""
 
     def __init__(self, text: bytes) -> None:
-        self.text = text
+        self._text = text
+
+    @property
+    def text(self) -> bytes:
+        return self._text
 
     @classmethod
     def of(cls, ids: Iterable[str]) -> NodeIds:
@@ -54,3 +59,77 @@ class NodeIds:
     def take(self, nodes: Indices) -> NodeIds:
         _, places = take_rows(self._offsets, nodes)
         return NodeIds(np.frombuffer(self.text, np.uint8)[places].tobytes())
+
+    def validate(self, budget: Budget = UNLIMITED) -> None:
+        """Check that the ids are distinct names, with no Python object for each of them."""
+        # Random multipliers, so that no file can be made to collide.
+        multipliers = np.frombuffer(os.urandom(8 * (4 * MAX_NAME_LENGTH + 1)), np.uint64)
+        hashes = np.empty(len(self), np.uint64)
+        for first in range(0, len(self), _CHUNK):
+            budget.step("checking ids", first, len(self))
+            offsets = self._offsets[first : first + _CHUNK + 1]
+            text, lengths = self.text[offsets[0] : offsets[-1]], np.diff(offsets)
+            _check_names(text, lengths)
+            starts, positions = spans(np.zeros_like(lengths), lengths)
+            terms = multipliers[positions] * np.frombuffer(text, np.uint8)
+            hashes[first : first + _CHUNK] = np.add.reduceat(terms, starts[:-1])
+        ordered = np.sort(hashes)
+        for shared in ordered[1:][ordered[1:] == ordered[:-1]]:
+            seen: set[str] = set()
+            for id in map(self.__getitem__, np.flatnonzero(hashes == shared)):
+                if id in seen:
+                    raise InputError(f"two nodes have the id {quoted(id)}; each needs its own.")
+                seen.add(id)
+
+
+def _check_names(data: bytes, lengths: Int64s) -> None:
+    """Check names that each end in a newline, which `lengths` count too."""
+    try:
+        text = data.decode()
+    except UnicodeDecodeError:
+        raise InputError("a node's id is not UTF-8 text.") from None
+    is_usual = lengths.min() > 1 and lengths.max() <= MAX_NAME_LENGTH
+    if not (is_usual and text.replace("\n", " ").isprintable()):
+        for id in text.split("\n")[:-1]:
+            check_name(id, "a node's id")
+
+
+class NumberedIds(NodeIds):
+    """The ids of a file that numbers its nodes. They become text only when asked for.
+
+    A part of 0 gives the id `7`, and a part k above 0 the element `7.k`. The parts `FALSE` and
+    `TRUE` give `X7=0` and `X7=1`, for literals that have no line of their own.
+    """
+
+    FALSE, TRUE = -2, -1
+
+    def __init__(self, numbers: Int64s, parts: Int32s) -> None:
+        self.numbers, self._parts = numbers, parts
+
+    @property
+    def text(self) -> bytes:
+        return b"".join(NodeIds.of(chunk).text for chunk in self._chunks())
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, node: int) -> str:
+        return _numbered(self.numbers.item(node), self._parts.item(node))
+
+    def __iter__(self) -> Iterator[str]:
+        for chunk in self._chunks():
+            yield from chunk
+
+    def take(self, nodes: Indices) -> NodeIds:
+        return NumberedIds(self.numbers[nodes], self._parts[nodes])
+
+    def _chunks(self) -> Iterator[Iterator[str]]:
+        for first in range(0, len(self), _CHUNK):
+            nodes = slice(first, first + _CHUNK)
+            yield map(_numbered, self.numbers[nodes].tolist(), self._parts[nodes].tolist())
+
+
+def _numbered(number: int, part: int) -> str:
+    if part < 0:
+        return f"X{number}={part - NumberedIds.FALSE}"
+    return f"{number}.{part}" if part else str(number)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from array import array
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from circuitcheck._numerals import parse_integer
 from circuitcheck.errors import InputError, LimitError, quoted
-from circuitcheck.ir.arrays import Bools, Indices, Int64s, frozen
+from circuitcheck.ir.arrays import Bools, Floats, Indices, Int64s, frozen
 from circuitcheck.limits import MAX_WEIGHT_DIGITS
 
 WeightLike: TypeAlias = int | Fraction | Decimal | float | str
@@ -51,6 +51,33 @@ class WeightTable:
     def __post_init__(self) -> None:
         for column in (self.numerators, self.denominators, self.twos, self.tens):
             frozen(column)
+
+    @classmethod
+    def of_floats(cls, values: Floats, twos: NDArray[np.int32]) -> WeightTable:
+        """The exact values of `values * 2**twos`, of which the first must be 1."""
+        fractions, exponents = np.frexp(values)
+        numerators = np.ldexp(fractions, 53).astype(np.int64)
+        is_zero = numerators == 0
+        spare = np.where(is_zero, 0, np.bitwise_count((numerators & -numerators) - 1))
+        twos = np.where(is_zero, 0, twos + exponents + spare - 53).astype(np.int32)
+        count = len(values)
+        return cls(numerators >> spare, np.ones(count, np.int64), twos, np.zeros(count, np.int16))
+
+    @classmethod
+    def joined(cls, tables: Sequence[WeightTable]) -> WeightTable:
+        """The entries of all the tables, one table after another."""
+        numerators: list[Int64s] = []
+        objects: list[Fraction] = []
+        for table in tables:
+            numerators.append(table.numerators + len(objects) * (table.denominators == 0))
+            objects += table.objects
+        return cls(
+            np.concatenate(numerators),
+            np.concatenate([table.denominators for table in tables]),
+            np.concatenate([table.twos for table in tables]),
+            np.concatenate([table.tens for table in tables]),
+            tuple(objects),
+        )
 
     def __len__(self) -> int:
         return len(self.numerators)

@@ -1,0 +1,176 @@
+"""Circuits and vtrees in files. A format's module is imported when a file first needs it."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from circuitcheck.errors import InputError, did_you_mean, quoted
+from circuitcheck.formats import detection, files
+from circuitcheck.formats.files import PathLike
+from circuitcheck.formats.source import Source
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.variables import Variables, is_integer
+from circuitcheck.ir.vtree import Vtree
+from circuitcheck.limits import MAX_VARIABLES, UNLIMITED, Budget
+
+__all__ = ["READABLE", "WRITABLE", "load", "load_vtree", "save", "save_vtree"]
+
+_READERS = {
+    "json": "model_json.read",
+    "npz": "npz.read",
+    "psdd": "sdd.read_psdd",
+    "jpc": "jpc.read",
+    "spn": "spn.read_spn",
+    "ac": "spn.read_ac",
+    "sdd": "sdd.read_sdd",
+    "nnf": "nnf.read",
+}
+_WRITERS = {"json": "model_json.write", "npz": "npz.write", "nnf": "nnf.write"}
+
+READABLE = tuple(_READERS)
+WRITABLE = tuple(_WRITERS)
+
+
+def load(
+    path: PathLike,
+    *,
+    format: str | None = None,
+    vtree: PathLike | Vtree | None = None,
+    variables: int | None = None,
+    budget: Budget = UNLIMITED,
+) -> Circuit:
+    """Read a circuit. Unless `format` names it, the content tells it, and then the extension.
+
+    `vtree` is attached as it is, unchecked. `variables` is their number, for files that do not
+    state it; a vtree tells it too. Raises `InputError`, naming the file and the line or node.
+    """
+    if format is not None:
+        format = _known(format, READABLE, "read")
+    if variables is not None and not (is_integer(variables) and 0 <= variables <= MAX_VARIABLES):
+        raise InputError(
+            f"the number of variables must be from 0 to {MAX_VARIABLES:,}, not {quoted(variables)}."
+        )
+    with files.naming(path):
+        _refuse_libra_folder(Path(path))
+    with files.reading(path) as stream:
+        format, text = _identify(stream, path, format)
+        if vtree is None and format == "sdd":
+            vtree = _vtree_beside(Path(path))
+        numbers = [] if vtree is None or isinstance(vtree, Vtree) else _vtree_numbers(vtree, budget)
+        implied = (
+            len(vtree.leaves)
+            if isinstance(vtree, Vtree)
+            else max(filter(None, numbers), default=None)
+        )
+        source = Source(path, text, implied if variables is None else int(variables), budget)
+        read = _function(_READERS[format])
+        circuit: Circuit = read(stream, budget) if format == "npz" else read(source)
+        if variables not in (None, len(circuit.variables)):
+            raise InputError(
+                f"the file declares {len(circuit.variables)} variables, not {variables}."
+            )
+        if vtree is None or isinstance(vtree, Vtree):
+            return circuit.annotated(vtree=vtree)
+    with files.naming(vtree):
+        return circuit.annotated(
+            vtree=_function("vtree_file.named")(numbers, circuit.variables.names)
+        )
+
+
+def save(
+    circuit: Circuit, path: PathLike, *, format: str | None = None, budget: Budget = UNLIMITED
+) -> None:
+    """Write a circuit in `format`, or in the one that the extension names. `.gz` compresses.
+
+    The file is replaced only once the new one is whole. `json` and `npz` read back `==`.
+    """
+    if not isinstance(circuit, Circuit):
+        raise InputError(f"expected a circuit to save, not {quoted(circuit)}.")
+    with files.naming(path):
+        format = _known(files.extension(path) if format is None else format, WRITABLE, "written")
+    with files.atomic_write(path) as stream:
+        _function(_WRITERS[format])(circuit, stream, budget)
+
+
+def load_vtree(path: PathLike, variables: Variables | Iterable[str] | None = None) -> Vtree:
+    """Read a .vtree file. Its number n means the n-th of `variables`, or else `Xn`."""
+    with files.naming(path):
+        numbers = _vtree_numbers(path, UNLIMITED)
+        vtree: Vtree = _function("vtree_file.named")(numbers, _names(variables))
+        return vtree
+
+
+def save_vtree(
+    vtree: Vtree, path: PathLike, variables: Variables | Iterable[str] | None = None
+) -> None:
+    """Write a .vtree file. Without `variables` to give the numbers, leaves must be called `Xn`."""
+    if not isinstance(vtree, Vtree):
+        raise InputError(f"expected a vtree to save, not {quoted(vtree)}.")
+    with files.atomic_write(path) as stream:
+        _function("vtree_file.write")(vtree, stream, _names(variables))
+
+
+def _function(name: str) -> Any:
+    module, function = name.split(".")
+    return getattr(importlib.import_module(f"{__name__}.{module}"), function)
+
+
+def _known(format: str, formats: tuple[str, ...], participle: str) -> str:
+    name = str(format).lower().removeprefix(".")
+    if name not in formats:
+        fault = (
+            f"the format {quoted(format)} cannot be {participle}" if name else "no format is named"
+        )
+        hint = "" if name in READABLE else did_you_mean(name, formats)
+        raise InputError(f"{fault}; choose one of {', '.join(formats)}.{hint}")
+    return name
+
+
+def _identify(stream: BinaryIO, path: PathLike, chosen: str | None) -> tuple[str, str]:
+    """The file's format, and its text if it is a text format."""
+    head, extension = files.peek(stream, 4), files.extension(path)
+    if not head:
+        raise InputError("the file is empty.")
+    is_archive = detection.is_archive(head)
+    if chosen == "npz" or (is_archive and chosen is None):
+        return "npz", ""
+    if is_archive:
+        raise InputError(f"this is a zip archive, such as an .npz file, and not {chosen} text.")
+    text = files.decode(files.read_all(stream))
+    shown = detection.text_format(text, extension)
+    if shown == "vtree":
+        raise InputError("this is a vtree, not a circuit. Give it beside its circuit (--vtree).")
+    format = chosen or shown or extension
+    if format not in READABLE:
+        raise InputError(
+            f"this is none of the formats that can be read ({', '.join(READABLE)}): it begins "
+            f"with {quoted(detection.first_lines(text)[0][0])}."
+        )
+    return format, text
+
+
+def _refuse_libra_folder(path: Path) -> None:
+    with suppress(OSError):  # opening the path reports these
+        if (path / "spac.m").is_file():
+            raise InputError("this folder is a Libra SPN, of which only the .ac files can be read.")
+
+
+def _vtree_beside(path: Path) -> Path | None:
+    plain = path.with_suffix("") if path.suffix.lower() == ".gz" else path
+    candidates = (plain.with_suffix(".vtree"), plain.with_suffix(".vtree.gz"))
+    return next(filter(Path.is_file, candidates), None)
+
+
+def _vtree_numbers(path: PathLike, budget: Budget) -> list[int | None]:
+    with files.naming(path):
+        source = Source(path, files.read_text(path), budget=budget)
+        numbers: list[int | None] = _function("vtree_file.read")(source)
+        return numbers
+
+
+def _names(variables: Iterable[str] | None) -> tuple[str, ...] | None:
+    return None if variables is None else Variables(list(variables)).names

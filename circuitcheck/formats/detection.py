@@ -1,0 +1,88 @@
+"""Tell a file's format from its content, and name the look-alikes that cannot be read."""
+
+from __future__ import annotations
+
+import re
+from itertools import islice
+from typing import NamedTuple
+
+from circuitcheck.errors import InputError
+
+_LINE = re.compile(r"\S.*")
+_COMMENT = re.compile(r"c(?!\S)|#")
+_HEADER = re.compile(
+    r"(?<![a-z])(psdd|sdd|jpc|nnf|vtree)((?:\s+[0-9]{1,18}){1,3})\s*(?:#.*)?$", re.I
+)
+_STRAY_LINES = 5
+
+_D4_NODE = re.compile(r"[oatf]\s+[0-9]+\s+0\s*$")
+_DOMAINS = re.compile(r"\([\s0-9]*\)?\s*$")
+_SPN_NODE = re.compile(r"(?:[0-9]+\s+)?(?:[+*]|indicator|categorical)\s+[0-9]")
+_CONSTANT_OR_WEIGHT = re.compile(r"\n[ \t]*+(?:(n)\s|\+.*?[-.eE])")
+_SPFLOW = re.compile(r"(?:Sum|Product)Node_[0-9]")
+
+
+class FoundHeader(NamedTuple):
+    keyword: str
+    numbers: list[int]
+    line: int
+    end: int
+    stray: str  # the first text before it that is not a comment
+
+
+def first_lines(text: str) -> list[re.Match[str]]:
+    """The first few lines that are neither blank nor comments."""
+    lines = (line for line in _LINE.finditer(text) if not _COMMENT.match(line[0]))
+    return list(islice(lines, _STRAY_LINES + 1))
+
+
+def find_header(text: str) -> FoundHeader | None:
+    """A line such as `psdd 12`, perhaps below a title or behind a pasted command."""
+    lines = first_lines(text)
+    for line in lines:
+        if header := _HEADER.search(text, line.start(), min(line.end(), line.start() + 1000)):
+            return FoundHeader(
+                header[1].lower(),
+                list(map(int, header[2].split())),
+                text.count("\n", 0, line.start()) + 1,
+                line.end() + 1,
+                text[lines[0].start() : min(lines[0].end(), header.start())],
+            )
+    return None
+
+
+def is_archive(head: bytes) -> bool:
+    """Whether the first four bytes are those of a zip file. Those of a pickle are an error."""
+    if re.match(rb"\x80[\x02-\x05]", head):
+        raise InputError(
+            "this is a Python pickle, such as PyJuice saves as .jpc and SPFlow saves as a model. "
+            "Opening one can run any code, so it is never done. The .jpc files that can be read "
+            "are the text files of ProbabilisticCircuits.jl."
+        )
+    return head in (b"PK\3\4", b"PK\5\6")
+
+
+def text_format(text: str, extension: str) -> str | None:
+    """The format that the text shows, if it shows one. `extension` only breaks a tie."""
+    lines = first_lines(text)
+    if not lines:
+        raise InputError("the file holds only comments." if text.strip() else "the file is empty.")
+    line = lines[0][0]
+    if line.startswith("{"):
+        return "json"
+    if _SPFLOW.match(line):
+        raise InputError(
+            "this is an SPFlow graph, which cannot be read. The .spn files that can be read are "
+            "those of Juice and of SPNetworks.jl."
+        )
+    if _DOMAINS.match(line):
+        # Only Libra has constants, and only Juice has weights on its sums.
+        sign = _CONSTANT_OR_WEIGHT.search(text, lines[0].end())
+        if sign is None:
+            return "spn" if extension == "spn" else "ac"
+        return "ac" if sign[1] else "spn"
+    if header := find_header(text):
+        return header.keyword
+    if _D4_NODE.match(line):
+        return "nnf"
+    return "spn" if _SPN_NODE.match(line) else None

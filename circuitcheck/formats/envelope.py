@@ -1,0 +1,125 @@
+"""What model.json and the header of an .npz file say alike: everything but the nodes."""
+
+from __future__ import annotations
+
+import json
+import math
+from decimal import Decimal
+from typing import Any
+
+from circuitcheck.errors import InputError, quoted
+from circuitcheck.formats.json_text import check_depth
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.names import check_name
+from circuitcheck.ir.variables import Variables
+from circuitcheck.ir.vtree import Vtree
+from circuitcheck.limits import MAX_JSON_DEPTH
+
+FORMAT = "circuitcheck"
+VERSION = 1
+OPTIONAL_KEYS = ("format", "version", "parameters", "vtree", "cuts", "description", "metadata")
+
+
+def check_version(document: object) -> dict[str, Any]:
+    """This comes before any other check, since a newer version may have keys of its own."""
+    if not isinstance(document, dict):
+        raise InputError('expected a JSON object with the keys "variables" and "nodes".')
+    if document.get("format", FORMAT) != FORMAT:
+        raise InputError(f'"format" must be "{FORMAT}", not {quoted(document["format"])}.')
+    version = document.get("version", VERSION)
+    if type(version) is not int or version < 1:
+        raise InputError(f'"version" must be a whole number from 1, not {quoted(version)}.')
+    if version > VERSION:
+        raise InputError(
+            f"the file has version {quoted(version)}, and this circuitcheck reads up to "
+            f"version {VERSION}. Upgrade circuitcheck."
+        )
+    return document
+
+
+def read_variables(document: dict[str, Any]) -> Variables:
+    if not isinstance(document["variables"], dict):
+        raise InputError(
+            '"variables" must map each name to a size or a list of labels, as in {"Wet": 2}.'
+        )
+    return Variables(document["variables"])
+
+
+def read_parameters(document: dict[str, Any]) -> list[str]:
+    names = document.get("parameters", [])
+    if not isinstance(names, list):
+        raise InputError(f'"parameters" must be a list of names, not {quoted(names)}.')
+    if len({check_name(name, "a parameter's name") for name in names}) < len(names):
+        raise InputError('"parameters" lists a name twice.')
+    return names
+
+
+def annotate(circuit: Circuit, document: dict[str, Any]) -> Circuit:
+    check_depth(document.get("metadata"), "the metadata")
+    return circuit.annotated(
+        vtree=_read_vtree(document.get("vtree")),
+        cuts=document.get("cuts"),
+        description=document.get("description"),
+        metadata=_with_floats(document.get("metadata")),
+    )
+
+
+def describe(circuit: Circuit) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The entries that are written before the nodes, and those that are written after."""
+    variables = circuit.variables
+    before = {
+        "format": FORMAT,
+        "version": VERSION,
+        "description": circuit.description,
+        "variables": {name: variables.labels(name) or size for name, size in variables.items()},
+    }
+    after = {
+        "vtree": None if circuit.vtree is None else _written_vtree(circuit.vtree),
+        "cuts": dict(circuit.cuts) or None,
+        "metadata": _storable(circuit.metadata),
+    }
+    return _given(before), _given(after)
+
+
+def _given(entries: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in entries.items() if value is not None}
+
+
+def _read_vtree(value: Any) -> Vtree | None:
+    if not isinstance(value, dict):
+        return None if value is None else Vtree(value)
+    if list(value) != ["postorder"] or not isinstance(value["postorder"], list):
+        raise InputError('"vtree" must be nested lists of names, or {"postorder": [...]}.')
+    return Vtree.from_postorder(value["postorder"])
+
+
+def _written_vtree(vtree: Vtree) -> Any:
+    # Only a left child opens a new list, since a right spine is written flat.
+    depths: list[int] = []
+    for token in vtree.postorder:
+        depths.append(0 if token is not None else max(depths.pop(), depths.pop() + 1))
+    return vtree.nested() if depths[0] < MAX_JSON_DEPTH else {"postorder": vtree.postorder}
+
+
+def _with_floats(value: Any) -> Any:
+    """Metadata is not ours to compute with, so it reads as any JSON library would read it."""
+    if isinstance(value, dict):
+        return {key: _with_floats(member) for key, member in value.items()}
+    if isinstance(value, list):
+        return [_with_floats(member) for member in value]
+    if isinstance(value, Decimal) and math.isinf(value := float(value)):
+        raise InputError("the metadata holds a number too large for a float; put it in quotes.")
+    return value
+
+
+def _storable(metadata: Any) -> Any:
+    check_depth(metadata, "the metadata")
+    try:
+        if json.loads(json.dumps(metadata, allow_nan=False)) == metadata:
+            return metadata
+    except (TypeError, ValueError):
+        pass
+    raise InputError(
+        "the metadata would not read back as it is. It may hold only dicts with string keys, "
+        "lists, strings, finite numbers, Booleans and None."
+    )

@@ -1,0 +1,197 @@
+"""The one way in which files are read, turned into text and written."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import json
+import os
+import stat
+import warnings
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO, TypeAlias, cast
+
+from circuitcheck.errors import (
+    CircuitCheckError,
+    CircuitCheckWarning,
+    InputError,
+    LimitError,
+    did_you_mean,
+    quoted,
+)
+from circuitcheck.limits import MAX_EXPANDED_BYTES, MAX_EXPANSION, MAX_TEXT_BYTES
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+_GZIP_MAGIC = b"\x1f\x8b"
+_CHUNK = 1 << 22
+
+
+@contextmanager
+def naming(path: PathLike) -> Iterator[None]:
+    """Put the file's name on every error of ours that has none yet."""
+    if not isinstance(path, str | os.PathLike) or not str(path) or "\0" in str(path):
+        raise InputError(f"expected the path of a file, not {quoted(path)}.")
+    try:
+        yield
+    except CircuitCheckError as error:
+        error.at(file=os.fspath(path))
+        raise
+
+
+def warn(message: str, path: PathLike, line: int | None = None) -> None:
+    placed = CircuitCheckError(message, file=os.fspath(path), line=line)
+    warnings.warn(str(placed), CircuitCheckWarning, stacklevel=2)
+
+
+def extension(path: PathLike) -> str:
+    """The extension that names the format, in lower case.
+
+    >>> extension("runs/Model.PSDD.gz")
+    'psdd'
+    """
+    return Path(Path(path).name.lower().removesuffix(".gz")).suffix[1:]
+
+
+@contextmanager
+def reading(path: PathLike) -> Iterator[BinaryIO]:
+    """A seekable stream of the file's bytes, expanded if gzipped. Errors inside name the file."""
+    with naming(path):
+        try:
+            with Path(path).open("rb") as file:
+                regular = stat.S_ISREG(os.fstat(file.fileno()).st_mode)
+                stream: BinaryIO = file if regular else _drain(file, file)
+                if peek(stream, 2) == _GZIP_MAGIC:
+                    stream = _drain(cast(BinaryIO, gzip.GzipFile(fileobj=stream)), stream)
+                yield stream
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise InputError(f"the compressed data is damaged or cut short ({error}).") from None
+        except FileNotFoundError:
+            raise InputError(f"there is no such file.{_nearest_file(Path(path))}") from None
+        except OSError as error:
+            raise InputError(f"it cannot be read: {error.strerror or error}.") from None
+
+
+def peek(stream: BinaryIO, count: int) -> bytes:
+    head = stream.read(count)
+    stream.seek(0)
+    return head
+
+
+def size_of(stream: BinaryIO) -> int:
+    size = stream.seek(0, os.SEEK_END)
+    stream.seek(0)
+    return size
+
+
+def read_all(stream: BinaryIO) -> bytes:
+    """All of a stream that `reading` opened."""
+    check_size(size_of(stream))
+    return stream.read()
+
+
+def read_bytes(path: PathLike) -> bytes:
+    """The file's bytes, expanded if gzipped."""
+    with reading(path) as stream:
+        return read_all(stream)
+
+
+def read_text(path: PathLike) -> str:
+    with reading(path) as stream:
+        return decode(read_all(stream))
+
+
+def decode(data: bytes) -> str:
+    r"""Unicode text without its byte-order mark, and with `\n` at the end of each line.
+
+    >>> decode("a\r\nb".encode("utf-8-sig"))
+    'a\nb'
+    """
+    try:
+        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
+    except UnicodeDecodeError as error:
+        raise InputError(
+            "this is not UTF-8 text; save the file as UTF-8.",
+            line=error.object.count(b"\n", 0, error.start) + 1,
+        ) from None
+
+
+def check_size(size: int) -> None:
+    if size > MAX_TEXT_BYTES:
+        raise LimitError(
+            f"the file is past the limit of {MAX_TEXT_BYTES:,} bytes; "
+            "a circuit of this size belongs in a plain .npz file."
+        )
+
+
+def check_expansion(expanded: int, compressed: int) -> None:
+    if expanded > max(MAX_EXPANDED_BYTES, MAX_EXPANSION * compressed):
+        raise LimitError(
+            f"the file expands to over {MAX_EXPANDED_BYTES:,} bytes and over {MAX_EXPANSION} "
+            "times its size. If you trust it, store it uncompressed."
+        )
+
+
+def _drain(stream: BinaryIO, origin: BinaryIO) -> BinaryIO:
+    """Copy a stream into memory, and stop as soon as it outgrows a limit."""
+    copy = io.BytesIO()
+    while chunk := stream.read(_CHUNK):
+        copy.write(chunk)
+        check_size(copy.tell())
+        if stream is not origin:
+            check_expansion(copy.tell(), origin.tell())
+    copy.seek(0)
+    return copy
+
+
+def _nearest_file(path: Path) -> str:
+    with suppress(OSError):
+        return did_you_mean(path.name, (other.name for other in path.parent.iterdir()))
+    return ""
+
+
+@contextmanager
+def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
+    """A binary stream whose bytes replace the file only if the block ends without an error.
+
+    A name that ends in `.gz` is compressed. Errors inside name the file.
+    """
+    with naming(path):
+        try:
+            with _replacing(Path(path)) as file:
+                if Path(path).suffix.lower() != ".gz":
+                    yield file
+                    return
+                # The lowest level is quick, and cannot compress past `MAX_EXPANSION`.
+                with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as packed:
+                    yield cast(BinaryIO, packed)
+                    check_size(packed.tell())
+        except FileNotFoundError:
+            raise InputError("it cannot be written: its folder does not exist.") from None
+        except OSError as error:
+            raise InputError(f"it cannot be written: {error.strerror or error}.") from None
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    if path.exists() and not path.is_file():  # a device or a pipe, such as /dev/stdout
+        with path.open("wb") as device:
+            yield device
+        return
+    target = Path(os.path.realpath(path))  # a symbolic link stays one
+    if target.exists() and not os.access(target, os.W_OK):
+        raise PermissionError("it is read-only")
+    temporary = target.with_name(f".{target.name[:40]}.{os.urandom(6).hex()}.tmp")
+    try:
+        with temporary.open("xb") as file:
+            if target.exists():
+                temporary.chmod(stat.S_IMODE(target.stat().st_mode))
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        temporary.replace(target)
+    finally:
+        temporary.unlink(missing_ok=True)

@@ -1,0 +1,77 @@
+"""The text .jpc format of ProbabilisticCircuits.jl."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from fractions import Fraction
+
+import numpy as np
+
+from circuitcheck.errors import LimitError
+from circuitcheck.formats.assembly import Assembly, node_ids
+from circuitcheck.formats.lines import Lines, below_header
+from circuitcheck.formats.sdd import add_literals
+from circuitcheck.formats.source import Source
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.weights import MAX_WEIGHT_BITS
+from circuitcheck.limits import MAX_BINOMIAL_BITS, Budget
+
+
+def read(source: Source) -> Circuit:
+    header, lines = below_header(source, "jpc <nodes>")
+    literals, indicators, categoricals, binomials, gaussians, products, sums = lines.by_kind(
+        ["L", "I", "C", "B", "G", "P", "S"]
+    )
+    if len(gaussians):
+        message = (
+            "this is a Gaussian leaf, which is continuous. Only finite variables are supported."
+        )
+        raise gaussians.error(0, message)
+    header.require_count(lines)
+    assembly = Assembly(source, lines, node_ids(lines))
+    add_literals(assembly, literals)
+
+    indicators.require_words(5, "I <id> <vtree> <variable> <value>")
+    variables = assembly.variables(indicators.first + 3, base=1)
+    assembly.indicators(indicators.rows, variables, indicators.integers(4, "a value"))
+
+    shape = "C <id> <vtree> <variable> <log probability>..."
+    categoricals.require_words(5, shape, exactly=False)
+    counts, words = categoricals.rest(4, 1, shape)
+    variables = assembly.variables(categoricals.first + 3, base=1)
+    assembly.categoricals(categoricals.rows, variables, counts, assembly.weights.logarithmic(words))
+    _add_binomials(assembly, binomials, source.budget)
+
+    counts, words = products.counted(3, 1, "P <id> <vtree> <k> <child>*k")
+    assembly.products(products.rows, counts, assembly.resolve(words))
+    counts, words = sums.counted(3, 2, "S <id> <vtree> <k> {<child> <log weight>}*k")
+    assembly.sums(
+        sums.rows, counts, assembly.resolve(words), assembly.weights.logarithmic(words + 1)
+    )
+    return assembly.finish()
+
+
+def _add_binomials(assembly: Assembly, binomials: Lines, budget: Budget) -> None:
+    """A binomial becomes a categorical with exact entries, whose size is quadratic in n."""
+    binomials.require_words(6, "B <id> <vtree> <variable> <n> <log p>")
+    variables = assembly.variables(binomials.first + 3, base=1)
+    trials = binomials.integers(4, "the number of trials")
+    binomials.refuse(trials < 0, "the number of trials cannot be negative.")
+    chances = assembly.weights.probabilities(binomials.first + 5)
+    bits = trials * np.array([p.denominator.bit_length() for p in chances], np.float64)
+    binomials.refuse(
+        (bits > MAX_WEIGHT_BITS) | (np.cumsum(bits * (trials + 1)) > MAX_BINOMIAL_BITS),
+        f"the exact probabilities of the binomial leaves are past the limit of {MAX_WEIGHT_BITS:,} "
+        f"bits each or {MAX_BINOMIAL_BITS:,} in all. Save them as categorical leaves.",
+        LimitError,
+    )
+
+    def entries() -> Iterator[Fraction]:
+        for done, (n, p) in enumerate(zip(trials.tolist(), chances, strict=True)):
+            ways = 1
+            for k in range(n + 1):
+                budget.step("expanding binomial leaves", done, len(chances))
+                yield ways * p**k * (1 - p) ** (n - k)
+                ways = ways * (n - k) // (k + 1)
+
+    assembly.categoricals(binomials.rows, variables, trials + 1, assembly.weights.exact(entries()))

@@ -1,0 +1,132 @@
+"""Lines of words, handled a kind at a time: all the `L` lines, then all the `D` lines."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from circuitcheck.errors import InputError, did_you_mean, quoted
+from circuitcheck.formats.detection import find_header
+from circuitcheck.formats.source import Source
+from circuitcheck.formats.words import Words
+from circuitcheck.ir.arrays import Bools, Indices, Int64s, spans
+
+_COMMENT = ord("c")
+
+
+@dataclass(frozen=True)
+class Lines:
+    """Some lines of a file. Column 0 is a line's first word."""
+
+    words: Words
+    first: Int64s  # each line's first word
+    lengths: Int64s
+    rows: Int64s  # each line's place among the lines that were last `renumbered`
+
+    @classmethod
+    def of(cls, text: str, source: Source, *, c_comments: bool = True) -> Lines:
+        """The lines that are neither blank nor comments."""
+        words = Words(text, source.budget)
+        first, lengths = words.line_starts[:-1], np.diff(words.line_starts)
+        if c_comments:
+            kept = words.initials(first) & 0xFF != _COMMENT
+            first, lengths = first[kept], lengths[kept]
+        return cls(words, first, lengths, np.arange(len(first)))
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    def __getitem__(self, picked: Bools | Indices | slice) -> Lines:
+        return Lines(self.words, self.first[picked], self.lengths[picked], self.rows[picked])
+
+    def renumbered(self) -> Lines:
+        return Lines(self.words, self.first, self.lengths, np.arange(len(self)))
+
+    def by_kind(self, kinds: Sequence[str], column: int = 0) -> list[Lines]:
+        """Sort the lines by the keyword in a column, which must be one of `kinds`."""
+        self.require_words(column + 1, "a node", exactly=False)
+        places = self.words.find(self.first + column, kinds)
+        if sum(map(len, places)) < len(self):
+            row = int(np.setdiff1d(np.arange(len(self)), np.concatenate(places))[0])
+            word = self.words.text(self.first[row] + column)
+            hint = did_you_mean(word, kinds) or f" Expected one of {' '.join(kinds)}."
+            raise self.error(row, f"unknown kind of line {quoted(word)}.{hint}")
+        return [self[group] for group in places]
+
+    def require_words(self, count: int | Int64s, shape: str, *, exactly: bool = True) -> None:
+        """Insist on the number of words in each line. `shape` shows the user such a line."""
+        needed = np.broadcast_to(count, len(self))
+        self.refuse(
+            self.lengths != needed if exactly else self.lengths < needed,
+            lambda row: (
+                f"expected {'' if exactly else 'at least '}{needed[row]} fields ({shape}), "
+                f"and found {self.lengths[row]}."
+            ),
+        )
+
+    def integers(self, column: int, what: str) -> Int64s:
+        return self.words.integers(self.first + column, what)
+
+    def rest(self, column: int, width: int, shape: str) -> tuple[Int64s, Int64s]:
+        """Read from `column` on in groups: how many on each line, and each group's first word."""
+        self.require_words(column, shape, exactly=False)
+        counts = (self.lengths - column + width - 1) // width
+        return self._groups(column, width, counts, shape)
+
+    def counted(self, column: int, width: int, shape: str) -> tuple[Int64s, Int64s]:
+        """Like `rest`, where `column` holds the number of groups that follow it."""
+        self.require_words(column + 1, shape, exactly=False)
+        counts = self.integers(column, "a count")
+        self.refuse(counts < 0, "a count cannot be negative.")
+        return self._groups(column + 1, width, counts, shape)
+
+    def _groups(self, column: int, width: int, counts: Int64s, shape: str) -> tuple[Int64s, Int64s]:
+        self.require_words(column + width * counts, shape)
+        return counts, spans(self.first + column, counts, width)[1]
+
+    def refuse(
+        self,
+        is_wrong: Bools,
+        message: str | Callable[[int], str],
+        kind: type[InputError] = InputError,
+    ) -> None:
+        """Raise an error at the first wrong line, if there is one."""
+        if is_wrong.any():
+            row = int(is_wrong.argmax())
+            raise self.error(row, message if isinstance(message, str) else message(row), kind)
+
+    def error(self, row: int, message: str, kind: type[InputError] = InputError) -> InputError:
+        return self.words.error(self.first[row], message, kind)
+
+
+@dataclass(frozen=True)
+class Header:
+    """A line such as `nnf 5 4 2`, whose first number counts the nodes."""
+
+    numbers: list[int]
+    line: int
+
+    def disagreement(self, nodes: Lines) -> str:
+        return f"the header declares {self.numbers[0]} nodes, and {len(nodes)} were found"
+
+    def require_count(self, nodes: Lines) -> None:
+        """The root is the last line, so a missing line silently changes the function."""
+        if self.numbers[0] != len(nodes):
+            advice = "The file may be cut short" if self.numbers[0] > len(nodes) else "Mend it"
+            raise InputError(f"{self.disagreement(nodes)}. {advice}.", line=self.line)
+
+
+def below_header(source: Source, shape: str) -> tuple[Header, Lines]:
+    """Split a file into its header, of the given shape, and its nodes, of which there are some."""
+    keyword, *fields = shape.split()
+    found = find_header(source.text)
+    if found is None or found.keyword != keyword or len(found.numbers) != len(fields):
+        raise InputError(f"expected the header {shape!r}.", line=found.line if found else None)
+    if found.stray:
+        source.warn(f"ignoring {quoted(found.stray)} before the header.", found.line)
+    nodes = Lines.of("\n" * found.line + source.text[found.end :], source)
+    if not len(nodes):
+        raise InputError("the file ends after its header, so it has no root.", line=found.line)
+    return Header(found.numbers, found.line), nodes

@@ -1,0 +1,123 @@
+"""Weights as line formats write them: decimals as typed, and natural logarithms."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from fractions import Fraction
+
+import numpy as np
+
+from circuitcheck.errors import InputError, LimitError, quoted
+from circuitcheck.formats.words import Words
+from circuitcheck.ir.arrays import Floats, Indices, Int64s
+from circuitcheck.ir.weights import ONE, WeightPool, WeightTable
+from circuitcheck.limits import MAX_LOG_WEIGHT, MIN_LOG_WEIGHT
+
+_LN2 = math.log(2)
+_LARGEST_EXPONENT = math.log(np.finfo(np.float64).max)
+# Rounding can leave the logarithm of a certain event just above 0.
+_LOG_PROBABILITY_SLACK = 1e-6
+
+
+class TextWeights:
+    """Collects a file's weights in batches. Each method returns their entries in `table()`."""
+
+    def __init__(self, words: Words) -> None:
+        self._words = words
+        self._tables = [WeightPool().table()]
+        self._size = 1
+
+    def table(self) -> WeightTable:
+        return WeightTable.joined(self._tables)
+
+    def linear(self, words: Indices) -> Int64s:
+        """The decimals as typed."""
+        parts = [np.zeros(0, np.int64)]
+        for batch, texts in self._words.batches(words, "reading weights"):
+            pool, entries = WeightPool(), []
+            try:
+                for text in texts:
+                    entries.append(pool.add(text.decode()))
+            except InputError as error:
+                raise error.at(line=self._words.line(batch[len(entries)])) from None
+            parts.append(self._append(pool.table(), np.array(entries)))
+        return np.concatenate(parts)
+
+    def exact(self, weights: Iterable[Fraction]) -> Int64s:
+        pool = WeightPool()
+        entries = np.fromiter(map(pool.add, weights), np.int64)
+        return self._append(pool.table(), entries)
+
+    def logarithmic(self, words: Indices) -> Int64s:
+        """The exact values of the floats `math.exp(w)`."""
+        parts = [np.zeros(0, np.int64)]
+        for batch, texts in self._words.batches(words, "reading weights"):
+            table, entries = _exponentials(self._logarithms(batch, texts))
+            parts.append(self._append(table, entries))
+        return np.concatenate(parts)
+
+    def probabilities(self, words: Indices) -> list[Fraction]:
+        """Like `logarithmic`, for callers that go on to compute with 1 - p."""
+        found: list[Fraction] = []
+        for batch, texts in self._words.batches(words, "reading weights"):
+            logs = self._logarithms(batch, texts)
+            for place in np.flatnonzero(logs > _LOG_PROBABILITY_SLACK)[:1]:
+                raise self._words.error(
+                    batch[place],
+                    f"{quoted(texts[place].decode())} must be the natural logarithm of a "
+                    "probability, so it cannot be above 0.",
+                )
+            table, entries = _exponentials(logs)
+            found += map(table.__getitem__, entries.tolist())
+        return found
+
+    def _append(self, table: WeightTable, entries: Int64s) -> Int64s:
+        self._tables.append(table)
+        self._size += len(table)
+        return np.where(entries == ONE, ONE, entries + (self._size - len(table)))
+
+    def _logarithms(self, words: Indices, texts: list[bytes]) -> Floats:
+        try:
+            if b"_" in b"".join(texts):  # Python reads 1_0 as ten
+                raise ValueError
+            logs = np.fromiter(map(float, texts), np.float64, len(texts))
+        except ValueError:
+            logs = np.fromiter(map(_float_or_nan, texts), np.float64, len(texts))
+        for place in np.flatnonzero(
+            ~((logs >= MIN_LOG_WEIGHT) & (logs <= MAX_LOG_WEIGHT))
+        ).tolist():
+            text = texts[place].decode()
+            if text.lower() in ("-inf", "-infinity"):
+                continue
+            if math.isnan(logs[place]) or text[-1].isalpha():
+                message = f"a log weight must be a number or -Inf, not {quoted(text)}."
+                raise self._words.error(words[place], message)
+            raise self._words.error(
+                words[place],
+                f"the log weight {quoted(text)} is outside the limits of {MIN_LOG_WEIGHT:,} and "
+                f"{MAX_LOG_WEIGHT:,}. For a weight of zero, write -Inf.",
+                LimitError,
+            )
+        return logs
+
+
+def _float_or_nan(text: bytes) -> float:
+    try:
+        return math.nan if b"_" in text else float(text)
+    except ValueError:
+        return math.nan
+
+
+def _exponentials(logs: Floats) -> tuple[WeightTable, Int64s]:
+    """A table of the distinct values of exp, and each logarithm's entry in it."""
+    distinct, entries = np.unique(logs, return_inverse=True)
+    entries = np.where(logs == 0, ONE, entries + 1)
+    distinct = np.concatenate([[0.0], distinct])
+    # NumPy's exp may differ from math.exp in the last bit, and ranks depend on every bit.
+    values = np.array(list(map(math.exp, np.minimum(distinct, _LARGEST_EXPONENT).tolist())))
+    twos = np.zeros(len(values), np.int32)
+    beyond = ((values == 0) & np.isfinite(distinct)) | (distinct > _LARGEST_EXPONENT)
+    twos[beyond] = np.rint(distinct[beyond] / _LN2)
+    values[beyond] = list(map(math.exp, (distinct[beyond] - twos[beyond] * _LN2).tolist()))
+    return WeightTable.of_floats(values, twos), entries

@@ -1,0 +1,143 @@
+"""The tokeniser of every line-oriented format. It makes no Python object for an integer.
+
+It is plain NumPy, so that a file of middling size does not wait for numba to start.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from circuitcheck.errors import InputError, quoted
+from circuitcheck.ir.arrays import Indices, Int32s, Int64s, spans
+from circuitcheck.limits import UNLIMITED, Budget
+
+# Work is done in pieces whose temporary arrays stay in the cache.
+_BYTES_PER_STEP = 1 << 18
+_WORDS_PER_STEP = 1 << 15
+
+_SPACE, _NEWLINE, _MINUS = b" \n-"
+_WHOLE = re.compile(rb"([+-]?[0-9]{1,18})(?:\.0*)?")
+_EACH_BYTE = 0x0101010101010101
+_LAST_BYTES = np.array([2**64 - 2 ** (64 - 8 * count) for count in range(9)], np.uint64)
+
+
+class Words:
+    """The blank-separated words of a text, numbered from 0. `#` starts a comment.
+
+    `line_starts` holds the first word of each line that has any, and then the number of words.
+
+    >>> words = Words("L -12  # a literal\\n\\nA 1 0")
+    >>> words.line_starts, words.integers(np.array([1, 3]), "a number")
+    (array([0, 2, 5]), array([-12,   1]))
+    """
+
+    def __init__(self, text: str, budget: Budget = UNLIMITED) -> None:
+        self.budget = budget
+        # With eight blanks in front, eight bytes can be read backwards from the end of any word.
+        self._data = b"".join([b" " * 8, re.sub("#.*", "", text).encode(), b"\n"])
+        self._bytes = np.frombuffer(self._data, np.uint8)
+        self._eights = np.ndarray(len(self._data) - 7, "<u8", self._data, strides=(1,))
+        bounds, line_ends = zip(*self._scan(), strict=True)
+        self._bounds: Int32s = np.concatenate(bounds)  # each word's start, then its end
+        ends = np.concatenate([np.zeros(1, np.int64), *line_ends])
+        self.line_starts: Int64s = ends[np.diff(ends, prepend=-1) > 0]
+
+    def _scan(self) -> Iterator[tuple[Int32s, Int64s]]:
+        found = 0
+        for start in range(1, len(self._bytes), _BYTES_PER_STEP):
+            self.budget.step("reading text", start, len(self._bytes))
+            piece = self._bytes[start - 1 : start + _BYTES_PER_STEP]
+            is_blank = piece <= _SPACE
+            is_newline = piece[1:] == _NEWLINE
+            is_bound = is_blank[1:] != is_blank[:-1]
+            # Finding bounds and newlines in one pass tells how many bounds precede each newline.
+            events = np.flatnonzero(is_bound | is_newline)
+            newlines = np.flatnonzero(is_newline[events])
+            is_idle = ~is_bound[events[newlines]]
+            before = found + newlines + 1 - np.cumsum(is_idle)
+            if is_idle.any():
+                events = np.delete(events, newlines[is_idle])
+            found += len(events)
+            yield events.astype(np.int32) + start, before >> 1
+
+    def initials(self, words: Indices) -> Int64s:
+        """The first byte of each word, plus 256 times the number of bytes that follow it."""
+        starts, ends = self._spans(words)
+        return self._bytes[starts] + (np.minimum(ends - starts - 1, 255) << 8)
+
+    def find(self, words: Indices, keywords: Sequence[str]) -> list[Indices]:
+        """For each keyword, the places in `words` that hold it."""
+        initials = self.initials(words)
+        found = []
+        for keyword in keywords:
+            places = np.flatnonzero(initials == ord(keyword[0]) + 256 * (len(keyword) - 1))
+            for offset, letter in enumerate(keyword[1:].encode(), 1):
+                places = places[self._bytes[self._bounds[2 * words[places]] + offset] == letter]
+            found.append(places)
+        return found
+
+    def integers(self, words: Indices, what: str) -> Int64s:
+        """Read whole numbers. `what` says what each is, for the error if one is not."""
+        values = np.empty(len(words), np.int64)
+        for first in range(0, len(words), _WORDS_PER_STEP):
+            self.budget.step("reading numbers", first, len(words))
+            part = words[first : first + _WORDS_PER_STEP]
+            unusual = self._short_integers(part, values[first : first + _WORDS_PER_STEP])
+            for place, text in zip(unusual.tolist(), self.texts(part[unusual]), strict=True):
+                if not (match := _WHOLE.fullmatch(text)):
+                    raise self.error(
+                        part[place],
+                        f"{what} must be a whole number"
+                        f"{' of at most 18 digits' if len(text) > 18 else ''}, "
+                        f"not {quoted(text.decode())}.",
+                    )
+                values[first + place] = int(match[1])
+        return values
+
+    def _short_integers(self, words: Indices, out: Int64s) -> Indices:
+        """Read up to eight digits as one 64-bit word. Return the places of any other words."""
+        starts, ends = self._spans(words)
+        is_negative = self._bytes[starts] == _MINUS
+        lengths = ends - starts - is_negative
+        digits = self._eights[ends - 8] ^ ord("0") * _EACH_BYTE
+        digits &= _LAST_BYTES.take(lengths, mode="clip")
+        has_other = (digits + (0x80 - 10) * _EACH_BYTE | digits) & 0x80 * _EACH_BYTE != 0
+        # Each product joins neighbours: digits into pairs, pairs into fours, fours into eight.
+        digits = digits * (10 << 8 | 1) >> 8 & 0x00FF00FF00FF00FF
+        digits = digits * (100 << 16 | 1) >> 16 & 0x0000FFFF0000FFFF
+        out[:] = digits * (10_000 << 32 | 1) >> 32
+        if is_negative.any():
+            np.negative(out, out=out, where=is_negative)
+        return np.flatnonzero(has_other | (lengths > 8) | (lengths == 0))
+
+    def texts(self, words: Indices) -> list[bytes]:
+        """The words themselves. Take many through `batches`."""
+        if not len(words):
+            return []
+        starts, ends = self._spans(words)
+        offsets, places = spans(starts, ends - starts + 1)
+        joined = self._bytes[places]
+        joined[offsets[1:] - 1] = _SPACE
+        return joined.tobytes().split()
+
+    def batches(self, words: Indices, stage: str) -> Iterator[tuple[Indices, list[bytes]]]:
+        for first in range(0, len(words), _WORDS_PER_STEP):
+            self.budget.step(stage, first, len(words))
+            part = words[first : first + _WORDS_PER_STEP]
+            yield part, self.texts(part)
+
+    def text(self, word: int) -> str:
+        return self._data[self._bounds[2 * word] : self._bounds[2 * word + 1]].decode()
+
+    def line(self, word: int) -> int:
+        return self._data.count(b"\n", 0, self._bounds[2 * word]) + 1
+
+    def error(self, word: int, message: str, kind: type[InputError] = InputError) -> InputError:
+        return kind(message, line=self.line(word))
+
+    def _spans(self, words: Indices) -> tuple[Int64s, Int64s]:
+        pairs = self._bounds.reshape(-1, 2).take(words, axis=0)
+        return pairs[:, 0].astype(np.int64), pairs[:, 1].astype(np.int64)
