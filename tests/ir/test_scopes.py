@@ -1,3 +1,7 @@
+import random
+
+import numpy as np
+import pytest
 from hypothesis import given
 
 from circuitcheck.ir.builder import CircuitBuilder
@@ -5,20 +9,44 @@ from tests import oracles
 from tests.strategies import circuits
 
 
-@given(circuits(structure="any", max_variables=7))
-def test_scopes_are_the_variables_below_each_node_and_are_interned(circuit):
+def assert_scopes_are_right(circuit):
     expected = oracles.scopes(circuit)
     assert [node.scope for node in circuit.nodes] == expected
     scopes = circuit._scopes()
     assert len(set(scopes.of_node.tolist())) == len(set(expected))
     assert scopes.sizes[scopes.of_node].tolist() == [len(scope) for scope in expected]
+    masks = [scopes.mask(scope) for scope in scopes.of_node]
+    assert [mask.bit_count() for mask in masks] == [len(scope) for scope in expected]
+    indices = [[circuit.variables.index(name) for name in scope] for scope in expected]
+    least, greatest = (e[scopes.of_node] for e in scopes.extremes(np.arange(10**3)))
+    assert greatest.tolist() == [max(scope, default=-1) for scope in indices]
+    assert all(low == min(scope) for low, scope in zip(least, indices, strict=True) if scope)
 
 
-def test_the_scopes_of_a_chain_need_no_bit_masks():
+@given(circuits(structure="any", max_variables=7))
+def test_scopes_are_the_variables_below_each_node_and_are_interned(backend, circuit):
+    assert_scopes_are_right(circuit)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_scopes_of_many_words_mix_runs_and_scattered_variables(backend, seed):
+    rng = random.Random(seed)
+    b = CircuitBuilder(400)
+    leaves = [b.indicator(name) for name in b.variables]
+    ends = [0, 1, 62, 63, 64, 126, 189, 200, 252, 315, 378, 400]
+    nodes = [b.product(leaves)]
+    nodes += [b.product(leaves[slice(*sorted(rng.sample(ends, 2)))]) for _ in range(30)]
+    nodes += [b.product(rng.sample(leaves, 4)) for _ in range(10)]
+    for _ in range(150):
+        nodes.append(rng.choice([b.sum, b.product])(rng.sample(nodes[1:], 2)))
+    assert_scopes_are_right(b.build(b.sum(nodes)))
+
+
+def test_the_scopes_of_a_chain_take_linear_space_even_if_its_first_path_skips_variables():
     b = CircuitBuilder(3000)
-    top = b.constant(1)
-    for name in sorted(b.variables):
-        top = b.indicator(name) * top
-    circuit = b.build(top)
+    below = above = b.constant(1)
+    for name in b.variables:
+        below, above = above, b.sum([below * b.indicator(name), above * b.indicator(name, 0)])
+    circuit = b.build(above)
     assert len(circuit.root.scope) == 3000
-    assert not any(span.gaps for span in circuit._scopes().spans)
+    assert np.diff(circuit._scopes().piece_offsets).max() <= 6

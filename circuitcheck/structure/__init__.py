@@ -1,0 +1,1 @@
+"""The properties that make queries tractable. Each "no" comes with a witness."""
