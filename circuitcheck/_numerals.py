@@ -1,5 +1,8 @@
-"""Integers to and from text at any length: `str` and `int` refuse more than 4,300 digits."""
+"""Numbers of any length, and their text: `str` and `int` refuse more than 4,300 digits."""
 
+import math
+from collections import Counter
+from collections.abc import Iterable
 from decimal import Decimal
 from fractions import Fraction
 
@@ -36,3 +39,17 @@ def format_short(number: int) -> str:
         return f"2^{number.bit_length() - 1}"
     digits = format_exact(number)
     return f"about {digits[0]}.{digits[1:3]}e{len(digits) - 1}"
+
+
+def format_error(bound: Fraction) -> str:
+    """Write an error bound, which has few digits and may be too small for a float.
+
+    >>> format_error(Fraction(25, 10**401)), format_error(Fraction(0))
+    ('2.5e-400', '0')
+    """
+    return f"{(Decimal(bound.numerator) / bound.denominator).normalize():e}" if bound else "0"
+
+
+def product_of(factors: Iterable[int]) -> int:
+    """Multiply by powers: a million domain sizes, one at a time, would take quadratic time."""
+    return math.prod(factor**count for factor, count in Counter(factors).items())

@@ -237,7 +237,7 @@ def reduce_panel(
 
 @compiled
 def subtract_panel(rows: Residues, panel: Residues, rank: int, prime: float) -> None:
-    """Clear the new pivots' columns from `rows`. `panel[tile, pivot]` holds the pivot rows' ends."""
+    """Clear the new pivots' columns from `rows`. `panel[tile, pivot]` is a pivot row's end."""
     p, reciprocal = _fill(prime), _fill(1 / prime)
     count, width = panel.shape[1], rows.shape[1]
     factors = np.empty((len(rows), count))

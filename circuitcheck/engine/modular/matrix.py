@@ -21,8 +21,8 @@ from circuitcheck.ir.circuit import Circuit
 from circuitcheck.limits import MAX_WORKING_BYTES, UNLIMITED, Budget
 from circuitcheck.parallel import SERIAL, Workers
 
-Probes: TypeAlias = Callable[[int, range], Residues]
-"""Given a side and the numbers of some probes, the value at [probe, input] of its tape's inputs."""
+Probes: TypeAlias = Callable[[Tape, Sequence[int]], Residues]
+"""Given a side's tape and the numbers of some probes, the value at [probe, input]."""
 
 _TILE_STEPS_PER_TASK = 1 << 20  # about ten milliseconds
 _PANEL_BYTES = 1 << 25
@@ -65,7 +65,7 @@ class Plan:
 class ProbeMatrix:
     """The matrix whose entry (i, j) is the output at probe i of side A and probe j of side B.
 
-    Variables on neither side take `probes(CONSTANT, range(1))`. The constructor raises
+    Variables on neither side take probe 0 of the constant tape. The constructor raises
     ZeroDivisionError if the prime divides a weight's denominator.
     """
 
@@ -93,7 +93,7 @@ class ProbeMatrix:
         self._cache: dict[tuple[int, range], Residues] = {}
 
     def fill(self, blocks: Sequence[Block], stage: str = "evaluating") -> None:
-        """Compute the blocks. What a side computed for a range of probes is kept, space allowing."""
+        """Compute the blocks. Each side's work on a range of probes is kept, space allowing."""
         done, total = 0, sum(block.out.size for block in blocks)
         for batch, panels in self._batches(blocks):
             missing = [panel for panel in panels if panel not in self._cache]
@@ -126,7 +126,8 @@ class ProbeMatrix:
 
     def _run_side(self, side: int, probes: range) -> Residues:
         """A side's exports, at [probe // 8, export, probe % 8]."""
-        tape, inputs = self._tapes[side], self._probes(side, probes)
+        tape = self._tapes[side]
+        inputs = self._probes(tape, probes)
         out = aligned_zeros(whole(len(probes), EDGE), len(tape.exports), EDGE)
         if not len(tape.exports):
             return out

@@ -29,6 +29,7 @@ class Tape:
     other tapes need at the end. The mixed tape has no inputs, and exports the output.
     """
 
+    side: int
     steps: Int32s
     buffer_count: int
     input_variables: Int32s
@@ -63,7 +64,7 @@ def schedule(program: Program) -> list[Tape]:
         first = program.scalar_count if side == CONSTANT else 0
         foreign[exports] = (first + np.arange(len(exports))) * 4 + side
         variables, values = program.input_variables[inputs], program.input_values[inputs]
-        tapes.append(Tape(steps, int(count), variables, values, buffer_of[exports]))
+        tapes.append(Tape(side, steps, int(count), variables, values, buffer_of[exports]))
         buffer_of[:] = -1
     return tapes
 

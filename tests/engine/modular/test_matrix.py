@@ -27,8 +27,7 @@ def check_entries(circuit, sides, prime, height, width, threads=1):
         free = [random.randrange(prime) for _ in range(sizes[variable] - 1)]
         return [*free, 1 - sum(free)]
 
-    def probes(side, numbers):
-        tape = plan.tapes[side]
+    def probes(tape, numbers):
         inputs = list(zip(tape.input_variables.tolist(), tape.input_values.tolist(), strict=True))
         values = [[vector(v, probe)[value] for v, value in inputs] for probe in numbers]
         return residues_of(np.array(values, object).reshape(len(numbers), len(inputs)), prime)

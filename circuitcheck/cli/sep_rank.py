@@ -1,0 +1,140 @@
+"""`circuitcheck sep-rank`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from circuitcheck import Circuit, RankInterrupted, RankResult, separation_rank
+from circuitcheck._numerals import format_error, format_short
+from circuitcheck.cli import options
+from circuitcheck.cli.output import Exit, counted, listed, print_json, print_report
+from circuitcheck.rank.separation import DEFAULT_ERROR, METHODS
+
+_HOW = {
+    "enumerate": "the whole table",
+    "sketch": "a sketch at random probes",
+    "sample": "a sample of assignments",
+}
+
+
+@click.command("sep-rank", short_help="The exact separation rank across a cut.")
+@options.circuit_file
+@click.option(
+    "--cut",
+    "cuts",
+    multiple=True,
+    required=True,
+    metavar="VARS",
+    help="One side: names, positions from 1, ranges (X1..X8, 1-8) or the file's named cuts, "
+    "separated by commas. Repeat it for several cuts.",
+)
+@click.option(
+    "--method",
+    type=click.Choice(METHODS, case_sensitive=False),
+    default="auto",
+    help="Rank the whole table, or a sketch of it, which needs a decomposable circuit.",
+)
+@click.option("--prove", is_flag=True, help="Go on from a probable rank to a proved one.")
+@click.option(
+    "--error",
+    default=DEFAULT_ERROR,
+    show_default=True,
+    metavar="E",
+    help="The largest chance that a probable rank is too low.",
+)
+@click.option("--seed", type=click.IntRange(min=0), metavar="N", help="Repeat a run.")
+@click.option(
+    "--conditional",
+    metavar="VAR=VALUE",
+    help="Rank p(VAR = VALUE given all the rest), with VAR on neither side.",
+)
+@options.time_limit()
+@options.threads
+@options.as_json
+def command(
+    file: options.CircuitFile, cuts: tuple[str, ...], as_json: bool, **settings: Any
+) -> None:
+    """The separation rank of the circuit in FILE across a cut of its variables.
+
+    That is the rank of its table, with a row for each assignment to one side and a column for each
+    assignment to the other. Ctrl-C or the time limit prints the interval reached, and exits with 3.
+
+    \b
+    Examples:
+      circuitcheck sep-rank examples/model.json --cut A
+      circuitcheck sep-rank examples/model.json --cut 1-3 --cut 1,3,5 --json
+    """
+    with file.open() as (circuit, display):
+        try:
+            results = separation_rank(circuit, cuts=cuts, progress=display, **settings)
+        except RankInterrupted as interruption:
+            results = interruption.results
+    if as_json:
+        print_json(results[0] if len(results) == 1 else {"results": results})
+    else:
+        for number, result in enumerate(results):
+            click.echo("\n" * bool(number), nl=False)
+            print_report(_headline(result), _lines(result, circuit, settings["conditional"]))
+    if any(result.obstacle for result in results):
+        raise click.exceptions.Exit(Exit.UNKNOWN)
+
+
+def _headline(result: RankResult) -> str:
+    if result.rank is None:
+        interval = f"{format_short(result.lower)} to {format_short(result.upper)}"
+        return f"Separation rank: from {interval} (bounded)"
+    return f"Separation rank: {format_short(result.rank)} ({result.status})"
+
+
+def _lines(
+    result: RankResult, circuit: Circuit, conditional: str | None
+) -> Iterator[tuple[str, str]]:
+    others = len(circuit.variables) - len(result.cut) - (conditional is not None)
+    if conditional is not None:
+        yield "Function", f"p({conditional} given all the rest)"
+    yield "Cut", f"{{{listed(result.cut)}}} against {counted(others, 'other variable')}"
+    yield "Certainty", _certainty(result)
+    if result.min_cut_bound is not None and result.frontier_bound is not None:
+        bounds = format_short(result.min_cut_bound), format_short(result.frontier_bound)
+        yield (
+            "Bounds",
+            "The circuit's shape allows {} (min-cut); the frontier product is {}.".format(*bounds),
+        )
+    elif conditional is not None:
+        yield "Bounds", "The min-cut and the frontier product do not bound a conditional."
+    elif result.status != "bounded":
+        yield "Bounds", "No min-cut or frontier product applies: the circuit is not structured."
+    yield "Width", _width(result)
+
+
+def _certainty(result: RankResult) -> str:
+    how, lower = _HOW[result.method], format_short(result.lower)
+    if result.status == "proved":
+        if result.lower == 0:
+            return "Certain: the function is zero everywhere."
+        return f"Certain: {how} shows at least {lower}, and {result.upper_reason} allows no more."
+    known = f"at least {lower}, and at most {format_short(result.upper)} ({result.upper_reason})"
+    if result.status == "bounded":
+        return f"Not settled, since {result.obstacle}. It is certainly {known}."
+    ending = f"It is not proved, since {result.obstacle}." if result.obstacle else "Try --prove."
+    return (
+        f"It is certainly {known}. By {how}, the chance that it exceeds {lower} is below "
+        f"{format_error(result.error_bound)} (seed {result.seed}). {ending}"
+    )
+
+
+def _width(result: RankResult) -> str:
+    if result.lower <= 1:
+        if result.rank == 1:
+            return "The function is a product of one factor for each side, so width 1 can serve."
+        return "Nothing follows about a circuit's width."
+    lower = format_short(result.lower)
+    here = ", as this circuit's does" if result.at_vtree_node else ""
+    return (
+        f"A structured circuit for this function needs width {lower} or more if its vtree has a "
+        f"node that holds exactly one side{here}. On other vtrees the min-cut must reach {lower}, "
+        "which narrower nodes can do together. Non-negative weights may need more."
+    )

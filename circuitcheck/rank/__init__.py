@@ -1,0 +1,1 @@
+"""Separation rank: the rank, over the rationals, of a function's table across a cut."""

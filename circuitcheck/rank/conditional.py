@@ -1,0 +1,135 @@
+"""The conditional p(X = v given all the rest) of a circuit, as a target for the searches."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from fractions import Fraction
+from typing import NoReturn
+
+import numpy as np
+
+from circuitcheck.engine.exact import Integers, exact_table
+from circuitcheck.engine.modular.matrix import Block, ProbeMatrix, Probes
+from circuitcheck.engine.modular.program import CONSTANT, A, B
+from circuitcheck.engine.modular.residues import Residues, invert, multiply, random_prime, reduce
+from circuitcheck.engine.modular.tapes import Tape
+from circuitcheck.errors import PreconditionError, quoted
+from circuitcheck.ir.arrays import Bools
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.limits import MAX_TABLE_CELLS
+from circuitcheck.rank.estimate import Job
+from circuitcheck.rank.probes import AssignmentProbes, TableProbes
+from circuitcheck.rank.tables import scaled_rows
+from circuitcheck.rank.target import Entries, Target, sides_of
+
+_CELLS_PER_CHECK = 1 << 20
+
+
+class Conditional(Target):
+    """Each entry is the output at X = v over the context's mass, which sums the outputs over X.
+
+    A ratio is not multilinear, so its probes are assignments. The circuit's own bounds do not
+    carry over either: a mixture of rank 2 can have a conditional of full rank.
+    """
+
+    def __init__(self, circuit: Circuit, in_a: Bools, setting: tuple[int, int], job: Job) -> None:
+        self.variable, self.value = setting
+        self.size = circuit.variables.sizes[self.variable]
+        sides = sides_of(in_a)
+        sides[self.variable] = CONSTANT
+        super().__init__(circuit, sides, job)
+
+    def height(self, width: int) -> float:
+        return width * (self.output_height + self.size.bit_length())
+
+    def require_defined(self) -> None:
+        """A search may stop before it has seen every context, so look at them all first."""
+        if self.cells > MAX_TABLE_CELLS:
+            raise NotImplementedError
+        probes, (height, width) = TableProbes(self.circuit, self.axes), self.shape
+        step = max(1, _CELLS_PER_CHECK // width)
+        while True:
+            with suppress(ZeroDivisionError):  # an unlucky prime
+                ratios = self.entries(random_prime(self.job.random), probes)
+                for first in range(0, height, step):
+                    rows = range(first, min(first + step, height))
+                    block = Block(rows, range(width), np.empty((len(rows), width)))
+                    ratios.fill([block], "checking that every context has mass")
+                return
+
+    def is_multilinear(self) -> bool:
+        return False
+
+    def factor_count(self) -> None:
+        return None
+
+    def entries(self, prime: int, probes: Probes) -> Entries:
+        assert isinstance(probes, AssignmentProbes)
+        return _Ratios(self, prime, probes, mean_suffices=super().is_multilinear())
+
+    def exact_matrix(self) -> Integers:
+        axes = [*self.axes[A], *self.axes[B], self.variable]
+        table = exact_table(self.circuit, axes, budget=self.job.budget)
+        outputs = table.numerators.reshape(*self.shape, self.size)
+        masses = outputs.sum(axis=2)
+        for row, column in np.argwhere(masses == 0)[:1].tolist():
+            self.refuse(self.context(TableProbes(self.circuit, self.axes), row, column))
+        ratios = np.frompyfunc(Fraction, 2, 1)(outputs[:, :, self.value], masses)
+        return scaled_rows(ratios, self.job.budget)
+
+    def context(self, probes: AssignmentProbes, row: int, column: int) -> dict[int, int]:
+        values = [*probes.assignments(A, [row])[0], *probes.assignments(B, [column])[0]]
+        return dict(sorted(zip(self.axes[A] + self.axes[B], map(int, values), strict=True)))
+
+    def mass_is_zero(self, context: dict[int, int]) -> bool:
+        table = exact_table(self.circuit, [self.variable], context, self.job.budget)
+        return bool(table.numerators.sum() == 0)
+
+    def refuse(self, context: dict[int, int]) -> NoReturn:
+        names = self.circuit.variables.names
+        settings = [f"{names[variable]}={value}" for variable, value in context.items()]
+        shown = ",".join(settings[:40] + ["..."] * (len(settings) > 40))
+        where = f"the context {shown}" if settings else "every context"
+        raise PreconditionError(
+            f"{where} has zero mass, so the conditional of {quoted(names[self.variable])} is "
+            "undefined there. Rank the joint instead, or give every context some mass."
+        )
+
+
+class _Ratios:
+    def __init__(
+        self, target: Conditional, prime: int, probes: AssignmentProbes, mean_suffices: bool
+    ) -> None:
+        self._target, self._prime, self._probes = target, prime, probes
+        self._values = target.plan.tapes[CONSTANT].input_values
+        self._numerators = self._at(self._values == target.value)
+        self._mean = None
+        if mean_suffices:
+            # One pass with every indicator at 1 / size gives the mass, up to a constant factor.
+            share = invert(np.array([float(target.size)]), prime)
+            self._mean = self._at(np.repeat(share, len(self._values)))
+
+    def _at(self, indicators: Bools | Residues) -> ProbeMatrix:
+        def probes(tape: Tape, numbers: Sequence[int]) -> Residues:
+            if tape.side == CONSTANT:
+                return indicators.astype(np.float64)[None]
+            return self._probes(tape, numbers)
+
+        target = self._target
+        return ProbeMatrix(target.plan, self._prime, probes, target.job.workers, target.job.budget)
+
+    def fill(self, blocks: Sequence[Block], stage: str = "evaluating") -> None:
+        target, prime = self._target, self._prime
+        masses = [np.zeros(block.out.shape) for block in blocks]
+        each_value = (self._at(self._values == value) for value in range(target.size))
+        for part in each_value if self._mean is None else [self._mean]:
+            part.fill(blocks, stage)
+            masses = [reduce(m + b.out, prime) for m, b in zip(masses, blocks, strict=True)]
+        self._numerators.fill(blocks, stage)
+        for mass, block in zip(masses, blocks, strict=True):
+            for i, j in np.argwhere(mass == 0)[:1].tolist():
+                context = target.context(self._probes, block.rows[i], block.columns[j])
+                if target.mass_is_zero(context):
+                    target.refuse(context)
+            block.out[:] = multiply(block.out, invert(mass, prime), prime)

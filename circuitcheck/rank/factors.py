@@ -1,0 +1,89 @@
+"""The product rule: a product of functions of disjoint variables has the product of their ranks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from circuitcheck.ir.arrays import Bools, Int32s
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.graph import PRODUCT, SUM, Graph, subgraphs
+from circuitcheck.ir.variables import Variables
+from circuitcheck.limits import Budget
+from circuitcheck.rank.estimate import Job
+from circuitcheck.structure.decomposability import find_overlap
+
+
+class Factor(NamedTuple):
+    """The product of `nodes` of the whole circuit, as a circuit over its own variables alone."""
+
+    circuit: Circuit
+    variables: Int32s  # the index of each in the whole circuit
+    nodes: list[int]
+
+
+def split(circuit: Circuit, in_a: Bools, job: Job) -> Iterator[Factor]:
+    """Factors with disjoint scopes, whose product is the circuit up to a non-zero constant."""
+    graph, budget = circuit._graph, job.budget
+    groups = _by_shared_variables(circuit, _root_factors(graph), budget)
+    if len(groups) > 1 and job.method != "enumerate" and find_overlap(circuit, budget) is None:
+        # A factor on one side only has to be non-zero, and one probe shows that for all of them.
+        scopes = circuit._scopes(budget)
+        least, greatest = scopes.extremes(in_a.astype(np.int64))
+        is_mixed = (least < greatest)[scopes.of_node]
+        one_sided = [node for group in groups for node in group if not is_mixed[node]]
+        groups = [one_sided] * bool(one_sided) + [g for g in groups if is_mixed[g[0]]]
+    if len(groups) <= 1:
+        yield Factor(circuit, np.arange(len(in_a), dtype=np.int32), [graph.root])
+        return
+    names, sizes = circuit.variables.names, circuit.variables.sizes
+    for done, (group, (part, _)) in enumerate(zip(groups, subgraphs(graph, groups), strict=True)):
+        budget.step("splitting into factors", done, len(groups))
+        read = np.array(part.read_variables(), np.int32)
+        renumbered = np.searchsorted(read, part.leaf_variables).astype(np.int32)
+        part = replace(part, leaf_variables=np.where(part.kinds < PRODUCT, renumbered, -1))
+        variables = Variables({names[index]: sizes[index] for index in read.tolist()})
+        yield Factor(Circuit(part, variables), read, group)
+
+
+def _root_factors(graph: Graph) -> list[int]:
+    """Go down through products, and through sums that only scale. Shared nodes stay whole."""
+    if graph.kinds[graph.root] != PRODUCT and len(graph.children(graph.root)) != 1:
+        return [graph.root]
+    uses = np.bincount(graph.edge_targets(), minlength=len(graph))
+    is_zero = graph.weights.is_zero()
+    factors, stack = [], [graph.root]
+    while stack:
+        node = stack.pop()
+        weights = graph.slot_weights[graph.slots(node)]
+        scales = graph.kinds[node] == SUM and len(weights) == 1 and not is_zero[weights[0]]
+        if uses[node] <= 1 and (scales or graph.kinds[node] == PRODUCT):
+            stack += reversed(graph.children(node))
+        else:
+            factors.append(node)
+    return factors
+
+
+def _by_shared_variables(circuit: Circuit, nodes: list[int], budget: Budget) -> list[list[int]]:
+    if len(nodes) <= 1 or find_overlap(circuit, budget) is None:
+        return [[node] for node in nodes]
+    scopes = circuit._scopes(budget)
+    leaders = {scope: scope for scope in scopes.of_node[nodes].tolist()}
+
+    def leader(scope: int) -> int:
+        while leaders[scope] != scope:
+            leaders[scope] = scope = leaders[leaders[scope]]
+        return scope
+
+    first_reader: dict[int, int] = {}
+    for done, scope in enumerate(leaders):
+        budget.step("splitting into factors", done, len(leaders))
+        for other in {first_reader.setdefault(v, scope) for v in scopes.variables(scope)}:
+            leaders[leader(other)] = leader(scope)
+    groups: dict[int, list[int]] = {}
+    for node in nodes:
+        groups.setdefault(leader(scopes.of_node.item(node)), []).append(node)
+    return list(groups.values())

@@ -1,0 +1,150 @@
+"""The work on one cut: its factors, a search for each, and what they add up to at any moment."""
+
+from __future__ import annotations
+
+import itertools
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from circuitcheck._numerals import product_of
+from circuitcheck.ir.arrays import Bools
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.variables import Variables
+from circuitcheck.rank import methods
+from circuitcheck.rank.bounds import Bounder, Bounds
+from circuitcheck.rank.conditional import Conditional
+from circuitcheck.rank.estimate import Estimate, Job, Search, round_up
+from circuitcheck.rank.factors import Factor, split
+from circuitcheck.rank.integer_rank import rank_integers
+from circuitcheck.rank.result import RankResult, Status
+from circuitcheck.rank.tables import ExactFunction
+from circuitcheck.rank.target import Target, sides_of
+
+_SMALLER_SIDE = "the smaller side of the table"
+_METHODS_BY_STRENGTH = ("sample", "sketch", "enumerate")
+
+
+class Inquiry(ABC):
+    """`result` may be read at any time, so an interrupted `run` still leaves an interval."""
+
+    def __init__(self, variables: Variables, in_a: Bools, in_b: Bools, job: Job) -> None:
+        self.variables, self.in_a, self.job = variables, in_a, job
+        sizes = np.array(variables.sizes, np.int64)
+        smaller_side = min(product_of(sizes[side].tolist()) for side in (in_a, in_b))
+        method = "enumerate" if job.method == "auto" else job.method
+        self.whole = Estimate(smaller_side, _SMALLER_SIDE, method)
+        self.bounds: Bounds | None = None
+        self.estimates = [self.whole]  # of factors, whose ranks multiply
+        self.is_done = False
+
+    def run(self) -> None:
+        searches = self._searches()
+        # The product's lower bound is 0 until every factor has one, so each gets a first step.
+        for search in searches:
+            next(search, None)
+        if all(estimate.upper for estimate in (self.whole, *self.estimates)):
+            for _ in itertools.chain(*searches):
+                pass
+        self.is_done = True
+
+    @abstractmethod
+    def _searches(self) -> list[Search]:
+        """One search for each of `estimates`, which this may replace."""
+
+    def result(self, seed: int, stopped: str | None) -> RankResult:
+        estimates = self.estimates
+        lower = product_of(estimate.lower for estimate in estimates)
+        upper, reason = product_of(e.upper for e in estimates), estimates[0].upper_reason
+        if len(estimates) > 1:
+            reason = f"the product over its {len(estimates):,} independent factors"
+        if self.whole.upper <= upper:
+            upper, reason = self.whole.upper, self.whole.upper_reason
+        error = Fraction(0) if lower == upper else _joint_error(estimates)
+        status: Status = "bounded" if error is None else "probable" if error else "proved"
+        obstacle = None
+        if status == "bounded" or (status == "probable" and self.job.prove):
+            obstacles = filter(None, (estimate.obstacle for estimate in estimates))
+            obstacle = next(obstacles, stopped) if self.is_done else stopped
+        return RankResult(
+            rank=None if error is None else lower,
+            lower=lower,
+            upper=upper,
+            status=status,
+            error_bound=error or Fraction(0),
+            method=min((e.method for e in estimates), key=_METHODS_BY_STRENGTH.index),
+            frontier_bound=self.bounds.frontier if self.bounds else None,
+            min_cut_bound=self.bounds.min_cut if self.bounds else None,
+            cut=tuple(self.variables.names[index] for index in np.flatnonzero(self.in_a)),
+            upper_reason=reason,
+            at_vtree_node=self.bounds is not None and self.bounds.at_vtree_node,
+            obstacle=obstacle,
+            seed=seed,
+        )
+
+
+def _joint_error(estimates: list[Estimate]) -> Fraction | None:
+    """Errors add, and the weakest status wins, unless some factor is the zero function."""
+    unproved = [estimate for estimate in estimates if not estimate.is_proved]
+    for estimate in unproved:
+        if estimate.lower == 0 and estimate.error is not None:
+            return estimate.error
+    errors = [estimate.error for estimate in unproved if estimate.error is not None]
+    return round_up(sum(errors, Fraction(0))) if len(errors) == len(unproved) else None
+
+
+class TableInquiry(Inquiry):
+    def __init__(self, function: ExactFunction, in_a: Bools, job: Job) -> None:
+        super().__init__(function.variables, in_a, ~in_a, job)
+        self._function = function
+
+    def _searches(self) -> list[Search]:
+        matrix = self._function.matrix(self.in_a, self.job.budget)
+        return [rank_integers(matrix, self.whole, self.job)]
+
+
+class ConditionalInquiry(Inquiry):
+    def __init__(self, circuit: Circuit, in_a: Bools, setting: tuple[int, int], job: Job) -> None:
+        in_b = ~in_a
+        in_b[setting[0]] = False
+        super().__init__(circuit.variables, in_a, in_b, job)
+        self._target = Conditional(circuit, in_a, setting, job)
+
+    def _searches(self) -> list[Search]:
+        self.whole.cap(min(self._target.shape), _SMALLER_SIDE)
+        return [methods.search(self._target, self.whole)]
+
+
+class CircuitInquiry(Inquiry):
+    """`bounder` gives the circuit's `Bounder`, which its cuts share."""
+
+    def __init__(
+        self, circuit: Circuit, in_a: Bools, bounder: Callable[[], Bounder], job: Job
+    ) -> None:
+        super().__init__(circuit.variables, in_a, ~in_a, job)
+        self.circuit, self._bounder = circuit, bounder
+        self.factors: list[Factor] = []
+        self.whole.method = "enumerate" if job.method == "enumerate" else "sketch"
+
+    def _searches(self) -> list[Search]:
+        self.bounds = self._bounder().across(self.in_a)
+        self.whole.cap(self.bounds.upper, self.bounds.reason)
+        factors = list(split(self.circuit, self.in_a, self.job))
+        if len(factors) == 1:
+            self.factors = factors
+            target = Target(self.circuit, sides_of(self.in_a), self.job)
+            return [methods.search(target, self.whole)]
+
+        share = self.job.error / (2 * len(factors))  # half is kept back, for rounding the sum up
+        estimates, searches = [], []
+        for number, factor in enumerate(factors):
+            budget = self.job.budget.within("ranking independent factors", number, len(factors))
+            job = replace(self.job, error=share, budget=budget)
+            target = Target(factor.circuit, sides_of(self.in_a[factor.variables]), job)
+            estimates.append(Estimate(min(target.shape), _SMALLER_SIDE, self.whole.method))
+            searches.append(methods.search(target, estimates[-1], find_bounds=True))
+        self.factors, self.estimates = factors, estimates
+        return searches

@@ -1,0 +1,118 @@
+"""The points at which a side is evaluated. A probe depends only on its side and its number."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from random import Random
+
+import numpy as np
+
+from circuitcheck._jit import array_loop
+from circuitcheck.engine.modular.residues import Residues, residues_of
+from circuitcheck.engine.modular.tapes import Tape
+from circuitcheck.ir.arrays import Bools, Bytes, Int32s, Int64s
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.graph import PRODUCT
+
+
+def _random_words(key: bytes, numbers: Sequence[int], count: int) -> Int64s:
+    """`count` words of 63 random bits for each number, the same on every machine and thread."""
+    streams = (hashlib.shake_128(b"%b %d" % (key, n)).digest(8 * count) for n in numbers)
+    words = np.frombuffer(b"".join(streams), "<u8").reshape(len(numbers), count)
+    return np.right_shift(words, 1).view(np.int64)
+
+
+class RandomProbes:
+    """A random residue for each input. No residue has a chance above 2^-49."""
+
+    def __init__(self, prime: int, random: Random) -> None:
+        self._prime, self._key = prime, random.randbytes(16)
+
+    def __call__(self, tape: Tape, numbers: Sequence[int]) -> Residues:
+        words = _random_words(self._key + bytes([tape.side]), numbers, len(tape.input_values))
+        return residues_of(words, self._prime)
+
+
+class AssignmentProbes(ABC):
+    """Probes that are assignments to the variables in `axes[side]`. They suit any circuit."""
+
+    def __init__(self, circuit: Circuit, axes: Mapping[int, list[int]]) -> None:
+        self.axes = axes
+        self._sizes = np.array(circuit.variables.sizes, np.int64)
+
+    @abstractmethod
+    def assignments(self, side: int, numbers: Sequence[int]) -> Int64s:
+        """The value at [probe, axis]."""
+
+    def __call__(self, tape: Tape, numbers: Sequence[int]) -> Residues:
+        if not len(tape.input_values):
+            return np.empty((len(numbers), 0))
+        axes = np.searchsorted(self.axes[tape.side], tape.input_variables)
+        chosen = self.assignments(tape.side, numbers)[:, axes] == tape.input_values
+        return np.ascontiguousarray(chosen, np.float64)
+
+
+class TableProbes(AssignmentProbes):
+    """Every assignment in turn, with the last variable changing fastest."""
+
+    def assignments(self, side: int, numbers: Sequence[int]) -> Int64s:
+        sizes = self._sizes[self.axes[side]]
+        strides = math.prod(sizes.tolist()) // np.cumprod(sizes)
+        values: Int64s = np.array(numbers, np.int64)[:, None] // strides % sizes
+        return values
+
+
+class SampledProbes(AssignmentProbes):
+    """Random assignments: uniform at odd numbers, and drawn by a walk down the circuit at even.
+
+    Uniform assignments miss a sparse support. A walk tends to land in it, and as both sides of one
+    number share a walk, it puts a non-zero entry on the diagonal.
+    """
+
+    def __init__(self, circuit: Circuit, axes: Mapping[int, list[int]], random: Random) -> None:
+        super().__init__(circuit, axes)
+        self._graph, self._key = circuit._graph, random.randbytes(16)
+        self._live = ~self._graph.weights.is_zero()[self._graph.slot_weights]
+
+    def assignments(self, side: int, numbers: Sequence[int]) -> Int64s:
+        graph, words = self._graph, _random_words(self._key, numbers, len(self._sizes) + 1)
+        values = words[:, 1:] % self._sizes
+        columns = graph.kinds, graph.leaf_variables, graph.offsets, graph.targets
+        for place, number in enumerate(numbers):
+            if number % 2 == 0:
+                _walk(*columns, self._live, int(words[place, 0]), values[place])
+        return values[:, self.axes[side]]
+
+
+@array_loop
+def _walk(
+    kinds: Bytes,
+    leaf_variables: Int32s,
+    offsets: Int64s,
+    targets: Int32s,
+    live: Bools,
+    seed: int,
+    values: Int64s,
+) -> None:
+    """Follow one live slot of each sum and leaf that is reached, and write the leaves' values."""
+    reached = np.zeros(len(kinds), np.bool_)
+    reached[-1] = True
+    state = seed % 2147483646 + 1
+    for node in range(len(kinds) - 1, -1, -1):
+        if not reached[node]:
+            continue
+        chosen = seen = 0
+        for slot in range(offsets[node], offsets[node + 1]):
+            if kinds[node] == PRODUCT:
+                reached[targets[slot]] = True
+            elif live[slot]:
+                state, seen = state * 48271 % 2147483647, seen + 1
+                if state % seen == 0:  # a reservoir of one
+                    chosen = targets[slot]
+        if seen and kinds[node] < PRODUCT:
+            values[leaf_variables[node]] = chosen
+        elif seen:
+            reached[chosen] = True

@@ -1,0 +1,57 @@
+"""What is known about a separation rank, and how surely."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Literal
+
+from circuitcheck._numerals import format_error, format_short
+
+Status = Literal["proved", "probable", "bounded"]
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class RankResult:
+    """The separation rank across one cut. `lower` and `upper` are certain, whatever the status.
+
+    - `proved`: the rank is `rank`, and `lower` and `upper` equal it.
+    - `probable`: the rank is at least `rank`, and is larger with a chance below `error_bound`.
+    - `bounded`: `rank` is None, and `obstacle` says why only the interval is known.
+    """
+
+    rank: int | None
+    lower: int
+    upper: int
+    status: Status
+    error_bound: Fraction
+    method: str
+    """`enumerate`, `sketch`, or `sample` where some assignments gave a lower bound."""
+    frontier_bound: int | None
+    min_cut_bound: int | None
+    cut: tuple[str, ...]
+    """The variables on side A."""
+    upper_reason: str
+    """What gave `upper`, in words."""
+    at_vtree_node: bool
+    """Whether one side is exactly the variables of a node of the circuit's vtree."""
+    obstacle: str | None
+    """Why the rank is not known, or is not proved although a proof was asked for."""
+    seed: int
+    """Passing this seed again repeats the run."""
+
+    def __repr__(self) -> str:
+        if self.rank is None:
+            interval = f"{format_short(self.lower)} to {format_short(self.upper)}"
+            return f"<RankResult: from {interval}, bounded>"
+        error = f", error below {format_error(self.error_bound)}" if self.error_bound else ""
+        return f"<RankResult: {format_short(self.rank)}, {self.status}{error}>"
+
+
+class RankInterrupted(KeyboardInterrupt):
+    """Ctrl-C stopped `separation_rank`. `results` holds what was known by then, for each cut."""
+
+    def __init__(self, results: Sequence[RankResult]) -> None:
+        super().__init__()
+        self.results = list(results)

@@ -1,0 +1,184 @@
+"""`separation_rank`: check the arguments, run an inquiry for each cut, and report."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Callable, Iterable, Sequence
+from fractions import Fraction
+from random import Random
+from typing import Any, Literal, TypeAlias, TypedDict, Unpack, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from circuitcheck.errors import InputError, did_you_mean, quoted
+from circuitcheck.ir.arrays import Bools
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.variables import Selection, VariableSpec, is_integer, parse_setting, select
+from circuitcheck.ir.weights import exact
+from circuitcheck.limits import Budget, OutOfTime, Progress
+from circuitcheck.parallel import Workers
+from circuitcheck.rank.bounds import Bounder
+from circuitcheck.rank.estimate import Job
+from circuitcheck.rank.inquiry import CircuitInquiry, ConditionalInquiry, Inquiry, TableInquiry
+from circuitcheck.rank.result import RankInterrupted, RankResult
+from circuitcheck.rank.tables import ExactFunction
+from circuitcheck.structure.decomposability import require_decomposable
+
+Function: TypeAlias = Circuit | Sequence[Any] | NDArray[Any] | Callable[..., Any]
+Method: TypeAlias = Literal["auto", "enumerate", "sketch"]
+Setting: TypeAlias = str | tuple[str, int | str]
+
+METHODS = ("auto", "enumerate", "sketch")
+DEFAULT_ERROR = "1e-12"
+_LEAST_ERROR = Fraction(1, 10**1000)
+
+
+class _Options(TypedDict, total=False):
+    method: Method
+    prove: bool
+    error: float | str | Fraction
+    seed: int | None
+    conditional: Setting | None
+    variables: VariableSpec | None
+    time_limit: float | None
+    threads: int | None
+    progress: Callable[[Progress], None] | None
+
+
+@overload
+def separation_rank(
+    circuit: Function, names: Selection, **options: Unpack[_Options]
+) -> RankResult: ...
+@overload
+def separation_rank(
+    circuit: Function, *, cuts: Iterable[Selection], **options: Unpack[_Options]
+) -> list[RankResult]: ...
+def separation_rank(
+    circuit: Function,
+    names: Selection | None = None,
+    *,
+    cuts: Iterable[Selection] | None = None,
+    method: Method = "auto",
+    prove: bool = False,
+    error: float | str | Fraction = DEFAULT_ERROR,
+    seed: int | None = None,
+    conditional: Setting | None = None,
+    variables: VariableSpec | None = None,
+    time_limit: float | None = None,
+    threads: int | None = None,
+    progress: Callable[[Progress], None] | None = None,
+) -> RankResult | list[RankResult]:
+    """The rank, over the rationals, of the table with the variables in `names` as its rows.
+
+    `names` takes names, named cuts, positions from 1 and ranges. With `cuts` in its place, one
+    call serves several cuts and returns a list. `circuit` may also be an exact table with an axis
+    for each variable, or a callable with an argument for each of `variables`.
+
+    A `probable` answer is wrong with a chance below `error`; `prove` goes on to a proof where the
+    table is small enough. `conditional`, such as `"X=v"`, ranks p(X = v given all the rest).
+    When `time_limit` seconds pass, the result is `bounded`. Ctrl-C raises `RankInterrupted`.
+
+    >>> separation_rank([["0.03", "0.27"], ["0.07", "0.63"]], "X1")
+    <RankResult: 1, proved>
+    >>> separation_rank(lambda x, y: x > y, "x", variables={"x": 8, "y": 8}).rank
+    7
+    """
+    selections = _selections(names, cuts)
+    if method not in METHODS:
+        raise InputError(
+            f"the method is one of {', '.join(METHODS)}, not {quoted(method)}."
+            f"{did_you_mean(str(method), METHODS)}"
+        )
+    if seed is not None and not (is_integer(seed) and 0 <= seed < 2**128):
+        raise InputError(f"the seed must be a whole number from 0 to 2^128, not {quoted(seed)}.")
+    seed = int.from_bytes(os.urandom(6)) if seed is None else int(seed)
+
+    with Workers(threads) as workers:
+        budget, allowed = Budget(time_limit, progress), _allowed_error(error)
+        job = Job(method, prove, allowed, Random(seed), workers, budget)
+        if isinstance(circuit, Circuit):
+            if variables is not None:
+                raise InputError("a circuit has its own variables; leave `variables` out.")
+            inquiries = _about_circuit(circuit, selections, conditional, job)
+        else:
+            inquiries = _about_table(
+                ExactFunction(circuit, variables), selections, conditional, job
+            )
+        try:
+            for inquiry in inquiries:
+                job.random.seed(seed)  # so that a cut's result does not depend on those before it
+                inquiry.run()
+        except OutOfTime:
+            pass
+        except KeyboardInterrupt:
+            raise RankInterrupted(
+                [i.result(seed, "Ctrl-C stopped it") for i in inquiries]
+            ) from None
+    results = [inquiry.result(seed, "the time limit ran out") for inquiry in inquiries]
+    return results if names is None else results[0]
+
+
+def _selections(names: Selection | None, cuts: Iterable[Selection] | None) -> list[Selection]:
+    if names is not None and cuts is None:
+        return [names]
+    if names is None and isinstance(cuts, Iterable) and not isinstance(cuts, str):
+        return list(cuts)
+    raise InputError("give either the variables on one side of the cut, or a list as `cuts`.")
+
+
+def _allowed_error(error: float | str | Fraction) -> Fraction:
+    try:
+        allowed = exact(error)
+    except InputError:
+        allowed = Fraction(-1)
+    if not _LEAST_ERROR <= allowed < 1:
+        raise InputError(
+            f"the error must be a chance from 1e-1000 to below 1, not {quoted(error)}."
+            f"{' For certainty, ask for a proof.' if allowed == 0 else ''}"
+        )
+    return allowed
+
+
+def _mask(count: int, chosen: list[int]) -> Bools:
+    in_a = np.zeros(count, np.bool_)
+    in_a[chosen] = True
+    return in_a
+
+
+def _about_circuit(
+    circuit: Circuit, selections: list[Selection], conditional: Setting | None, job: Job
+) -> list[Inquiry]:
+    variables = circuit.variables
+    masks = [_mask(len(variables), select(variables, cut, circuit.cuts)) for cut in selections]
+    if conditional is None:
+        if job.method == "sketch":
+            require_decomposable(circuit, "the sketch")
+        bounder = functools.cache(lambda: Bounder(circuit, job.budget))
+        return [CircuitInquiry(circuit, in_a, bounder, job) for in_a in masks]
+
+    if isinstance(conditional, str):
+        setting = parse_setting(variables, conditional)
+    elif isinstance(conditional, tuple | list) and len(conditional) == 2:
+        setting = variables.index(conditional[0]), variables.value_index(*conditional)
+    else:
+        raise InputError(f'`conditional` is "NAME=VALUE" or a pair, not {quoted(conditional)}.')
+    if any(in_a[setting[0]] for in_a in masks):
+        raise InputError(
+            f"{quoted(variables.names[setting[0]])} is the variable being predicted, so it is on "
+            "neither side; leave it out of the cut."
+        )
+    if job.method == "sketch":
+        raise InputError("a conditional is a ratio, which cannot be sketched; use method auto.")
+    return [ConditionalInquiry(circuit, in_a, setting, job) for in_a in masks]
+
+
+def _about_table(
+    function: ExactFunction, selections: list[Selection], conditional: Setting | None, job: Job
+) -> list[Inquiry]:
+    if conditional is not None or job.method == "sketch":
+        raise InputError("the sketch and conditionals need a circuit, not a table or a callable.")
+    variables = function.variables
+    masks = [_mask(len(variables), select(variables, cut)) for cut in selections]
+    return [TableInquiry(function, in_a, job) for in_a in masks]

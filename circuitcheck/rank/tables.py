@@ -1,0 +1,114 @@
+"""Functions that users give as a table or a callable, read into exact integers."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Iterable
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from circuitcheck._numerals import format_short, product_of
+from circuitcheck.engine.exact import Integers
+from circuitcheck.errors import InputError, LimitError, quoted
+from circuitcheck.ir.arrays import Bools
+from circuitcheck.ir.variables import Variables, VariableSpec
+from circuitcheck.ir.weights import exact
+from circuitcheck.limits import MAX_EXACT_CELLS, Budget
+
+_CELLS_PER_STEP = 1 << 10
+
+
+class ExactFunction:
+    """A function of finite variables with rational values. It is read once, at first need."""
+
+    def __init__(self, source: Any, variables: VariableSpec | None) -> None:
+        self._values: Integers | None = None
+        self._source: Callable[..., object] | Integers
+        if callable(source):
+            if variables is None:
+                raise InputError("a callable needs `variables`: their number, sizes or names.")
+            self._source, self.variables = source, Variables(variables)
+            _require_size(self.variables.sizes)
+            return
+        if isinstance(source, np.ndarray):
+            _require_size(source.shape)
+        self._source = np.array(source, object)
+        shape = list(self._source.shape)
+        if not shape:
+            raise InputError(
+                f"expected a circuit, a table or a callable, not {quoted(source)}. "
+                "Read a file with `load` first."
+            )
+        _require_size(shape)
+        if variables is None and 0 in shape:
+            # An empty matrix has rank 0, as a zero matrix does, and a variable needs a value.
+            self._source = np.zeros(shape := [size or 1 for size in shape], object)
+        self.variables = Variables(shape if variables is None else variables)
+        if shape not in (list(self.variables.sizes), [product_of(self.variables.sizes)]):
+            raise InputError(
+                f"the table has shape {quoted(tuple(shape))}, but the variables have sizes "
+                f"{quoted(self.variables.sizes)}."
+            )
+
+    def shape(self, in_a: Bools) -> tuple[int, int]:
+        sizes = np.array(self.variables.sizes)
+        return int(sizes[in_a].prod()), int(sizes[~in_a].prod())
+
+    def matrix(self, in_a: Bools, budget: Budget) -> Integers:
+        """The matrix across a cut, with each row scaled to integers."""
+        if self._values is None:
+            self._values = self._read(budget)
+        sizes = np.array(self.variables.sizes)
+        table = self._values.reshape(sizes[sizes > 1])
+        matrix = table.transpose(np.argsort(~in_a[sizes > 1], kind="stable"))
+        return scaled_rows(matrix.reshape(self.shape(in_a)), budget)
+
+    def _read(self, budget: Budget) -> Integers:
+        entries: Iterable[object]
+        if callable(self._source):
+            assignments = itertools.product(*map(range, self.variables.sizes))
+            entries = itertools.starmap(self._source, assignments)
+        else:
+            entries = self._source.flat
+        values = np.empty(product_of(self.variables.sizes), object)
+        for place, entry in enumerate(entries):
+            if place % _CELLS_PER_STEP == 0:
+                budget.step("reading the table", place, len(values))
+            values[place] = entry if type(entry) is int else _exact_entry(entry)
+        return values
+
+
+def scaled_rows(matrix: Integers, budget: Budget) -> Integers:
+    """Multiply each row of rationals by the least number that makes it whole."""
+    scaled = np.empty(matrix.shape, object)
+    for number, line in enumerate(matrix):
+        if number % 64 == 0:
+            budget.step("clearing denominators", number, len(matrix))
+        common = math.lcm(*{entry.denominator for entry in line})
+        scaled[number] = [entry.numerator * (common // entry.denominator) for entry in line]
+    return scaled
+
+
+def _exact_entry(entry: Any) -> int | Fraction:
+    if isinstance(entry, bool | np.bool_):
+        return int(entry)
+    if isinstance(entry, list | tuple | np.ndarray):
+        raise InputError("the table's rows differ in length.")
+    is_float = isinstance(entry, float | np.floating)
+    if is_float and not (entry.is_integer() and abs(float(entry)) < 2**53):
+        raise InputError(
+            f"the entry {entry} is a float, and rounding changes a rank. Give integers, "
+            'Fractions or text such as "0.03", or build a circuit from exact parameters.'
+        )
+    return exact(entry)
+
+
+def _require_size(sizes: Iterable[int]) -> None:
+    if (cells := product_of(sizes)) > MAX_EXACT_CELLS:
+        raise LimitError(
+            f"the table has {format_short(cells)} entries, and the limit is {MAX_EXACT_CELLS:,}; "
+            "a decomposable circuit for the function has no such limit."
+        )
