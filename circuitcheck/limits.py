@@ -28,6 +28,10 @@ MAX_MATRIX_SIDE = 8_192
 MAX_TABLE_CELLS = 2**26
 MAX_EXACT_CELLS = 2**22
 MAX_WORKING_BYTES = 4 * 2**30
+# Past this size of an exact value, whether terms cancel is left unknown.
+MAX_VALUE_BITS = 2**20
+
+DEFAULT_CHECK_SECONDS = 60.0
 
 
 class OutOfTime(Exception):
