@@ -25,8 +25,8 @@ class _Program(click.Group):
         name = cmd_name.lower().replace("_", "-")
         if name not in _COMMANDS:
             return None
-        command: click.Command
-        command = importlib.import_module(f"{__name__}.{name.replace('-', '_')}").command
+        module = importlib.import_module(f"{__name__}.{name.replace('-', '_')}")
+        command: click.Command = module.command
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -49,7 +49,7 @@ class CircuitFile:
 
     @contextmanager
     def open(self) -> Iterator[tuple[Circuit, Display]]:
-        """The circuit and a progress listener. Errors inside name the file, unless they name one."""
+        """The circuit and a progress listener. Errors inside that name no file name this one."""
         with Display(self.quiet) as display:
             circuit = circuitcheck.load(
                 self.path,

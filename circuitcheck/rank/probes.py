@@ -22,7 +22,7 @@ def _random_words(key: bytes, numbers: Sequence[int], count: int) -> Int64s:
     """`count` words of 63 random bits for each number, the same on every machine and thread."""
     streams = (hashlib.shake_128(b"%b %d" % (key, n)).digest(8 * count) for n in numbers)
     words = np.frombuffer(b"".join(streams), "<u8").reshape(len(numbers), count)
-    return np.right_shift(words, 1).view(np.int64)
+    return words.astype(np.int64) & np.iinfo(np.int64).max
 
 
 class RandomProbes:
