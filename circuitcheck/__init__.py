@@ -14,6 +14,7 @@ from circuitcheck.errors import (
 from circuitcheck.formats import load_vtree, save_vtree
 from circuitcheck.ir.builder import CircuitBuilder, Expression
 from circuitcheck.ir.circuit import Circuit, Node
+from circuitcheck.ir.cnf import CNF
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.limits import Progress
@@ -23,6 +24,7 @@ from circuitcheck.rank.separation import separation_rank
 __version__ = "0.1.0"
 
 __all__ = [
+    "CNF",
     "Circuit",
     "CircuitBuilder",
     "CircuitCheckError",

@@ -1,0 +1,1 @@
+"""Formulas, networks and tables to circuits, and a circuit onto another vtree."""
