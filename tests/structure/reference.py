@@ -1,6 +1,7 @@
 """The structural properties and their witnesses, straight from the definitions."""
 
 import itertools
+import math
 
 from tests import oracles
 
@@ -125,3 +126,49 @@ def confirm_tangle(variables, *products_by_circuit):
         reached = reached.union(*(tie for tie in ties if tie & reached))
     assert reached == inside
     assert len(inside) >= 2
+
+
+def supports(circuit):
+    """Every assignment, and for each node the numbers of those at which it is non-zero."""
+    points = list(oracles.assignments(circuit.variables))
+    columns = node_values(circuit.nodes, points)
+    return points, [{i for i, value in enumerate(column) if value} for column in columns]
+
+
+def node_values(nodes, points):
+    columns = []
+    for node in nodes:
+        below, weights = [columns[child.index] for child in node.children], node.weights
+        rows = zip(*below, strict=True) if below else [()] * len(points)
+        if node.type == "indicator":
+            columns.append([int(point[node.variable] == node.value) for point in points])
+        elif node.type == "categorical":
+            columns.append([weights[point[node.variable]] for point in points])
+        elif node.type == "product":
+            columns.append([math.prod(row) for row in rows])
+        else:
+            columns.append(
+                [sum(w * x for w, x in zip(weights, row, strict=True) if x) for row in rows]
+            )
+    return columns
+
+
+def terms(node):
+    """The children of a sum that have a non-zero weight."""
+    pairs = zip(node.children, node.weights, strict=True) if node.type == "sum" else ()
+    return [child for child, weight in pairs if weight]
+
+
+def is_deterministic(circuit):
+    _, support = supports(circuit)
+    return all(disjoint([support[term.index] for term in terms(node)]) for node in circuit.nodes)
+
+
+def confirm_collision(circuit, witness):
+    assert list(witness.assignment) == list(circuit.variables)
+    assert all(0 <= witness.assignment[name] < size for name, size in circuit.variables.items())
+    node = circuit.node(witness.node)
+    values = node_values(circuit.nodes[: node.index], [witness.assignment])
+    nonzero = [term.id for term in terms(node) if values[term.index][0]]
+    for child in witness.children:
+        nonzero.remove(child)

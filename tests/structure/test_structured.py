@@ -13,13 +13,7 @@ from circuitcheck.structure.structured import Tangle, infer_vtree, vtree_or_witn
 from circuitcheck.structure.widths import widths
 from tests.strategies import circuits, nested_vtrees
 from tests.structure import reference
-
-
-def random_tree(rng, names):
-    if len(names) == 1:
-        return names[0]
-    middle = rng.randrange(1, len(names))
-    return (random_tree(rng, names[:middle]), random_tree(rng, names[middle:]))
+from tests.structure.shapes import random_tree
 
 
 def sparse_terms(rng, count, terms, vtrees):
@@ -62,7 +56,9 @@ def test_a_vtree_is_inferred_exactly_if_one_exists(circuit):
 def test_scopes_that_cross_get_a_vtree_or_a_tangle(backend, count, trials):
     rng = random.Random(count)
     assert all(assert_evidence_holds(sparse_terms(rng, count, 5, 1)) for _ in range(trials))
-    assert not all([assert_evidence_holds(sparse_terms(rng, count, 4, 4)) for _ in range(trials)])  # noqa: C419
+    assert (
+        sum(assert_evidence_holds(sparse_terms(rng, count, 4, 4)) for _ in range(trials)) < trials
+    )
 
 
 @given(circuits(structure="any"), st.data())

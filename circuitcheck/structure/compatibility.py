@@ -1,0 +1,104 @@
+"""Compatibility: two circuits respect one vtree over all their variables, matched by name."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import numpy as np
+
+from circuitcheck.errors import quoted
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.graph import PRODUCT, SUM, Graph
+from circuitcheck.ir.variables import Variables
+from circuitcheck.ir.vtree import Vtree
+from circuitcheck.ir.weights import ONE
+from circuitcheck.limits import UNLIMITED, Budget
+from circuitcheck.structure.decomposability import Overlap, find_overlap
+from circuitcheck.structure.structured import Tangle, listed, vtree_or_witness
+
+
+@dataclass(frozen=True)
+class DomainMismatch:
+    """The two circuits give `variable` different numbers of values."""
+
+    kind: str = field(default="domain_mismatch", init=False)
+    variable: str
+    sizes: tuple[int, int]
+
+    def __str__(self) -> str:
+        return (
+            f"variable {quoted(self.variable)} has {self.sizes[0]} values in the first circuit "
+            f"and {self.sizes[1]} in the second"
+        )
+
+
+@dataclass(frozen=True)
+class NotDecomposable:
+    """One of the circuits, the "first" or the "second", respects no vtree at all."""
+
+    kind: str = field(default="not_decomposable", init=False)
+    circuit: str
+    overlap: Overlap
+
+    def __str__(self) -> str:
+        return f"in the {self.circuit} circuit, {self.overlap}"
+
+
+@dataclass(frozen=True)
+class JointTangle:
+    """A `Tangle` made by `products` of the first circuit and `other_products` of the second."""
+
+    kind: str = field(default="joint_tangle", init=False)
+    variables: tuple[str, ...]
+    products: tuple[str, ...]
+    other_products: tuple[str, ...]
+
+    def __str__(self) -> str:
+        sides = [(self.products, "first"), (self.other_products, "second")]
+        named = " and ".join(f"{listed(ids)} of the {side} circuit" for ids, side in sides if ids)
+        return f"no vtree splits {listed(self.variables)} in a way that suits the products {named}"
+
+
+Incompatibility: TypeAlias = DomainMismatch | NotDecomposable | JointTangle
+
+
+def common_vtree_or_witness(
+    first: Circuit, second: Circuit, budget: Budget = UNLIMITED
+) -> Vtree | Incompatibility | None:
+    """A vtree that both respect, or why there is none. Without any variable, it returns None."""
+    for name, size in first.variables.items():
+        if second.variables.get(name, size) != size:
+            return DomainMismatch(name, (size, second.variables[name]))
+    for side, circuit in (("first", first), ("second", second)):
+        if (overlap := find_overlap(circuit, budget)) is not None:
+            return NotDecomposable(side, overlap)
+    found = vtree_or_witness(_side_by_side(first, second), budget)
+    assert not isinstance(found, Overlap)
+    if not isinstance(found, Tangle):
+        return found
+    nodes, count = list(map(int, found.products)), len(first._graph)
+    return JointTangle(
+        found.variables,
+        tuple(first._id(node) for node in nodes if node < count),
+        tuple(second._id(node - count) for node in nodes if node >= count),
+    )
+
+
+def _side_by_side(first: Circuit, second: Circuit) -> Circuit:
+    """The sum of the two shapes, without their weights. A node's id is its index."""
+    variables = Variables({**first.variables, **second.variables})
+    one, other = first._graph, second._graph
+    renumbered = np.array([*map(variables.index, second.variables), -1], np.int32)
+    is_edge = np.repeat(other.kinds >= PRODUCT, np.diff(other.offsets))
+    roots = [one.root, len(one) + other.root]
+    targets = np.concatenate([one.targets, other.targets + is_edge * len(one), roots])
+    graph = Graph(
+        np.concatenate([one.kinds, other.kinds, [SUM]]).astype(np.uint8),
+        np.concatenate([one.leaf_variables, renumbered[other.leaf_variables], renumbered[-1:]]),
+        np.concatenate([one.offsets, other.offsets[1:] + len(one.targets), [len(targets)]]),
+        targets.astype(np.int32),
+        np.full(len(targets), ONE, np.int32),
+        one.weights,
+    )
+    return Circuit(graph, variables)

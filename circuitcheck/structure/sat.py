@@ -1,0 +1,46 @@
+"""An incremental SAT solver that works in short slices, so that it can be stopped."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+_CONFLICTS_PER_SLICE = 1_000
+
+
+class Solver:
+    """Variables are numbered from 1, and a negative number is a negation. `close` frees it."""
+
+    def __init__(self) -> None:
+        from pysat.solvers import Cadical153
+
+        self._solver = Cadical153()
+        # On the main thread, python-sat takes over Ctrl-C, and leaves the signal blocked and the
+        # solver broken. On another thread it leaves the signal to Python.
+        self._worker = ThreadPoolExecutor(1)
+        self._count = 0
+
+    def variable(self) -> int:
+        self._count += 1
+        return self._count
+
+    def add(self, clause: Sequence[int]) -> None:
+        self._solver.add_clause(clause)
+
+    def solve_briefly(self, assumptions: Sequence[int]) -> bool | None:
+        """Whether the clauses and assumptions can all hold, or None if one slice cannot tell.
+
+        What was learnt is kept, so calling it again carries on.
+        """
+        self._solver.conf_budget(_CONFLICTS_PER_SLICE)
+        answer: bool | None = self._worker.submit(self._solver.solve_limited, assumptions).result()
+        return answer
+
+    def model(self) -> set[int]:
+        """The literals that are true, after `solve_briefly` has said yes."""
+        found = self._solver.get_model()  # it stops at the last variable that a clause has used
+        return {*found, *range(-self._count, -len(found))}
+
+    def close(self) -> None:
+        self._worker.shutdown()
+        self._solver.delete()

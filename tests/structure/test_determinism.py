@@ -1,0 +1,232 @@
+import random
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from circuitcheck.ir.builder import CircuitBuilder
+from circuitcheck.limits import Budget, OutOfTime
+from circuitcheck.structure import determinism, intersection
+from circuitcheck.structure.determinism import find_nondeterminism, find_unseparated_sum
+from circuitcheck.structure.support import Support
+from circuitcheck.structure.support_solver import SupportSolver
+from tests import oracles
+from tests.strategies import circuits, cuts
+from tests.structure import reference, shapes
+
+
+def assert_decided_rightly(circuit):
+    witness = find_nondeterminism(circuit)
+    if witness is None:
+        assert reference.is_deterministic(circuit)
+    else:
+        reference.confirm_collision(circuit, witness)
+    return witness is None
+
+
+@pytest.fixture
+def no_solver(monkeypatch):
+    monkeypatch.setattr(determinism, "SupportSolver", None)
+
+
+@pytest.fixture
+def no_intersection(monkeypatch):
+    monkeypatch.setattr(intersection, "_PAIRS_UNSTRUCTURED", 0)
+    monkeypatch.setattr(intersection, "_PAIRS_STRUCTURED", 0)
+
+
+@given(circuits(structure="any", max_variables=4))
+def test_the_verdict_matches_enumeration(backend, circuit):
+    assert_decided_rightly(circuit)
+
+
+@pytest.mark.parametrize("rung", ["no_solver", "no_intersection"])
+def test_either_upper_rung_alone_decides_structured_circuits(request, rung):
+    request.getfixturevalue(rung)
+    rng = random.Random(0)
+    verdicts = [assert_decided_rightly(shapes.partitions(rng, 4, 0.3)) for _ in range(150)]
+    assert 20 < sum(verdicts) < 130
+
+
+def test_terms_on_different_vtrees():
+    rng = random.Random(0)
+    made = (shapes.decision_trees(rng) for _ in range(60))
+    assert 10 < sum(assert_decided_rightly(b.build(b.sum(terms))) for b, terms in made) < 50
+
+
+@pytest.mark.parametrize("rung", [None, "no_intersection"])
+def test_a_witness_holds_although_terms_cancel(request, rung):
+    if rung:
+        request.getfixturevalue(rung)
+    rng = random.Random(0)
+    for _ in range(20):
+        b, terms = shapes.decision_trees(rng, signed=True)
+        assert not assert_decided_rightly(b.build(b.sum(terms)))
+
+
+def test_terms_that_only_seem_to_overlap_lead_down_to_the_sum_that_cancels():
+    b = CircuitBuilder(["x", "y"])
+    x, y = b.indicator("x", id="x"), b.indicator("y")
+    nothing = b.sum([x, x], [1, -1], id="nothing")
+    circuit = b.build(b.sum([nothing, y]))
+    witness = determinism._lowest_collision(Support(circuit), circuit.root.index, [1, 1])
+    assert (witness.node, witness.children) == ("nothing", ("x", "x"))
+
+
+def test_zero_weights_and_zero_entries_drop_out_and_a_repeated_child_counts_twice():
+    b = CircuitBuilder({"x": 4})
+    low, ends = b.categorical("x", [0, 1, 2, 0]), b.categorical("x", [3, 0, 0, 1], id="ends")
+    assert find_nondeterminism(b.build(b.sum([low, ends, ends], [1, 1, 0]))) is None
+    assert find_nondeterminism(b.build(b.sum([low, ends, ends]))).children == ("ends", "ends")
+
+
+def test_a_mixture_and_a_disjunction_overlap():
+    b = CircuitBuilder(["x", "y"])
+    first = b.bernoulli("x", "1/2") * b.bernoulli("y", "1/3")
+    second = b.bernoulli("x", "1/5") * b.bernoulli("y", "2/3")
+    witness = find_nondeterminism(b.build(b.sum([first, second], ["1/4", "3/4"], id="top")))
+    assert (witness.node, witness.assignment) == ("top", {"x": 0, "y": 0})
+    either = b.build(b.indicator("x") + b.indicator("y"))
+    assert find_nondeterminism(either).assignment == {"x": 1, "y": 1}
+
+
+def test_a_deep_circuit_on_one_vtree_needs_neither_a_solver_nor_recursion(no_solver):
+    assert find_nondeterminism(shapes.parities(1500)) is None
+
+
+def test_the_solver_proves_what_intersection_cannot():
+    assert (
+        find_nondeterminism(shapes.parities(12, [f"X{i * 5 % 12 + 1}" for i in range(12)])) is None
+    )
+
+
+def test_a_wide_sum_over_a_huge_domain_is_settled_by_its_literals(no_solver, no_intersection):
+    b = CircuitBuilder({"x": 10**6})
+    assert find_nondeterminism(b.build(b.sum(b.indicator("x", 7 * i) for i in range(5000)))) is None
+
+
+def test_literals_far_apart_in_a_long_circuit_still_clash(no_solver, no_intersection):
+    b = CircuitBuilder(2500)
+    on = [b.indicator(name) for name in b.variables]
+    terms = [
+        b.product(on),
+        b.product([b.indicator("X2400", 0), on[0]]),
+        b.indicator("X1", 0) * on[-1],
+    ]
+    assert find_nondeterminism(b.build(b.sum(terms))) is None
+
+
+def test_a_hard_sum_stops_at_the_time_limit_but_hides_no_easy_witness():
+    b = CircuitBuilder(13 * 14)
+    hard = b.sum(shapes.pigeonhole(b, 13))
+    with pytest.raises(OutOfTime):
+        find_nondeterminism(b.build(hard), Budget(0.3))
+    easy = b.sum([b.indicator("X1"), b.indicator("X2")], id="easy")
+    assert find_nondeterminism(b.build(hard * easy), Budget(60)).node == "easy"
+
+
+INTERRUPTED = """
+from circuitcheck.ir.builder import CircuitBuilder
+from circuitcheck.limits import Budget
+from circuitcheck.structure.determinism import find_nondeterminism
+from tests.structure.shapes import pigeonhole
+import signal
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+b = CircuitBuilder(13 * 14)
+circuit = b.build(b.sum(pigeonhole(b, 13)))
+for _ in range(2):
+    slices = []
+    def announce(progress):
+        slices.extend(["SAT"] * ("SAT" in progress.stage))
+        if len(slices) == 3:
+            print("solving", flush=True)
+    try:
+        find_nondeterminism(circuit, Budget(30, announce))
+    except KeyboardInterrupt:
+        print("stopped", flush=True)
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+def test_ctrl_c_stops_the_solver_every_time():
+    root = Path(__file__).parents[2]
+    command = [sys.executable, "-c", INTERRUPTED]
+    with subprocess.Popen(command, cwd=root, stdout=subprocess.PIPE, text=True) as child:
+        for _ in range(2):
+            assert child.stdout.readline() == "solving\n"
+            child.send_signal(signal.SIGINT)
+            assert child.stdout.readline() == "stopped\n"
+    assert child.returncode == 0
+
+
+def unseparated_sums(circuit, names):
+    points, support = reference.supports(circuit)
+    projected = [{tuple(points[i][name] for name in names) for i in cells} for cells in support]
+    return [
+        node.id
+        for node, scope in zip(circuit.nodes, oracles.scopes(circuit), strict=True)
+        if scope & set(names)
+        and not reference.disjoint([projected[term.index] for term in reference.terms(node)])
+    ]
+
+
+def test_determinism_over_some_variables_is_exact_on_structured_circuits():
+    rng, proved = random.Random(0), 0
+    for _ in range(150):
+        circuit = shapes.partitions(rng, 4)
+        chosen = rng.sample(range(4), rng.randint(1, 3))
+        expected = unseparated_sums(circuit, [circuit.variables.names[i] for i in chosen])
+        assert find_unseparated_sum(circuit, chosen) == next(iter(expected), None)
+        proved += not expected
+    assert 15 < proved < 135
+
+
+@given(circuits(structure="any", max_variables=4), st.data())
+def test_determinism_over_some_variables_is_never_claimed_wrongly(circuit, data):
+    names = data.draw(cuts(circuit.variables))
+    if find_unseparated_sum(circuit, list(map(circuit.variables.index, names))) is None:
+        assert not unseparated_sums(circuit, names)
+
+
+@given(circuits(structure="any", max_variables=4), st.data())
+def test_the_solver_finds_where_nodes_are_zero_or_not(circuit, data):
+    points, support = reference.supports(circuit)
+    some_nodes = st.lists(st.integers(0, len(circuit.nodes) - 1), max_size=2)
+    with SupportSolver(Support(circuit)) as solver:
+        for _ in range(3):
+            assert_found_rightly(
+                solver, points, support, data.draw(some_nodes), data.draw(some_nodes)
+            )
+
+
+def assert_found_rightly(solver, points, support, nonzero, zero):
+    cells = set(range(len(points))).intersection(*(support[node] for node in nonzero))
+    cells = cells.difference(*(support[node] for node in zero))
+    found = solver.find(nonzero, zero)
+    assert found in ([list(points[cell].values()) for cell in cells] or [None])
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_solver_sees_through_cancellation(seed):
+    b, terms = shapes.decision_trees(random.Random(seed), signed=True)
+    circuit = b.build(b.sum(terms))
+    first, second, third = (child.index for child in circuit.root.children)
+    with SupportSolver(Support(circuit)) as solver:
+        for question in [([first, second], []), ([], [first, second, third]), ([first], [third])]:
+            assert_found_rightly(solver, *reference.supports(circuit), *question)
+
+
+def test_values_too_large_to_compute_leave_cancellation_undecided():
+    b = CircuitBuilder(1)
+    node = b.categorical("X1", [3, -3])
+    for _ in range(100):
+        node = node * node
+    circuit = b.build(node)
+    assert find_nondeterminism(circuit) is None
+    with SupportSolver(Support(circuit)) as solver, pytest.raises(OutOfTime):
+        solver.find([circuit.root.index])
