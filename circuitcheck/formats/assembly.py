@@ -50,9 +50,9 @@ class Numbering:
                 words[place],
                 f"the {what} {ids[place]} does not exist. The nearest id is {nearest}.",
             )
-        return rows
+        return rows.astype(np.int32, copy=False)
 
-    def _rows(self, ids: Int64s) -> Indices:
+    def _rows(self, ids: Indices) -> Indices:
         """The first row with each id, or -1."""
         if self._table is not None:
             return self._table.take(ids + 1, mode="clip")
@@ -150,7 +150,7 @@ class Assembly:
         """Reserve nodes called `<parent>.<k>`, where k is the position among the children."""
         return self.reserve(self._numbering.ids[parents], positions)
 
-    def reserve(self, numbers: Int64s, parts: Indices) -> Int64s:
+    def reserve(self, numbers: Indices, parts: Indices) -> Int64s:
         """Reserve nodes that have no line. `NumberedIds` says what they are called."""
         self._numbers.append(numbers)
         self._parts.append(parts.astype(np.int32))

@@ -21,19 +21,20 @@ class Lines:
     """Some lines of a file. Column 0 is a line's first word."""
 
     words: Words
-    first: Int64s  # each line's first word
-    lengths: Int64s
-    rows: Int64s  # each line's place among the lines that were last `renumbered`
+    first: Indices  # each line's first word
+    lengths: Indices
+    rows: Indices  # each line's place among the lines that were last `renumbered`
 
     @classmethod
-    def of(cls, text: str, source: Source, *, c_comments: bool = True) -> Lines:
-        """The lines that are neither blank nor comments."""
-        words = Words(text, source.budget)
+    def of(
+        cls, source: Source, start: int = 0, end: int | None = None, *, c_comments: bool = True
+    ) -> Lines:
+        """The lines of `source.text[start:end]` that are neither blank nor comments."""
+        words = Words(source.text[start:end], source.line_at(start), source.budget)
         first, lengths = words.line_starts[:-1], np.diff(words.line_starts)
-        if c_comments:
-            kept = words.initials(first) & 0xFF != _COMMENT
+        if c_comments and not (kept := words.initials(first) != _COMMENT).all():
             first, lengths = first[kept], lengths[kept]
-        return cls(words, first, lengths, np.arange(len(first)))
+        return cls(words, first, lengths, first).renumbered()
 
     def __len__(self) -> int:
         return len(self.first)
@@ -42,7 +43,7 @@ class Lines:
         return Lines(self.words, self.first[picked], self.lengths[picked], self.rows[picked])
 
     def renumbered(self) -> Lines:
-        return Lines(self.words, self.first, self.lengths, np.arange(len(self)))
+        return Lines(self.words, self.first, self.lengths, np.arange(len(self), dtype=np.int32))
 
     def by_kind(self, kinds: Sequence[str], column: int = 0) -> list[Lines]:
         """Sort the lines by the keyword in a column, which must be one of `kinds`."""
@@ -55,7 +56,7 @@ class Lines:
             raise self.error(row, f"unknown kind of line {quoted(word)}.{hint}")
         return [self[group] for group in places]
 
-    def require_words(self, count: int | Int64s, shape: str, *, exactly: bool = True) -> None:
+    def require_words(self, count: int | Indices, shape: str, *, exactly: bool = True) -> None:
         """Insist on the number of words in each line. `shape` shows the user such a line."""
         needed = np.broadcast_to(count, len(self))
         self.refuse(
@@ -69,22 +70,25 @@ class Lines:
     def integers(self, column: int, what: str) -> Int64s:
         return self.words.integers(self.first + column, what)
 
-    def rest(self, column: int, width: int, shape: str) -> tuple[Int64s, Int64s]:
+    def rest(self, column: int, width: int, shape: str) -> tuple[Indices, Indices]:
         """Read from `column` on in groups: how many on each line, and each group's first word."""
         self.require_words(column, shape, exactly=False)
         counts = (self.lengths - column + width - 1) // width
         return self._groups(column, width, counts, shape)
 
-    def counted(self, column: int, width: int, shape: str) -> tuple[Int64s, Int64s]:
+    def counted(self, column: int, width: int, shape: str) -> tuple[Indices, Indices]:
         """Like `rest`, where `column` holds the number of groups that follow it."""
         self.require_words(column + 1, shape, exactly=False)
         counts = self.integers(column, "a count")
         self.refuse(counts < 0, "a count cannot be negative.")
         return self._groups(column + 1, width, counts, shape)
 
-    def _groups(self, column: int, width: int, counts: Int64s, shape: str) -> tuple[Int64s, Int64s]:
+    def _groups(
+        self, column: int, width: int, counts: Indices, shape: str
+    ) -> tuple[Indices, Indices]:
         self.require_words(column + width * counts, shape)
-        return counts, spans(self.first + column, counts, width)[1]
+        counts = counts.astype(np.int32)
+        return counts, spans(self.first + column, counts, width, np.int32)[1]
 
     def refuse(
         self,
@@ -126,7 +130,7 @@ def below_header(source: Source, shape: str) -> tuple[Header, Lines]:
         raise InputError(f"expected the header {shape!r}.", line=found.line if found else None)
     if found.stray:
         source.warn(f"ignoring {quoted(found.stray)} before the header.", found.line)
-    nodes = Lines.of("\n" * found.line + source.text[found.end :], source)
+    nodes = Lines.of(source, found.end)
     if not len(nodes):
         raise InputError("the file ends after its header, so it has no root.", line=found.line)
     return Header(found.numbers, found.line), nodes

@@ -44,8 +44,8 @@ def _read_c2d(source: Source) -> Circuit:
 
 
 def _read_d4(source: Source) -> Circuit:
-    everything = Lines.of(source.text, source)
-    is_edge = everything.words.initials(everything.first) & 0xFF <= ord("9")
+    everything = Lines.of(source)
+    is_edge = everything.words.initials(everything.first) <= ord("9")
     lines, edges = everything[~is_edge].renumbered(), everything[is_edge]
     disjunctions, conjunctions, true, false = lines.by_kind(["o", "a", "t", "f"])
     lines.require_words(3, "<kind> <id> 0")
@@ -92,7 +92,7 @@ def _edge_nodes(assembly: Assembly, edges: Lines, parents: Indices, degrees: Int
     return children
 
 
-def _shared_literals(assembly: Assembly, words: Int64s) -> Int64s:
+def _shared_literals(assembly: Assembly, words: Indices) -> Int64s:
     """The indicator for each word, with one node for each distinct literal."""
     variables, values = assembly.literals(words)
     codes = 2 * variables + values

@@ -68,7 +68,7 @@ def _add_terminals(assembly: Assembly, terminals: Lines) -> None:
 
 
 def _add_elements(
-    assembly: Assembly, decisions: Lines, counts: Int64s, words: Int64s
+    assembly: Assembly, decisions: Lines, counts: Indices, words: Indices
 ) -> tuple[Int64s, Indices]:
     """Make a product of each prime and sub. Return the products, and their children's rows."""
     _, positions = spans(np.ones_like(counts), counts)

@@ -17,5 +17,8 @@ class Source:
     variables: int | None = None
     budget: Budget = UNLIMITED
 
+    def line_at(self, position: int) -> int:
+        return self.text.count("\n", 0, position) + 1
+
     def warn(self, message: str, line: int | None = None) -> None:
         warn(message, self.path, line)

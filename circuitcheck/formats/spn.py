@@ -11,7 +11,7 @@ from circuitcheck.formats.assembly import Assembly, node_ids
 from circuitcheck.formats.detection import first_lines
 from circuitcheck.formats.lines import Lines
 from circuitcheck.formats.source import Source
-from circuitcheck.ir.arrays import Int64s
+from circuitcheck.ir.arrays import Indices
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.variables import Variables
 
@@ -55,7 +55,7 @@ def _read_juice(source: Source) -> Circuit:
 def _between_domains_and_end(source: Source) -> tuple[Variables, Lines]:
     """Libra may put a table of features after `EOF`. It is no part of the circuit."""
     text, first = source.text, first_lines(source.text)[0]
-    line = text.count("\n", 0, first.start()) + 1
+    line = source.line_at(first.start())
     try:
         if not (domains := _DOMAINS.fullmatch(first[0])):
             raise InputError(f"expected the domain sizes, as in (2 2 3), not {quoted(first[0])}.")
@@ -64,8 +64,8 @@ def _between_domains_and_end(source: Source) -> tuple[Variables, Lines]:
         raise error.at(line=line) from None
     if not (end := _END.search(text, first.end())):
         message = "the closing EOF is missing; the file may be cut short."
-        raise InputError(message, line=text.rstrip().count("\n") + 1)
-    lines = Lines.of("\n" * (line - 1) + text[first.end() : end.start()], source)
+        raise InputError(message, line=source.line_at(len(text.rstrip())))
+    lines = Lines.of(source, first.end(), end.start())
     if not len(lines):
         raise InputError("there is no node before EOF, so there is no root.", line=line)
     return variables, lines
@@ -84,7 +84,7 @@ def _numbered_by_position(
 
 
 def _read_spnetworks(source: Source) -> Circuit:
-    lines = Lines.of(source.text, source, c_comments=False)
+    lines = Lines.of(source, c_comments=False)
     id_column = 0 if lines.words.text(0).isdigit() else 1
     kinds = ["indicator", "categorical", "*", "+"]
     indicators, categoricals, products, sums = lines.by_kind(kinds, 1 - id_column)
@@ -115,7 +115,7 @@ def _read_spnetworks(source: Source) -> Circuit:
     return circuit
 
 
-def _base(variable_words: Int64s, lines: Lines) -> int:
+def _base(variable_words: Indices, lines: Lines) -> int:
     """The file does not say whether it counts from 0 or from 1, but a variable 0 shows it."""
     return int(lines.words.integers(variable_words, "a variable").all())
 

@@ -11,7 +11,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from circuitcheck.errors import InputError, quoted
-from circuitcheck.ir.arrays import Indices, Int32s, Int64s, spans
+from circuitcheck.formats.files import check_size
+from circuitcheck.ir.arrays import Bytes, Indices, Int32s, Int64s, spans
 from circuitcheck.limits import UNLIMITED, Budget
 
 # Work is done in pieces whose temporary arrays stay in the cache.
@@ -30,23 +31,27 @@ class Words:
     `line_starts` holds the first word of each line that has any, and then the number of words.
 
     >>> words = Words("L -12  # a literal\\n\\nA 1 0")
-    >>> words.line_starts, words.integers(np.array([1, 3]), "a number")
-    (array([0, 2, 5]), array([-12,   1]))
+    >>> words.line_starts.tolist(), words.integers(np.array([1, 3]), "a number").tolist()
+    ([0, 2, 5], [-12, 1])
     """
 
-    def __init__(self, text: str, budget: Budget = UNLIMITED) -> None:
+    def __init__(self, text: str, first_line: int = 1, budget: Budget = UNLIMITED) -> None:
         self.budget = budget
+        self._first_line = first_line
+        if "#" in text:
+            text = re.sub("#.*", "", text)
         # With eight blanks in front, eight bytes can be read backwards from the end of any word.
-        self._data = b"".join([b" " * 8, re.sub("#.*", "", text).encode(), b"\n"])
+        self._data = b"".join([b" " * 8, text.encode(), b"\n"])
+        check_size(len(self._data) - 9)  # positions are 32-bit
         self._bytes = np.frombuffer(self._data, np.uint8)
         self._eights = np.ndarray(len(self._data) - 7, "<u8", self._data, strides=(1,))
         bounds, line_ends = zip(*self._scan(), strict=True)
         self._bounds: Int32s = np.concatenate(bounds)  # each word's start, then its end
-        ends = np.concatenate([np.zeros(1, np.int64), *line_ends])
-        self.line_starts: Int64s = ends[np.diff(ends, prepend=-1) > 0]
+        self.line_starts: Int32s = np.concatenate([np.zeros(1, np.int32), *line_ends])
 
-    def _scan(self) -> Iterator[tuple[Int32s, Int64s]]:
-        found = 0
+    def _scan(self) -> Iterator[tuple[Int32s, Int32s]]:
+        """For each piece, its bounds, and the number of words up to the end of each line."""
+        found = ended = 0
         for start in range(1, len(self._bytes), _BYTES_PER_STEP):
             self.budget.step("reading text", start, len(self._bytes))
             piece = self._bytes[start - 1 : start + _BYTES_PER_STEP]
@@ -61,22 +66,25 @@ class Words:
             if is_idle.any():
                 events = np.delete(events, newlines[is_idle])
             found += len(events)
-            yield events.astype(np.int32) + start, before >> 1
+            line_ends = (before >> 1).astype(np.int32)
+            line_ends = line_ends[np.diff(line_ends, prepend=np.int32(ended)) > 0]
+            ended = line_ends[-1] if len(line_ends) else ended
+            yield events.astype(np.int32) + start, line_ends
 
-    def initials(self, words: Indices) -> Int64s:
-        """The first byte of each word, plus 256 times the number of bytes that follow it."""
-        starts, ends = self._spans(words)
-        return self._bytes[starts] + (np.minimum(ends - starts - 1, 255) << 8)
+    def initials(self, words: Indices) -> Bytes:
+        """The first byte of each word."""
+        return self._bytes[self._bounds[::2][words]]
 
     def find(self, words: Indices, keywords: Sequence[str]) -> list[Indices]:
         """For each keyword, the places in `words` that hold it."""
-        initials = self.initials(words)
+        starts = self._bounds[::2][words]
+        initials = self._bytes[starts]
         found = []
         for keyword in keywords:
-            places = np.flatnonzero(initials == ord(keyword[0]) + 256 * (len(keyword) - 1))
+            places = np.flatnonzero(initials == ord(keyword[0]))
             for offset, letter in enumerate(keyword[1:].encode(), 1):
-                places = places[self._bytes[self._bounds[2 * words[places]] + offset] == letter]
-            found.append(places)
+                places = places[self._bytes[offset:][starts[places]] == letter]
+            found.append(places[self._bytes[len(keyword) :][starts[places]] <= _SPACE])
         return found
 
     def integers(self, words: Indices, what: str) -> Int64s:
@@ -133,7 +141,7 @@ class Words:
         return self._data[self._bounds[2 * word] : self._bounds[2 * word + 1]].decode()
 
     def line(self, word: int) -> int:
-        return self._data.count(b"\n", 0, self._bounds[2 * word]) + 1
+        return self._data.count(b"\n", 0, self._bounds[2 * word]) + self._first_line
 
     def error(self, word: int, message: str, kind: type[InputError] = InputError) -> InputError:
         return kind(message, line=self.line(word))

@@ -37,13 +37,15 @@ def take_rows(offsets: Int64s, rows: Indices) -> tuple[Int64s, Int64s]:
     return spans(starts, offsets[rows + 1] - starts)
 
 
-def spans(starts: Indices, counts: Indices, step: int = 1) -> tuple[Int64s, Int64s]:
+def spans(
+    starts: Indices, counts: Indices, step: int = 1, dtype: type[np.int32 | np.int64] = np.int64
+) -> tuple[Int64s, Indices]:
     """Runs of `counts[i]` numbers from `starts[i]`, as a ragged array: offsets and entries.
 
     >>> spans(np.array([10, 1]), np.array([2, 3]), step=2)
     (array([0, 2, 5]), array([10, 12,  1,  3,  5]))
     """
     offsets = offsets_of(counts)
-    entries = np.repeat(starts - step * offsets[:-1], counts)
-    entries += np.arange(0, step * len(entries), step)
+    entries = np.repeat((starts - step * offsets[:-1]).astype(dtype, copy=False), counts)
+    entries += np.arange(0, step * len(entries), step, dtype)
     return offsets, entries

@@ -9,7 +9,7 @@ from enum import IntEnum
 import numpy as np
 
 from circuitcheck._jit import array_loop
-from circuitcheck.ir.arrays import Bytes, Indices, Int32s, Int64s, frozen, take_rows
+from circuitcheck.ir.arrays import Bytes, Indices, Int32s, Int64s, frozen, offsets_of, take_rows
 from circuitcheck.ir.weights import ONE, WeightTable
 
 
@@ -26,6 +26,7 @@ class Kind(IntEnum):
 INDICATOR, CATEGORICAL, PRODUCT, SUM = map(int, Kind)
 
 _UNSEEN, _OPEN = -1, -2
+_NODES_PER_PIECE = 1 << 14  # keeps temporary arrays in the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,10 +157,16 @@ def _post_order(
 
 def _gather(graph: Graph, nodes: Indices, position: Int32s, roots: Int32s) -> Graph:
     kinds, leaf_variables = graph.kinds[nodes], graph.leaf_variables[nodes]
-    offsets, slots = take_rows(graph.offsets, nodes)
-    targets, slot_weights = graph.targets[slots], graph.slot_weights[slots]
-    is_edge = np.repeat(kinds >= PRODUCT, np.diff(offsets))
-    targets[is_edge] = position[targets[is_edge]]
+    offsets = offsets_of(graph.offsets[1:][nodes] - graph.offsets[nodes])
+    targets, slot_weights = np.empty(offsets[-1], np.int32), np.empty(offsets[-1], np.int32)
+    for first in range(0, len(nodes), _NODES_PER_PIECE):
+        piece = slice(first, first + _NODES_PER_PIECE)
+        bounds, slots = take_rows(graph.offsets, nodes[piece])
+        moved = graph.targets[slots]
+        is_edge = np.repeat(kinds[piece] >= PRODUCT, np.diff(bounds))
+        filled = slice(offsets[first], offsets[first] + len(slots))
+        targets[filled] = np.where(is_edge, position.take(moved, mode="clip"), moved)
+        slot_weights[filled] = graph.slot_weights[slots]
     if len(roots) != 1:
         kinds = np.append(kinds, np.uint8(PRODUCT))
         leaf_variables = np.append(leaf_variables, np.int32(-1))
@@ -174,6 +181,8 @@ def _used_weights(table: WeightTable, slot_weights: Int32s) -> tuple[WeightTable
     if len(table) > 8 * len(slot_weights):  # a small part of a large circuit: avoid O(table)
         entries = np.union1d(slot_weights, [ONE])
         return table.take(entries), np.searchsorted(entries, slot_weights).astype(np.int32)
+    if len(table) == 1:
+        return table, slot_weights
     used = np.zeros(len(table), np.bool_)
     used[ONE] = used[slot_weights] = True
     if used.all():

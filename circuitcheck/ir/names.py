@@ -103,7 +103,7 @@ class NumberedIds(NodeIds):
 
     FALSE, TRUE = -2, -1
 
-    def __init__(self, numbers: Int64s, parts: Int32s) -> None:
+    def __init__(self, numbers: Indices, parts: Int32s) -> None:
         self.numbers, self._parts = numbers, parts
 
     @property
