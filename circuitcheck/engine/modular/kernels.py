@@ -7,7 +7,8 @@ With q the whole number nearest h / p, fma(-q, p, h) is exact too, and the two a
 For p < 2^50 the rounding of q is off by at most 1/16, so that is at most 9p/16 in size, and a
 running sum stays below 2^53, and exact, for 13 terms after each reduction.
 
-A tile is one LLVM vector. Left to vectorise loops alone, the compiler keeps sums in memory.
+A tile is one LLVM vector: left to vectorise loops alone, the compiler keeps sums in memory. Inner
+loops take addresses, since numba counts references to arrays there at four times the work's cost.
 """
 
 from __future__ import annotations
@@ -44,20 +45,20 @@ def _spread(builder: Any, vector: Any, picks: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, mask)
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any, width: int) -> Any:
-    start = context.make_array(signature.args[0])(context, builder, args[0]).data
+def _pointer(builder: Any, address: Any, place: Any, width: int) -> Any:
+    start = builder.inttoptr(address, ir.DoubleType().as_pointer())
     vector = ir.VectorType(ir.DoubleType(), width)
-    return builder.bitcast(builder.gep(start, [args[1]]), vector.as_pointer())
+    return builder.bitcast(builder.gep(start, [place]), vector.as_pointer())
 
 
 def _loader(picks: list[int]) -> Any:
-    """A function of (array, place) that fills lane i of a tile from `place + picks[i]`."""
+    """A function of (address, place) that fills lane i of a tile from `place + picks[i]`."""
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = _address(context, builder, signature, args, max(picks) + 1)
-        return _spread(builder, builder.load(address, align=8), picks)
+        pointer = _pointer(builder, args[0], args[1], max(picks) + 1)
+        return _spread(builder, builder.load(pointer, align=8), picks)
 
-    return _intrinsic(lambda typing, array, place: (_tile(array, types.int64), generate))
+    return _intrinsic(lambda typing, address, place: (_tile(types.uintp, types.intp), generate))
 
 
 _load = _loader(list(range(_TILE)))
@@ -67,11 +68,11 @@ _load_columns = _loader([lane % _EDGE for lane in range(_TILE)])
 
 
 @_intrinsic
-def _store(typing: Any, array: Any, place: Any, tile: Any) -> Any:
+def _store(typing: Any, address: Any, place: Any, tile: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, signature, args, _TILE), align=8)
+        builder.store(args[2], _pointer(builder, args[0], args[1], _TILE), align=8)
 
-    return types.void(array, types.int64, _tile), generate
+    return types.void(types.uintp, types.intp, _tile), generate
 
 
 @_intrinsic
@@ -112,7 +113,7 @@ def _add_product(typing: Any, total: Any, x: Any, y: Any, prime: Any, reciprocal
 
 
 @_inline
-def _operand(code: int, scalars: Residues, rows: Residues, columns: Residues, own: Residues) -> Any:
+def _operand(code: int, scalars: int, rows: int, columns: int, own: int) -> Any:
     source, index = code & 3, code >> 2
     if source == _SCALAR:
         return _load_scalar(scalars, index)
@@ -124,9 +125,7 @@ def _operand(code: int, scalars: Residues, rows: Residues, columns: Residues, ow
 
 
 @_inline
-def _run(
-    steps: Int32s, prime: float, scalars: Residues, rows: Residues, columns: Residues, own: Residues
-) -> None:
+def _run(steps: Int32s, prime: float, scalars: int, rows: int, columns: int, own: int) -> None:
     p, reciprocal = _fill(prime), _fill(1 / prime)
     total, terms = _fill(0.0), 0
     for step in range(len(steps)):
@@ -157,7 +156,7 @@ def run_side(
         for index in range(inputs.shape[1]):
             for lane in range(_TILE):
                 buffers[index, lane] = inputs[first + lane, index] if lane < count else 0.0
-        _run(steps, prime, scalars, scalars, scalars, buffers)
+        _run(steps, prime, scalars.ctypes.data, 0, 0, buffers.ctypes.data)
         for group in range((count + _EDGE - 1) // _EDGE):
             for index in range(len(exports)):
                 for lane in range(_EDGE):
@@ -179,7 +178,8 @@ def run_mixed(
     result = buffers[steps[-1, 0]]
     for i in range(len(rows)):
         for j in range(len(columns)):
-            _run(steps, prime, scalars, rows[i], columns[j], buffers)
+            row, column = rows[i].ctypes.data, columns[j].ctypes.data
+            _run(steps, prime, scalars.ctypes.data, row, column, buffers.ctypes.data)
             for lane in range(_TILE):
                 out[i * _EDGE + lane // _EDGE, j * _EDGE + lane % _EDGE] = result[lane]
 
@@ -201,9 +201,9 @@ def _combine(
     """row = keep * row + times * other, from the tile that holds `start`. `keep` is 0 or 1."""
     prime, reciprocal, factor = _fill(p), _fill(1 / p), _fill(times)
     for place in range(start - start % _TILE, len(row), _TILE):
-        total = _load(row, place) if keep else _fill(0.0)
-        total = _add_product(total, factor, _load(other, place), prime, reciprocal)
-        _store(row, place, _reduce(total, prime, reciprocal))
+        total = _load(row.ctypes.data, place) if keep else _fill(0.0)
+        total = _add_product(total, factor, _load(other.ctypes.data, place), prime, reciprocal)
+        _store(row.ctypes.data, place, _reduce(total, prime, reciprocal))
 
 
 @compiled
@@ -247,11 +247,11 @@ def subtract_panel(rows: Residues, panel: Residues, rank: int, prime: float) -> 
     for tile in range(len(panel)):
         column = width - (len(panel) - tile) * _TILE
         for row in range(len(rows)):
-            total = _load(rows, row * width + column)
+            total = _load(rows.ctypes.data, row * width + column)
             for start in range(0, count, _TERMS_PER_REDUCTION):
                 for pivot in range(start, min(start + _TERMS_PER_REDUCTION, count)):
-                    factor = _load_scalar(factors, row * count + pivot)
-                    values = _load(panel, (tile * count + pivot) * _TILE)
+                    factor = _load_scalar(factors.ctypes.data, row * count + pivot)
+                    values = _load(panel.ctypes.data, (tile * count + pivot) * _TILE)
                     total = _add_product(total, factor, values, p, reciprocal)
                 total = _reduce(total, p, reciprocal)
-            _store(rows, row * width + column, total)
+            _store(rows.ctypes.data, row * width + column, total)

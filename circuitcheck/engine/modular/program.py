@@ -12,7 +12,7 @@ import numpy as np
 
 from circuitcheck._jit import array_loop
 from circuitcheck.errors import LimitError
-from circuitcheck.ir.arrays import Bools, Bytes, Int32s, Int64s, offsets_of
+from circuitcheck.ir.arrays import Bools, Bytes, Indices, Int32s, Int64s, offsets_of
 from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, PRODUCT, Graph
 from circuitcheck.ir.weights import ONE
 from circuitcheck.limits import MAX_WORKING_BYTES
@@ -53,10 +53,16 @@ class Program:
 
     def pruned(self) -> Program:
         """Without the terms that the output does not need."""
-        live = np.zeros(len(self.sides), np.bool_)
-        live[self.output] = True
-        _mark_live(self.terms, live)
+        live = needed_by(self.terms, np.array([self.output]), len(self.sides))
         return replace(self, terms=self.terms.compress(live[self.terms[:, 0]], axis=0))
+
+
+def needed_by(terms: Int32s, values: Indices, value_count: int) -> Bools:
+    """Marks these values, and every value that `terms` computes them from."""
+    live = np.zeros(value_count, np.bool_)
+    live[values] = True
+    _mark_live(terms, live)
+    return live
 
 
 def lower(graph: Graph, sizes: Int64s, variable_sides: Bytes) -> Program:
