@@ -3,6 +3,8 @@
 import gc
 import math
 import os
+import subprocess
+import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,6 +49,19 @@ def best_time(work, *, setup=None, repeats=3):
         result = work(*arguments)
         best = min(best, time.perf_counter() - start)
     return best, result
+
+
+def whole_process(*arguments):
+    """The wall time and the peak resident bytes of Python with these arguments, on Linux."""
+    # A child inherits its parent's peak, so a small process stands in between.
+    measure = (
+        "import resource, subprocess, sys, time; start = time.perf_counter();"
+        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+        "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    )
+    command = [sys.executable, "-c", measure, sys.executable, *map(str, arguments)]
+    seconds, kibibytes = map(float, subprocess.check_output(command).split())
+    return seconds, 1024 * kibibytes
 
 
 def corpus_file(name):

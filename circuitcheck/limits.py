@@ -33,6 +33,10 @@ MAX_VALUE_BITS = 2**20
 
 DEFAULT_CHECK_SECONDS = 60.0
 
+MAX_ANSWER_BITS = 2**26
+MAX_DATA_CELLS = 2**29
+DEFAULT_SEARCH_SECONDS = 60.0
+
 
 class OutOfTime(Exception):
     """The time limit passed. Whoever owns the budget catches this and reports what is known."""
@@ -74,6 +78,12 @@ class Budget:
         inner = copy.copy(self)
         if (listener := self._progress) is not None:
             inner._progress = lambda _: listener(Progress(stage, done, total))
+        return inner
+
+    def at_most(self, seconds: float) -> Budget:
+        """A share for a subtask that may be given up. The next `step` tells which one ran out."""
+        inner = copy.copy(self)
+        inner._deadline = min(self._deadline, time.monotonic() + seconds)
         return inner
 
 

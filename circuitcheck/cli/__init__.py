@@ -12,6 +12,7 @@ import click
 
 from circuitcheck import CircuitCheckError, CircuitCheckWarning, __version__
 from circuitcheck.cli.output import Exit
+from circuitcheck.errors import did_you_mean, quoted
 
 # Each lives in the module of its name, as `command`, and is imported only when it is called.
 _COMMANDS = ("sep-rank", "convert")
@@ -28,6 +29,13 @@ class _Program(click.Group):
         module = importlib.import_module(f"{__name__}.{name.replace('-', '_')}")
         command: click.Command = module.command
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if not ctx.resilient_parsing and self.get_command(ctx, args[0]) is None:
+            ctx.fail(f"No such command {quoted(args[0])}.{did_you_mean(args[0], _COMMANDS)}")
+        return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):

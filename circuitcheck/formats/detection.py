@@ -8,11 +8,9 @@ from typing import NamedTuple
 
 from circuitcheck.errors import InputError
 
-_LINE = re.compile(r"\S.*")
+_LINE = re.compile(r"#.*|\S[^#\n]*")  # a comment at the end counts as a line of its own
 _COMMENT = re.compile(r"c(?!\S)|#")
-_HEADER = re.compile(
-    r"(?<![a-z])(psdd|sdd|jpc|nnf|vtree)((?:\s+[0-9]{1,18}){1,3})\s*(?:#.*)?$", re.I
-)
+_HEADER = re.compile(r"(?<![a-z])(psdd|sdd|jpc|nnf|vtree)((?:\s+[0-9]{1,18}){1,3})\s*$", re.I)
 _STRAY_LINES = 5
 
 _D4_NODE = re.compile(r"[oatf]\s+[0-9]+\s+0\s*$")
@@ -45,7 +43,7 @@ def find_header(text: str) -> FoundHeader | None:
                 header[1].lower(),
                 list(map(int, header[2].split())),
                 text.count("\n", 0, line.start()) + 1,
-                line.end() + 1,
+                line.end(),
                 text[lines[0].start() : min(lines[0].end(), header.start())],
             )
     return None

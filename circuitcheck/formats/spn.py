@@ -15,7 +15,7 @@ from circuitcheck.ir.arrays import Indices
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.variables import Variables
 
-_DOMAINS = re.compile(r"\(((?:\s*+[0-9]{1,18}+(?![0-9]))*+)\s*\)\s*(?:#.*)?")
+_DOMAINS = re.compile(r"\(((?:\s*+[0-9]{1,18}+(?![0-9]))*+)\s*\)\s*")
 _END = re.compile(r"\n[ \t]*+EOF\b")
 
 
@@ -121,7 +121,7 @@ def _base(variable_words: Indices, lines: Lines) -> int:
 
 
 def _report_unreached(source: Source, lines: Lines, root: int, id: int, circuit: Circuit) -> None:
-    """There is no count and no end mark, so nodes left over are the only sign of a lost root."""
+    """There is no count and no end mark, so only the ids can show that the root is lost."""
     if unreached := len(lines) - len(circuit.nodes):
         finding = (
             f"the root, node {id}, which has the smallest id, does not reach {unreached} of the "
@@ -132,3 +132,5 @@ def _report_unreached(source: Source, lines: Lines, root: int, id: int, circuit:
                 root, f"{finding}, and is not node 0 or 1. The file may be cut short."
             )
         source.warn(f"{finding}. They are left out; check that the file is whole.")
+    elif id > 1:
+        source.warn(f"the root is node {id}, not node 0 or 1; check that the file is whole.")

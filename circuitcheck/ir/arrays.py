@@ -47,5 +47,5 @@ def spans(
     """
     offsets = offsets_of(counts)
     entries = np.repeat((starts - step * offsets[:-1]).astype(dtype, copy=False), counts)
-    entries += np.arange(0, step * len(entries), step, dtype)
+    entries += np.arange(0, step * len(entries), step, dtype=dtype)
     return offsets, entries

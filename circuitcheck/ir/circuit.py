@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from types import MappingProxyType
@@ -13,6 +13,7 @@ from typing import Any, Literal, overload
 import numpy as np
 
 from circuitcheck.errors import InputError, did_you_mean, quoted
+from circuitcheck.ir.arrays import Int32s
 from circuitcheck.ir.graph import INDICATOR, PRODUCT, Graph
 from circuitcheck.ir.names import NodeIds, check_name
 from circuitcheck.ir.scopes import Scopes, compute_scopes
@@ -155,6 +156,14 @@ class Circuit:
             f"<Circuit: {len(self._variables)} variables, {len(self._graph)} nodes, "
             f"{self.edge_count} edges>"
         )
+
+
+def over_read_variables(graph: Graph, variables: Variables) -> tuple[Circuit, Int32s]:
+    """A part of a circuit, over only the variables that it reads, and the old index of each."""
+    read = np.array(graph.read_variables(), np.int32)
+    renumbered = np.where(graph.kinds < PRODUCT, np.searchsorted(read, graph.leaf_variables), -1)
+    own = Variables({variables.names[index]: variables.sizes[index] for index in read.tolist()})
+    return Circuit(replace(graph, leaf_variables=renumbered.astype(np.int32)), own), read
 
 
 def _same_graph(one: Graph, other: Graph) -> bool:

@@ -76,7 +76,7 @@ class NodeIds:
         ordered = np.sort(hashes)
         for shared in ordered[1:][ordered[1:] == ordered[:-1]]:
             seen: set[str] = set()
-            for id in map(self.__getitem__, np.flatnonzero(hashes == shared)):
+            for id in map(self.__getitem__, np.flatnonzero(hashes == shared).tolist()):
                 if id in seen:
                     raise InputError(f"two nodes have the id {quoted(id)}; each needs its own.")
                 seen.add(id)

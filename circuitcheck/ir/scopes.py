@@ -117,9 +117,8 @@ def compute_scopes(graph: Graph, budget: Budget = UNLIMITED) -> Scopes:
         if piece_offsets[state[0]] + words > len(pieces):
             pieces = np.pad(pieces, ((0, len(pieces) + words + len(graph)), (0, 0)))
         stop = min(node + _NODES_PER_STEP, len(graph))
-        columns = (graph.kinds, graph.offsets, graph.targets)
-        tables = (of_node, sizes, makers, piece_offsets, pieces, hash_table)
-        node = _unite(node, stop, words, *columns, *tables, state)
+        tables = (of_node, sizes, makers, piece_offsets, pieces, hash_table, state)
+        node = _unite(node, stop, words, graph.kinds, graph.offsets, graph.targets, *tables)
     count, uneven, overlapping = state.tolist()
     return Scopes(
         graph,

@@ -9,13 +9,14 @@ from typing import Literal
 
 import numpy as np
 
+from circuitcheck._numerals import product_of
 from circuitcheck.errors import CircuitCheckWarning
 from circuitcheck.ir.arrays import Bools, Int64s
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.limits import UNLIMITED, Budget
 from circuitcheck.rank.generic_bound import SATURATED, generic_bounds
-from circuitcheck.rank.min_cut import Network, exact_product
+from circuitcheck.rank.min_cut import Network
 from circuitcheck.rank.parts import Part, take_apart
 from circuitcheck.structure.layout import Layout
 from circuitcheck.structure.structured import infer_vtree
@@ -62,7 +63,7 @@ class Bounder:
     def across(self, in_a: Bools) -> Bounds:
         """The bounds for the cut in which variable i is on side A if `in_a[i]`."""
         sizes, side = self._sizes[self._read], in_a[self._read]
-        smaller_side = min(exact_product(sizes[side]), exact_product(sizes[~side]))
+        smaller_side = min(product_of(sizes[side].tolist()), product_of(sizes[~side].tolist()))
         generic = generic_bounds(self._graph, in_a)
         known = {"the smaller side of the table": smaller_side}
         cut = frontier = min_cut = None

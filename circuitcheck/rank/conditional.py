@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from fractions import Fraction
@@ -9,21 +10,27 @@ from typing import NoReturn
 
 import numpy as np
 
+from circuitcheck.engine.conditioning import EVERY_VALUE, conditioned
 from circuitcheck.engine.exact import Integers, exact_table
 from circuitcheck.engine.modular.matrix import Block, ProbeMatrix, Probes
 from circuitcheck.engine.modular.program import CONSTANT, A, B
 from circuitcheck.engine.modular.residues import Residues, invert, multiply, random_prime, reduce
 from circuitcheck.engine.modular.tapes import Tape
-from circuitcheck.errors import PreconditionError, quoted
+from circuitcheck.errors import CircuitCheckWarning, PreconditionError, quoted
 from circuitcheck.ir.arrays import Bools
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.limits import MAX_TABLE_CELLS
+from circuitcheck.limits import MAX_TABLE_CELLS, OutOfTime
 from circuitcheck.rank.estimate import Job
 from circuitcheck.rank.probes import AssignmentProbes, TableProbes
 from circuitcheck.rank.tables import scaled_rows
 from circuitcheck.rank.target import Entries, Target, sides_of
+from circuitcheck.structure.support import Support
+from circuitcheck.structure.support_solver import SupportSolver
+from circuitcheck.structure.weights import find_negative_weight
 
 _CELLS_PER_CHECK = 1 << 20
+_SOLVER_SECONDS = 10.0
+_CHECKING = "checking that every context has mass"
 
 
 class Conditional(Target):
@@ -45,8 +52,33 @@ class Conditional(Target):
 
     def require_defined(self) -> None:
         """A search may stop before it has seen every context, so look at them all first."""
-        if self.cells > MAX_TABLE_CELLS:
-            raise NotImplementedError
+        if self.cells <= MAX_TABLE_CELLS:
+            self._scan_contexts()
+        elif not self._solve_for_contexts():
+            warnings.warn(
+                "there are too many contexts to be sure that each has mass. Those that were used "
+                "do, and the interval holds whatever the conditional is taken to be at the others.",
+                CircuitCheckWarning,
+                stacklevel=2,
+            )
+
+    def _solve_for_contexts(self) -> bool:
+        """Ask a SAT solver for a context without mass. True if there is surely none."""
+        if find_negative_weight(self.circuit) is not None:
+            return False  # the outputs at X's values could cancel
+        summed = conditioned(self.circuit, {self.variable: EVERY_VALUE})
+        try:
+            with SupportSolver(Support(summed), self.job.budget.at_most(_SOLVER_SECONDS)) as solver:
+                found = solver.find(zero=[summed._graph.root])
+        except OutOfTime:
+            self.job.budget.step(_CHECKING)
+            return False
+        if found is not None:
+            self.refuse({index: found[index] for index in sorted(self.axes[A] + self.axes[B])})
+        # Factors that both read X may each be non-zero, but at different values of it.
+        return super().is_multilinear()
+
+    def _scan_contexts(self) -> None:
         probes, (height, width) = TableProbes(self.circuit, self.axes), self.shape
         step = max(1, _CELLS_PER_CHECK // width)
         while True:
@@ -55,7 +87,7 @@ class Conditional(Target):
                 for first in range(0, height, step):
                     rows = range(first, min(first + step, height))
                     block = Block(rows, range(width), np.empty((len(rows), width)))
-                    ratios.fill([block], "checking that every context has mass")
+                    ratios.fill([block], _CHECKING)
                 return
 
     def is_multilinear(self) -> bool:

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from circuitcheck.ir.arrays import Bools, Int32s
-from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.circuit import Circuit, over_read_variables
 from circuitcheck.ir.graph import PRODUCT, SUM, Graph, subgraphs
-from circuitcheck.ir.variables import Variables
 from circuitcheck.limits import Budget
 from circuitcheck.rank.estimate import Job
 from circuitcheck.structure.decomposability import find_overlap
@@ -39,14 +37,9 @@ def split(circuit: Circuit, in_a: Bools, job: Job) -> Iterator[Factor]:
     if len(groups) <= 1:
         yield Factor(circuit, np.arange(len(in_a), dtype=np.int32), [graph.root])
         return
-    names, sizes = circuit.variables.names, circuit.variables.sizes
     for done, (group, (part, _)) in enumerate(zip(groups, subgraphs(graph, groups), strict=True)):
         budget.step("splitting into factors", done, len(groups))
-        read = np.array(part.read_variables(), np.int32)
-        renumbered = np.searchsorted(read, part.leaf_variables).astype(np.int32)
-        part = replace(part, leaf_variables=np.where(part.kinds < PRODUCT, renumbered, -1))
-        variables = Variables({names[index]: sizes[index] for index in read.tolist()})
-        yield Factor(Circuit(part, variables), read, group)
+        yield Factor(*over_read_variables(part, circuit.variables), group)
 
 
 def _root_factors(graph: Graph) -> list[int]:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from circuitcheck._jit import array_loop
+from circuitcheck._numerals import product_of
 from circuitcheck.ir.arrays import Bools, Floats, Indices, Int32s, Int64s, offsets_of
 from circuitcheck.structure.layout import Layout
 from circuitcheck.structure.widths import widths
@@ -49,7 +49,7 @@ class Network:
         _cheapest_sides(tree.left, tree.right, self._costs, sides)
         # Logarithms choose the cut, and integers measure it: rounding cannot make it unsound.
         cuts = [self._crossed(sides), *frontiers]
-        sizes = [exact_product(self.capacities[cut]) for cut in cuts]
+        sizes = [product_of(self.capacities[cut].tolist()) for cut in cuts]
         least = cuts[sizes.index(min(sizes))]
         edges = tuple(zip(least.tolist(), self.capacities[least].tolist(), strict=True))
         return VtreeCut(min(sizes[1:]), min(sizes), edges, min(map(len, frontiers)) <= 1)
@@ -57,11 +57,6 @@ class Network:
     def _crossed(self, sides: Bools) -> Indices:
         """The nodes that are not on their parent's side."""
         return np.flatnonzero(sides != sides[self._parents])
-
-
-def exact_product(factors: Indices) -> int:
-    values, counts = np.unique(factors, return_counts=True)
-    return math.prod(map(pow, values.tolist(), counts.tolist()))
 
 
 @array_loop

@@ -6,12 +6,9 @@ import dataclasses
 from collections import deque
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from circuitcheck.ir.arrays import Indices
-from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.circuit import Circuit, over_read_variables
 from circuitcheck.ir.graph import PRODUCT, SUM, subgraphs
-from circuitcheck.ir.variables import Variables
 from circuitcheck.limits import Budget
 from circuitcheck.rank.min_cut import Network
 from circuitcheck.structure.layout import Layout
@@ -86,8 +83,4 @@ def _cut_out(circuit: Circuit, nodes: list[int]) -> tuple[Circuit, Indices]:
     kinds = graph.kinds.copy()
     if len(nodes) > 1:
         kinds[-1] = SUM
-    read = np.array(graph.read_variables())
-    renumbered = np.where(kinds < PRODUCT, np.searchsorted(read, graph.leaf_variables), -1)
-    graph = dataclasses.replace(graph, kinds=kinds, leaf_variables=renumbered.astype(np.int32))
-    names, sizes = circuit.variables.names, circuit.variables.sizes
-    return Circuit(graph, Variables({names[i]: sizes[i] for i in read.tolist()})), read
+    return over_read_variables(dataclasses.replace(graph, kinds=kinds), circuit.variables)

@@ -42,7 +42,7 @@ def _core(program: Program, mixed: Int32s, side: int) -> tuple[int, Bools]:
     on_frontier = np.zeros_like(in_core)
     on_frontier[mixed[:, 1:][reads & is_top[:, None]]] = True
     on_frontier[ONE] = (is_top & ~reads[:, 0] & ~reads[:, 1]).any()
-    return np.count_nonzero(~is_top) + np.count_nonzero(on_frontier & in_core), in_core
+    return int(np.count_nonzero(~is_top) + np.count_nonzero(on_frontier & in_core)), in_core
 
 
 def _with_adjoints(

@@ -1,0 +1,105 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from circuitcheck import CircuitBuilder
+from tests import models
+
+
+def test_plain_output_gives_the_rank_its_certainty_the_bounds_and_the_width(run, example):
+    text = run("sep-rank", example, "--cut", "A").text
+    for part in ("Separation rank: 5 (proved)", "Certain", "5 (min-cut)", "needs width 5 or more"):
+        assert part in text
+
+
+def test_json_has_the_promised_keys_with_numbers_as_text(ask, example):
+    promised = {
+        "rank": "5",
+        "lower": "5",
+        "upper": "5",
+        "status": "proved",
+        "error_bound": "0",
+        "method": "enumerate",
+        "frontier_bound": "5",
+        "min_cut_bound": "5",
+    }
+    assert ask("sep-rank", example, "--cut", "A").items() >= promised.items()
+
+
+def test_a_rank_of_thousands_of_digits_is_written_whole(ask, saved):
+    answer = ask("sep-rank", saved(models.copy(300, 10)), "--cut", "1-300")
+    assert answer["rank"] == "1" + "0" * 300
+
+
+def test_several_cuts(ask, example):
+    results = ask("sep-rank", example, "--cut", "1", "--cut", "A")["results"]
+    assert [result["rank"] for result in results] == ["2", "5"]
+
+
+def test_a_probable_rank_states_its_error_and_a_proof_out_of_reach_exits_with_3(run, saved):
+    b = CircuitBuilder(40)
+    twins = [b.product(b.bernoulli(name, "1/3") for name in b.variables) for _ in range(2)]
+    arguments = ("sep-rank", saved(b.build(b.sum(twins))), "--cut", "1-20", "--seed", 7)
+    assert "the chance that it exceeds 1 is below" in run(*arguments).text
+    assert "It is not proved" in run(*arguments, "--prove", exit=3).text
+
+
+def test_the_time_limit_prints_the_interval(ask, example):
+    answer = ask("sep-rank", example, "--cut", "A", "--time-limit", 0, exit=3)
+    assert (answer["rank"], answer["status"]) == (None, "bounded")
+    assert int(answer["lower"]) <= 5 <= int(answer["upper"])
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
+def test_ctrl_c_prints_the_interval(saved, tmp_path):
+    path = tmp_path / saved(models.hmm(4, 2, 60))
+    cut = ",".join(map(str, range(1, 60, 2)))
+    command = [sys.executable, "-m", "circuitcheck", "sep-rank", path, "--cut", cut, "--json"]
+    with subprocess.Popen(
+        command,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        assert "rank " in process.stderr.readline()  # the first line of progress
+        process.send_signal(signal.SIGINT)
+        output, _ = process.communicate()
+    answer = json.loads(output)
+    assert (process.returncode, answer["status"]) == (3, "bounded")
+    assert answer["obstacle"] == "Ctrl-C stopped it"
+
+
+def test_a_small_run_loads_no_heavy_library(example):
+    command = ["-X", "importtime", "-m", "circuitcheck", "sep-rank", example, "--cut", "A"]
+    log = subprocess.run([sys.executable, *command], capture_output=True, text=True, check=True)
+    loaded = {line.split("|")[-1].strip() for line in log.stderr.splitlines()}
+    assert "numpy" in loaded
+    assert not loaded & {"numba", "sympy", "torch", "matplotlib", "networkx", "pysat", "rich"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--cut", "Midle"], "Did you mean 'Middle'?"),
+        (["--cut", "1-99"], "positions run from 1 to"),
+        (["--cut", "A", "--error", "2"], "the error must be a chance"),
+        (["--cut", "A", "--conditional", "8=7"], "has no value 7"),
+    ],
+)
+def test_a_bad_option_gets_one_message_that_names_the_file(run, example, arguments, message):
+    result = run("sep-rank", example, *arguments, exit=2)
+    assert result.stdout == ""
+    assert result.stderr.count("\n") == 1
+    assert result.stderr.startswith(f"circuitcheck: error: {example}: ")
+    assert message in result.stderr
+
+
+def test_a_missing_file_and_a_mistyped_command_get_the_nearest_name(run, saved):
+    saved(models.copy(1, 2), "model.json")
+    assert "Did you mean 'model.json'?" in run("sep-rank", "modle.json", "--cut", 1, exit=2).text
+    assert "Did you mean 'sep-rank'?" in run("seprank", exit=2).text
