@@ -16,12 +16,13 @@ from threadpoolctl import threadpool_limits
 from benchmarks import rank_baselines as baselines
 from benchmarks.harness import Row, best_time, corpus_file, whole_process
 from circuitcheck import load, save, separation_rank
+from circuitcheck.engine import vectors
 from circuitcheck.engine.modular import kernels
 from circuitcheck.engine.modular.elimination import find_pivots
 from circuitcheck.engine.modular.matrix import Block, Plan, ProbeMatrix
 from circuitcheck.engine.modular.program import MIXED
 from circuitcheck.engine.modular.residues import random_prime, residues_of
-from circuitcheck.engine.modular.tiles import aligned_zeros
+from circuitcheck.engine.tiles import aligned_zeros
 from circuitcheck.parallel import Workers
 from circuitcheck.rank.probes import RandomProbes
 from circuitcheck.rank.target import sides_of
@@ -87,14 +88,14 @@ def elimination():
 @numba.njit
 def _bare_loop(rounds, prime, values):
     """The kernel's modular multiply-add and nothing else, on one tile that stays in the cache."""
-    p, reciprocal, total = kernels._fill(prime), kernels._fill(1 / prime), kernels._fill(0.0)
+    p, reciprocal, total = vectors.fill(prime), vectors.fill(1 / prime), vectors.fill(0.0)
     address = values.ctypes.data
     for _ in range(rounds // 12):
         for term in range(12):
-            x, y = kernels._load_scalar(address, term), kernels._load(address, 64 * term)
+            x, y = vectors.load_scalar(address, term), vectors.load(address, 64 * term)
             total = kernels._add_product(total, x, y, p, reciprocal)
         total = kernels._reduce(total, p, reciprocal)
-        kernels._store(address, 64 * 12, total)
+        vectors.store(address, 64 * 12, total)
 
 
 def sketch_kernel():

@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from circuitcheck import formats
-from circuitcheck.errors import PreconditionError
-from circuitcheck.formats.files import PathLike, extension, naming
+from circuitcheck.errors import InputError, PreconditionError
+from circuitcheck.formats import certificate_file
+from circuitcheck.formats.files import PathLike, digest_of_file, extension, naming
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.vtree import Vtree
-from circuitcheck.limits import Budget, Progress
+from circuitcheck.limits import Budget, Progress, answering
 from circuitcheck.structure.structured import infer_vtree
+
+if TYPE_CHECKING:
+    from circuitcheck.certificates import Verification
+
+_OTHER = "it was made for another file, or the file has changed since."
 
 
 def load(
@@ -65,6 +72,37 @@ def convert(
     else:
         save(circuit, destination, format=to, progress=progress)
     return circuit
+
+
+def verify(
+    certificate: PathLike,
+    path: PathLike,
+    *,
+    time_limit: float | None = None,
+    progress: Callable[[Progress], None] | None = None,
+) -> Verification:
+    """Check a certificate against the circuit's file, without the code that made it.
+
+    A wrong claim gives a result that is not `valid`. A file that is no certificate raises
+    `InputError`, and the end of `time_limit` seconds raises `BudgetError`.
+    """
+    from circuitcheck.certificates import Verification, confirm
+
+    with answering(time_limit):
+        budget = Budget(time_limit, progress)
+        origin, claims = certificate_file.read(certificate, budget)
+        try:
+            circuit = formats.load(
+                path, format=origin.format, variables=origin.variables, budget=budget
+            )
+        except InputError as error:
+            if digest_of_file(path) is None:
+                raise
+            reason = f"the file cannot be read as the certificate says: {error.message}"
+            return Verification(False, reason if digest_of_file(path) == origin.sha256 else _OTHER)
+        if circuit._origin != origin:
+            return Verification(False, _OTHER)
+        return confirm(claims, circuit, budget)
 
 
 def _some_vtree(

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
-from typing import Self
+from typing import Any, Self
 
 
 class CircuitCheckError(Exception):
@@ -40,6 +40,18 @@ class PreconditionError(CircuitCheckError):
     """The circuit is well formed, but lacks a property that the question needs."""
 
 
+class BudgetError(CircuitCheckError):
+    """The time or the memory ran out before anything was known of the answer."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped a search. `result` is what a time limit at that moment would have returned."""
+
+    def __init__(self, result: Any) -> None:
+        super().__init__()
+        self.result = result
+
+
 class CircuitCheckWarning(UserWarning):
     """Something is doubtful, but the work can go on."""
 
@@ -50,6 +62,18 @@ def quoted(value: object) -> str:
         return f"a number of {value.bit_length()} bits"
     text = repr(value[:200] if isinstance(value, str) else value)
     return text if len(text) <= 60 else f"{text[:56]} ..."
+
+
+def listed(names: Sequence[str]) -> str:
+    """Names for a sentence, of which a long list shows only the first few.
+
+    >>> listed(("a", "b", "c"))
+    "'a', 'b' and 'c'"
+    """
+    shown = [quoted(name) for name in names[:6]]
+    if len(names) > 6:
+        shown.append(f"{len(names) - 6:,} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def did_you_mean(name: str, valid: Iterable[str]) -> str:

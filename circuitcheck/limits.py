@@ -5,10 +5,11 @@ from __future__ import annotations
 import copy
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
-from circuitcheck.errors import InputError, quoted
+from circuitcheck.errors import BudgetError, InputError, quoted
 
 MAX_VARIABLES = 1_000_000
 MAX_DOMAIN_SIZE = 1_000_000
@@ -80,6 +81,10 @@ class Budget:
             inner._progress = lambda _: listener(Progress(stage, done, total))
         return inner
 
+    def without_deadline(self) -> Budget:
+        """For writing out what a search has found, even if its time has run out."""
+        return Budget(None, self._progress)
+
     def at_most(self, seconds: float) -> Budget:
         """A share for a subtask that may be given up. The next `step` tells which one ran out."""
         inner = copy.copy(self)
@@ -88,3 +93,15 @@ class Budget:
 
 
 UNLIMITED = Budget()
+
+
+@contextmanager
+def answering(seconds: float | None) -> Iterator[None]:
+    """Around work that has nothing to report until it ends. `seconds` is its time limit."""
+    try:
+        yield
+    except OutOfTime:
+        limit = DEFAULT_SEARCH_SECONDS if seconds is None else seconds
+        raise BudgetError(
+            f"the time limit of {limit:g} s passed before the answer was known."
+        ) from None

@@ -10,15 +10,15 @@ from typing import Any
 
 import click
 
-from circuitcheck import CircuitCheckError, CircuitCheckWarning, __version__
+from circuitcheck import BudgetError, CircuitCheckError, CircuitCheckWarning, __version__
+from circuitcheck.cli.options import Commands
 from circuitcheck.cli.output import Exit
-from circuitcheck.errors import did_you_mean, quoted
 
 # Each lives in the module of its name, as `command`, and is imported only when it is called.
-_COMMANDS = ("sep-rank", "convert")
+_COMMANDS = ("sep-rank", "check", "query", "verify", "convert")
 
 
-class _Program(click.Group):
+class _Program(Commands):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
@@ -30,13 +30,6 @@ class _Program(click.Group):
         command: click.Command = module.command
         return command
 
-    def resolve_command(
-        self, ctx: click.Context, args: list[str]
-    ) -> tuple[str | None, click.Command | None, list[str]]:
-        if not ctx.resilient_parsing and self.get_command(ctx, args[0]) is None:
-            ctx.fail(f"No such command {quoted(args[0])}.{did_you_mean(args[0], _COMMANDS)}")
-        return super().resolve_command(ctx, args)
-
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):  # users' names may not fit the terminal's code
@@ -47,7 +40,7 @@ class _Program(click.Group):
                 return super().invoke(ctx)
         except CircuitCheckError as error:
             _say(f"error: {error}")
-            ctx.exit(Exit.BAD_INPUT)
+            ctx.exit(Exit.UNKNOWN if isinstance(error, BudgetError) else Exit.BAD_INPUT)
         except MemoryError:
             _say("error: this machine ran out of memory.")
             ctx.exit(Exit.UNKNOWN)

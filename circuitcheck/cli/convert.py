@@ -6,7 +6,7 @@ import click
 
 import circuitcheck
 from circuitcheck.cli import options
-from circuitcheck.cli.output import counted, print_json
+from circuitcheck.cli.output import print_json, size_of, sizes
 from circuitcheck.cli.progress import Display
 from circuitcheck.formats import WRITABLE
 
@@ -42,13 +42,7 @@ def command(file: options.CircuitFile, out: str, to: str | None, as_json: bool) 
             variables=file.variables,
             progress=display,
         )
-    sizes = {
-        "variables": len(circuit.variables),
-        "nodes": len(circuit.nodes),
-        "edges": circuit.edge_count,
-    }
     if as_json:
-        print_json(sizes)
+        print_json(sizes(circuit))
     else:
-        size = ", ".join(counted(count, noun[:-1]) for noun, count in sizes.items())
-        click.echo(f"Wrote {out} from a circuit of {size}.")
+        click.echo(f"Wrote {out} from a circuit of {size_of(circuit)}.")

@@ -13,10 +13,28 @@ import click
 import circuitcheck
 from circuitcheck import Circuit
 from circuitcheck.cli.progress import Display
+from circuitcheck.errors import did_you_mean, quoted
 from circuitcheck.formats import READABLE
 from circuitcheck.formats.files import naming
 
 Command = Callable[..., None]
+
+
+class Commands(click.Group):
+    """Commands in the order of their definition, with a hint for one that is mistyped."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if not ctx.resilient_parsing and self.get_command(ctx, args[0]) is None:
+            known = self.list_commands(ctx)
+            hint = did_you_mean(args[0], known) or f" Choose from {', '.join(known)}."
+            ctx.fail(f"No such command {quoted(args[0])}.{hint}")
+        return super().resolve_command(ctx, args)
+
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
@@ -31,6 +49,17 @@ def time_limit(default: float | None = None) -> Callable[[Command], Command]:
         help="Stop searching after this long, and print what is known.",
     )
 
+
+certificate = click.option(
+    "--certificate",
+    type=click.Path(readable=False),
+    metavar="OUT",
+    help="Write the evidence to OUT, for `circuitcheck verify`.",
+)
+
+seed = click.option("--seed", type=click.IntRange(min=0), metavar="N", help="Repeat a run.")
+
+quiet = click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
 
 threads = click.option(
     "--threads", type=click.IntRange(min=1), metavar="N", help="Use N threads, not one a core."
@@ -79,7 +108,7 @@ def circuit_file(command: Command) -> Command:
         metavar="N",
         help="The number of variables, for a file that does not state it.",
     )
-    @click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
+    @quiet
     @functools.wraps(command)
     def with_file(**options: Any) -> None:
         fields = ("path", "format", "vtree", "variables", "quiet")

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import dataclasses
 import json
-import math
 import shutil
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
-from fractions import Fraction
 
 import click
 
-from circuitcheck import Vtree
-from circuitcheck._numerals import format_error, format_exact
+from circuitcheck import Circuit
+from circuitcheck.formats.results import as_json
 
 
 class Exit(IntEnum):
@@ -25,34 +22,8 @@ class Exit(IntEnum):
     INTERRUPTED = 130
 
 
-# Integers under these keys can outgrow what a reader of JSON holds, so they are written as text.
-_UNBOUNDED = {"rank", "lower", "upper", "frontier_bound", "min_cut_bound", "seed", "value"}
-_DEEPEST_NESTED_VTREE = 200
-
-
 def print_json(result: object) -> None:
-    click.echo(json.dumps(_plain(result), allow_nan=False))
-
-
-def _plain(value: object, key: str | None = None) -> object:
-    """A dataclass becomes an object whose keys are its public fields."""
-    if dataclasses.is_dataclass(value):
-        names = (field.name for field in dataclasses.fields(value))
-        return {name: _plain(getattr(value, name), name) for name in names if name[0] != "_"}
-    if isinstance(value, Fraction):
-        return format_error(value) if key == "error_bound" else format_exact(value)
-    if type(value) is int and key in _UNBOUNDED:
-        return format_exact(value)
-    if isinstance(value, float) and not math.isfinite(value):
-        return str(value)
-    if isinstance(value, Vtree):
-        shallow = len(value.leaves) <= _DEEPEST_NESTED_VTREE
-        return value.nested() if shallow else {"postorder": value.postorder}
-    if isinstance(value, Mapping):
-        return {name: _plain(item) for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return value
+    click.echo(json.dumps(as_json(result), allow_nan=False))
 
 
 def print_report(headline: str, lines: Iterable[tuple[str, str]]) -> None:
@@ -76,6 +47,18 @@ def listed(names: Sequence[str], most: int = 8) -> str:
     ('a, b, c', 'a, b, c, ..., h')
     """
     return ", ".join(names if len(names) <= most else [*names[: most - 1], "...", names[-1]])
+
+
+def sizes(circuit: Circuit) -> dict[str, int]:
+    return {
+        "variables": len(circuit.variables),
+        "nodes": len(circuit.nodes),
+        "edges": circuit.edge_count,
+    }
+
+
+def size_of(circuit: Circuit) -> str:
+    return ", ".join(counted(count, noun[:-1]) for noun, count in sizes(circuit).items())
 
 
 def counted(count: int, noun: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from circuitcheck import Circuit, RankInterrupted, RankResult, separation_rank
+from circuitcheck import Circuit, Interrupted, RankResult, separation_rank
 from circuitcheck._numerals import format_error, format_short
 from circuitcheck.cli import options
 from circuitcheck.cli.output import Exit, counted, listed, print_json, print_report
@@ -45,12 +45,13 @@ _HOW = {
     metavar="E",
     help="The largest chance that a probable rank is too low.",
 )
-@click.option("--seed", type=click.IntRange(min=0), metavar="N", help="Repeat a run.")
+@options.seed
 @click.option(
     "--conditional",
     metavar="VAR=VALUE",
     help="Rank p(VAR = VALUE given all the rest), with VAR on neither side.",
 )
+@options.certificate
 @options.time_limit()
 @options.threads
 @options.as_json
@@ -70,8 +71,8 @@ def command(
     with file.open() as (circuit, display):
         try:
             results = separation_rank(circuit, cuts=cuts, progress=display, **settings)
-        except RankInterrupted as interruption:
-            results = interruption.results
+        except Interrupted as interruption:
+            results = interruption.result
     if as_json:
         print_json(results[0] if len(results) == 1 else {"results": results})
     else:

@@ -27,10 +27,16 @@ class Semiring(Protocol[T]):
     def sum(self, terms: list[T], weights: Sequence[int]) -> T: ...
 
 
-def fold_all(graph: Graph, semiring: Semiring[T], budget: Budget = UNLIMITED) -> list[T]:
+def fold_all(
+    graph: Graph,
+    semiring: Semiring[T],
+    budget: Budget = UNLIMITED,
+    *,
+    nodes_per_step: int = _NODES_PER_STEP,
+) -> list[T]:
     """The value of every node."""
     values: list[T] = []
-    for _ in _walk(graph, semiring, values, budget, _NODES_PER_STEP):
+    for _ in _walk(graph, semiring, values, budget, nodes_per_step):
         pass
     return values
 

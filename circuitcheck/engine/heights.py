@@ -6,13 +6,11 @@ import math
 
 import numpy as np
 
-from circuitcheck._jit import array_loop
-from circuitcheck.ir.arrays import Bytes, Floats, Int32s, Int64s
-from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, PRODUCT, Graph
+from circuitcheck.engine.growth import pile_up
+from circuitcheck.ir.graph import CATEGORICAL, SUM, Graph
 from circuitcheck.ir.weights import WeightTable
 
 _BITS_PER_DIGIT = 3.33
-_SATURATED = 1e100  # repeated squaring makes degrees exponential in the depth
 
 
 def height(graph: Graph) -> float:
@@ -22,25 +20,12 @@ def height(graph: Graph) -> float:
     weights, and let no node's weights add to more than S >= 1 in size. Then D = L^d serves, and
     no output exceeds S^d. D is below 2^H too.
     """
-    degree = np.empty(len(graph))
-    _fill_degrees(graph.kinds, graph.offsets, graph.targets, degree)
+    is_weighted = (graph.kinds == SUM) | (graph.kinds == CATEGORICAL)
+    degree = pile_up(graph, np.zeros(len(graph.weights)), is_weighted.astype(np.float64))
     fan_in = int(np.diff(graph.offsets).max())
     weights = graph.weights
     bits = _denominator_bits(weights) + _magnitude_bits(weights) + fan_in.bit_length()
     return float(degree[graph.root] * bits + 1)
-
-
-@array_loop
-def _fill_degrees(kinds: Bytes, offsets: Int64s, targets: Int32s, degree: Floats) -> None:
-    for node in range(len(kinds)):
-        kind, found = kinds[node], 0.0
-        if kind == CATEGORICAL:
-            found = 1.0
-        elif kind != INDICATOR:
-            for slot in range(offsets[node], offsets[node + 1]):
-                below = degree[targets[slot]]
-                found = found + below if kind == PRODUCT else max(found, below + 1)
-        degree[node] = min(found, _SATURATED)
 
 
 def _denominator_bits(weights: WeightTable) -> float:

@@ -12,7 +12,7 @@ from circuitcheck.errors import InputError, did_you_mean, quoted
 from circuitcheck.formats import detection, files
 from circuitcheck.formats.files import PathLike
 from circuitcheck.formats.source import Source
-from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.circuit import Circuit, Origin
 from circuitcheck.ir.variables import Variables, is_integer
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.limits import MAX_VARIABLES, UNLIMITED, Budget
@@ -57,6 +57,7 @@ def load(
     with files.naming(path):
         _refuse_libra_folder(Path(path))
     with files.reading(path) as stream:
+        sha256 = files.digest(stream)
         format, text = _identify(stream, path, format)
         if vtree is None and format == "sdd":
             vtree = _vtree_beside(Path(path))
@@ -73,6 +74,7 @@ def load(
             raise InputError(
                 f"the file declares {len(circuit.variables)} variables, not {variables}."
             )
+        circuit._origin = Origin(sha256, format, len(circuit.variables))
         if vtree is None or isinstance(vtree, Vtree):
             return circuit.annotated(vtree=vtree)
     with files.naming(vtree):

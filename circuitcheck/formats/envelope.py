@@ -26,15 +26,18 @@ def check_version(document: object) -> dict[str, Any]:
         raise InputError('expected a JSON object with the keys "variables" and "nodes".')
     if document.get("format", FORMAT) != FORMAT:
         raise InputError(f'"format" must be "{FORMAT}", not {quoted(document["format"])}.')
-    version = document.get("version", VERSION)
+    require_version(document.get("version", VERSION), VERSION)
+    return document
+
+
+def require_version(version: object, newest: int) -> None:
     if type(version) is not int or version < 1:
         raise InputError(f'"version" must be a whole number from 1, not {quoted(version)}.')
-    if version > VERSION:
+    if version > newest:
         raise InputError(
             f"the file has version {quoted(version)}, and this circuitcheck reads up to "
-            f"version {VERSION}. Upgrade circuitcheck."
+            f"version {newest}. Upgrade circuitcheck."
         )
-    return document
 
 
 def read_variables(document: dict[str, Any]) -> Variables:
@@ -74,7 +77,7 @@ def describe(circuit: Circuit) -> tuple[dict[str, Any], dict[str, Any]]:
         "variables": {name: variables.labels(name) or size for name, size in variables.items()},
     }
     after = {
-        "vtree": None if circuit.vtree is None else _written_vtree(circuit.vtree),
+        "vtree": None if circuit.vtree is None else written_vtree(circuit.vtree),
         "cuts": dict(circuit.cuts) or None,
         "metadata": _storable(circuit.metadata),
     }
@@ -93,7 +96,7 @@ def _read_vtree(value: Any) -> Vtree | None:
     return Vtree.from_postorder(value["postorder"])
 
 
-def _written_vtree(vtree: Vtree) -> Any:
+def written_vtree(vtree: Vtree) -> Any:
     # Only a left child opens a new list, since a right spine is written flat.
     depths: list[int] = []
     for token in vtree.postorder:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gzip
+import hashlib
 import io
 import json
 import os
@@ -28,6 +29,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _CHUNK = 1 << 22
+_NO_FOLDER = "it cannot be written: its folder does not exist."
 
 
 @contextmanager
@@ -79,6 +81,22 @@ def peek(stream: BinaryIO, count: int) -> bytes:
     head = stream.read(count)
     stream.seek(0)
     return head
+
+
+def digest(stream: BinaryIO) -> str:
+    """The SHA-256 of a stream that `reading` opened."""
+    found = hashlib.file_digest(cast(io.BufferedIOBase, stream), "sha256").hexdigest()
+    stream.seek(0)
+    return found
+
+
+def digest_of_file(path: PathLike) -> str | None:
+    """None where there is no regular file to read."""
+    with suppress(InputError):
+        if Path(path).is_file():
+            with reading(path) as stream:
+                return digest(stream)
+    return None
 
 
 def size_of(stream: BinaryIO) -> int:
@@ -170,9 +188,18 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
                     yield cast(BinaryIO, packed)
                     check_size(packed.tell())
         except FileNotFoundError:
-            raise InputError("it cannot be written: its folder does not exist.") from None
+            raise InputError(_NO_FOLDER) from None
         except OSError as error:
             raise InputError(f"it cannot be written: {error.strerror or error}.") from None
+
+
+def require_writable(path: PathLike) -> None:
+    """Catch a mistyped destination before long work, rather than after it."""
+    with naming(path):
+        if Path(path).is_dir():
+            raise InputError("it cannot be written: it is a folder.")
+        if not Path(path).parent.is_dir():
+            raise InputError(_NO_FOLDER)
 
 
 @contextmanager

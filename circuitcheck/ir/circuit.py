@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, Literal, overload
+from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 
@@ -23,6 +23,14 @@ from circuitcheck.limits import UNLIMITED, Budget
 
 NodeType = Literal["indicator", "categorical", "product", "sum"]
 NODE_TYPES: tuple[NodeType, ...] = ("indicator", "categorical", "product", "sum")
+
+
+class Origin(NamedTuple):
+    """The file that a circuit was read from, and how. A certificate is bound to this."""
+
+    sha256: str
+    format: str
+    variables: int
 
 
 class Circuit:
@@ -42,6 +50,7 @@ class Circuit:
         self._cuts: dict[str, tuple[str, ...]] = {}
         self._description: str | None = None
         self._metadata: Any = None
+        self._origin: Origin | None = None
         self._known_scopes: Scopes | None = None
 
     @property
@@ -156,6 +165,11 @@ class Circuit:
             f"<Circuit: {len(self._variables)} variables, {len(self._graph)} nodes, "
             f"{self.edge_count} edges>"
         )
+
+
+def require_circuit(given: object) -> None:
+    if not isinstance(given, Circuit):
+        raise InputError(f"expected a circuit, not {quoted(given)}; `load` reads a file.")
 
 
 def over_read_variables(graph: Graph, variables: Variables) -> tuple[Circuit, Int32s]:

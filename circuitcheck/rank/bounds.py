@@ -30,7 +30,8 @@ class Bounds:
 
     `frontier` and `min_cut` apply to a structured circuit, and to a sum of structured circuits,
     over which they add; such a sum has no `vtree` and no `cut_edges`. `cut_edges` holds, for each
-    edge of the min-cut, the post-order number of the vtree node below it and its capacity.
+    edge of the min-cut, the post-order number of the vtree node below it and its capacity, which
+    is that node's own width or domain size.
     `at_vtree_node` says that one side is exactly the variables of some vtree node.
     """
 

@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from circuitcheck.rank import methods
 from circuitcheck.rank.bounds import Bounder, Bounds
 from circuitcheck.rank.conditional import Conditional
 from circuitcheck.rank.estimate import Estimate, Job, Search, round_up
-from circuitcheck.rank.factors import Factor, split
+from circuitcheck.rank.factors import split
 from circuitcheck.rank.integer_rank import rank_integers
 from circuitcheck.rank.result import RankResult, Status
 from circuitcheck.rank.tables import ExactFunction
@@ -26,6 +27,14 @@ from circuitcheck.rank.target import Target, sides_of
 
 _SMALLER_SIDE = "the smaller side of the table"
 _METHODS_BY_STRENGTH = ("sample", "sketch", "enumerate")
+
+
+class Part(NamedTuple):
+    """A factor of a circuit: the ids of the nodes whose product it is, and the work on it."""
+
+    nodes: list[str]
+    target: Target
+    estimate: Estimate
 
 
 class Inquiry(ABC):
@@ -40,6 +49,10 @@ class Inquiry(ABC):
         self.bounds: Bounds | None = None
         self.estimates = [self.whole]  # of factors, whose ranks multiply
         self.is_done = False
+        self.cut = tuple(variables.names[index] for index in np.flatnonzero(in_a))
+        # What a certificate needs. A table has no parts.
+        self.predicted: tuple[str, int] | None = None
+        self.parts: list[Part] = []
 
     def run(self) -> None:
         searches = self._searches()
@@ -78,7 +91,7 @@ class Inquiry(ABC):
             method=min((e.method for e in estimates), key=_METHODS_BY_STRENGTH.index),
             frontier_bound=self.bounds.frontier if self.bounds else None,
             min_cut_bound=self.bounds.min_cut if self.bounds else None,
-            cut=tuple(self.variables.names[index] for index in np.flatnonzero(self.in_a)),
+            cut=self.cut,
             upper_reason=reason,
             at_vtree_node=self.bounds is not None and self.bounds.at_vtree_node,
             obstacle=obstacle,
@@ -112,6 +125,8 @@ class ConditionalInquiry(Inquiry):
         in_b[setting[0]] = False
         super().__init__(circuit.variables, in_a, in_b, job)
         self._target = Conditional(circuit, in_a, setting, job)
+        self.predicted = circuit.variables.names[setting[0]], setting[1]
+        self.parts = [Part([circuit.root.id], self._target, self.whole)]
 
     def _searches(self) -> list[Search]:
         self.whole.cap(min(self._target.shape), _SMALLER_SIDE)
@@ -126,7 +141,7 @@ class CircuitInquiry(Inquiry):
     ) -> None:
         super().__init__(circuit.variables, in_a, ~in_a, job)
         self.circuit, self._bounder = circuit, bounder
-        self.factors: list[Factor] = []
+        self.parts = [Part([circuit.root.id], Target(circuit, sides_of(in_a), job), self.whole)]
         self.whole.method = "enumerate" if job.method == "enumerate" else "sketch"
 
     def _searches(self) -> list[Search]:
@@ -134,17 +149,15 @@ class CircuitInquiry(Inquiry):
         self.whole.cap(self.bounds.upper, self.bounds.reason)
         factors = list(split(self.circuit, self.in_a, self.job))
         if len(factors) == 1:
-            self.factors = factors
-            target = Target(self.circuit, sides_of(self.in_a), self.job)
-            return [methods.search(target, self.whole)]
+            return [methods.search(self.parts[0].target, self.whole)]
 
         share = self.job.error / (2 * len(factors))  # half is kept back, for rounding the sum up
-        estimates, searches = [], []
+        parts = []
         for number, factor in enumerate(factors):
             budget = self.job.budget.within("ranking independent factors", number, len(factors))
             job = replace(self.job, error=share, budget=budget)
             target = Target(factor.circuit, sides_of(self.in_a[factor.variables]), job)
-            estimates.append(Estimate(min(target.shape), _SMALLER_SIDE, self.whole.method))
-            searches.append(methods.search(target, estimates[-1], find_bounds=True))
-        self.factors, self.estimates = factors, estimates
-        return searches
+            estimate = Estimate(min(target.shape), _SMALLER_SIDE, self.whole.method)
+            parts.append(Part(list(map(self.circuit._id, factor.nodes)), target, estimate))
+        self.parts, self.estimates = parts, [part.estimate for part in parts]
+        return [methods.search(part.target, part.estimate, find_bounds=True) for part in parts]

@@ -31,6 +31,7 @@ class Network:
         self.capacities = widths(layout)
         domains = np.array(layout.circuit.variables.sizes)[layout.leaf_variables]
         self.capacities[tree.leaves] = np.minimum(self.capacities[tree.leaves], domains)
+        self._own = self.capacities.copy()
         _limit_by_children(tree.left, tree.right, self.capacities)
         self._costs = np.log(self.capacities)
         self._parents = np.full(len(tree), len(tree) - 1)
@@ -50,9 +51,18 @@ class Network:
         # Logarithms choose the cut, and integers measure it: rounding cannot make it unsound.
         cuts = [self._crossed(sides), *frontiers]
         sizes = [product_of(self.capacities[cut].tolist()) for cut in cuts]
-        least = cuts[sizes.index(min(sizes))]
+        least = self._lowered(cuts[sizes.index(min(sizes))])
         edges = tuple(zip(least.tolist(), self.capacities[least].tolist(), strict=True))
         return VtreeCut(min(sizes[1:]), min(sizes), edges, min(map(len, frontiers)) <= 1)
+
+    def _lowered(self, cut: Indices) -> Indices:
+        """The same cut, with each edge that owes its capacity to those below replaced by them."""
+        kept = [cut[:0]]
+        while len(cut):
+            is_own = self._own[cut] == self.capacities[cut]
+            kept.append(cut[is_own])
+            cut = np.concatenate([self._tree.left[cut[~is_own]], self._tree.right[cut[~is_own]]])
+        return np.unique(np.concatenate(kept))
 
     def _crossed(self, sides: Bools) -> Indices:
         """The nodes that are not on their parent's side."""

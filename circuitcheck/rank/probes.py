@@ -65,6 +65,19 @@ class TableProbes(AssignmentProbes):
         return values
 
 
+class ListedProbes(AssignmentProbes):
+    """The assignments in `listed[side]`."""
+
+    def __init__(
+        self, circuit: Circuit, axes: Mapping[int, list[int]], listed: Mapping[int, Int64s]
+    ) -> None:
+        super().__init__(circuit, axes)
+        self._listed = listed
+
+    def assignments(self, side: int, numbers: Sequence[int]) -> Int64s:
+        return self._listed[side][list(numbers)]
+
+
 class SampledProbes(AssignmentProbes):
     """Random assignments: uniform at odd numbers, and drawn by a walk down the circuit at even.
 

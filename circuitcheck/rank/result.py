@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
@@ -47,11 +46,3 @@ class RankResult:
             return f"<RankResult: from {interval}, bounded>"
         error = f", error below {format_error(self.error_bound)}" if self.error_bound else ""
         return f"<RankResult: {format_short(self.rank)}, {self.status}{error}>"
-
-
-class RankInterrupted(KeyboardInterrupt):
-    """Ctrl-C stopped `separation_rank`. `results` holds what was known by then, for each cut."""
-
-    def __init__(self, results: Sequence[RankResult]) -> None:
-        super().__init__()
-        self.results = list(results)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import functools
-import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from random import Random
 from typing import Any, Literal, TypeAlias, TypedDict, Unpack, overload
@@ -12,18 +12,22 @@ from typing import Any, Literal, TypeAlias, TypedDict, Unpack, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from circuitcheck.errors import InputError, did_you_mean, quoted
+from circuitcheck.errors import InputError, Interrupted, did_you_mean, quoted
+from circuitcheck.formats import certificate_file
+from circuitcheck.formats.files import PathLike
 from circuitcheck.ir.arrays import Bools
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.variables import Selection, VariableSpec, is_integer, parse_setting, select
+from circuitcheck.ir.variables import Selection, VariableSpec, parse_setting, select
 from circuitcheck.ir.weights import exact
 from circuitcheck.limits import Budget, OutOfTime, Progress
 from circuitcheck.parallel import Workers
 from circuitcheck.rank.bounds import Bounder
+from circuitcheck.rank.certificate import claim_of
 from circuitcheck.rank.estimate import Job
 from circuitcheck.rank.inquiry import CircuitInquiry, ConditionalInquiry, Inquiry, TableInquiry
-from circuitcheck.rank.result import RankInterrupted, RankResult
+from circuitcheck.rank.result import RankResult
 from circuitcheck.rank.tables import ExactFunction
+from circuitcheck.seeds import chosen_seed
 from circuitcheck.structure.decomposability import require_decomposable
 
 Function: TypeAlias = Circuit | Sequence[Any] | NDArray[Any] | Callable[..., Any]
@@ -42,6 +46,7 @@ class _Options(TypedDict, total=False):
     seed: int | None
     conditional: Setting | None
     variables: VariableSpec | None
+    certificate: PathLike | None
     time_limit: float | None
     threads: int | None
     progress: Callable[[Progress], None] | None
@@ -66,6 +71,7 @@ def separation_rank(
     seed: int | None = None,
     conditional: Setting | None = None,
     variables: VariableSpec | None = None,
+    certificate: PathLike | None = None,
     time_limit: float | None = None,
     threads: int | None = None,
     progress: Callable[[Progress], None] | None = None,
@@ -78,7 +84,8 @@ def separation_rank(
 
     A `probable` answer is wrong with a chance below `error`; `prove` goes on to a proof where the
     table is small enough. `conditional`, such as `"X=v"`, ranks p(X = v given all the rest).
-    When `time_limit` seconds pass, the result is `bounded`. Ctrl-C raises `RankInterrupted`.
+    When `time_limit` seconds pass, the result is `bounded`. Ctrl-C raises `Interrupted`.
+    `certificate` names a file to write for `verify`; the circuit must have come from `load`.
 
     >>> separation_rank([["0.03", "0.27"], ["0.07", "0.63"]], "X1")
     <RankResult: 1, proved>
@@ -91,9 +98,9 @@ def separation_rank(
             f"the method is one of {', '.join(METHODS)}, not {quoted(method)}."
             f"{did_you_mean(str(method), METHODS)}"
         )
-    if seed is not None and not (is_integer(seed) and 0 <= seed < 2**128):
-        raise InputError(f"the seed must be a whole number from 0 to 2^128, not {quoted(seed)}.")
-    seed = int.from_bytes(os.urandom(6)) if seed is None else int(seed)
+    seed = chosen_seed(seed)
+    if certificate is not None:
+        certificate_file.require_certifiable(circuit, certificate)
 
     with Workers(threads) as workers:
         budget, allowed = Budget(time_limit, progress), _allowed_error(error)
@@ -106,18 +113,22 @@ def separation_rank(
             inquiries = _about_table(
                 ExactFunction(circuit, variables), selections, conditional, job
             )
+
+        def results(stopped: str) -> RankResult | list[RankResult]:
+            found = [inquiry.result(seed, stopped) for inquiry in inquiries]
+            return found if names is None else found[0]
+
         try:
-            for inquiry in inquiries:
-                job.random.seed(seed)  # so that a cut's result does not depend on those before it
-                inquiry.run()
-        except OutOfTime:
-            pass
+            with suppress(OutOfTime):
+                for inquiry in inquiries:
+                    job.random.seed(seed)  # so that no cut's result depends on those before it
+                    inquiry.run()
+            if certificate is not None and isinstance(circuit, Circuit):
+                claims = {"ranks": list(map(claim_of, inquiries))}
+                certificate_file.write(certificate, circuit, claims)
         except KeyboardInterrupt:
-            raise RankInterrupted(
-                [i.result(seed, "Ctrl-C stopped it") for i in inquiries]
-            ) from None
-    results = [inquiry.result(seed, "the time limit ran out") for inquiry in inquiries]
-    return results if names is None else results[0]
+            raise Interrupted(results("Ctrl-C stopped it")) from None
+    return results("the time limit ran out")
 
 
 def _selections(names: Selection | None, cuts: Iterable[Selection] | None) -> list[Selection]:

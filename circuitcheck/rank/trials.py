@@ -12,7 +12,7 @@ from circuitcheck.engine.modular.elimination import find_pivots
 from circuitcheck.engine.modular.matrix import Block, Probes
 from circuitcheck.engine.modular.program import MIXED, A, B
 from circuitcheck.engine.modular.residues import random_prime
-from circuitcheck.engine.modular.tiles import EDGE, TILE, whole
+from circuitcheck.engine.tiles import EDGE, TILE, whole
 from circuitcheck.limits import MAX_MATRIX_SIDE
 from circuitcheck.rank.estimate import Estimate, Minor, Search, error_after, trial_error
 from circuitcheck.rank.probes import RandomProbes, SampledProbes, TableProbes

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, TypeVar
 
-from circuitcheck.errors import CircuitCheckError, InputError, quoted
-from circuitcheck.ir.circuit import Circuit
+from circuitcheck.errors import CircuitCheckError, InputError, Interrupted, did_you_mean, quoted
+from circuitcheck.formats import certificate_file
+from circuitcheck.formats.files import PathLike
+from circuitcheck.formats.results import as_json
+from circuitcheck.ir.circuit import Circuit, require_circuit
 from circuitcheck.ir.vtree import Nested, Vtree
 from circuitcheck.limits import DEFAULT_CHECK_SECONDS, Budget, OutOfTime, Progress
 from circuitcheck.structure.compatibility import Incompatibility, common_vtree_or_witness
@@ -16,6 +21,7 @@ from circuitcheck.structure.determinism import Collision, find_nondeterminism
 from circuitcheck.structure.layout import Crossing, find_crossing
 from circuitcheck.structure.smoothness import Gap, find_gap
 from circuitcheck.structure.structured import Tangle, vtree_or_witness
+from circuitcheck.structure.tractability import Tractability, tractability
 from circuitcheck.structure.weights import (
     NegativeWeight,
     WrongTotal,
@@ -24,6 +30,17 @@ from circuitcheck.structure.weights import (
 )
 
 W = TypeVar("W")
+
+PROPERTIES = (
+    "smooth",
+    "decomposable",
+    "deterministic",
+    "structured",
+    "non_negative",
+    "normalised",
+    "respects_vtree",
+    "compatible",
+)
 
 
 class UndecidedError(CircuitCheckError):
@@ -43,7 +60,7 @@ class Verdict(Generic[W]):
     def __bool__(self) -> bool:
         if self.holds is None:
             raise UndecidedError(
-                "this property is unknown, as the budget ran out; "
+                "this property is unknown, as it was left out or the budget ran out; "
                 "test `.holds is None`, or allow more time."
             )
         return self.holds
@@ -58,7 +75,7 @@ class CheckResult:
 
     `respects_vtree` and `compatible` are None where there was no vtree or second circuit to check.
     `vtree` is one that a structured circuit respects, and `common_vtree` one that two compatible
-    circuits do.
+    circuits do. `queries` says which route answers each query exactly.
     """
 
     variables: int
@@ -74,6 +91,7 @@ class CheckResult:
     compatible: Verdict[Incompatibility] | None
     vtree: Vtree | None
     common_vtree: Vtree | None
+    queries: dict[str, Tractability]
 
 
 def check(
@@ -81,13 +99,16 @@ def check(
     *,
     vtree: Vtree | Nested | None = None,
     compatible_with: Circuit | None = None,
+    only: str | Iterable[str] | None = None,
+    certificate: PathLike | None = None,
     time_limit: float | None = DEFAULT_CHECK_SECONDS,
     progress: Callable[[Progress], None] | None = None,
 ) -> CheckResult:
     """Decide the circuit's structural properties, with a witness for each that fails.
 
-    `vtree` is checked in place of the circuit's own. What is undecided after `time_limit`
-    seconds is unknown; None sets no limit.
+    `vtree` is checked in place of the circuit's own. A property is unknown if `only` leaves it
+    out, or if it is undecided after `time_limit` seconds; None sets no limit. Ctrl-C raises
+    `Interrupted`. `certificate` names a file to write for `verify`.
 
     >>> from circuitcheck.ir.builder import CircuitBuilder
     >>> b = CircuitBuilder(["x", "y"])
@@ -97,48 +118,94 @@ def check(
     >>> print(result.deterministic)
     no: children 'x' and 'y' of sum '2' are both non-zero at x=1, y=1
     """
-    for given in [circuit] if compatible_with is None else [circuit, compatible_with]:
-        if not isinstance(given, Circuit):
-            raise InputError(f"expected a circuit, not {quoted(given)}; `load` reads a file.")
-    own = circuit.annotated(vtree=vtree).vtree
-    budget = Budget(time_limit, progress)
-    # Cheap checks come first, so that a hard one cannot use up their time.
-    non_negative, _ = _decide(find_negative_weight, circuit)
-    smooth, _ = _decide(find_gap, circuit, budget)
-    decomposable, _ = _decide(find_overlap, circuit, budget)
-    respects = None if own is None else _decide(find_crossing, circuit, own, budget)[0]
-    if respects is not None and respects.holds:
-        structured, respected = Verdict[Any](True), own
-    else:
-        structured, respected = _decide(vtree_or_witness, circuit, budget)
-    compatible = common = None
+    require_circuit(circuit)
     if compatible_with is not None:
-        compatible, common = _decide(common_vtree_or_witness, circuit, compatible_with, budget)
-    normalised, _ = _decide(find_wrong_total, circuit, budget)
-    deterministic, _ = _decide(find_nondeterminism, circuit, budget)
+        require_circuit(compatible_with)
+    if certificate is not None:
+        certificate_file.require_certifiable(circuit, certificate)
+    own, budget = circuit.annotated(vtree=vtree).vtree, Budget(time_limit, progress)
+    wanted = PROPERTIES if only is None else property_names(only)
+    found: dict[str, object] = {}  # a witness for "no", and None or a vtree for "yes"
+
+    def structure() -> object:
+        is_respected = own is not None and found.get("respects_vtree", True) is None
+        return own if is_respected else vtree_or_witness(circuit, budget)
+
+    # Cheap checks come first, so that a hard one cannot use up their time.
+    searches: dict[str, Any] = {
+        "non_negative": partial(find_negative_weight, circuit),
+        "smooth": partial(find_gap, circuit, budget),
+        "decomposable": partial(find_overlap, circuit, budget),
+        "respects_vtree": own and partial(find_crossing, circuit, own, budget),
+        "structured": structure,
+        "compatible": compatible_with
+        and partial(common_vtree_or_witness, circuit, compatible_with, budget),
+        "normalised": partial(find_wrong_total, circuit, budget),
+        "deterministic": partial(find_nondeterminism, circuit, budget),
+    }
+    applicable = [name for name, search in searches.items() if search]
+    try:
+        for name, search in searches.items():
+            if search and name in wanted:
+                with suppress(OutOfTime):
+                    found[name] = search()
+        result = _result(circuit, applicable, found)
+        if certificate is not None:
+            claims = _claims(circuit, result, own, budget.without_deadline())
+            certificate_file.write(certificate, circuit, {"properties": claims})
+    except KeyboardInterrupt:
+        raise Interrupted(_result(circuit, applicable, found)) from None
+    return result
+
+
+def property_names(names: str | Iterable[str]) -> list[str]:
+    """Properties as users type them.
+
+    >>> property_names("Smooth, non-negative,normalized")
+    ['smooth', 'non_negative', 'normalised']
+    """
+    pieces = ",".join([names] if isinstance(names, str) else map(str, names)).split(",")
+    spelt = [piece.strip().lower().replace("-", "_").replace("ized", "ised") for piece in pieces]
+    for name in spelt:
+        if name not in PROPERTIES:
+            hint = did_you_mean(name, PROPERTIES) or f" Choose from {', '.join(PROPERTIES)}."
+            raise InputError(f"unknown property {quoted(name)}.{hint}")
+    return spelt
+
+
+def _result(circuit: Circuit, applicable: list[str], found: dict[str, object]) -> CheckResult:
+    verdicts: dict[str, Any] = dict.fromkeys(PROPERTIES) | dict.fromkeys(applicable, Verdict(None))
+    vtrees = {name: answer for name, answer in found.items() if isinstance(answer, Vtree)}
+    for name, answer in found.items():
+        verdicts[name] = (
+            Verdict(True) if answer is None or name in vtrees else Verdict(False, answer)
+        )
     return CheckResult(
         variables=len(circuit.variables),
         nodes=len(circuit.nodes),
         edges=circuit.edge_count,
-        smooth=smooth,
-        decomposable=decomposable,
-        deterministic=deterministic,
-        structured=structured,
-        non_negative=non_negative,
-        normalised=normalised,
-        respects_vtree=respects,
-        compatible=compatible,
-        vtree=respected,
-        common_vtree=common,
+        **verdicts,
+        vtree=vtrees.get("structured"),
+        common_vtree=vtrees.get("compatible"),
+        queries=tractability(circuit, {name: verdicts[name].holds for name in applicable}),
     )
 
 
-def _decide(search: Callable[..., object], *arguments: object) -> tuple[Verdict[Any], Vtree | None]:
-    """Run a search that returns a witness for "no", and None or a vtree for "yes"."""
-    try:
-        found = search(*arguments)
-    except OutOfTime:
-        return Verdict(None), None
-    if found is None or isinstance(found, Vtree):
-        return Verdict(True), found
-    return Verdict(False, found), None
+def _claims(
+    circuit: Circuit, result: CheckResult, checked: Vtree | None, budget: Budget
+) -> dict[str, Any]:
+    """The verdicts that the verifier can confirm. A SAT solver's "none" comes without a proof."""
+    from circuitcheck.certificates.plain import Plain
+    from circuitcheck.certificates.properties import is_evidently_deterministic
+
+    claims = {}
+    for name in PROPERTIES:
+        verdict = getattr(result, name)
+        if name != "compatible" and verdict is not None and verdict.holds is not None:
+            claims[name] = as_json(verdict)
+    if result.deterministic.holds and not is_evidently_deterministic(Plain(circuit, budget)):
+        del claims["deterministic"]
+    for name, vtree in (("structured", result.vtree), ("respects_vtree", checked)):
+        if name in claims and vtree is not None:
+            claims[name]["vtree"] = {"postorder": vtree.postorder}
+    return claims

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from circuitcheck.errors import quoted
+from circuitcheck.errors import listed, quoted
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import PRODUCT, SUM, Graph
 from circuitcheck.ir.variables import Variables
@@ -15,7 +15,7 @@ from circuitcheck.ir.vtree import Vtree
 from circuitcheck.ir.weights import ONE
 from circuitcheck.limits import UNLIMITED, Budget
 from circuitcheck.structure.decomposability import Overlap, find_overlap
-from circuitcheck.structure.structured import Tangle, listed, vtree_or_witness
+from circuitcheck.structure.structured import Tangle, vtree_or_witness
 
 
 @dataclass(frozen=True)

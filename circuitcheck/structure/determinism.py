@@ -1,9 +1,9 @@
 """Determinism: no assignment makes two children of one sum, with non-zero weights, non-zero.
 
-Each sum climbs a ladder until it is settled: implied literals, then pairwise intersection of
-supports if the circuit is decomposable, then a SAT solver.
+Each sum climbs a ladder until it is settled: plain decisions, implied literals, then pairwise
+intersection of supports if the circuit is decomposable, then a SAT solver.
 
-All three ignore cancellation, and the verdict is exact even so. Terms can cancel only where two
+All four ignore cancellation, and the verdict is exact even so. Terms can cancel only where two
 of them are non-zero, so at any assignment nothing has cancelled below the lowest sum at which two
 terms seem to be non-zero. That sum is the witness.
 """
@@ -19,6 +19,7 @@ from circuitcheck.errors import quoted
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import PRODUCT, SUM, subgraphs
 from circuitcheck.limits import UNLIMITED, Budget
+from circuitcheck.structure.decisions import is_all_decisions
 from circuitcheck.structure.implied import compare_terms
 from circuitcheck.structure.intersection import Intersections, TooManyPairs
 from circuitcheck.structure.support import Support
@@ -52,6 +53,8 @@ def find_nondeterminism(circuit: Circuit, budget: Budget = UNLIMITED) -> Collisi
     """A sum that is not deterministic, or None if all are. Raises `OutOfTime` if undecided."""
     everything = range(len(circuit.variables))
     ladder = _Ladder(circuit, everything, budget)
+    if is_all_decisions(ladder.support):
+        return None
     try:
         compare_terms(circuit, everything, ladder.intersect, budget)
         ladder.solve()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from circuitcheck.errors import quoted
+from circuitcheck.errors import listed
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.scopes import Scopes
 from circuitcheck.ir.vtree import Vtree
@@ -31,18 +31,6 @@ class Tangle:
             f"no vtree splits {listed(self.variables)} in a way that suits all of "
             f"the products {listed(self.products)}"
         )
-
-
-def listed(names: tuple[str, ...]) -> str:
-    """Names for a sentence, of which a long list shows only the first few.
-
-    >>> listed(("a", "b", "c"))
-    "'a', 'b' and 'c'"
-    """
-    shown = [quoted(name) for name in names[:6]]
-    if len(names) > 6:
-        shown.append(f"{len(names) - 6:,} more")
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def infer_vtree(circuit: Circuit, budget: Budget = UNLIMITED) -> Vtree | None:

@@ -16,14 +16,14 @@ from circuitcheck._jit import array_loop
 from circuitcheck.engine.fold import fold_all
 from circuitcheck.ir.arrays import Bools, Bytes, Int32s, Int64s
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.graph import PRODUCT, Graph, subgraphs
+from circuitcheck.ir.graph import PRODUCT, SUM, Graph, subgraphs
 from circuitcheck.limits import MAX_VALUE_BITS, Budget, OutOfTime
 
 
 class Support:
     """`live[i]` is false if node i is plainly zero everywhere, and `signed[i]` is true if a
     negative weight stands at or below it. A live node of a decomposable circuit that is not
-    signed is non-zero somewhere."""
+    signed is non-zero somewhere. `kept` marks the slots that are not plainly zero."""
 
     def __init__(self, circuit: Circuit) -> None:
         self.circuit = circuit
@@ -33,6 +33,7 @@ class Support:
         live, signed = np.zeros(len(graph), np.bool_), np.zeros(len(graph), np.bool_)
         columns = (graph.kinds, graph.offsets, graph.targets)
         _mark(*columns, negative[graph.slot_weights], kept, live, signed)
+        self.kept: Bools = kept
         self.live, self.signed, self.kinds = live.data, signed.data, graph.kinds.data
         self._offsets, self._targets, self._kept = graph.offsets.data, graph.targets.data, kept.data
 
@@ -41,6 +42,12 @@ class Support:
         targets, kept = self._targets, self._kept
         slots = range(self._offsets[node], self._offsets[node + 1])
         return [targets[slot] for slot in slots if kept[slot]]
+
+    def is_full(self) -> bool:
+        """True proves that the root is nowhere zero, cancellation aside."""
+        graph, sizes = self.graph, np.array(self.circuit.variables.sizes, np.int64)
+        columns = graph.kinds, graph.leaf_variables, graph.offsets, graph.targets
+        return bool(_is_full(*columns, self.kept, sizes))
 
     def nonzero_at(
         self, nodes: Sequence[int], assignment: Sequence[int], budget: Budget
@@ -72,6 +79,29 @@ def _mark(
                 if negative[slot] or (kinds[node] >= PRODUCT and signed[targets[slot]]):
                     signed[node] = True
         live[node] = count >= (offsets[node + 1] - offsets[node] if kinds[node] == PRODUCT else 1)
+
+
+@array_loop
+def _is_full(
+    kinds: Bytes,
+    leaf_variables: Int32s,
+    offsets: Int64s,
+    targets: Int32s,
+    kept: Bools,
+    sizes: Int64s,
+) -> bool:
+    """A leaf with no zero is full, as is a product of full nodes, and a sum with one."""
+    full = np.zeros(len(kinds), np.bool_)
+    for node in range(len(kinds)):
+        found = 0
+        for slot in range(offsets[node], offsets[node + 1]):
+            if kept[slot] and (kinds[node] < PRODUCT or full[targets[slot]]):
+                found += 1
+        if kinds[node] < PRODUCT:
+            full[node] = found == sizes[leaf_variables[node]]
+        else:
+            full[node] = found >= (1 if kinds[node] == SUM else offsets[node + 1] - offsets[node])
+    return bool(full[-1])
 
 
 class _Values:

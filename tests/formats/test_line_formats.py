@@ -6,8 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from circuitcheck.errors import CircuitCheckWarning, InputError, LimitError
 from circuitcheck.formats import load, save, words

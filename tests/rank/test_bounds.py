@@ -6,8 +6,7 @@ import sys
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from circuitcheck.errors import CircuitCheckWarning
 from circuitcheck.ir.builder import CircuitBuilder

@@ -3,15 +3,14 @@
 from fractions import Fraction
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from circuitcheck import (
     CircuitBuilder,
     InputError,
+    Interrupted,
     LimitError,
     PreconditionError,
-    RankInterrupted,
     separation_rank,
 )
 from circuitcheck.rank import methods, trials
@@ -155,9 +154,9 @@ def test_ctrl_c_keeps_the_lower_bound_reached():
         if progress.stage.startswith("rank") and not progress.stage.startswith("rank 0"):
             raise KeyboardInterrupt
 
-    with pytest.raises(RankInterrupted) as caught:
+    with pytest.raises(Interrupted) as caught:
         separation_rank(models.hmm(3, 2, 40), list(range(1, 40, 2)), progress=interrupt)
-    (result,) = caught.value.results
+    result = caught.value.result
     assert result.status == "bounded"
     assert 0 < result.lower < result.upper
 

@@ -4,8 +4,7 @@ import sys
 from fractions import Fraction
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from circuitcheck.errors import InputError
 from circuitcheck.formats import load

@@ -9,7 +9,7 @@ import numpy as np
 
 from circuitcheck._jit import worth_compiling
 from circuitcheck.engine.modular.residues import Residues, invert, multiply, reduce, require_prime
-from circuitcheck.engine.modular.tiles import TILE, aligned_zeros, whole
+from circuitcheck.engine.tiles import TILE, aligned_zeros, whole
 from circuitcheck.limits import UNLIMITED, Budget
 from circuitcheck.parallel import SERIAL, Workers
 

@@ -14,7 +14,7 @@ from circuitcheck.engine.modular.adjoints import shorten
 from circuitcheck.engine.modular.program import CONSTANT, EXTRA_SCALARS, MIXED, A, B, lower
 from circuitcheck.engine.modular.residues import Residues, weight_residues
 from circuitcheck.engine.modular.tapes import Tape, interpret, schedule
-from circuitcheck.engine.modular.tiles import EDGE, TILE, aligned_zeros, whole
+from circuitcheck.engine.tiles import EDGE, TILE, aligned_zeros, whole
 from circuitcheck.errors import LimitError
 from circuitcheck.ir.arrays import Bytes
 from circuitcheck.ir.circuit import Circuit

@@ -3,8 +3,7 @@ from random import Random
 import flint
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from circuitcheck.engine.modular.elimination import find_pivots
 from circuitcheck.engine.modular.residues import residues_of

@@ -3,10 +3,10 @@ from random import Random
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
-from circuitcheck.engine.modular import kernels, matrix, tapes, tiles
+from circuitcheck.engine import tiles
+from circuitcheck.engine.modular import kernels, matrix, tapes
 from circuitcheck.engine.modular.matrix import Block, Plan, ProbeMatrix
 from circuitcheck.engine.modular.program import CONSTANT, MIXED, A, B
 from circuitcheck.engine.modular.residues import residues_of

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from circuitcheck.engine.modular.residues import Residues
+from circuitcheck.ir.arrays import Floats
 
 EDGE = 8
 TILE = EDGE * EDGE
-"""Kernels hold 64 residues at once: 64 probes, 64 columns, or 8 row by 8 column probes."""
+"""Kernels hold 64 numbers at once: 64 rows, probes or columns, or 8 row by 8 column probes."""
 
 
 def whole(count: int, size: int) -> int:
@@ -16,7 +16,7 @@ def whole(count: int, size: int) -> int:
     return -(-count // size)
 
 
-def aligned_zeros(*shape: int) -> Residues:
+def aligned_zeros(*shape: int) -> Floats:
     """Zeros that start on a cache line. A vector that straddles two lines loads at half speed."""
     memory = np.zeros(math.prod(shape) + EDGE)
     start = -memory.ctypes.data % 64 // memory.itemsize

@@ -1,0 +1,46 @@
+from .api import convert as convert, load as load, save as save, verify as verify
+from .certificates import Verification as Verification
+from .errors import (
+    BudgetError as BudgetError,
+    CircuitCheckError as CircuitCheckError,
+    CircuitCheckWarning as CircuitCheckWarning,
+    InputError as InputError,
+    Interrupted as Interrupted,
+    LimitError as LimitError,
+    PreconditionError as PreconditionError,
+)
+from .formats import load_vtree as load_vtree, save_vtree as save_vtree
+from .ir.builder import CircuitBuilder as CircuitBuilder, Expression as Expression
+from .ir.circuit import Circuit as Circuit, Node as Node
+from .ir.variables import Variables as Variables
+from .ir.vtree import Vtree as Vtree
+from .limits import Progress as Progress
+from .queries.counts import count as count
+from .queries.entropies import entropy as entropy
+from .queries.likelihoods import likelihood as likelihood
+from .queries.marginals import marginals as marginals
+from .queries.masses import mass as mass, probability as probability
+from .queries.maxima import map_assignment as map_assignment
+from .queries.results import (
+    CountResult as CountResult,
+    EntropyResult as EntropyResult,
+    ImpossibleEvidenceError as ImpossibleEvidenceError,
+    LikelihoodResult as LikelihoodResult,
+    MapResult as MapResult,
+    MarginalsResult as MarginalsResult,
+    MassResult as MassResult,
+    ProbabilityResult as ProbabilityResult,
+    SampleResult as SampleResult,
+)
+from .queries.samples import sample as sample
+from .rank.result import RankResult as RankResult
+from .rank.separation import separation_rank as separation_rank
+from .structure.check import (
+    CheckResult as CheckResult,
+    UndecidedError as UndecidedError,
+    Verdict as Verdict,
+    check as check,
+)
+from .structure.decomposability import StructureError as StructureError
+
+__version__: str

@@ -1,0 +1,141 @@
+"""A circuit as plain lists, and the obvious way to evaluate it."""
+
+from __future__ import annotations
+
+import functools
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from fractions import Fraction
+from typing import Any, NamedTuple, Protocol
+
+from circuitcheck.errors import quoted
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.graph import PRODUCT, Graph, subgraphs
+from circuitcheck.limits import Budget
+
+
+class Rejected(Exception):
+    """The evidence does not prove its claim."""
+
+
+def require(condition: object, otherwise: str) -> None:
+    if not condition:
+        raise Rejected(otherwise)
+
+
+def whole(number: Any, below: int) -> int:
+    """Python would take a negative index, a Boolean or a float in silence."""
+    require(type(number) is int and 0 <= number < below, f"{quoted(number)} is out of range")
+    return int(number)
+
+
+class Report(NamedTuple):
+    confirmed: list[str]
+    not_covered: list[str]
+
+
+class Entry(NamedTuple):
+    """One node. A leaf has a `variable` and `values`; any other node has `children`."""
+
+    kind: int
+    variable: int
+    values: list[int]
+    children: list[int]
+    weights: list[Fraction]
+
+
+class Arithmetic(Protocol):
+    def number(self, weight: Fraction) -> Any: ...
+    def times(self, x: Any, y: Any) -> Any: ...
+    def plus(self, x: Any, y: Any) -> Any: ...
+
+
+class Plain:
+    """A scope is an integer whose bit i stands for variable i. The root is the last node."""
+
+    def __init__(self, circuit: Circuit, budget: Budget, graph: Graph | None = None) -> None:
+        self.circuit, self.variables, self.budget = circuit, circuit.variables, budget
+        self._graph = graph = circuit._graph if graph is None else graph
+        weight = functools.cache(graph.weights.__getitem__)
+        self.nodes: list[Entry] = []
+        self.scopes: list[int] = []
+        shared: dict[int, int] = {}
+        for node in self._steps("reading the circuit", len(graph)):
+            kind, variable = graph.kinds.item(node), graph.leaf_variables.item(node)
+            targets: list[int] = graph.targets[graph.slots(node)].tolist()
+            weights = list(map(weight, graph.slot_weights[graph.slots(node)].tolist()))
+            values, children = targets * (kind < PRODUCT), targets * (kind >= PRODUCT)
+            self.nodes.append(Entry(kind, variable, values, children, weights))
+            scope = 1 << variable if kind < PRODUCT else self.scope_of(children)
+            self.scopes.append(shared.setdefault(scope, scope))
+
+    def _steps(self, stage: str, count: int) -> Iterator[int]:
+        for node in range(count):
+            if node % 16 == 0:
+                self.budget.step(stage, node, count)
+            yield node
+
+    def each(self, stage: str) -> Iterator[tuple[int, Entry]]:
+        return zip(self._steps(stage, len(self.nodes)), self.nodes, strict=True)
+
+    def scope_of(self, nodes: Iterable[int]) -> int:
+        return functools.reduce(int.__or__, (self.scopes[node] for node in nodes), 0)
+
+    @functools.cached_property
+    def read(self) -> list[int]:
+        """The variables that some leaf reads."""
+        return sorted({entry.variable for entry in self.nodes if entry.kind < PRODUCT})
+
+    @functools.cached_property
+    def _places(self) -> dict[str, int]:
+        return {id: node for node, id in enumerate(self.circuit._all_ids())}
+
+    def find(self, id: str) -> int:
+        require(id in self._places, f"the circuit has no node {quoted(id)}")
+        return self._places[id]
+
+    def products_of(self, groups: list[list[int]]) -> Iterator[Plain]:
+        """For each group of nodes, their product as a circuit of its own."""
+        if groups == [[len(self.nodes) - 1]]:
+            return iter([self])
+        parts = subgraphs(self._graph, groups)
+        return (Plain(self.circuit, self.budget, graph) for graph, _ in parts)
+
+    def is_decomposable(self) -> bool:
+        return all(
+            self.scopes[node] == sum(self.scopes[child] for child in entry.children)
+            for node, entry in enumerate(self.nodes)
+            if entry.kind == PRODUCT
+        )
+
+    def is_smooth(self) -> bool:
+        return all(
+            self.scopes[child] == self.scopes[node]
+            for node, entry in enumerate(self.nodes)
+            if entry.kind > PRODUCT
+            for child in entry.children
+        )
+
+    def outputs(self, ring: Arithmetic, indicators: Callable[[int], dict[int, Any]]) -> Any:
+        """The root's value, where `indicators(variable)` gives the ones that are not zero."""
+        uses = Counter(child for entry in self.nodes for child in entry.children)
+        zero, one, known = ring.number(Fraction(0)), ring.number(Fraction(1)), dict[int, Any]()
+        for node, entry in self.each("evaluating the circuit"):
+            if entry.kind < PRODUCT:
+                inputs = list(map(indicators(entry.variable).get, entry.values))
+            else:
+                inputs = [known[child] for child in entry.children]
+            if entry.kind == PRODUCT:
+                known[node] = functools.reduce(ring.times, inputs) if inputs else one
+            else:
+                terms = [
+                    value if weight == 1 else ring.times(value, ring.number(weight))
+                    for value, weight in zip(inputs, entry.weights, strict=True)
+                    if value is not None
+                ]
+                known[node] = functools.reduce(ring.plus, terms) if terms else zero
+            for child in entry.children:
+                uses[child] -= 1
+                if not uses[child]:
+                    del known[child]
+        return known[len(self.nodes) - 1]

@@ -1,0 +1,210 @@
+"""Claims about structure. A "no" rests on its witness, and a "yes" on a vtree or one pass."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from typing import Any
+
+from circuitcheck._numerals import format_exact
+from circuitcheck.certificates.plain import Entry, Plain, Report, require, whole
+from circuitcheck.certificates.vtrees import Tree
+from circuitcheck.ir.graph import CATEGORICAL, PRODUCT, SUM
+from circuitcheck.ir.vtree import Vtree, require_leaves
+
+Claim = dict[str, Any]
+
+_MOST_TRUTH_BITS = 1 << 32  # assignments times nodes
+
+
+def confirm_properties(claims: dict[str, Claim], plain: Plain, report: Report) -> None:
+    require(claims.keys() <= _PROPERTIES.keys(), "it names an unknown property")
+    for name, (phrase, holds, witnesses) in _PROPERTIES.items():
+        claim = claims.get(name)
+        if claim is None:
+            report.not_covered.extend([f"whether it is {phrase}"] * (name != "respects_vtree"))
+        elif claim["holds"] is True:
+            require(claim["witness"] is None, f"it has a witness against being {phrase}")
+            require(holds(plain, claim), f"nothing shows that the circuit is {phrase}")
+            report.confirmed.append(f"it is {phrase}")
+        else:
+            require(claim["holds"] is False, "a verdict must be true or false")
+            refutes = witnesses.get((claim["witness"] or {}).get("kind", ""))
+            message = f"no witness shows that the circuit is not {phrase}"
+            require(refutes and refutes(plain, claim["witness"], claim), message)
+            report.confirmed.append(f"it is not {phrase}")
+
+
+def _two_children(plain: Plain, witness: Claim, kind: int) -> list[int]:
+    """A child that is listed twice counts as two."""
+    entry, pair = plain.nodes[plain.find(witness["node"])], [*map(plain.find, witness["children"])]
+    are_its = entry.kind == kind and len(pair) == 2 and Counter(pair) <= Counter(entry.children)
+    require(are_its, "a witness does not name two children of a node of the right type")
+    return pair
+
+
+def _reads(plain: Plain, node: int, name: str) -> bool:
+    return bool(plain.scopes[node] >> plain.variables.index(name) & 1)
+
+
+def _gap(plain: Plain, witness: Claim, _: Claim) -> bool:
+    one, other = _two_children(plain, witness, SUM)
+    return _reads(plain, one, witness["variable"]) > _reads(plain, other, witness["variable"])
+
+
+def _overlap(plain: Plain, witness: Claim, _: Claim) -> bool:
+    pair = _two_children(plain, witness, PRODUCT)
+    return all(_reads(plain, child, witness["variable"]) for child in pair)
+
+
+def _crossing(plain: Plain, witness: Claim, claim: Claim) -> bool:
+    (one, other), (a, b, c) = _two_children(plain, witness, PRODUCT), witness["variables"]
+    tree = Tree(claim["vtree"], plain)
+    *ends, inner = (tree.leaf_of[plain.variables.index(name)] for name in (a, b, c))
+    top = tree.join(*sorted(ends))
+    read = _reads(plain, one, a) and _reads(plain, one, b) and _reads(plain, other, c)
+    return read and tree.first[top] <= inner <= top
+
+
+def _tangle(plain: Plain, witness: Claim, _: Claim) -> bool:
+    """The vtree node that first splits these variables would split some product's child."""
+    inside = sum({1 << plain.variables.index(name) for name in witness["variables"]})
+    ties: list[int] = []
+    for entry in (plain.nodes[plain.find(id)] for id in witness["products"]):
+        shares = [share for child in entry.children if (share := plain.scopes[child] & inside)]
+        require(entry.kind == PRODUCT and len(shares) >= 2, "a product of the tangle ties nothing")
+        ties += shares
+    reached, before = inside & -inside, 0
+    while reached != before:
+        before = reached
+        reached = functools.reduce(int.__or__, (tie for tie in ties if tie & before), before)
+    return reached == inside and inside.bit_count() >= 2
+
+
+def _terms(entry: Entry) -> list[int]:
+    return [child for child, weight in zip(entry.children, entry.weights, strict=True) if weight]
+
+
+def _collision(plain: Plain, witness: Claim, _: Claim) -> bool:
+    """Terms can cancel only where two are non-zero, and there determinism fails in any case."""
+    pair, top = _two_children(plain, witness, SUM), plain.find(witness["node"])
+    values = [whole(witness["assignment"][name], size) for name, size in plain.variables.items()]
+    supports = list(itertools.islice(_supports(plain, lambda v, u: int(values[v] == u), 1), top))
+    is_term = Counter(pair) <= Counter(_terms(plain.nodes[top]))
+    return is_term and all(supports[child] for child in pair)
+
+
+def _supports(plain: Plain, where: Callable[[int, int], int], everywhere: int) -> Iterator[int]:
+    """Where each node is non-zero if nothing cancels, with a bit for each of some assignments."""
+    found: list[int] = []
+    for _, entry in plain.each("finding supports"):
+        if entry.kind == PRODUCT:
+            below = (found[child] for child in entry.children)
+            found.append(functools.reduce(int.__and__, below, everywhere))
+        elif entry.kind == SUM:
+            found.append(functools.reduce(int.__or__, (found[c] for c in _terms(entry)), 0))
+        else:
+            pairs = zip(entry.values, entry.weights, strict=True)
+            found.append(sum(where(entry.variable, value) for value, weight in pairs if weight))
+        yield found[-1]
+
+
+def is_evidently_deterministic(plain: Plain, _: Claim | None = None) -> bool:
+    """By truth tables where they fit, and otherwise by the values that each node rules out."""
+    sizes, sums = plain.variables.sizes, [_terms(e) for e in plain.nodes if e.kind == SUM]
+    count = math.prod(sizes[variable] for variable in plain.read)
+    if count * len(plain.nodes) > _MOST_TRUTH_BITS:
+        return _is_decisive(plain)
+    import numpy as np
+
+    strides = dict(zip(plain.read, np.cumprod([1, *(sizes[v] for v in plain.read)]), strict=False))
+
+    @functools.cache
+    def where(variable: int, value: int) -> int:
+        bits = np.arange(count) // strides[variable] % sizes[variable] == value
+        return int.from_bytes(np.packbits(bits, bitorder="little").tobytes(), "little")
+
+    supports = list(_supports(plain, where, (1 << count) - 1))
+    # Sets of bits are disjoint exactly when adding them carries nothing.
+    return all(
+        sum(supports[t] for t in terms).bit_count() == sum(supports[t].bit_count() for t in terms)
+        for terms in sums
+    )
+
+
+def _is_decisive(plain: Plain) -> bool:
+    """A node is zero at the values whose bits are set. Each variable has a field of bits."""
+    sizes = plain.variables.sizes
+    starts = list(itertools.accumulate((size + 1 for size in sizes), initial=0))
+    lowest, guards = sum(1 << s for s in starts[:-1]), sum(1 << s - 1 for s in starts[1:])
+    everything = guards - lowest
+    excluded: list[int] = []
+    for _, entry in plain.each("finding implied values"):
+        below = [excluded[term] for term in _terms(entry)] if entry.children else []
+        if entry.kind == PRODUCT:
+            excluded.append(functools.reduce(int.__or__, below, 0))
+        elif entry.kind == SUM:
+            # Adding 1 to a field reaches its guard bit only if all its values are excluded.
+            if not all((x | y) + lowest & guards for x, y in itertools.combinations(below, 2)):
+                return False
+            excluded.append(functools.reduce(int.__and__, below, everything))
+        else:
+            kept = sum(1 << u for u, w in zip(entry.values, entry.weights, strict=True) if w)
+            excluded.append((1 << sizes[entry.variable]) - 1 - kept << starts[entry.variable])
+    return True
+
+
+def _respects(plain: Plain, claim: Claim) -> bool:
+    if plain.variables:
+        require_leaves(Vtree.from_postorder(claim["vtree"]["postorder"]), plain.variables.names)
+        Tree(claim["vtree"], plain).place(plain)
+    return True
+
+
+def _negative_weight(plain: Plain, witness: Claim, _: Claim) -> bool:
+    weights = plain.nodes[plain.find(witness["node"])].weights
+    weight = weights[whole(witness["position"], len(weights))]
+    return weight < 0 and witness["weight"] == format_exact(weight)
+
+
+def _total(entry: Entry) -> Fraction:
+    return sum(entry.weights, Fraction(0)) if entry.kind in (SUM, CATEGORICAL) else Fraction(1)
+
+
+def _wrong_total(plain: Plain, witness: Claim, _: Claim) -> bool:
+    total = _total(plain.nodes[plain.find(witness["node"])])
+    return total != 1 and witness["total"] == format_exact(total)
+
+
+_PROPERTIES: dict[
+    str,
+    tuple[str, Callable[[Plain, Claim], bool], dict[str, Callable[[Plain, Claim, Claim], bool]]],
+] = {
+    "smooth": ("smooth", lambda plain, _: plain.is_smooth(), {"gap": _gap}),
+    "decomposable": (
+        "decomposable",
+        lambda plain, _: plain.is_decomposable(),
+        {"overlap": _overlap},
+    ),
+    "deterministic": ("deterministic", is_evidently_deterministic, {"collision": _collision}),
+    "structured": ("structured", _respects, {"overlap": _overlap, "tangle": _tangle}),
+    "respects_vtree": (
+        "structured by the vtree that was checked",
+        _respects,
+        {"overlap": _overlap, "crossing": _crossing},
+    ),
+    "non_negative": (
+        "free of negative weights",
+        lambda plain, _: all(weight >= 0 for entry in plain.nodes for weight in entry.weights),
+        {"negative_weight": _negative_weight},
+    ),
+    "normalised": (
+        "normalised",
+        lambda plain, _: all(_total(entry) == 1 for entry in plain.nodes),
+        {"wrong_total": _wrong_total},
+    ),
+}

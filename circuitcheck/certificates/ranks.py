@@ -1,0 +1,101 @@
+"""A claim about a separation rank: evidence for each factor, and the product rule."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from typing import Any
+
+from circuitcheck._numerals import format_exact, format_short
+from circuitcheck.certificates.matrices import Cut, factorisation_size, minor_size
+from circuitcheck.certificates.plain import Plain, Report, require, whole
+from circuitcheck.certificates.vtrees import min_cut
+from circuitcheck.errors import listed
+from circuitcheck.ir.graph import PRODUCT
+
+
+def confirm_rank(claim: dict[str, Any], plain: Plain, report: Report) -> None:
+    variables, predicted, subject = plain.variables, None, "the rank"
+    side_a = frozenset(map(variables.index, claim["cut"]))
+    if claim["conditional"] is not None:
+        name, value = claim["conditional"]
+        predicted = variables.index(name), whole(value, variables[name])
+        require(predicted[0] not in side_a, "the cut holds the variable that is predicted")
+        subject = f"the rank of p({name}={value} given the rest)"
+    cut = Cut(side_a, predicted)
+    groups = [list(map(plain.find, factor["nodes"])) for factor in claim["factors"]]
+    require(predicted is None or groups == [[len(plain.nodes) - 1]], "a conditional has no factors")
+    _confirm_product(plain, groups)
+
+    lower = upper = 1
+    for factor, part in zip(claim["factors"], plain.products_of(groups), strict=True):
+        lower *= 0 if factor["minor"] is None else minor_size(factor["minor"], part, cut)
+        upper *= upper_bound(factor["bound"], part, cut)
+    for key, shown in (("lower", lower), ("upper", upper)):
+        message = (
+            f"the evidence gives the {key} bound {format_short(shown)}, which is not its claim"
+        )
+        require(claim[key] == format_exact(shown), message)
+    rank = format_exact(lower) if lower == upper else None
+    require(claim["rank"] == rank, "the rank that it claims does not follow from its bounds")
+
+    subject += f" across {listed(claim['cut']) or 'the empty cut'}"
+    if lower == upper:
+        report.confirmed.append(f"{subject} is {format_short(lower)}")
+    else:
+        report.confirmed.append(f"{subject} is from {format_short(lower)} to {format_short(upper)}")
+        report.not_covered.append(f"where in that interval {subject} lies")
+    if predicted is not None and claim["factors"][0]["bound"]["kind"] != "factorisation":
+        report.not_covered.append("that every context of the conditional has mass")
+
+
+def _confirm_product(plain: Plain, groups: list[list[int]]) -> None:
+    """The root is a non-zero multiple of the groups' product, and no two share a variable."""
+    scopes = list(map(plain.scope_of, groups))
+    require(sum(scopes) == plain.scopes[-1], "its factors do not share out the variables")
+    wanted = Counter(node for group in groups for node in group)
+    reached, stack = Counter[int](), [len(plain.nodes) - 1]
+    while stack:
+        reached[node := stack.pop()] += 1
+        if node not in wanted:
+            kind, _, _, children, weights = plain.nodes[node]
+            scales = len(children) == 1 and weights[0] != 0
+            require((kind == PRODUCT or scales) and reached[node] == 1, "a factor is missing")
+            stack += children
+    require(all(reached[node] == wanted[node] for node in wanted), "a factor is not the root's")
+
+
+def upper_bound(evidence: dict[str, Any], plain: Plain, cut: Cut) -> int:
+    if evidence["kind"] == "smaller-side":
+        return min(math.prod(plain.variables.sizes[v] for v in side) for side in cut.sides(plain))
+    if evidence["kind"] == "factorisation":
+        return factorisation_size(evidence, plain, cut)
+    require(cut.predicted is None, "the circuit's shape does not bound a conditional")
+    if evidence["kind"] == "min-cut":
+        return min_cut(evidence, plain, cut.side_a)
+    require(evidence["kind"] == "terms", "the upper bound is of an unknown kind")
+    return _term_count(plain, cut)
+
+
+def _term_count(plain: Plain, cut: Cut) -> int:
+    """Ranks add over a sum and multiply over a product. Terms on one side add up to one term."""
+    ceiling = upper_bound({"kind": "smaller-side"}, plain, cut)
+    ranks: list[int] = []
+    sides: list[frozenset[bool]] = []
+    for _, entry in plain.each("counting terms"):
+        if entry.kind < PRODUCT:
+            terms, rank = [], int(any(entry.weights))
+        elif entry.kind == PRODUCT:
+            terms, rank = entry.children, math.prod(ranks[child] for child in entry.children)
+        else:
+            terms = [
+                c for c, w in zip(entry.children, entry.weights, strict=True) if w and ranks[c]
+            ]
+            # A constant joins the terms of either side, if there are any.
+            simple = {sides[term] for term in terms if len(sides[term]) < 2}
+            rank = len(simple - {frozenset()} or simple)
+            rank += sum(ranks[term] for term in terms if len(sides[term]) == 2)
+        own = [entry.variable in cut.side_a] * (entry.kind < PRODUCT)
+        sides.append(frozenset(own).union(*(sides[term] for term in terms)))
+        ranks.append(min(rank, ceiling))
+    return ranks[-1]

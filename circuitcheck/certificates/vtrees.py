@@ -1,0 +1,100 @@
+"""That a circuit respects a vtree, and the bound that a cut of that vtree puts on a rank."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections import defaultdict
+from collections.abc import Container
+from itertools import pairwise
+from typing import Any
+
+from circuitcheck.certificates.plain import Plain, require, whole
+from circuitcheck.ir.graph import PRODUCT
+from circuitcheck.ir.vtree import Vtree
+
+
+class Tree:
+    """Nodes are numbered in post-order, so the subtree of v is the nodes from `first[v]` to v."""
+
+    def __init__(self, written: dict[str, Any], plain: Plain) -> None:
+        tokens = Vtree.from_postorder(written["postorder"]).postorder
+        self.first, self.parent = list(range(len(tokens))), [len(tokens)] * len(tokens)
+        self.leaf_of: dict[int, int] = {}
+        for node, name in enumerate(tokens):
+            if name is None:
+                left = self.first[node - 1] - 1
+                self.first[node], self.parent[left], self.parent[node - 1] = (
+                    self.first[left],
+                    node,
+                    node,
+                )
+            else:
+                self.leaf_of[plain.variables.index(name)] = node
+        require(self.leaf_of.keys() >= {*plain.read}, "the vtree lacks a variable")
+        self.join = functools.cache(self._join)
+
+    def _join(self, low: int, high: int) -> int:
+        """The lowest node above both, where `low <= high`."""
+        while self.first[high] > low:
+            high = self.parent[high]
+        return high
+
+    def place(self, plain: Plain) -> dict[int, int]:
+        """The lowest vtree node that holds each scope that is not empty. Products must split."""
+        at: dict[int, int] = {}
+        for node, entry in plain.each("laying the circuit on the vtree"):
+            below = sorted(at[child] for child in entry.children if child in at)
+            if entry.kind < PRODUCT:
+                at[node] = self.leaf_of[entry.variable]
+            elif below:
+                at[node] = self.join(below[0], below[-1])
+            apart = all(one < self.first[other] for one, other in pairwise(below))
+            require(apart or entry.kind != PRODUCT, "a product does not respect the vtree")
+        return at
+
+
+def min_cut(evidence: dict[str, Any], plain: Plain, side_a: Container[int]) -> int:
+    """The product of the widths at some vtree nodes, whose upper edges part A from B."""
+    tree = Tree(evidence["vtree"], plain)
+    count = len(tree.parent)
+    edges = {whole(node, count) for node in evidence["edges"]}
+    sides = defaultdict[int, set[bool]](set)
+    for variable in plain.read:
+        sides[tree.leaf_of[variable]].add(variable in side_a)
+    for node in range(count):
+        require(len(sides[node]) < 2, "the cut of the vtree does not part the two sides")
+        if node not in edges:
+            sides[tree.parent[node]] |= sides[node]
+
+    widths = _widths(tree, edges, plain)
+    for variable, leaf in tree.leaf_of.items():
+        if leaf in edges:
+            widths[leaf] = min(widths[leaf], plain.variables.sizes[variable])
+    return math.prod(widths.values())
+
+
+def _widths(tree: Tree, edges: set[int], plain: Plain) -> dict[int, int]:
+    """docs/bounds.md defines the width at a node by the items that its subtree exports."""
+    at, beyond = tree.place(plain), len(tree.parent)
+    nearest = [beyond] * (beyond + 1)  # the first of `edges` on the way to the root
+    for node in reversed(range(beyond)):
+        nearest[node] = node if node in edges else nearest[tree.parent[node]]
+    items: dict[int, set[frozenset[int]]] = {edge: set() for edge in edges}
+
+    def export(children: list[int], top: int) -> None:
+        groups = defaultdict[int, set[int]](set)
+        for child in filter(at.__contains__, children):
+            edge = nearest[at[child]]
+            while edge < top:
+                groups[edge].add(child)
+                edge = nearest[tree.parent[edge]]
+        for edge, group in groups.items():
+            items[edge].add(frozenset(group))
+
+    for node, entry in plain.each("counting widths"):
+        for children in [entry.children] if entry.kind == PRODUCT else zip(entry.children):
+            export(list(children), at.get(node, 0))
+    export([len(plain.nodes) - 1], beyond)
+    constant = not plain.is_smooth()
+    return {edge: max(1, len(exported) + constant) for edge, exported in items.items()}

@@ -1,0 +1,127 @@
+"""`circuitcheck check`."""
+
+from __future__ import annotations
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import click
+
+import circuitcheck
+from circuitcheck import CheckResult, InputError, Interrupted
+from circuitcheck.cli import options
+from circuitcheck.cli.output import Exit, print_json, print_report, size_of
+from circuitcheck.limits import DEFAULT_CHECK_SECONDS
+from circuitcheck.structure.check import PROPERTIES, property_names
+from circuitcheck.structure.tractability import Tractability
+
+_LARGEST_VTREE_SHOWN = 24
+_ROUTES = {
+    "circuit": "in time linear in the edges",
+    "enumeration": "only by enumeration",
+    "branch-and-bound": "only by a search, which may take exponential time",
+    None: "refused, unless evidence mends the circuit or leaves a small domain",
+}
+
+
+@click.command("check", short_help="Structural properties, with a witness for each that fails.")
+@options.circuit_file
+@click.option(
+    "--require",
+    multiple=True,
+    metavar="NAMES",
+    help="Exit with 1 unless these hold, or with 3 if one is unknown: "
+    f"{', '.join(PROPERTIES).replace('_', '-')}.",
+)
+@click.option("--only", multiple=True, metavar="NAMES", help="Check these and the required alone.")
+@click.option(
+    "--compatible-with",
+    type=click.Path(readable=False),
+    metavar="FILE",
+    help="Check that this circuit and FILE's share a vtree.",
+)
+@options.certificate
+@options.time_limit(DEFAULT_CHECK_SECONDS)
+@options.as_json
+def command(
+    file: options.CircuitFile,
+    require: tuple[str, ...],
+    only: tuple[str, ...],
+    compatible_with: str | None,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Whether the circuit in FILE is smooth, decomposable, deterministic and structured.
+
+    Each "no" has a witness in the file's own node ids. It also checks the weights, and the file's
+    vtree or the one in --vtree, and says which queries the circuit supports.
+
+    \b
+    Examples:
+      circuitcheck check examples/model.json
+      circuitcheck check examples/model.json --require smooth,decomposable --json
+    """
+    required = property_names(require) if require else []
+    asked = [*property_names(only), *required] if only else PROPERTIES
+    if "compatible" in required and compatible_with is None:
+        raise InputError("compatible is required, so name a second circuit with --compatible-with.")
+    with file.open() as (circuit, display):
+        if "respects_vtree" in required and circuit.vtree is None:
+            raise InputError("respects-vtree is required, and there is none; give --vtree.")
+        other = compatible_with and circuitcheck.load(compatible_with, progress=display)
+        try:
+            result = circuitcheck.check(
+                circuit, compatible_with=other or None, only=asked, progress=display, **settings
+            )
+        except Interrupted as interruption:
+            result = interruption.result
+    if as_json:
+        print_json(result)
+    else:
+        print_report(f"Circuit of {size_of(circuit)}", _properties(result, asked))
+        if not only:
+            print_report("\nExact queries", _queries(result))
+
+    verdicts = {name: getattr(result, name) for name in required or asked}
+    failed = [name for name in required if verdicts[name].holds is False]
+    if failed:
+        click.echo(f"circuitcheck: required, and false: {', '.join(failed)}.", err=True)
+        raise click.exceptions.Exit(Exit.DOES_NOT_HOLD)
+    if any(verdict is not None and verdict.holds is None for verdict in verdicts.values()):
+        raise click.exceptions.Exit(Exit.UNKNOWN)
+
+
+def _spelt(name: str) -> str:
+    return name.replace("non_", "non-").replace("_", " ")
+
+
+def _properties(result: CheckResult, asked: Collection[str]) -> Iterator[tuple[str, str]]:
+    vtrees = {"structured": result.vtree, "compatible": result.common_vtree}
+    for name in PROPERTIES:
+        verdict, vtree = getattr(result, name), vtrees.get(name)
+        if verdict is None or name not in asked:
+            continue
+        text = str(verdict)
+        if verdict.holds is None:
+            text += ": the search was stopped; raise --time-limit"
+        elif vtree is not None and len(vtree.leaves) <= _LARGEST_VTREE_SHOWN:
+            text += f", on the vtree {json.dumps(vtree.nested(), ensure_ascii=False)}"
+        elif vtree is not None:
+            text += ", on the vtree that --json prints"
+        yield _spelt(name).capitalize(), text
+
+
+def _queries(result: CheckResult) -> Iterator[tuple[str, str]]:
+    alike: dict[Tractability, list[str]] = defaultdict(list)
+    for query, tractability in result.queries.items():
+        alike[tractability].append(query)
+    for tractability, queries in alike.items():
+        lacks = " and ".join(
+            f"not {'known to be ' * (getattr(result, name).holds is None)}{_spelt(name)}"
+            for name in tractability.lacks
+        )
+        text = f"{', '.join(queries)}: {_ROUTES[tractability.route]}"
+        label = "No" if tractability.route is None else "Slow" if lacks else "Fast"
+        yield label, f"{text}, since it is {lacks}." if lacks else f"{text}."

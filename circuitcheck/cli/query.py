@@ -1,0 +1,281 @@
+"""`circuitcheck query`, with a command for each query."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import click
+
+import circuitcheck
+from circuitcheck import Circuit, Interrupted
+from circuitcheck._numerals import format_exact
+from circuitcheck.cli import options
+from circuitcheck.cli.output import Exit, counted, print_json, print_report
+from circuitcheck.formats import files
+from circuitcheck.formats.data import csv_lines
+from circuitcheck.formats.writing import write_text
+from circuitcheck.queries.results import brief
+
+Lines = list[tuple[str, str]]
+
+_METHODS = {
+    "circuit": "Passes over the circuit",
+    "full-support": "The circuit is nowhere zero",
+    "enumeration": "Enumeration",
+    "branch-and-bound": "Branch and bound",
+}
+_MOST_DIGITS_SHOWN = 2_000
+
+
+@click.group(
+    "query", cls=options.Commands, short_help="Counts, probabilities, MAP, likelihood and more."
+)
+def command() -> None:
+    """Answer a query about a circuit, exactly unless --float is given.
+
+    Where the circuit lacks a property that a query needs, a slower sound route is taken, or the
+    query is refused with the node to blame.
+
+    \b
+    Example:
+      circuitcheck query probability examples/model.json --of X8=1 --given X1=1,X2=1
+    """
+
+
+def _evidence(name: str, help: str, required: bool = False) -> Callable[[Any], Any]:
+    return click.option(
+        name,
+        multiple=True,
+        required=required,
+        callback=lambda _, __, pieces: ",".join(pieces) or None,
+        metavar="EVIDENCE",
+        help=help,
+    )
+
+
+_given = _evidence("--given", "Evidence such as Rain=yes,X3=0; a label wins over an index.")
+_float = click.option(
+    "--float",
+    "exact",
+    flag_value=False,
+    default=True,
+    help="Use floating point, with an exponent that cannot underflow or overflow.",
+)
+
+
+def _query(name: str, *own: Callable[[Any], Any]) -> Callable[[Any], click.Command]:
+    """Make a command of a function, with its own options and those that all queries take."""
+
+    def make(function: Any) -> click.Command:
+        for decorate in reversed(
+            [options.circuit_file, *own, options.time_limit(), options.as_json]
+        ):
+            function = decorate(function)
+        return command.command(name)(function)
+
+    return make
+
+
+def _answer(
+    query: Callable[..., Any], file: options.CircuitFile, settings: dict[str, Any]
+) -> tuple[Circuit, Any]:
+    with file.open() as (circuit, display):
+        try:
+            return circuit, query(circuit, progress=display, **settings)
+        except Interrupted as interruption:
+            return circuit, interruption.result
+
+
+def _show(result: Any, as_json: bool, headline: str, lines: Iterable[tuple[str, str]] = ()) -> None:
+    if as_json:
+        print_json(result)
+    else:
+        print_report(headline, [*lines, ("Method", _METHODS[result.method])])
+
+
+def _quantity(result: Any, noun: str) -> tuple[str, Lines]:
+    short, lines = brief(result.value, result.log), Lines()
+    if result.value is None:
+        lines.append(("Arithmetic", "Floating point"))
+        short = f"about {result.float:.10g}" if result.log is None else short
+    elif short.startswith("about"):
+        digits = format_exact(result.value)
+        too_long = f"{len(digits):,} characters, which --json prints"
+        lines.append(("Exactly", digits if len(digits) <= _MOST_DIGITS_SHOWN else too_long))
+    elif result.value.denominator > 1:
+        short += f" ({result.float:.10g})"
+    if result.log is not None:
+        lines.append(("Natural log", f"{result.log:.12g}"))
+    return f"{noun}: {short}", lines
+
+
+def _label(circuit: Circuit, name: str, value: int) -> str:
+    labels = circuit.variables.labels(name)
+    return labels[value] if labels else str(value)
+
+
+def _spelt(circuit: Circuit, assignment: Mapping[str, int]) -> str:
+    return ", ".join(f"{name}={_label(circuit, name, value)}" for name, value in assignment.items())
+
+
+@_query("count", _given, _float)
+def _count(file: options.CircuitFile, as_json: bool, **settings: Any) -> None:
+    """The number of assignments with non-zero output.
+
+    \b
+    Example:
+      circuitcheck query count examples/model.json
+    """
+    _, result = _answer(circuitcheck.count, file, settings)
+    _show(result, as_json, *_quantity(result, "Count"))
+
+
+@_query("mass", _given, _float)
+def _mass(file: options.CircuitFile, as_json: bool, **settings: Any) -> None:
+    """The sum of the outputs, not normalised.
+
+    \b
+    Example:
+      circuitcheck query mass examples/model.json --given X1=1
+    """
+    _, result = _answer(circuitcheck.mass, file, settings)
+    _show(result, as_json, *_quantity(result, "Mass"))
+
+
+@_query("probability", _evidence("--of", "The event, written like evidence.", True), _given, _float)
+def _probability(file: options.CircuitFile, as_json: bool, **settings: Any) -> None:
+    """The probability of an event, given evidence.
+
+    \b
+    Example:
+      circuitcheck query probability examples/model.json --of X8=1 --given X1=1,X2=1
+    """
+    _, result = _answer(circuitcheck.probability, file, settings)
+    _show(result, as_json, *_quantity(result, "Probability"))
+
+
+@_query("marginals", _given, _float)
+def _marginals(file: options.CircuitFile, as_json: bool, **settings: Any) -> None:
+    """The distribution of every variable.
+
+    \b
+    Example:
+      circuitcheck query marginals examples/model.json --given X1=1
+    """
+    circuit, result = _answer(circuitcheck.marginals, file, settings)
+
+    def row(name: str) -> str:
+        labels = circuit.variables.labels(name) or range(circuit.variables[name])
+        return "  ".join(
+            f"{v}:{p:.6g}" for v, p in zip(labels, result.marginals[name], strict=True)
+        )
+
+    how = "exact, then rounded" if settings["exact"] else "floating point"
+    _show(result, as_json, f"Marginals ({how})", ((name, row(name)) for name in result.marginals))
+
+
+@_query(
+    "map",
+    _given,
+    click.option("--over", metavar="VARS", help="Choose only these, and sum the others out."),
+    _float,
+)
+def _map(file: options.CircuitFile, as_json: bool, **settings: Any) -> None:
+    """The assignment with the largest output.
+
+    A search that Ctrl-C or the time limit stops prints the best that it found and a bound on the
+    maximum, and exits with 3. Without --time-limit, it has 60 seconds on a large domain.
+
+    \b
+    Example:
+      circuitcheck query map examples/model.json --given X1=1 --over X2..X4
+    """
+    circuit, result = _answer(circuitcheck.map_assignment, file, settings)
+    headline, lines = _quantity(result, "MAP value" if result.optimal else "Best value so far")
+    lines.insert(0, ("Assignment", _spelt(circuit, result.assignment)))
+    if not result.optimal:
+        upper = brief(result.upper, result.log_upper)
+        lines.append(("Not settled", f"{result.obstacle}. The maximum is at most {upper}."))
+    _show(result, as_json, headline, lines)
+    if not result.optimal:
+        raise click.exceptions.Exit(Exit.UNKNOWN)
+
+
+@_query(
+    "likelihood",
+    click.option(
+        "--data",
+        type=click.Path(readable=False),
+        required=True,
+        metavar="CSV",
+        help="Rows of labels or indices. An empty cell, ? or NA is summed out.",
+    ),
+    _float,
+    options.threads,
+)
+def _likelihood(file: options.CircuitFile, as_json: bool, **settings: Any) -> None:
+    """The mean log-likelihood of rows of data, not normalised.
+
+    \b
+    Example:
+      circuitcheck query likelihood examples/model.json --data examples/data.csv
+    """
+    _, result = _answer(circuitcheck.likelihood, file, settings)
+    lines = [("Rows", f"{result.rows:,}")]
+    if result.impossible_rows:
+        lines.append(("Impossible", f"The output is 0 at {counted(result.impossible_rows, 'row')}"))
+    how = "Exact outputs" if result.arithmetic == "exact" else "Floating point"
+    bound = "" if result.error_bound is None else f"; the error is below {result.error_bound:.1e}"
+    lines.append(("Arithmetic", how + bound))
+    _show(result, as_json, f"Mean log-likelihood: {result.mean_log_likelihood:.12g}", lines)
+
+
+@_query(
+    "sample",
+    click.option(
+        "-n",
+        "--draws",
+        type=click.IntRange(min=0),
+        default=1,
+        show_default=True,
+        metavar="N",
+        help="How many.",
+    ),
+    _given,
+    options.seed,
+    click.option(
+        "-o", "--out", type=click.Path(readable=False), metavar="CSV", help="Write them here."
+    ),
+)
+def _sample(file: options.CircuitFile, as_json: bool, out: str | None, **settings: Any) -> None:
+    """Independent draws, as CSV with a header.
+
+    \b
+    Example:
+      circuitcheck query sample examples/model.json -n 5 --given X1=1 --seed 7
+    """
+    circuit, result = _answer(circuitcheck.sample, file, settings)
+    pieces = csv_lines(result.samples, circuit.variables)
+    if out is not None:
+        with files.atomic_write(out) as stream:
+            write_text(stream, pieces)
+    if as_json:
+        print_json(result)
+        return
+    for piece in pieces if out is None else ():
+        click.echo(piece, nl=False)
+    if not file.quiet:
+        click.echo(f"{counted(len(result.samples), 'draw')}, with seed {result.seed}.", err=True)
+
+
+@_query("entropy", _given)
+def _entropy(file: options.CircuitFile, as_json: bool, **settings: Any) -> None:
+    """The entropy of the normalised circuit.
+
+    \b
+    Example:
+      circuitcheck query entropy examples/model.json
+    """
+    _, result = _answer(circuitcheck.entropy, file, settings)
+    _show(result, as_json, f"Entropy: {result.entropy:.12g} nats ({result.bits:.12g} bits)")

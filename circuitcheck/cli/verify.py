@@ -1,0 +1,41 @@
+"""`circuitcheck verify`."""
+
+from __future__ import annotations
+
+import click
+
+import circuitcheck
+from circuitcheck.cli import options
+from circuitcheck.cli.output import Exit, print_json, print_report
+from circuitcheck.cli.progress import Display
+
+
+@click.command("verify", short_help="Check a certificate against its circuit's file.")
+@click.argument("certificate", type=click.Path(readable=False))
+@click.argument("file", type=click.Path(readable=False))
+@options.time_limit()
+@options.quiet
+@options.as_json
+def command(
+    certificate: str, file: str, time_limit: float | None, quiet: bool, as_json: bool
+) -> None:
+    """Check CERTIFICATE against the circuit in FILE, without the code that made it.
+
+    It lists the claims that it confirmed, and those that the certificate does not cover. A wrong
+    claim, or a file that has changed, exits with 1.
+
+    \b
+    Example:
+      circuitcheck sep-rank examples/model.json --cut A --certificate rank.json
+      circuitcheck verify rank.json examples/model.json
+    """
+    with Display(quiet) as display:
+        result = circuitcheck.verify(certificate, file, time_limit=time_limit, progress=display)
+    if as_json:
+        print_json(result)
+    else:
+        lines = [("Confirmed", claim) for claim in result.confirmed]
+        lines += [("Not covered", claim) for claim in result.not_covered]
+        print_report(f"{'Valid' if result.valid else 'Not valid'}: {result.reason}", lines)
+    if not result.valid:
+        raise click.exceptions.Exit(Exit.DOES_NOT_HOLD)

@@ -1,0 +1,143 @@
+"""A circuit arranged for the batched kernel: dense layers found, and buffers reused by liveness.
+
+Sums with the same children form a group, which brings those children to one exponent once, and is
+then a plain matrix product. That cannot underflow if each sum's weights are within 2^300 of each
+other, since the largest child alone keeps the result that high. Any other sum takes its own shift.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from circuitcheck._jit import array_loop
+from circuitcheck.engine.floating.single import FloatPass
+from circuitcheck.engine.floating.weights import rounded
+from circuitcheck.ir.arrays import Bools, Bytes, Floats, Int32s, Int64s
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.graph import PRODUCT, SUM
+from circuitcheck.limits import Budget
+
+MULTIPLY, OWN_SHIFT, ALIGN, REUSE, READ = range(5)
+"""What a step does. A group is one ALIGN and then REUSEs. READ + v is a leaf of variable v."""
+
+ZERO_EXPONENT = -1e200
+"""Below every other, and finite so that differences are never NaN."""
+
+_WIDEST_SPREAD = 300
+
+
+@dataclass(frozen=True, eq=False)
+class Schedule:
+    """Each row of `steps` is (action, buffer, first slot, end slot). The last is the root.
+
+    A slot's operand is its child's buffer, or a leaf's value. `scales` holds a leaf's mean as a
+    mantissa and an exponent; for a sum in a group, the exponent that its `mantissas` leave out.
+    """
+
+    steps: Int64s
+    operands: Int32s
+    mantissas: Floats
+    exponents: Floats
+    scales: Floats
+    buffer_count: int
+    widest_group: int
+
+
+def schedule(circuit: Circuit, budget: Budget) -> Schedule:
+    graph = circuit._graph
+    means, weights = FloatPass(circuit, budget=budget).values, rounded(graph.weights)
+    mantissas = weights.mantissas[graph.slot_weights]
+    exponents = np.maximum(weights.exponents, ZERO_EXPONENT)[graph.slot_weights]
+    scales = np.stack([means.mantissas, np.maximum(means.exponents, ZERO_EXPONENT)], axis=1)
+
+    leaders = np.arange(len(graph), dtype=np.int32)
+    table = np.full(2 << len(graph).bit_length(), -1, np.int32)
+    _find_leaders(graph.kinds, graph.offsets, graph.targets, exponents, table, leaders)
+    in_group = np.bincount(leaders, minlength=len(graph))[leaders] > 1
+    _factor_out(graph.offsets, in_group, mantissas, exponents, scales)
+    actions = np.select(
+        [
+            graph.kinds < PRODUCT,
+            graph.kinds == PRODUCT,
+            ~in_group,
+            leaders == np.arange(len(graph)),
+        ],
+        [READ + graph.leaf_variables, MULTIPLY, OWN_SHIFT, ALIGN],
+        REUSE,
+    )
+    order = np.argsort(leaders, kind="stable")  # a sum moves up to its leader, after its children
+    buffers, operands = np.empty(len(graph), np.int64), graph.targets.copy()
+    count = _assign_buffers(order, graph.kinds, graph.offsets, operands, buffers)
+    steps = np.stack([actions, buffers, graph.offsets[:-1], graph.offsets[1:]], axis=1)[order]
+    widest = int(np.diff(graph.offsets)[in_group].max(initial=0))
+    return Schedule(steps, operands, mantissas, exponents, scales[order], int(count), widest)
+
+
+@array_loop
+def _find_leaders(
+    kinds: Bytes,
+    offsets: Int64s,
+    targets: Int32s,
+    exponents: Floats,
+    table: Int32s,
+    leaders: Int32s,
+) -> None:
+    """Point each sum that may share a shift at the first such sum with the same children."""
+    for node in range(len(kinds)):
+        start, end = offsets[node], offsets[node + 1]
+        if kinds[node] != SUM or end - start < 2:
+            continue
+        code, low, high = 0, 0.0 + exponents[start], 0.0 + exponents[start]
+        for slot in range(start, end):
+            code = (code * 1000003 + int(targets[slot])) & 0x7FFFFFFF
+            low, high = min(low, exponents[slot]), max(high, exponents[slot])
+        if low == ZERO_EXPONENT or high - low > _WIDEST_SPREAD:
+            continue
+        code = code * 1103515245 >> 16
+        while table[code % len(table)] >= 0:
+            other = table[code % len(table)]
+            if np.array_equal(targets[start:end], targets[offsets[other] : offsets[other + 1]]):
+                leaders[node] = other
+                break
+            code += 1
+        table[code % len(table)] = leaders[node]
+
+
+@array_loop
+def _factor_out(
+    offsets: Int64s, in_group: Bools, mantissas: Floats, exponents: Floats, scales: Floats
+) -> None:
+    powers = 0.5 ** np.arange(_WIDEST_SPREAD + 1)
+    for node in np.flatnonzero(in_group):
+        scales[node, 1] = exponents[offsets[node] : offsets[node + 1]].max()
+        for slot in range(offsets[node], offsets[node + 1]):
+            mantissas[slot] *= powers[int(scales[node, 1] - exponents[slot])]
+
+
+@array_loop
+def _assign_buffers(
+    order: Int64s, kinds: Bytes, offsets: Int64s, operands: Int32s, buffers: Int64s
+) -> int:
+    """Replace each child among the operands by its buffer, and return the number of buffers."""
+    uses = np.zeros(len(kinds), np.int32)
+    for node in np.flatnonzero(kinds >= PRODUCT):
+        for slot in range(offsets[node], offsets[node + 1]):
+            uses[operands[slot]] += 1
+    free, free_count, count = np.empty(len(kinds), np.int64), 0, 0
+    for node in order:
+        for slot in range(offsets[node], offsets[node + 1] if kinds[node] >= PRODUCT else 0):
+            child = operands[slot]
+            operands[slot] = buffers[child]
+            uses[child] -= 1
+            if uses[child] == 0:
+                free[free_count] = buffers[child]
+                free_count += 1
+        if free_count:
+            free_count -= 1
+            buffers[node] = free[free_count]
+        else:
+            buffers[node] = count
+            count += 1
+    return count

@@ -1,0 +1,89 @@
+"""Weights as mantissas and exponents, and how much rounding a circuit piles up."""
+
+from __future__ import annotations
+
+import weakref
+from typing import NamedTuple
+
+import numpy as np
+
+from circuitcheck.engine.growth import pile_up
+from circuitcheck.engine.numbers import Wide
+from circuitcheck.errors import LimitError
+from circuitcheck.ir.arrays import Floats
+from circuitcheck.ir.graph import Graph
+from circuitcheck.ir.weights import ONE, WeightTable
+
+# Two conversions and a quotient, a power of ten and its product, and the product with the child.
+_ROUNDINGS_PER_WEIGHT = 7
+_UNIT_ROUNDOFF = 2.0**-53
+_WORST_ERROR = 2.0**-8
+
+
+class Wides(NamedTuple):
+    """Numbers `mantissas * 2**exponents`. A mantissa is from 1/2 to 1 in size, or else it is 0
+    and its exponent is minus infinity."""
+
+    mantissas: Floats
+    exponents: Floats
+
+    @classmethod
+    def of(cls, values: Floats, exponents: Floats) -> Wides:
+        mantissas, shifts = np.frexp(values)
+        return cls(mantissas, np.where(mantissas == 0, -np.inf, exponents + shifts))
+
+    def item(self, index: int) -> Wide:
+        mantissa = self.mantissas.item(index)
+        return Wide(mantissa, int(self.exponents[index]) if mantissa else 0)
+
+    def logs(self) -> Floats:
+        """The natural logarithms of the sizes."""
+        with np.errstate(divide="ignore"):
+            # Doubling makes the logarithm of 1 exactly 0.
+            return np.log(2 * np.abs(self.mantissas)) + (self.exponents - 1) * np.log(2)  # type: ignore[no-any-return]
+
+
+_ROUNDED: weakref.WeakKeyDictionary[WeightTable, Wides] = weakref.WeakKeyDictionary()
+_ERRORS: weakref.WeakKeyDictionary[Graph, float] = weakref.WeakKeyDictionary()
+
+
+def rounded(table: WeightTable) -> Wides:
+    if table not in _ROUNDED:
+        _ROUNDED[table] = _round(table)
+    return _ROUNDED[table]
+
+
+def _round(table: WeightTable) -> Wides:
+    values = table.numerators / np.maximum(table.denominators, 1)
+    exponents = table.twos.astype(np.float64)
+    if table.tens.any():
+        tens, which = np.unique(table.tens, return_inverse=True)
+        powers = np.array([Wide.of(10 ** max(t, 0), 10 ** max(-t, 0)) for t in tens.tolist()])
+        values *= powers[which, 0]
+        exponents += powers[which, 1]
+    for entry in np.flatnonzero(table.denominators == 0).tolist():
+        values[entry], exponents[entry] = Wide.of(*table[entry].as_integer_ratio())
+    return Wides.of(values, exponents)
+
+
+def relative_error(graph: Graph) -> float:
+    """A bound on the relative error of a computed output, if no weight is negative.
+
+    Each monomial of the output passes through at most k roundings, so the error is at most
+    k u / (1 - k u) (Higham, "Accuracy and Stability of Numerical Algorithms", Lemma 3.1). A node
+    rounds once for each slot. Two more cover a leaf's mean and terms too small to register.
+    """
+    if graph not in _ERRORS:
+        costs = np.full(len(graph.weights), float(_ROUNDINGS_PER_WEIGHT))
+        costs[ONE] = 0
+        error = pile_up(graph, costs, np.diff(graph.offsets) + 2.0)[graph.root] * _UNIT_ROUNDOFF
+        _ERRORS[graph] = float(error / (1 - error)) if error < _WORST_ERROR else np.inf
+    return _ERRORS[graph]
+
+
+def require_stable(graph: Graph) -> None:
+    if relative_error(graph) == np.inf:
+        raise LimitError(
+            "the circuit multiplies nodes by themselves so often that rounding could swamp the "
+            "answer; leave out --float (or exact=False)."
+        )

@@ -1,0 +1,38 @@
+"""What piles up on the way to the root, such as bits or roundings, found without evaluating."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from circuitcheck._jit import array_loop
+from circuitcheck.ir.arrays import Bytes, Floats, Int32s, Int64s
+from circuitcheck.ir.graph import PRODUCT, Graph
+
+_SATURATED = 1e100  # repeated squaring makes the cost exponential in the depth
+
+
+def pile_up(graph: Graph, weight_costs: Floats, node_costs: Floats) -> Floats:
+    """For each node, its own cost plus that of all its factors, or of its dearest term."""
+    costs = node_costs.astype(np.float64)
+    _pile_up(graph.kinds, graph.offsets, graph.targets, graph.slot_weights, weight_costs, costs)
+    return costs
+
+
+@array_loop
+def _pile_up(
+    kinds: Bytes,
+    offsets: Int64s,
+    targets: Int32s,
+    slot_weights: Int32s,
+    weight_costs: Floats,
+    costs: Floats,
+) -> None:
+    for node in range(len(kinds)):
+        kind, found = kinds[node], 0.0
+        for slot in range(offsets[node], offsets[node + 1]):
+            below = costs[targets[slot]] if kind >= PRODUCT else 0.0
+            if kind == PRODUCT:
+                found += below
+            else:
+                found = max(found, below + weight_costs[slot_weights[slot]])
+        costs[node] = min(costs[node] + found, _SATURATED)

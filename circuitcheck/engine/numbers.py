@@ -1,0 +1,136 @@
+"""The two kinds of number that a pass ends in: exact, and floating with an unbounded exponent.
+
+Both have the same methods, so that a query is written once for the two.
+"""
+
+from __future__ import annotations
+
+import decimal
+import math
+from decimal import Decimal
+from fractions import Fraction
+from numbers import Rational
+from typing import Any, NamedTuple, TypeAlias
+
+LOGS = decimal.Context(prec=50, Emin=decimal.MIN_EMIN, Emax=decimal.MAX_EMAX)
+"""Logarithms are taken and added at this precision, and rounded to a float only at the end."""
+
+_LOG_TWO = LOGS.ln(2)
+_KEPT_BITS = 160
+_LONG_BITS = 4_000  # from here on, FLINT's gcd repays its import
+
+
+class Exact(NamedTuple):
+    """`top * 2**twos / bottom`, with `bottom` positive. It is reduced only on request."""
+
+    top: Any  # an int or an fmpz
+    twos: int
+    bottom: Any
+
+    def times(self, factor: int) -> Exact:
+        return Exact(self.top * factor, self.twos, self.bottom)
+
+    def over(self, other: Exact) -> Exact:
+        """The quotient by a positive number."""
+        return Exact(self.top * other.bottom, self.twos - other.twos, self.bottom * other.top)
+
+    def sign(self) -> int:
+        return int(self.top > 0) - int(self.top < 0)
+
+    def integers(self) -> tuple[int, int]:
+        return int(self.top) << max(self.twos, 0), int(self.bottom) << max(-self.twos, 0)
+
+    def fraction(self) -> Fraction:
+        return reduced(*self.integers())
+
+    def to_float(self) -> float:
+        """The nearest float, which may be 0 or infinite."""
+        top, bottom = self.integers()
+        try:
+            return top / bottom
+        except OverflowError:
+            return self.sign() * math.inf
+
+    def log(self) -> float | None:
+        """The natural logarithm, or None for a negative number."""
+        return None if self.top < 0 else float(self.precise_log())
+
+    def precise_log(self) -> Decimal:
+        if not self.top:
+            return Decimal("-inf")
+        size = self.top.bit_length() + self.twos - self.bottom.bit_length()
+        if abs(size) <= 1:
+            top, bottom = self.integers()
+            if abs(top - bottom) << 64 < bottom:  # here log(1 + t) is t (1 - t/2) to 128 bits
+                digits, shift = _leading(top - bottom, bottom)
+                t = LOGS.multiply(digits, LOGS.power(2, shift))
+                return LOGS.multiply(t, LOGS.fma(t, Decimal("-0.5"), 1))
+        digits, shift = _leading(int(self.top), int(self.bottom))
+        return LOGS.fma(shift + self.twos, _LOG_TWO, LOGS.ln(digits))
+
+
+class Wide(NamedTuple):
+    """`mantissa * 2**exponent`: the precision of a float64, with no underflow or overflow."""
+
+    mantissa: float
+    exponent: int
+
+    @classmethod
+    def of(cls, top: int, bottom: int = 1) -> Wide:
+        digits, shift = _leading(top, bottom)
+        mantissa, exponent = math.frexp(digits)
+        return cls(mantissa, exponent + shift)
+
+    def times(self, factor: int) -> Wide:
+        other = Wide.of(factor)
+        return Wide(self.mantissa * other.mantissa, self.exponent + other.exponent)
+
+    def over(self, other: Wide) -> Wide:
+        return Wide(self.mantissa / other.mantissa, self.exponent - other.exponent)
+
+    def sign(self) -> int:
+        return (self.mantissa > 0) - (self.mantissa < 0)
+
+    def fraction(self) -> None:
+        """A rounded number has no exact value to report."""
+
+    def to_float(self) -> float:
+        try:
+            return math.ldexp(self.mantissa, self.exponent)
+        except OverflowError:
+            return self.sign() * math.inf
+
+    def log(self) -> float | None:
+        if self.mantissa <= 0:
+            return None if self.mantissa else -math.inf
+        top, bottom = self.mantissa.as_integer_ratio()
+        return Exact(top, self.exponent, bottom).log()
+
+
+Number: TypeAlias = Exact | Wide
+
+
+def _leading(top: int, bottom: int) -> tuple[int, int]:
+    """The first bits of a quotient, and the power of two that they stand at."""
+    shift = top.bit_length() - bottom.bit_length() - _KEPT_BITS
+    return (top << max(-shift, 0)) // (bottom << max(shift, 0)), shift
+
+
+class _Coprime(NamedTuple):
+    """`Fraction` takes any `Rational` as it is, which spares a gcd in quadratic time."""
+
+    numerator: int
+    denominator: int
+
+
+Rational.register(_Coprime)
+
+
+def reduced(top: int, bottom: int) -> Fraction:
+    """`Fraction(top, bottom)`, quick even at millions of digits."""
+    if min(top.bit_length(), bottom.bit_length()) < _LONG_BITS:
+        return Fraction(top, bottom)
+    from flint import fmpq
+
+    lowest = fmpq(top, bottom)
+    return Fraction(_Coprime(int(lowest.p), int(lowest.q)))  # type: ignore[call-overload,no-any-return]

@@ -1,0 +1,210 @@
+"""The rationals as a semiring, in which values stay unreduced and powers of two are exponents.
+
+A leaf stands for its mean over its variable's values. The root of a decomposable circuit is then
+the mean of its outputs, whether the circuit is smooth or not.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from circuitcheck.engine.fold import fold, fold_all, most_live
+from circuitcheck.engine.growth import pile_up
+from circuitcheck.engine.numbers import Exact
+from circuitcheck.errors import LimitError
+from circuitcheck.ir.arrays import Bools, Floats, Int32s
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.graph import PRODUCT
+from circuitcheck.ir.weights import ONE, WeightTable
+from circuitcheck.limits import MAX_ANSWER_BITS, MAX_WORKING_BYTES, UNLIMITED, Budget
+
+Ratio: TypeAlias = tuple[Any, int, Any]
+"""The fields of an `Exact`. The first may be an array, with an entry for each row of data."""
+
+ZERO: Ratio = (0, 0, 1)
+"""What is plainly zero is this very object."""
+
+_FLINT_BITS = 3_000  # FLINT multiplies longer integers faster, and Python shorter ones
+_BITS_PER_STEP = 1 << 25
+_LONGEST_RUN = 16
+_TRY_FLOATS = "; ask for floating point (--float, or exact=False)."
+
+
+class Rationals:
+    """Exact arithmetic on one circuit. `bits` is roughly the length of each node's value."""
+
+    def __init__(self, circuit: Circuit, *, use_flint: bool = True) -> None:
+        self.graph, self._sizes = circuit._graph, circuit.variables.sizes
+        self.bits = _estimate_bits(circuit)
+        longest = self.bits.max()
+        # The estimate can be far too high, so a circuit that fails it is watched, not refused.
+        self.may_explode = bool(longest > MAX_ANSWER_BITS)
+        self._integer: Any = int
+        self._gcd: Any = math.gcd
+        if use_flint and longest > _FLINT_BITS:
+            from flint import fmpz
+
+            self._integer, self._gcd = fmpz, fmpz.gcd
+        self._nodes_per_step = int(np.clip(_BITS_PER_STEP / (longest + 1), 8, 4096))
+        self.weight = functools.lru_cache(1 << 16)(self._weight)
+
+    def root(self, budget: Budget = UNLIMITED) -> Exact:
+        self.require_room(min(self.bits.sum(), self.bits.max() * most_live(self.graph)))
+        return Exact(*fold(self.graph, self, budget, nodes_per_step=self._nodes_per_step))
+
+    def values(self, budget: Budget = UNLIMITED) -> list[Ratio]:
+        self.require_room(self.bits.sum())
+        return fold_all(self.graph, self, budget, nodes_per_step=self._nodes_per_step)
+
+    def require_room(self, bits: float) -> None:
+        if bits > 8 * MAX_WORKING_BYTES and not self.may_explode:
+            raise LimitError(
+                f"the exact values would take over {MAX_WORKING_BYTES:,} bytes{_TRY_FLOATS}"
+            )
+
+    def _weight(self, entry: int) -> Ratio:
+        table = self.graph.weights
+        top, bottom = table.numerators.item(entry), table.denominators.item(entry)
+        twos, tens = table.twos.item(entry), table.tens.item(entry)
+        if bottom == 0:
+            top, bottom = table.objects[top].as_integer_ratio()
+        if top == 0:
+            return ZERO
+        top, bottom = top * 5 ** max(tens, 0), bottom * 5 ** max(-tens, 0)
+        return self._ratio(top, twos + tens, bottom)
+
+    def _ratio(self, top: int, twos: int, bottom: int) -> Ratio:
+        even = (bottom & -bottom).bit_length() - 1
+        return self._integer(top), twos - even, 1 if bottom == 1 << even else bottom >> even
+
+    def leaf(self, variable: int, values: Sequence[int], weights: Sequence[int]) -> Ratio:
+        return self.mean(variable, weights)
+
+    def mean(self, variable: int, weights: Sequence[int]) -> Ratio:
+        share = self._ratio(1, 0, self._sizes[variable])
+        return Rationals.sum(self, [share] * len(weights), weights)
+
+    def at_value(self, value: int, values: Sequence[int], weights: Sequence[int]) -> Ratio:
+        place = value - values[0]  # a leaf's values are consecutive
+        return self.weight(weights[place]) if 0 <= place < len(values) else ZERO
+
+    def product(self, factors: list[Ratio]) -> Ratio:
+        if len(factors) > _LONGEST_RUN:  # one at a time would take quadratic time
+            half = len(factors) // 2
+            factors = [self.product(factors[:half]), self.product(factors[half:])]
+        top, twos, bottom = 1, 0, 1
+        for factor in factors:
+            if factor is ZERO:
+                return ZERO
+            top, twos, bottom = top * factor[0], twos + factor[1], bottom * factor[2]
+        return self._watched(top, twos, bottom) if self.may_explode else (top, twos, bottom)
+
+    def _watched(self, top: Any, twos: int, bottom: Any) -> Ratio:
+        if not top:
+            return ZERO
+        common = self._gcd(self._integer(top), bottom)
+        even = (top & -top).bit_length() - 1
+        top, twos, bottom = top // common >> even, twos + even, bottom // common
+        if top.bit_length() + abs(twos) + bottom.bit_length() > MAX_ANSWER_BITS:
+            raise LimitError(f"an exact value has over {MAX_ANSWER_BITS:,} bits{_TRY_FLOATS}")
+        return top, twos, bottom
+
+    def sum(self, terms: list[Ratio], weights: Sequence[int]) -> Ratio:
+        total = ZERO
+        for term in self.weighted(terms, weights):
+            if term is not ZERO:
+                total = term if total is ZERO else self._add(total, term)
+        return total
+
+    def weighted(self, terms: Iterable[Ratio], weights: Sequence[int]) -> Iterable[Ratio]:
+        for term, entry in zip(terms, weights, strict=True):
+            if entry == ONE or term is ZERO:
+                yield term
+            elif (weight := self.weight(entry)) is ZERO:
+                yield ZERO
+            else:
+                yield term[0] * weight[0], term[1] + weight[1], term[2] * weight[2]
+
+    def _add(self, one: Ratio, other: Ratio) -> Ratio:
+        first, second, twos, bottom = self._align(one, other)
+        return first + second, twos, bottom
+
+    def _align(self, one: Ratio, other: Ratio) -> tuple[Any, Any, int, Any]:
+        """Both numerators over one denominator."""
+        (first, twos, bottom), (second, other_twos, other_bottom) = one, other
+        if bottom != other_bottom:
+            # Siblings share nearly all of their denominators, so Euclid's algorithm ends early.
+            common = self._gcd(self._integer(bottom), other_bottom)
+            lacking = other_bottom // common
+            first, second, bottom = first * lacking, second * (bottom // common), bottom * lacking
+        if twos > other_twos:
+            return first << twos - other_twos, second, other_twos, bottom
+        return first, second << other_twos - twos if twos < other_twos else second, twos, bottom
+
+    def exceeds(self, one: Ratio, other: Ratio) -> bool:
+        first, second, _, _ = self._align(one, other)
+        return bool(first > second)
+
+    def over_one_denominator(self, ratios: Sequence[Ratio]) -> tuple[list[int], int, Any]:
+        """The numerators, and the `twos` and `bottom` that they share."""
+        frame = ZERO
+        for ratio in ratios:
+            if ratio is not ZERO:
+                frame = (0, *ratio[1:]) if frame is ZERO else self._add(frame, (0, *ratio[1:]))
+        tops = [0 if ratio is ZERO else int(self._align(ratio, frame)[0]) for ratio in ratios]
+        return tops, frame[1], frame[2]
+
+
+class Maxima(Rationals):
+    """Sums and leaves where `takes_max` is set keep their largest term, and note its place.
+
+    A variable with a value in `fixed` has that value. An instance serves one pass.
+    """
+
+    def __init__(self, circuit: Circuit, takes_max: Bools, fixed: Int32s | None = None) -> None:
+        super().__init__(circuit)
+        self.choices = np.zeros(len(self.graph), np.int32)
+        self._takes_max, self._fixed = takes_max.data, fixed
+        self._nodes = iter(np.flatnonzero(self.graph.kinds != PRODUCT).data)  # in the fold's order
+
+    def leaf(self, variable: int, values: Sequence[int], weights: Sequence[int]) -> Ratio:
+        node = next(self._nodes)
+        if self._fixed is not None and self._fixed[variable] >= 0:
+            return self.at_value(self._fixed.item(variable), values, weights)
+        if self._takes_max[node]:
+            return self._largest(node, map(self.weight, weights))
+        return self.mean(variable, weights)
+
+    def sum(self, terms: list[Ratio], weights: Sequence[int]) -> Ratio:
+        if self._takes_max[node := next(self._nodes)]:
+            return self._largest(node, self.weighted(terms, weights))
+        return super().sum(terms, weights)
+
+    def _largest(self, node: int, terms: Iterable[Ratio]) -> Ratio:
+        best = ZERO
+        for place, term in enumerate(terms):
+            if term is not ZERO and (best is ZERO or self.exceeds(term, best)):
+                best, self.choices[node] = term, place
+        return best
+
+
+def _estimate_bits(circuit: Circuit) -> Floats:
+    graph = circuit._graph
+    choices = np.where(graph.kinds == PRODUCT, 1, np.diff(graph.offsets))
+    leaves = graph.kinds < PRODUCT
+    choices[leaves] = np.array(circuit.variables.sizes, np.int64)[graph.leaf_variables[leaves]]
+    return pile_up(graph, _weight_bits(graph.weights), np.log2(np.maximum(choices, 1)))
+
+
+def _weight_bits(table: WeightTable) -> Floats:
+    lengths = np.log2(np.maximum(np.abs(table.numerators * 1.0), np.maximum(table.denominators, 1)))
+    bits: Floats = np.maximum(lengths, np.abs(table.twos + table.tens * math.log2(10)))
+    boxed = np.flatnonzero(table.denominators == 0)
+    objects = (table.objects[index] for index in table.numerators[boxed])
+    bits[boxed] = [max(w.numerator.bit_length(), w.denominator.bit_length()) for w in objects]
+    return bits

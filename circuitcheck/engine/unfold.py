@@ -1,0 +1,74 @@
+"""The top-down pass, for any commutative semiring: what the root makes of each node."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+from circuitcheck.engine.fold import Semiring
+from circuitcheck.ir.arrays import Bools
+from circuitcheck.ir.graph import PRODUCT, SUM, Graph
+from circuitcheck.ir.weights import ONE
+from circuitcheck.limits import UNLIMITED, Budget
+
+T = TypeVar("T")
+
+_NODES_PER_STEP = 1 << 6
+_MOST_WAITING = 8
+
+
+def unfold(
+    graph: Graph,
+    semiring: Semiring[T],
+    values: Sequence[T],
+    wanted: Bools,
+    budget: Budget = UNLIMITED,
+) -> Iterator[tuple[int, T]]:
+    """Each wanted node, parents first, with the derivative of the root with respect to it.
+
+    `values` come from `fold_all`, and every parent of a wanted node must be wanted. Nothing is
+    divided, so zeros need no care. A derivative is dropped once it has been handed down.
+    """
+    is_wanted, kinds = wanted.data, graph.kinds.data
+    inboxes: dict[int, tuple[list[T], list[int]]] = {graph.root: ([semiring.product([])], [ONE])}
+
+    def hand_down(child: int, term: T, weight: int) -> None:
+        terms, weights = inboxes.setdefault(child, ([], []))
+        terms.append(term)
+        weights.append(weight)
+        if len(terms) == _MOST_WAITING:  # a literal can have a million parents
+            inboxes[child] = [semiring.sum(terms, weights)], [ONE]
+
+    for node in range(graph.root, -1, -1):
+        if node % _NODES_PER_STEP == 0:
+            budget.step("passing down the circuit", graph.root - node, len(graph))
+        if not is_wanted[node] or node not in inboxes:
+            continue
+        derivative = semiring.sum(*inboxes.pop(node))
+        yield node, derivative
+        children = graph.children(node)
+        if kinds[node] == SUM:
+            weights = graph.slot_weights[graph.slots(node)].tolist()
+            for child, weight in zip(children, weights, strict=True):
+                if is_wanted[child]:
+                    hand_down(child, derivative, weight)
+        elif kinds[node] == PRODUCT:
+            if constants := [values[child] for child in children if not is_wanted[child]]:
+                derivative = semiring.product([derivative, *constants])
+                children = [child for child in children if is_wanted[child]]
+            others = _all_but_one(semiring, derivative, [values[child] for child in children])
+            for child, term in zip(children, others, strict=True):
+                hand_down(child, term, ONE)
+
+
+def _all_but_one(semiring: Semiring[T], outer: T, factors: list[T]) -> Iterator[T]:
+    """For each factor, `outer` times all the others. Halving keeps most numbers short."""
+    stack = [(outer, factors)]
+    while stack:
+        outer, factors = stack.pop()
+        if len(factors) == 1:
+            yield outer
+        elif factors:
+            left, right = factors[: len(factors) // 2], factors[len(factors) // 2 :]
+            stack.append((semiring.product([*left, outer]), right))
+            stack.append((semiring.product([*right, outer]), left))

@@ -1,0 +1,46 @@
+"""Delimited text as spreadsheets and scripts save it: rows of cells, with their line numbers."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import TypeAlias
+
+from circuitcheck.errors import InputError
+
+Row: TypeAlias = tuple[int, list[str]]
+
+FIRST_ROWS = 12
+"""A header, and the sign of the separator, must come within this many rows."""
+
+_SEPARATORS = ",;\t| "
+_SEPARATOR_LINE = re.compile(r"sep=.\n")  # Excel's own hint
+_BLANKS = re.compile(r"[ \t]+(?=\n|$)")
+
+
+def rows_of(text: str, fitness: Callable[[list[str]], float]) -> Iterator[Row]:
+    """The rows that are not blank, split by the separator that makes the first ones fit best."""
+    text = _SEPARATOR_LINE.sub("\n", text, count=1) if text.startswith("sep=") else text
+    head = text[: text.find("\n", 1 << 20) + 1 or None]
+
+    def score(separator: str) -> float:
+        try:
+            return sum(fitness(cells) for _, cells in islice(_split(head, separator), FIRST_ROWS))
+        except InputError:
+            return -1
+
+    return _split(text, max(_SEPARATORS, key=score))
+
+
+def _split(text: str, separator: str) -> Iterator[Row]:
+    text = _BLANKS.sub("", text) if separator == " " else text
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    try:
+        for cells in reader:
+            if any(map(str.strip, cells)) and not cells[0].startswith("# "):
+                yield reader.line_num, cells
+    except csv.Error as error:
+        raise InputError(f"this is not valid CSV: {error}.", line=reader.line_num) from None

@@ -1,0 +1,175 @@
+"""Max-product where it is exact, and branch and bound where it is not.
+
+A sum whose terms may overlap adds their maxima, which bounds its own from above. Floats steer the
+search. A comparison that their rounding error could overturn is made again in exact arithmetic.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from circuitcheck._jit import array_loop
+from circuitcheck.engine.floating.single import FloatPass
+from circuitcheck.engine.floating.weights import relative_error
+from circuitcheck.engine.numbers import Exact, Number, Wide
+from circuitcheck.engine.rationals import Maxima
+from circuitcheck.ir.arrays import Bools, Bytes, Int32s, Int64s, offsets_of
+from circuitcheck.ir.graph import PRODUCT
+from circuitcheck.limits import UNLIMITED, Budget
+from circuitcheck.queries.marginals import leaf_flows
+from circuitcheck.queries.problem import Problem
+
+
+class Maximiser:
+    """Passes that maximise over the `chosen` variables and take the mean over the others.
+
+    In a row, -1 leaves a variable open. The circuit is decomposable, with no negative weight.
+    """
+
+    def __init__(self, problem: Problem, chosen: list[int], doubtful: Bools) -> None:
+        self.problem, self.chosen = problem, np.array(chosen, np.intp)
+        self.open_row = np.full(len(problem.variables), -1, np.int32)
+        is_chosen = np.zeros(len(problem.variables), np.int64)
+        is_chosen[chosen] = 1
+        scopes = problem.circuit._scopes(problem.budget)
+        self._reads_chosen: Bools = (scopes.extremes(is_chosen)[1] > 0)[scopes.of_node]
+        self._takes_max = self._reads_chosen & ~doubtful
+
+    def floats(self, row: Int32s, budget: Budget) -> FloatPass:
+        return FloatPass(self.problem.circuit, self._takes_max, row, budget)
+
+    def exactly(self, row: Int32s, budget: Budget) -> Exact:
+        return Maxima(self.problem.circuit, self._takes_max, row).root(budget)
+
+    def solve(self) -> tuple[Int32s, Number]:
+        """The best row and its value, if no sum is in doubt."""
+        problem = self.problem
+        if not problem.exact:
+            up = self.floats(self.open_row, problem.budget)
+            return self.completed(self.open_row, up.choices), up.root()
+        maxima = Maxima(problem.circuit, self._takes_max)
+        value = maxima.root(problem.budget)
+        return self.completed(self.open_row, maxima.choices), value
+
+    def completed(self, row: Int32s, choices: Int32s) -> Int32s:
+        """The row with every chosen variable set, by following each node's largest term."""
+        graph, full = self.problem.graph, row.copy()
+        columns = graph.kinds, graph.leaf_variables, graph.offsets, graph.targets
+        _trace(*columns, self._reads_chosen, choices, full)
+        full[self.chosen] = np.maximum(full[self.chosen], 0)
+        return full
+
+    def most_disputed(self, row: Int32s, up: FloatPass) -> int | None:
+        """The open variable on whose value the terms of the bound agree least."""
+        candidates = self.chosen[row[self.chosen] < 0]
+        if not len(candidates):
+            return None
+        votes, abstaining = leaf_flows(self.problem, up.flows(self._reads_chosen))
+        starts = offsets_of(np.array(self.problem.variables.sizes))[:-1]
+        agreement = np.maximum.reduceat(votes, starts) + abstaining
+        return int(candidates[agreement[candidates].argmin()])
+
+
+@array_loop
+def _trace(
+    kinds: Bytes,
+    leaf_variables: Int32s,
+    offsets: Int64s,
+    targets: Int32s,
+    wanted: Bools,
+    choices: Int32s,
+    row: Int32s,
+) -> None:
+    reached = np.zeros(len(kinds), np.bool_)
+    reached[-1] = True
+    for node in range(len(kinds) - 1, -1, -1):
+        if not (reached[node] and wanted[node]):
+            continue
+        if kinds[node] == PRODUCT:
+            for slot in range(offsets[node], offsets[node + 1]):
+                reached[targets[slot]] = True
+        elif kinds[node] > PRODUCT:
+            reached[targets[offsets[node] + choices[node]]] = True
+        elif row[leaf_variables[node]] < 0:
+            row[leaf_variables[node]] = targets[offsets[node] + choices[node]]
+
+
+class _Branch(NamedTuple):
+    row: Int32s
+    bound: Wide
+    guess: Int32s  # a completion that the bound's own pass suggests
+    variable: int | None  # to split on next
+
+
+class Search:
+    """Depth first, with the best branch first. It can be stopped and read at any time."""
+
+    def __init__(self, maximiser: Maximiser) -> None:
+        self._maximiser, self._problem = maximiser, maximiser.problem
+        self._slack = 3 * relative_error(self._problem.graph) + 2.0**-50
+        self._waiting = [self._branch(maximiser.open_row, self._problem.budget)]
+        self.best = self._waiting[0].guess
+        self._best_float = maximiser.floats(self.best, self._problem.budget).root()
+        self._best_exact: tuple[Int32s, Exact] | None = None
+
+    def run(self, budget: Budget) -> None:
+        done = 0
+        while self._waiting:
+            part = budget.within("searching for the MAP", done := done + 1)
+            branch, children = self._waiting[-1], []
+            if self._beats_best(branch.row, branch.bound, part):
+                value = self._maximiser.floats(branch.guess, part).root()
+                if self._beats_best(branch.guess, value, part):
+                    self.best, self._best_float = branch.guess, value
+                if branch.variable is not None:
+                    children = self._children(branch.row, branch.variable, part)
+            self._waiting[-1:] = children  # only now, so that `upper_bound` always holds
+
+    def value(self, budget: Budget = UNLIMITED) -> Number:
+        if not self._problem.exact:
+            return self._best_float
+        if self._best_exact is None or self._best_exact[0] is not self.best:
+            self._best_exact = self.best, self._maximiser.exactly(self.best, budget)
+        return self._best_exact[1]
+
+    def upper_bound(self) -> Number:
+        """No assignment has more than this, rounding included."""
+        top = max([self._best_float, *(branch.bound for branch in self._waiting)], key=_log)
+        top = Wide(top.mantissa * (1 + self._slack), top.exponent)
+        numerator, denominator = top.mantissa.as_integer_ratio()
+        return Exact(numerator, top.exponent, denominator) if self._problem.exact else top
+
+    def _branch(self, row: Int32s, budget: Budget) -> _Branch:
+        up = self._maximiser.floats(row, budget)
+        if up.root().sign() == 0:
+            return _Branch(row, up.root(), np.maximum(row, 0), None)
+        guess = self._maximiser.completed(row, up.choices)
+        return _Branch(row, up.root(), guess, self._maximiser.most_disputed(row, up))
+
+    def _children(self, row: Int32s, variable: int, budget: Budget) -> list[_Branch]:
+        children = []
+        for value in range(self._problem.variables.sizes[variable]):
+            narrower = row.copy()
+            narrower[variable] = value
+            children.append(self._branch(narrower, budget))
+        return sorted(children, key=lambda child: _log(child.bound))
+
+    def _beats_best(self, row: Int32s, estimate: Wide, budget: Budget) -> bool:
+        if estimate.sign() == 0 or np.array_equal(row, self.best):
+            return False
+        ratio = estimate.over(self._best_float).to_float()
+        if abs(ratio - 1) > self._slack:
+            return ratio > 1
+        best = self.value(budget)
+        if not isinstance(best, Exact):
+            return False  # floating point calls this a tie
+        top, bottom = self._maximiser.exactly(row, budget).over(best).integers()
+        return top > bottom
+
+
+def _log(number: Wide) -> tuple[float, float]:
+    """A key that orders the non-negative results of passes."""
+    return (number.exponent if number.mantissa else -math.inf, number.mantissa)

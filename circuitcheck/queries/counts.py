@@ -1,0 +1,104 @@
+"""The number of assignments at which a circuit is not zero."""
+
+from __future__ import annotations
+
+import math
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from circuitcheck._jit import worth_compiling
+from circuitcheck.engine.counting import BITS_PER_PRIME, whole_total
+from circuitcheck.engine.floating.single import FloatPass
+from circuitcheck.engine.numbers import Exact, Number, Wide
+from circuitcheck.ir.arrays import Bools
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.graph import SUM
+from circuitcheck.ir.weights import ONE, WeightPool
+from circuitcheck.limits import OutOfTime
+from circuitcheck.queries.enumeration import enumerated
+from circuitcheck.queries.evidence import Evidence
+from circuitcheck.queries.masses import mean_output
+from circuitcheck.queries.problem import Listener, Problem, posed
+from circuitcheck.queries.results import CountResult, Method
+from circuitcheck.structure.support import Support
+from circuitcheck.structure.support_solver import SupportSolver
+
+_MOST_PRIMES = 150  # a pass for each costs what one pass in Python's integers does
+_SOLVER_SECONDS = 5.0
+
+
+def count(
+    circuit: Circuit,
+    *,
+    given: Evidence = None,
+    exact: bool = True,
+    time_limit: float | None = None,
+    progress: Listener = None,
+) -> CountResult:
+    """The number of assignments that agree with `given` and have a non-zero output.
+
+    One pass if the circuit is decomposable and deterministic, or if it is nowhere zero; otherwise
+    by enumeration. Variables that the circuit does not read count too.
+
+    >>> from circuitcheck.ir.builder import CircuitBuilder
+    >>> b = CircuitBuilder(["x", "y", "unread"])
+    >>> count(b.build(b.indicator("x") + b.indicator("y"))).value
+    6
+    """
+    with posed(circuit, given, exact, time_limit, progress) as problem:
+        total, method = _count(problem)
+    if isinstance(total, int):
+        total = Exact(total, 0, 1) if exact else Wide.of(total)
+    value = total.fraction()
+    whole = None if value is None else value.numerator
+    return CountResult(value=whole, float=total.to_float(), log=total.log(), method=method)
+
+
+def _count(problem: Problem) -> tuple[int | Number, Method]:
+    support, everything = Support(problem.circuit), problem.size(problem.free)
+    if problem.negative is None and support.is_full():
+        return everything, "full-support"
+    obstacle = problem.overlap or problem.collision
+    if obstacle is None:
+        return _sum_of_ones(_indicator_of(support, problem.varies), everything, problem), "circuit"
+    if problem.negative is None:
+        if not problem.enumerable and _is_provably_full(support, problem):
+            return everything, "full-support"
+        # The same support, in numbers that stay short.
+        problem = problem.about(_indicator_of(support, problem.varies))
+    cells = enumerated(problem, "counting", obstacle).cells
+    return int(np.count_nonzero(cells)) * (everything // cells.size), "enumeration"
+
+
+def _indicator_of(support: Support, varies: Bools) -> Circuit:
+    """Each non-zero weight as 1. A constant keeps one term, so that it is 0 or 1 too."""
+    graph, kept = support.graph, support.kept
+    is_constant = (graph.kinds == SUM) & ~varies
+    if is_constant.any():
+        counts, before = np.diff(graph.offsets), np.concatenate([[0], np.cumsum(kept)])
+        is_first = before[:-1] == np.repeat(before[graph.offsets[:-1]], counts)
+        kept = kept & (is_first | ~np.repeat(is_constant, counts))
+    pool = WeightPool()
+    slot_weights = np.where(kept, np.int32(ONE), np.int32(pool.add(0)))
+    unit = replace(graph, slot_weights=slot_weights, weights=pool.table())
+    return Circuit(unit, support.circuit.variables, support.circuit._ids)
+
+
+def _sum_of_ones(circuit: Circuit, assignments: int, problem: Problem) -> int | Number:
+    if problem.exact and worth_compiling(len(circuit._graph.targets)):
+        bits = assignments.bit_length()
+        if bits > 8 * BITS_PER_PRIME:  # the count itself is often far shorter
+            estimate = FloatPass(circuit, budget=problem.budget).root().times(assignments)
+            bits = max(0, math.frexp(estimate.mantissa)[1] + estimate.exponent + 1)
+        if bits < _MOST_PRIMES * BITS_PER_PRIME:
+            return whole_total(circuit, assignments, bits, problem.budget)
+    return mean_output(circuit, problem).times(assignments)
+
+
+def _is_provably_full(support: Support, problem: Problem) -> bool:
+    budget = problem.budget.at_most(_SOLVER_SECONDS)
+    with suppress(OutOfTime), SupportSolver(support, budget) as solver:
+        return solver.find(zero=[support.graph.root]) is None
+    return False

@@ -1,0 +1,93 @@
+"""The route that needs no structure: the table of outputs at every assignment left open."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
+
+from circuitcheck.engine.exact import Integers, cell_bytes, exact_table
+from circuitcheck.engine.numbers import Exact, Number, Wide
+from circuitcheck.engine.rationals import Rationals
+from circuitcheck.engine.rows import exact_outputs
+from circuitcheck.errors import LimitError
+from circuitcheck.ir.arrays import Floats, Indices, Int32s
+from circuitcheck.limits import MAX_WORKING_BYTES
+from circuitcheck.queries.problem import Obstacle, Problem
+from circuitcheck.structure.decomposability import StructureError
+
+
+@dataclass(frozen=True)
+class Enumeration:
+    """`cells` has an axis for each of the problem's `axes`. An output is a cell times `unit`."""
+
+    problem: Problem
+    cells: Integers
+    unit: Exact
+
+    def number(self, cells: int) -> Number:
+        """What a sum of cells stands for."""
+        if self.problem.exact:
+            return self.unit.times(cells)
+        mantissa, exponent = Wide.of(cells, int(self.unit.bottom))
+        return Wide(mantissa, exponent + self.unit.twos)
+
+    def probabilities(self) -> Floats:
+        """Each cell's share of the total, in a flat array."""
+        return np.asarray(self.cells.reshape(-1) / self.cells.sum(), np.float64)
+
+    def keeping(self, variables: Collection[int]) -> Integers:
+        """The cells, summed over the axes of all other variables."""
+        others = tuple(i for i, axis in enumerate(self.problem.axes) if axis not in variables)
+        return np.asarray(self.cells.sum(others), object)
+
+
+def enumerated(problem: Problem, query: str, obstacle: Obstacle | None) -> Enumeration:
+    """The table, which `query` needs because of `obstacle`, or else the refusal."""
+    if obstacle is not None and not problem.enumerable:
+        raise problem.refusal(query, obstacle)
+    cells, unit = _exact_cells(problem)
+    shape = [problem.variables.sizes[variable] for variable in problem.axes]
+    return Enumeration(problem, cells.reshape(shape), unit)
+
+
+def distribution(problem: Problem, query: str, obstacle: Obstacle) -> Enumeration:
+    """A table that can be normalised. Negative weights pass only if no output is negative."""
+    table = enumerated(problem, query, problem.negative or obstacle)
+    if np.any(table.cells < 0):
+        raise StructureError(
+            f"{query} needs non-negative weights, but {problem.negative}, "
+            "and some outputs are negative.",
+            problem.negative,
+        )
+    if not np.any(table.cells):
+        raise problem.impossible()
+    return table
+
+
+def rows_at(problem: Problem, cells: Indices) -> Int32s:
+    """The assignments at these places in the flat table. Other variables take their first value."""
+    rows = np.zeros((len(cells), len(problem.variables)), np.int32)
+    for variable in reversed(problem.axes):
+        cells, rows[:, variable] = np.divmod(cells, problem.variables.sizes[variable])
+    return rows
+
+
+def _exact_cells(problem: Problem) -> tuple[Integers, Exact]:
+    rationals, count = Rationals(problem.circuit), problem.size(problem.axes)
+    if not rationals.may_explode:
+        _require_room(count, rationals.bits[-1])
+        table = exact_table(problem.circuit, problem.axes, None, problem.budget)
+        return table.numerators, Exact(1, 0, table.denominator)
+    outputs = exact_outputs(problem.circuit, rows_at(problem, np.arange(count)), problem.budget)
+    tops, twos, bottom = rationals.over_one_denominator(outputs)
+    return np.array(tops, object), Exact(1, twos, bottom)
+
+
+def _require_room(cells: int, bits: float) -> None:
+    if cells * cell_bytes(bits) > MAX_WORKING_BYTES:
+        raise LimitError(
+            f"the table of {cells:,} outputs would take over {MAX_WORKING_BYTES:,} bytes; "
+            "more evidence would make it smaller."
+        )

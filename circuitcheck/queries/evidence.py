@@ -1,0 +1,72 @@
+"""Evidence as users write it: `Rain=yes,X3=0`, or a mapping from names to values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import TypeAlias
+
+import numpy as np
+
+from circuitcheck.errors import InputError, quoted
+from circuitcheck.ir.variables import Variables, parse_setting
+
+Evidence: TypeAlias = str | Mapping[str, int | str] | None
+
+
+def read_evidence(variables: Variables, evidence: Evidence) -> dict[int, int]:
+    """From each observed variable's index to its value's. A label wins over an index.
+
+    >>> read_evidence(Variables({"a": 2, "Rain": ["no", "yes"]}), "Rain=yes, a=0")
+    {1: 1, 0: 0}
+    """
+    found: dict[int, int] = {}
+    for variable, value in _settings(variables, evidence):
+        if found.setdefault(variable, value) != value:
+            one, other = (shown(variables, {variable: v}) for v in (found[variable], value))
+            raise InputError(f"the evidence contradicts itself: it has both {one} and {other}.")
+    return found
+
+
+def _settings(variables: Variables, evidence: Evidence) -> Iterator[tuple[int, int]]:
+    if isinstance(evidence, str):
+        yield from _parse(variables, evidence)
+    elif isinstance(evidence, Mapping):
+        for name, value in evidence.items():
+            index = variables.index(name)
+            if isinstance(value, str) and value not in (variables.labels(name) or ()):
+                yield parse_setting(variables, f"{name}={value}")
+            else:
+                value = int(value) if isinstance(value, bool | np.bool_) else value
+                yield index, variables.value_index(name, value)
+    elif evidence is not None:
+        raise InputError(
+            f'evidence is text such as "Rain=yes,X3=0" or a mapping, not {quoted(evidence)}.'
+        )
+
+
+def _parse(variables: Variables, text: str) -> Iterator[tuple[int, int]]:
+    """A label can hold commas, as `(0,5]` does, so a piece without `=` may continue the last."""
+    settings: list[str] = []
+    for piece in text.split(","):
+        if settings and "=" not in piece and _continues(variables, f"{settings[-1]},{piece}"):
+            settings[-1] += f",{piece}"
+        elif piece.strip():
+            settings.append(piece)
+    return (parse_setting(variables, setting.strip()) for setting in settings)
+
+
+def _continues(variables: Variables, text: str) -> bool:
+    name, sign, value = map(str.strip, text.partition("="))
+    if not sign:
+        return any(other.startswith(name) for other in variables)
+    labels = variables.labels(name) if name in variables else None
+    return any(label.startswith(value) for label in labels or ())
+
+
+def shown(variables: Variables, evidence: Mapping[int, int], most: int = 6) -> str:
+    """Evidence for a message, with its end left out if it is long."""
+    settings = []
+    for variable, value in list(evidence.items())[:most]:
+        labels = variables.labels(name := variables.names[variable])
+        settings.append(f"{name}={labels[value] if labels else value}")
+    return ", ".join(settings + ["..."] * (len(evidence) > most))

@@ -1,0 +1,122 @@
+"""All marginals, from one pass up and one pass down.
+
+A decomposable circuit is affine in each variable's indicators. Its derivatives with respect to
+them, at the point where they are uniform, therefore give its mean output at each value.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from circuitcheck.engine.floating.single import FloatPass
+from circuitcheck.engine.rationals import ZERO, Ratio, Rationals
+from circuitcheck.engine.unfold import unfold
+from circuitcheck.ir.arrays import Floats, offsets_of, take_rows
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.graph import PRODUCT
+from circuitcheck.ir.weights import ONE
+from circuitcheck.queries.enumeration import distribution
+from circuitcheck.queries.evidence import Evidence
+from circuitcheck.queries.problem import Listener, Problem, posed
+from circuitcheck.queries.results import MarginalsResult, Method
+
+_ROUNDING_NOISE = 2.0**-48
+
+
+def marginals(
+    circuit: Circuit,
+    *,
+    given: Evidence = None,
+    exact: bool = True,
+    time_limit: float | None = None,
+    progress: Listener = None,
+) -> MarginalsResult:
+    """The distribution of each variable, conditioned on `given`.
+
+    Two passes if the circuit is decomposable with no negative weight; otherwise by enumeration.
+
+    >>> from circuitcheck.ir.builder import CircuitBuilder
+    >>> b = CircuitBuilder(["x", "y"])
+    >>> result = marginals(b.build(b.indicator("x") + b.indicator("x", 0) * b.indicator("y")))
+    >>> result.exact["y"]
+    [Fraction(1, 3), Fraction(2, 3)]
+    """
+    with posed(circuit, given, exact, time_limit, progress) as problem:
+        method: Method = "circuit"
+        shares: dict[int, list[float]] = {}
+        masses: dict[int, list[int]] = {}
+        if obstacle := problem.negative or problem.overlap:
+            table, method = distribution(problem, "a marginal", obstacle), "enumeration"
+            for done, variable in enumerate(problem.axes):
+                problem.budget.step("adding up the table", done, len(problem.axes))
+                masses[variable] = table.keeping([variable]).tolist()
+        elif exact:
+            masses = _exact_masses(problem)
+        else:
+            shares = _float_shares(problem)
+    for variable, size in enumerate(circuit.variables.sizes):
+        if variable in shares:
+            continue
+        if variable not in masses:  # it is observed, or else uniform
+            seen = problem.evidence.get(variable)
+            masses[variable] = [int(seen in (None, value)) for value in range(size)]
+        total = sum(masses[variable])
+        shares[variable] = [mass / total for mass in masses[variable]]
+    names = list(enumerate(circuit.variables))
+    return MarginalsResult(
+        marginals={name: shares[variable] for variable, name in names},
+        method=method,
+        _masses={name: masses[variable] for variable, name in names} if exact else None,
+    )
+
+
+def _exact_masses(problem: Problem) -> dict[int, list[int]]:
+    """For each variable that is read, integers in proportion to its values' probabilities."""
+    graph, sizes, rationals = problem.graph, problem.variables.sizes, Rationals(problem.circuit)
+    rationals.require_room(rationals.bits[-1] * sum(sizes[v] for v in problem.axes))
+    values = rationals.values(problem.budget)
+    if not values[graph.root][0]:
+        raise problem.impossible()
+    slopes: dict[int, list[Ratio]] = {v: [ZERO] * sizes[v] for v in problem.axes}
+    for node, derivative in unfold(graph, rationals, values, problem.varies, problem.budget):
+        if row := slopes.get(graph.leaf_variables.item(node)):
+            slots = graph.slots(node)
+            for value, weight in zip(
+                graph.targets[slots].tolist(), graph.slot_weights[slots].tolist(), strict=True
+            ):
+                row[value] = rationals.sum([row[value], derivative], [ONE, weight])
+    masses: dict[int, list[int]] = {}
+    while slopes:
+        problem.budget.step("collecting the marginals", len(masses), len(problem.axes))
+        variable, row = slopes.popitem()
+        (mean, *tops), _, _ = rationals.over_one_denominator([values[graph.root], *row])
+        bypassing = len(row) * mean - sum(tops)  # from terms that do not read the variable
+        masses[variable] = [len(row) * top + bypassing for top in tops]
+    return masses
+
+
+def _float_shares(problem: Problem) -> dict[int, list[float]]:
+    up = FloatPass(problem.circuit, budget=problem.budget)
+    if up.root().sign() == 0:
+        raise problem.impossible()
+    chosen, bypassing = leaf_flows(problem, up.flows(problem.varies))
+    sizes = np.array(problem.variables.sizes, np.int64)
+    starts = offsets_of(sizes)
+    shares = chosen + np.repeat(bypassing / sizes, sizes)
+    flat = (shares / np.repeat(np.add.reduceat(shares, starts[:-1]), sizes)).tolist()
+    bounds = starts.tolist()
+    return {variable: flat[bounds[variable] : bounds[variable + 1]] for variable in problem.axes}
+
+
+def leaf_flows(problem: Problem, flows: Floats) -> tuple[Floats, Floats]:
+    """The chance that a draw picks each value of each variable at a leaf, in one flat array, and
+    for each variable the chance that the draw meets none of its leaves."""
+    graph, sizes = problem.graph, np.array(problem.variables.sizes, np.int64)
+    starts, leaves = offsets_of(sizes), np.flatnonzero(graph.kinds < PRODUCT)
+    offsets, slots = take_rows(graph.offsets, leaves)
+    variables = np.repeat(graph.leaf_variables[leaves], np.diff(offsets))
+    chosen = np.bincount(starts[variables] + graph.targets[slots], flows[slots], starts[-1])
+    bypassing = 1.0 - np.bincount(variables, flows[slots], len(sizes))
+    is_smooth = problem.circuit._scopes(problem.budget).first_uneven_sum is None
+    bypassing[bypassing < (0.5 if is_smooth else _ROUNDING_NOISE)] = 0
+    return chosen.astype(np.float64), bypassing.astype(np.float64)

@@ -1,0 +1,86 @@
+"""Sums of outputs: the mass of some evidence, and the ratio of two masses."""
+
+from __future__ import annotations
+
+from circuitcheck.engine.floating.single import FloatPass
+from circuitcheck.engine.numbers import Number
+from circuitcheck.engine.rationals import Rationals
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.queries.enumeration import Enumeration, distribution, enumerated
+from circuitcheck.queries.evidence import Evidence, read_evidence
+from circuitcheck.queries.problem import Listener, Problem, posed
+from circuitcheck.queries.results import MassResult, Method, ProbabilityResult, fields_of
+
+
+def mass(
+    circuit: Circuit,
+    *,
+    given: Evidence = None,
+    exact: bool = True,
+    time_limit: float | None = None,
+    progress: Listener = None,
+) -> MassResult:
+    """The sum of the outputs at all assignments that agree with `given`, not normalised.
+
+    One pass if the circuit is decomposable, with weights of any sign; otherwise by enumeration.
+
+    >>> from circuitcheck.ir.builder import CircuitBuilder
+    >>> b = CircuitBuilder(["x", "unread"])
+    >>> mass(b.build(b.categorical("x", [2, "1/3"])), given="x=1").value
+    Fraction(2, 3)
+    """
+    with posed(circuit, given, exact, time_limit, progress) as problem:
+        total, method = total_mass(problem, "the mass")
+        return MassResult(**fields_of(total), method=method)
+
+
+def probability(
+    circuit: Circuit,
+    of: Evidence,
+    *,
+    given: Evidence = None,
+    exact: bool = True,
+    time_limit: float | None = None,
+    progress: Listener = None,
+) -> ProbabilityResult:
+    """The probability of the event `of` under the normalised circuit, conditioned on `given`.
+
+    Two passes if the circuit is decomposable with no negative weight; otherwise by enumeration.
+
+    >>> from circuitcheck.ir.builder import CircuitBuilder
+    >>> b = CircuitBuilder({"Rain": ["no", "yes"]})
+    >>> probability(b.build(b.categorical("Rain", [3, 1])), {"Rain": "yes"}).value
+    Fraction(1, 4)
+    """
+    with posed(circuit, given, exact, time_limit, progress) as problem:
+        event = read_evidence(circuit.variables, of)
+        method: Method
+        if obstacle := problem.negative or problem.overlap:
+            whole, method = _sum_of(distribution(problem, "a probability", obstacle)), "enumeration"
+        else:
+            whole, method = total_mass(problem, "a probability")
+        if whole.sign() == 0:
+            raise problem.impossible()
+        if any(problem.evidence.get(index, value) != value for index, value in event.items()):
+            part = whole.times(0)
+        else:
+            part, _ = total_mass(problem.given(event), "a probability")
+        return ProbabilityResult(**fields_of(part.over(whole)), method=method)  # type: ignore[arg-type]
+
+
+def total_mass(problem: Problem, query: str) -> tuple[Number, Method]:
+    if problem.overlap:
+        return _sum_of(enumerated(problem, query, problem.overlap)), "enumeration"
+    return mean_output(problem.circuit, problem).times(problem.size(problem.free)), "circuit"
+
+
+def mean_output(circuit: Circuit, problem: Problem) -> Number:
+    """The mean of a decomposable circuit's outputs, in the problem's arithmetic."""
+    if problem.exact:
+        return Rationals(circuit).root(problem.budget)
+    return FloatPass(circuit, budget=problem.budget).root()
+
+
+def _sum_of(table: Enumeration) -> Number:
+    problem = table.problem
+    return table.number(table.cells.sum()).times(problem.size({*problem.free} - {*problem.axes}))

@@ -1,0 +1,183 @@
+"""A circuit with the evidence put in, and what has been established about it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from circuitcheck._numerals import product_of
+from circuitcheck.engine.conditioning import conditioned
+from circuitcheck.ir.arrays import Bools
+from circuitcheck.ir.circuit import Circuit, require_circuit
+from circuitcheck.ir.scopes import EMPTY
+from circuitcheck.limits import (
+    DEFAULT_SEARCH_SECONDS,
+    MAX_EXACT_CELLS,
+    Budget,
+    OutOfTime,
+    Progress,
+    answering,
+)
+from circuitcheck.queries.evidence import Evidence, read_evidence, shown
+from circuitcheck.queries.results import ImpossibleEvidenceError
+from circuitcheck.structure.decomposability import Overlap, StructureError, find_overlap
+from circuitcheck.structure.determinism import (
+    Collision,
+    find_nondeterminism,
+    find_unseparated_sum,
+)
+from circuitcheck.structure.implied import compare_terms
+from circuitcheck.structure.weights import NegativeWeight, find_negative_weight
+
+Listener = Callable[[Progress], None] | None
+
+
+class Undecided:
+    """Determinism was neither proved nor refuted, on a domain that can be enumerated."""
+
+
+Obstacle = Overlap | Collision | NegativeWeight | Undecided
+
+_PATIENCE_SECONDS = 10.0
+_NEEDS = {
+    Overlap: "a decomposable circuit",
+    Collision: "a deterministic circuit",
+    NegativeWeight: "non-negative weights",
+}
+
+
+class Problem:
+    """`circuit` has the evidence put in, which can give it properties that the original lacks."""
+
+    def __init__(
+        self,
+        original: Circuit,
+        evidence: Mapping[int, int],
+        exact: bool,
+        budget: Budget,
+        search_budget: Callable[[], Budget],
+    ) -> None:
+        self.original, self.evidence, self.exact = original, evidence, exact
+        self.budget, self.search_budget = budget, search_budget
+        self.circuit = conditioned(original, evidence)
+        self.graph, self.variables = self.circuit._graph, original.variables
+
+    def given(self, more: Mapping[int, int]) -> Problem:
+        evidence = {**self.evidence, **more}
+        return Problem(self.original, evidence, self.exact, self.budget, self.search_budget)
+
+    def about(self, circuit: Circuit) -> Problem:
+        """The same evidence and budget, for a circuit that already has the evidence put in."""
+        other = Problem(circuit, {}, self.exact, self.budget, self.search_budget)
+        other.evidence = self.evidence
+        return other
+
+    @cached_property
+    def free(self) -> list[int]:
+        """The variables without evidence."""
+        return [index for index in range(len(self.variables)) if index not in self.evidence]
+
+    @cached_property
+    def axes(self) -> list[int]:
+        """The variables that the output can still depend on."""
+        return [index for index in self.graph.read_variables() if self.variables.sizes[index] > 1]
+
+    def size(self, variables: Collection[int]) -> int:
+        """The number of assignments to some variables."""
+        return product_of(map(self.variables.sizes.__getitem__, variables))
+
+    @cached_property
+    def enumerable(self) -> bool:
+        return self.size(self.axes) <= MAX_EXACT_CELLS
+
+    @cached_property
+    def overlap(self) -> Overlap | None:
+        return find_overlap(self.circuit, self.budget)
+
+    @cached_property
+    def negative(self) -> NegativeWeight | None:
+        return find_negative_weight(self.circuit)
+
+    @cached_property
+    def varies(self) -> Bools:
+        """The nodes that read some variable. The others are constants."""
+        varies: Bools = self.circuit._scopes(self.budget).of_node != EMPTY
+        return varies
+
+    @cached_property
+    def collision(self) -> Collision | Undecided | None:
+        """What stands against determinism. If enumeration can serve, it is not sought for long."""
+        if not self.enumerable:
+            return self._find_collision(self.search_budget())
+        try:
+            return self._find_collision(self.budget.at_most(_PATIENCE_SECONDS))
+        except OutOfTime:
+            return Undecided()
+
+    def is_deterministic(self, seconds: float) -> bool:
+        """Whether determinism can be proved in this time."""
+        try:
+            return self._find_collision(self.budget.at_most(seconds)) is None
+        except OutOfTime:
+            return False
+
+    def _find_collision(self, budget: Budget) -> Collision | None:
+        """Sums of constants may overlap, unless they can cancel."""
+        found = find_nondeterminism(self.circuit, budget)
+        if found is None:
+            return None
+        if self.negative is None and find_unseparated_sum(self.circuit, self.free, budget) is None:
+            return None
+        observed = {self.variables.names[index]: value for index, value in self.evidence.items()}
+        return replace(found, assignment=found.assignment | observed)
+
+    def doubtful_sums(self, variables: Collection[int]) -> Bools:
+        """The sums whose terms the variables do not plainly tell apart."""
+        doubtful = np.zeros(len(self.graph), np.bool_)
+        compare_terms(self.circuit, variables, lambda sum, _: doubtful.put(sum, True), self.budget)
+        return doubtful
+
+    def refusal(self, query: str, obstacle: Obstacle) -> StructureError:
+        """`query` is the subject of "... needs"."""
+        bits = math.log2(self.size(self.axes))
+        return StructureError(
+            f"{query} needs {_NEEDS[type(obstacle)]}, but {obstacle}. Enumeration would serve up "
+            f"to 2^{math.log2(MAX_EXACT_CELLS):.3g} assignments, and here are 2^{bits:.4g}; "
+            "more evidence would leave fewer.",
+            obstacle,
+        )
+
+    def impossible(self) -> ImpossibleEvidenceError:
+        if not self.evidence:
+            return ImpossibleEvidenceError(
+                "the circuit is zero everywhere, so it has no distribution."
+            )
+        return ImpossibleEvidenceError(
+            f"the evidence {shown(self.variables, self.evidence)} is impossible: "
+            "the circuit is zero at every assignment that agrees with it."
+        )
+
+
+@contextmanager
+def posed(
+    circuit: Circuit, given: Evidence, exact: bool, time_limit: float | None, progress: Listener
+) -> Iterator[Problem]:
+    """The problem that a query's arguments pose.
+
+    A time limit bounds all the work. Without one, only a search that may never end is bounded.
+    """
+    require_circuit(circuit)
+    budget = Budget(time_limit, progress)
+
+    def search_budget() -> Budget:
+        return Budget(DEFAULT_SEARCH_SECONDS, progress) if time_limit is None else budget
+
+    with answering(time_limit):
+        yield Problem(
+            circuit, read_evidence(circuit.variables, given), exact, budget, search_budget
+        )

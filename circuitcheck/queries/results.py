@@ -1,0 +1,182 @@
+"""What queries return. Attributes are the keys of the commands' JSON."""
+
+from __future__ import annotations
+
+import builtins
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from circuitcheck._numerals import format_exact
+from circuitcheck.engine.numbers import Exact, Number, reduced
+from circuitcheck.errors import PreconditionError
+from circuitcheck.ir.arrays import Floats
+
+Method: TypeAlias = Literal["circuit", "full-support", "enumeration", "branch-and-bound"]
+"""`circuit` is a pass or two over the edges. docs/queries.md describes the others."""
+
+
+class ImpossibleEvidenceError(PreconditionError):
+    """The evidence has probability zero, so nothing can be conditioned on it."""
+
+
+def fields_of(number: Number) -> dict[str, Any]:
+    return {"value": number.fraction(), "float": number.to_float(), "log": number.log()}
+
+
+def brief(value: int | Fraction | None, log: float | None = None) -> str:
+    """A number for a person to read: whole if short, and else rounded, whatever its size.
+
+    >>> brief(Fraction(2, 6)), brief(-(10**30)), brief(None, 1000.0)
+    ('1/3', 'about -1e+30', 'about 1.970071114e+434')
+    """
+    sign = ""
+    if value is not None:
+        if max(abs(value.numerator), value.denominator) < 10**24:
+            return format_exact(value)
+        sign = "-" * (value < 0)
+        log = Exact(abs(value.numerator), 0, value.denominator).log()
+    if log is None or log == -math.inf:
+        return "negative" if log is None else "0"
+    if abs(log) < 700:
+        return f"about {sign}{math.exp(log):.10g}"
+    tens, rest = divmod(log / math.log(10), 1)
+    digits = max(1, min(10, 14 - len(str(int(abs(log))))))  # a large logarithm leaves fewer
+    return f"about {sign}{10**rest:.{digits}g}e{int(tens):+d}"
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class _Quantity:
+    value: int | Fraction | None
+    float: builtins.float
+    """The nearest float, which is 0 or infinite where the number is out of range."""
+    log: builtins.float | None
+    """The natural logarithm, which is never out of range, or None for a negative number."""
+    method: Method
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {brief(self.value, self.log)}, by {self.method}>"
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class CountResult(_Quantity):
+    """The number of assignments with non-zero output. Floating point leaves `value` None."""
+
+    value: int | None
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class MassResult(_Quantity):
+    """A sum of outputs, not normalised. Floating point leaves `value` None."""
+
+    value: Fraction | None
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class ProbabilityResult(_Quantity):
+    """A probability under the normalised circuit. Floating point leaves `value` None."""
+
+    value: Fraction | None
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class MarginalsResult:
+    """For each variable, the probability of each of its values."""
+
+    marginals: dict[str, list[float]]
+    method: Method
+    _masses: Mapping[str, Sequence[int]] | None
+
+    @cached_property
+    def exact(self) -> dict[str, list[Fraction]] | None:
+        """The marginals as fractions, reduced at the first use. Floating point leaves None."""
+        if self._masses is None:
+            return None
+        totals = {name: sum(masses) for name, masses in self._masses.items()}
+        return {
+            name: [reduced(mass, totals[name]) for mass in masses]
+            for name, masses in self._masses.items()
+        }
+
+    def __repr__(self) -> str:
+        return f"<MarginalsResult: {len(self.marginals)} variables, by {self.method}>"
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class MapResult(_Quantity):
+    """An assignment, from name to index, and its `value`, which is not normalised.
+
+    If `optimal` is false, the search was stopped, and this is only the best that it found. The
+    maximum is then from `lower` to `upper`. Floating point leaves these two and `value` None.
+    """
+
+    value: Fraction | None
+    assignment: dict[str, int]
+    optimal: bool
+    lower: Fraction | None
+    upper: Fraction | None
+    log_upper: builtins.float | None
+    obstacle: str | None
+    """Why the search stopped early."""
+
+    def __repr__(self) -> str:
+        found = brief(self.value, self.log)
+        if self.optimal:
+            return f"<MapResult: {found}, by {self.method}>"
+        return f"<MapResult: from {found} to {brief(self.upper, self.log_upper)}, not settled>"
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class LikelihoodResult:
+    """The mean over the rows of the logarithm of the circuit's output, not normalised."""
+
+    rows: int
+    mean_log_likelihood: float
+    impossible_rows: int
+    """How many rows have the output 0, which makes the mean minus infinity."""
+    method: Method
+    arithmetic: Literal["exact", "bounded", "float"]
+    """`bounded` is floating point whose `error_bound` was proved to be within the tolerance."""
+    error_bound: float | None
+    """On the error of the mean. None where negative weights allow no bound."""
+    _logs: Floats
+
+    @property
+    def log_likelihoods(self) -> Floats:
+        """One for each row."""
+        return self._logs
+
+    def __repr__(self) -> str:
+        return (
+            f"<LikelihoodResult: mean {self.mean_log_likelihood!r} over {self.rows} rows, "
+            f"{self.arithmetic}>"
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class SampleResult:
+    """`samples[i, j]` is the index of the value of `variables[j]` in draw i."""
+
+    variables: tuple[str, ...]
+    samples: NDArray[np.int32]
+    seed: int
+    """Passing this seed again repeats the draws."""
+    method: Method
+
+    def __repr__(self) -> str:
+        return f"<SampleResult: {len(self.samples)} draws, seed {self.seed}, by {self.method}>"
+
+
+@dataclass(frozen=True, kw_only=True)
+class EntropyResult:
+    """The entropy of the normalised circuit: `entropy` in nats, and the same in `bits`."""
+
+    entropy: float
+    bits: float
+    method: Method

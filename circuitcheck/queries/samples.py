@@ -1,0 +1,117 @@
+"""Draws from the normalised circuit, from the root down."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from circuitcheck._jit import array_loop
+from circuitcheck.engine.floating.single import FloatPass
+from circuitcheck.engine.growth import pile_up
+from circuitcheck.errors import InputError, LimitError, quoted
+from circuitcheck.ir.arrays import Bools, Bytes, Floats, Int32s, Int64s
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.graph import PRODUCT
+from circuitcheck.ir.variables import is_integer
+from circuitcheck.limits import MAX_DATA_CELLS
+from circuitcheck.queries.enumeration import distribution, rows_at
+from circuitcheck.queries.evidence import Evidence
+from circuitcheck.queries.problem import Listener, Problem, posed
+from circuitcheck.queries.results import Method, SampleResult
+from circuitcheck.seeds import chosen_seed
+
+_CHOICES_PER_STEP = 1 << 20
+
+
+def sample(
+    circuit: Circuit,
+    draws: int = 1,
+    *,
+    given: Evidence = None,
+    seed: int | None = None,
+    time_limit: float | None = None,
+    progress: Listener = None,
+) -> SampleResult:
+    """Independent draws from the normalised circuit, conditioned on `given`.
+
+    It needs a decomposable circuit with no negative weight, or else it enumerates. The chance of
+    each choice is rounded to a float.
+
+    >>> from circuitcheck.ir.builder import CircuitBuilder
+    >>> b = CircuitBuilder(["x", "y"])
+    >>> same = b.sum(b.indicator("x", value) * b.indicator("y", value) for value in (0, 1))
+    >>> sample(b.build(same), 2, given="y=1").samples.tolist()
+    [[1, 1], [1, 1]]
+    """
+    if not is_integer(draws) or draws < 0:
+        raise InputError(f"the number of draws must be a whole number, not {quoted(draws)}.")
+    seed = chosen_seed(seed)
+    random = np.random.default_rng(seed)
+    with posed(circuit, given, True, time_limit, progress) as problem:
+        sizes = np.array(circuit.variables.sizes, np.int32)
+        if int(draws) * max(len(sizes), 1) > MAX_DATA_CELLS:
+            raise LimitError(f"the draws would hold over {MAX_DATA_CELLS:,} values; ask for fewer.")
+        # A variable that a draw never meets is uniform.
+        rows = random.integers(0, sizes, (draws, len(sizes)), np.int32)
+        method: Method = "circuit"
+        if obstacle := problem.negative or problem.overlap:
+            shares = distribution(problem, "sampling", obstacle).probabilities()
+            drawn = rows_at(problem, random.choice(len(shares), draws, p=shares))
+            rows[:, problem.axes], method = drawn[:, problem.axes], "enumeration"
+        else:
+            _draw_from_root(problem, random, rows)
+    rows[:, list(problem.evidence)] = list(problem.evidence.values())
+    return SampleResult(variables=circuit.variables.names, samples=rows, seed=seed, method=method)
+
+
+def _draw_from_root(problem: Problem, random: np.random.Generator, rows: Int32s) -> None:
+    graph, varies = problem.graph, problem.varies
+    up = FloatPass(problem.circuit, budget=problem.budget)
+    if up.root().sign() == 0:
+        raise problem.impossible()
+    _accumulate(graph.offsets, up.shares)
+    chooses = (varies & (graph.kinds != PRODUCT)).astype(np.float64)
+    most = int(pile_up(graph, np.zeros(len(graph.weights)), chooses)[graph.root])
+    columns = graph.kinds, graph.leaf_variables, graph.offsets, graph.targets
+    step = max(1, _CHOICES_PER_STEP // (most + 1))
+    for first in range(0, len(rows), step):
+        problem.budget.step("drawing", first, len(rows))
+        part = rows[first : first + step]
+        _walk(*columns, varies, up.shares, random.random((len(part), most)), part)
+
+
+@array_loop
+def _accumulate(offsets: Int64s, shares: Floats) -> None:
+    for node in range(len(offsets) - 1):
+        for slot in range(offsets[node] + 1, offsets[node + 1]):
+            shares[slot] += shares[slot - 1]
+
+
+@array_loop
+def _walk(
+    kinds: Bytes,
+    leaf_variables: Int32s,
+    offsets: Int64s,
+    targets: Int32s,
+    varies: Bools,
+    running: Floats,
+    uniforms: Floats,
+    rows: Int32s,
+) -> None:
+    stack = np.empty(rows.shape[1] + 1, np.int64)  # its nodes have disjoint, non-empty scopes
+    for row in range(len(rows)):
+        stack[0], depth, used = len(kinds) - 1, int(varies[-1]), 0
+        while depth:
+            depth -= 1
+            node = stack[depth]
+            start, end = offsets[node], offsets[node + 1]
+            if kinds[node] != PRODUCT:
+                # In (0, total], so that a slot whose share is zero is never the first to reach it.
+                point = (1 - uniforms[row, used]) * running[end - 1]
+                start += np.searchsorted(running[start:end], point)
+                end, used = start + 1, used + 1
+            for slot in range(start, end):
+                if kinds[node] < PRODUCT:
+                    rows[row, leaf_variables[node]] = targets[slot]
+                elif varies[targets[slot]]:
+                    stack[depth] = targets[slot]
+                    depth += 1

@@ -1,0 +1,119 @@
+"""The evidence for a rank, as the verifier reads it. It claims only what that can confirm."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from circuitcheck._numerals import format_exact, product_of
+from circuitcheck.engine.exact import cell_bytes
+from circuitcheck.engine.modular.matrix import Block, Probes
+from circuitcheck.engine.modular.program import MIXED, A, B
+from circuitcheck.engine.modular.residues import Residues
+from circuitcheck.engine.modular.tapes import Tape
+from circuitcheck.limits import MAX_EXACT_CELLS
+from circuitcheck.rank import trials
+from circuitcheck.rank.bounds import Bounder
+from circuitcheck.rank.conditional import Conditional
+from circuitcheck.rank.estimate import Estimate, Minor
+from circuitcheck.rank.generic_bound import SATURATED, generic_bounds
+from circuitcheck.rank.inquiry import Inquiry
+from circuitcheck.rank.probes import AssignmentProbes, ListedProbes
+from circuitcheck.rank.target import Target
+
+Evidence = dict[str, Any]
+
+_MOST_FACTORISING_WORK = 1 << 32  # bytes of arithmetic: the verifier needs up to a minute for it
+
+
+def claim_of(inquiry: Inquiry) -> Evidence:
+    """The search is over, so its time limit no longer counts."""
+    factors, lowers, uppers = [], [], []
+    for nodes, target, estimate in inquiry.parts:
+        target.job = replace(target.job, budget=target.job.budget.without_deadline())
+        upper, bound = _best_bound(target, estimate)
+        minor = _minor(target, estimate.minor) if estimate.lower and estimate.minor else None
+        factors.append({"nodes": nodes, "minor": minor, "bound": bound})
+        lowers.append(estimate.lower if minor else 0)
+        uppers.append(upper)
+    lower, upper = product_of(lowers), product_of(uppers)
+    return {
+        "cut": inquiry.cut,
+        "conditional": inquiry.predicted,
+        "rank": format_exact(lower) if lower == upper else None,
+        "lower": format_exact(lower),
+        "upper": format_exact(upper),
+        "factors": factors,
+    }
+
+
+def _minor(target: Target, minor: Minor) -> Evidence:
+    from flint import nmod_mat
+
+    prime, chosen, size = minor.prime, {A: minor.rows, B: minor.columns}, len(minor.rows)
+    probes: Probes
+    if isinstance(minor.probes, AssignmentProbes):
+        listed = {side: minor.probes.assignments(side, chosen[side]) for side in chosen}
+        probes = ListedProbes(target.circuit, target.axes, listed)
+    else:
+
+        def probes(tape: Tape, numbers: Sequence[int]) -> Residues:
+            return minor.probes(tape, [chosen.get(tape.side, [0])[n] for n in numbers])
+
+    def integers(residues: Residues) -> Any:
+        return (residues.astype(np.int64) % prime).tolist()
+
+    def side(tape: Tape) -> Evidence:
+        names = (target.circuit.variables.names[v] for v in tape.input_variables.tolist())
+        indicators = list(zip(names, tape.input_values.tolist(), strict=True))
+        return {"indicators": indicators, "probes": integers(probes(tape, range(size)))}
+
+    block = Block(range(size), range(size), np.empty((size, size)))
+    target.entries(prime, probes).fill([block], "writing the certificate")
+    return {
+        "prime": prime,
+        "determinant": int(nmod_mat(integers(block.out), prime).det()),
+        "rows": side(target.plan.tapes[A]),
+        "columns": side(target.plan.tapes[B]),
+    }
+
+
+def _best_bound(target: Target, estimate: Estimate) -> tuple[int, Evidence]:
+    """The least upper bound for which there is evidence; of equal ones, the simplest."""
+    known: list[tuple[int, Evidence]] = [(min(target.shape), {"kind": "smaller-side"})]
+    if not isinstance(target, Conditional) and estimate.lower < known[0][0]:
+        in_a = target.sides == A
+        with warnings.catch_warnings(action="ignore"):  # the search has given them already
+            bounds = Bounder(target.circuit, target.job.budget).across(in_a)
+        if bounds.vtree is not None and bounds.min_cut is not None:
+            edges = [node for node, _ in bounds.cut_edges]
+            vtree = {"postorder": bounds.vtree.postorder}
+            known.append((bounds.min_cut, {"kind": "min-cut", "vtree": vtree, "edges": edges}))
+        if (terms := int(generic_bounds(target.circuit._graph, in_a)[-1])) < SATURATED:
+            known.append((terms, {"kind": "terms"}))
+    best = min(known, key=lambda option: option[0])
+    is_settled = estimate.is_proved or estimate.error is not None
+    if is_settled and estimate.lower < best[0] and _is_worth_factorising(target, estimate.lower):
+        return estimate.lower, {"kind": "factorisation", "pivots": _pivots(target, estimate.lower)}
+    return best
+
+
+def _is_worth_factorising(target: Target, rank: int) -> bool:
+    if target.cells > MAX_EXACT_CELLS:
+        return False
+    evaluating = len(target.plan.tapes[MIXED].steps) * cell_bytes(target.height(1))
+    eliminating = 8 * rank * cell_bytes(rank * target.height(rank))
+    return target.cells * (evaluating + eliminating) <= _MOST_FACTORISING_WORK
+
+
+def _pivots(target: Target, rank: int) -> list[tuple[int, int]]:
+    """Rows and columns of the table at which elimination takes it apart."""
+    estimate = Estimate(rank, "", "enumerate")
+    for _ in trials.enumerate_modulo(target, estimate):
+        pass
+    minor = estimate.minor
+    return list(zip(minor.rows, minor.columns, strict=True)) if minor else []

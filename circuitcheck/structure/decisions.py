@@ -1,0 +1,70 @@
+"""The commonest kind of determinism, in one compiled pass: each sum branches on a variable.
+
+Compilers write d-DNNFs so: every term of a sum is a product that holds, at or near its top, an
+indicator for a different value of one variable.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from circuitcheck._jit import compiled, worth_compiling
+from circuitcheck.ir.arrays import Bools, Bytes, Int32s, Int64s
+from circuitcheck.ir.graph import INDICATOR, PRODUCT, SUM
+from circuitcheck.structure.support import Support
+
+_NEAR, _FAR = 16, 4096  # how many factors of a term to look at, at first and at most
+_MOST_VALUES = 63
+
+
+def is_all_decisions(support: Support) -> bool:
+    """True proves determinism. False proves nothing, and a small circuit is not even looked at."""
+    graph, variables = support.graph, len(support.circuit.variables)
+    if not worth_compiling(len(graph.targets)):
+        return False
+    columns = graph.kinds, graph.leaf_variables, graph.offsets, graph.targets
+    return _all_decisions(*columns, support.kept, variables)
+
+
+@compiled
+def _all_decisions(
+    kinds: Bytes,
+    leaf_variables: Int32s,
+    offsets: Int64s,
+    targets: Int32s,
+    kept: Bools,
+    variables: int,
+) -> bool:
+    # A variable stays in the running while each term in turn gives it a value not yet `taken`.
+    last_turn, taken = np.full(variables, -2), np.zeros(variables, np.int64)
+    queue, turn = np.empty(_FAR, np.int32), 0
+    for node in range(len(kinds)):
+        if kinds[node] != SUM or np.count_nonzero(kept[offsets[node] : offsets[node + 1]]) < 2:
+            continue
+        for reach in (_NEAR, _FAR):
+            first_turn, is_running = turn, True
+            for slot in range(offsets[node], offsets[node + 1]):
+                if not (kept[slot] and is_running):
+                    continue
+                queue[0], seen, queued, is_running = targets[slot], 0, 1, False
+                while seen < queued:
+                    factor, seen = queue[seen], seen + 1
+                    start, variable = offsets[factor], leaf_variables[factor]
+                    if kinds[factor] == PRODUCT:
+                        for below in range(start, min(offsets[factor + 1], start + reach - queued)):
+                            queue[queued] = targets[below]
+                            queued += 1
+                    elif kinds[factor] == INDICATOR and targets[start] < _MOST_VALUES:
+                        value = 1 << targets[start]
+                        if turn == first_turn:
+                            taken[variable] = 0
+                        elif last_turn[variable] != turn - 1 or taken[variable] & value:
+                            continue
+                        taken[variable] |= value
+                        last_turn[variable], is_running = turn, True
+                turn += 1
+            if is_running:
+                break
+        if not is_running:
+            return False
+    return True

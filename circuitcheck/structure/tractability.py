@@ -1,0 +1,52 @@
+"""Which queries a circuit's structure makes tractable, and what serves the others."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from circuitcheck._numerals import product_of
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.limits import MAX_EXACT_CELLS
+from circuitcheck.structure.support import Support
+
+_DISTRIBUTION = ("decomposable", "non_negative")
+_NEEDS = {
+    "likelihood": (),
+    "mass": ("decomposable",),
+    "probability": _DISTRIBUTION,
+    "marginals": _DISTRIBUTION,
+    "sample": _DISTRIBUTION,
+    "count": ("decomposable", "deterministic"),
+    "map": (*_DISTRIBUTION, "deterministic"),
+    "entropy": (*_DISTRIBUTION, "deterministic"),
+}
+
+
+@dataclass(frozen=True)
+class Tractability:
+    """`route` is `circuit` for time linear in the edges, a slower exact one, or None.
+
+    `lacks` names the properties that the linear route needs and that are false or unknown.
+    """
+
+    route: Literal["circuit", "enumeration", "branch-and-bound"] | None
+    lacks: tuple[str, ...]
+
+
+def tractability(circuit: Circuit, holds: Mapping[str, bool | None]) -> dict[str, Tractability]:
+    sizes = circuit.variables.sizes
+    enumerable = product_of(sizes[v] for v in circuit._graph.read_variables()) <= MAX_EXACT_CELLS
+    found = {}
+    for query, needs in _NEEDS.items():
+        lacks = tuple(name for name in needs if not holds[name])
+        if query == "count" and lacks and holds["non_negative"] and Support(circuit).is_full():
+            lacks = ()
+        if not lacks:
+            found[query] = Tractability("circuit", ())
+        elif query == "map" and lacks == ("deterministic",):
+            found[query] = Tractability("branch-and-bound", lacks)
+        else:
+            found[query] = Tractability("enumeration" if enumerable else None, lacks)
+    return found
