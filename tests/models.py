@@ -59,3 +59,11 @@ def copy(pairs, symbols):
         return b.sum(b.indicator(f"a{i}", v) * b.indicator(f"b{i}", v) for v in range(symbols))
 
     return b.build(b.product(equal(i) / symbols for i in range(pairs)))
+
+
+def mixture():
+    """Two overlapping products. Its table is 17/60, 53/120, 2/15, 17/120."""
+    b = CircuitBuilder(["x", "y"])
+    one = b.product([b.bernoulli("x", "1/2"), b.bernoulli("y", "1/3")], id="one")
+    other = b.product([b.bernoulli("x", "1/5"), b.bernoulli("y", "2/3")], id="other")
+    return b.build(b.sum([one, other], ["1/4", "3/4"], id="top"))

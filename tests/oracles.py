@@ -85,3 +85,17 @@ def polynomial(circuit, indicators):
                 sum((w * x for w, x in zip(node.weights, terms, strict=True)), Fraction())
             )
     return values[-1]
+
+
+def completions(circuit, evidence):
+    """Each assignment that agrees with the evidence, with its output."""
+    points = (p for p in assignments(circuit.variables) if evidence.items() <= p.items())
+    return [(point, evaluate(circuit, point)) for point in points]
+
+
+def mass(circuit, evidence):
+    return sum((output for _, output in completions(circuit, evidence)), Fraction(0))
+
+
+def log(number):
+    return math.log(number.numerator) - math.log(number.denominator) if number else -math.inf

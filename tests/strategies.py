@@ -123,3 +123,46 @@ def circuits(
             if chance(2):
                 root = b.sum([root, on_any_vtree(read)], [draw(weight), draw(weight)])
     return b.build(root)
+
+
+@st.composite
+def deterministic_circuits(draw, signed=False, max_variables=5):
+    """Decision diagrams in any order, with products, shared nodes and variables left out."""
+    variables = draw(domains(1, max_variables))
+    b, weight, made = CircuitBuilder(variables), weights(signed), {}
+
+    def over(names):
+        pool = made.setdefault(frozenset(names), [])
+        shape = draw(st.sampled_from(["decide", "decide", "split", "skip", "share"]))
+        if not names:
+            return b.sum([b.product([])], [draw(weight)])
+        first, *rest = draw(st.permutations(names))
+        if shape == "share" and pool:
+            return draw(st.sampled_from(pool))
+        if shape == "skip":
+            return over(rest)
+        if shape == "split":
+            leaf = b.categorical(first, [draw(weight) for _ in range(variables[first])])
+            pool.append(b.product([leaf, over(rest[::2]), over(rest[1::2])]))
+        else:
+            terms = [b.indicator(first, value) * over(rest) for value in range(variables[first])]
+            pool.append(b.sum(terms, [draw(weight) for _ in terms]))
+        return pool[-1]
+
+    return b.build(over(list(variables)))
+
+
+def any_circuits(signed=True):
+    """Each class that a query treats in a way of its own."""
+    return st.one_of(
+        deterministic_circuits(),
+        circuits(signed=False),
+        circuits(structure="any", signed=False),
+        *[deterministic_circuits(signed=True), circuits(structure="any")] * signed,
+    )
+
+
+@st.composite
+def evidence(draw, variables):
+    names = draw(st.lists(st.sampled_from(list(variables)), unique=True, max_size=3))
+    return {name: draw(st.integers(0, variables[name] - 1)) for name in names}

@@ -3,7 +3,6 @@
 import functools
 import itertools
 import math
-import warnings
 from fractions import Fraction
 
 import numpy as np
@@ -11,27 +10,17 @@ import pytest
 
 from circuitcheck.errors import CircuitCheckWarning
 from circuitcheck.formats import load, load_vtree, save, save_vtree
-from tests.corpus import ENTRIES, FOLDER, needs_corpus
+from tests.corpus import CIRCUIT_FORMATS, ENTRIES, FOLDER, circuit_of, needs_corpus
 from tests.formats.samples import refusal
 
 pytestmark = needs_corpus
-FORMATS = {"psdd", "jpc", "spn", "ac", "sdd", "nnf-c2d", "nnf-d4"}
-READABLE = {e["file"]: e for e in ENTRIES if e["format"] in FORMATS and e["variables"] is not None}
+READABLE = {
+    e["file"]: e for e in ENTRIES if e["format"] in CIRCUIT_FORMATS and e["variables"] is not None
+}
 
 
 def each(keep=lambda entry: True):
     return pytest.mark.parametrize("name", [name for name in READABLE if keep(READABLE[name])])
-
-
-@functools.cache
-def circuit_of(name):
-    entry = READABLE[name]
-    vtree = FOLDER / entry["vtree"] if entry["format"] == "psdd" and "vtree" in entry else None
-    count = entry["variables"] if entry["format"] == "nnf-d4" else None
-    with warnings.catch_warnings():
-        if "expect" in entry:
-            warnings.simplefilter("ignore", CircuitCheckWarning)
-        return load(FOLDER / name, vtree=vtree, variables=count)
 
 
 def log_values(circuit, rows):

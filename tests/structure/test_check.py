@@ -18,10 +18,8 @@ from tests.structure import reference, shapes
 
 
 @corpus.each_circuit("properties")
-@pytest.mark.filterwarnings("ignore::circuitcheck.errors.CircuitCheckWarning")
 def test_real_files_are_decided_and_agree_with_independent_answers(entry):
-    vtree = corpus.FOLDER / entry["vtree"] if "vtree" in entry else None
-    circuit = load(corpus.FOLDER / entry["file"], vtree=vtree)
+    circuit = corpus.circuit_of(entry["file"])
     result, expected = check(circuit), entry["properties"]
     for name in ("smooth", "decomposable", "deterministic", "respects_vtree"):
         if name in expected:

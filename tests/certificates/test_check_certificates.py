@@ -1,0 +1,115 @@
+import subprocess
+import sys
+from random import Random
+
+import pytest
+from hypothesis import given, strategies as st
+
+import circuitcheck as cc
+from circuitcheck.certificates import properties
+from circuitcheck.certificates.plain import Plain
+from circuitcheck.limits import UNLIMITED
+from tests import corpus, models
+from tests.certificates.tampering import altered, replaced
+from tests.strategies import any_circuits, nested_vtrees
+from tests.structure import reference, shapes
+
+
+@given(circuit=any_circuits(), data=st.data())
+def test_every_verdict_on_a_small_circuit_verifies_and_its_opposite_does_not(desk, circuit, data):
+    vtree = data.draw(nested_vtrees(circuit.variables))
+    result, document = desk.certify(cc.check, circuit, vtree=vtree)
+    verification = desk.verify(document)
+    assert verification.valid, verification.reason
+    assert (len(verification.confirmed), verification.not_covered) == (7, ())
+    for name, claim in document["properties"].items():
+        assert claim["holds"] is getattr(result, name).holds
+        for witness in (claim["witness"], None):
+            opposite = claim | {"holds": not claim["holds"], "witness": witness}
+            opposite.setdefault("vtree", {"postorder": cc.Vtree(vtree).postorder})
+            assert not desk.verify(replaced(document, ["properties", name], opposite))
+
+
+@given(honest=any_circuits(), other=any_circuits(), data=st.data())
+def test_a_borrowed_or_altered_witness_never_refutes_what_holds(desk, honest, other, data):
+    borrowed = desk.certify(cc.check, other)[1]["properties"]
+    result, document = desk.certify(cc.check, honest)
+    names = [*honest.variables, *(node.id for node in honest.nodes[-6:])]
+    for name, claim in borrowed.items():
+        if claim["witness"] and getattr(result, name):
+            for witness in (claim["witness"], data.draw(altered(claim["witness"], names))):
+                forged = {name: claim | {"witness": witness}}
+                assert not desk.verify(document | {"properties": forged})
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("node", "one"),
+        ("children", ["one", "one"]),
+        ("assignment", {"x": 0}),
+        ("assignment", {"x": 0, "y": 2}),
+        ("kind", "gap"),
+    ],
+)
+def test_an_altered_collision_is_rejected(desk, key, value):
+    _, document = desk.certify(cc.check, models.mixture())
+    assert not desk.verify(
+        replaced(document, ["properties", "deterministic", "witness", key], value)
+    )
+
+
+def test_implied_values_never_confirm_a_circuit_that_is_not_deterministic(monkeypatch):
+    monkeypatch.setattr(properties, "_MOST_TRUTH_BITS", -1)
+    confirmed = []
+
+    @given(any_circuits() | st.randoms().map(lambda rng: shapes.partitions(rng, 3, 0.3)))
+    def compare(circuit):
+        confirmed.append(properties.is_evidently_deterministic(Plain(circuit, UNLIMITED)))
+        assert not confirmed[-1] or reference.is_deterministic(circuit)
+
+    compare()
+    assert 30 < sum(confirmed) < len(confirmed)
+
+
+def test_determinism_that_only_a_search_shows_is_not_covered(desk):
+    result, document = desk.certify(cc.check, shapes.parities(40))
+    assert result.deterministic
+    assert desk.verify(document).not_covered == ("whether it is deterministic",)
+    document["properties"]["deterministic"] = {"holds": True, "witness": None}
+    assert "nothing shows" in desk.verify(document).reason
+
+
+def test_tangles_verify(desk):
+    b, random = cc.CircuitBuilder(6), Random(0)
+
+    def product(tree):
+        return b.indicator(tree) if isinstance(tree, str) else product(tree[0]) * product(tree[1])
+
+    found = 0
+    for _ in range(60):
+        trees = [shapes.random_tree(random, random.sample(b.variables.names, 4)) for _ in range(3)]
+        result, document = desk.certify(cc.check, b.build(b.sum(map(product, trees))))
+        assert desk.verify(document)
+        if witness := result.structured.witness:
+            found += 1
+            path = ["properties", "structured", "witness", "products"]
+            assert not desk.verify(replaced(document, path, witness.products[:1]))
+    assert found > 10
+
+
+@corpus.each_circuit("properties")
+@pytest.mark.filterwarnings("ignore::circuitcheck.errors.CircuitCheckWarning")
+def test_real_files(entry, tmp_path):
+    circuit = corpus.circuit_of(entry["file"])
+    cc.check(circuit, certificate=tmp_path / "c.json")
+    verification = cc.verify(tmp_path / "c.json", corpus.FOLDER / entry["file"])
+    assert verification.valid, verification.reason
+    assert set(verification.not_covered) <= {"whether it is deterministic"}
+
+
+def test_the_verifier_imports_no_search_and_no_kernel():
+    code = "import sys, circuitcheck.certificates; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    packages = {name.split(".")[1] for name in loaded if name.startswith("circuitcheck.")}
+    assert packages == {"certificates", "ir", "errors", "limits", "_numerals", "_jit"}
