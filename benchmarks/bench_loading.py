@@ -1,14 +1,12 @@
 """Loading: time and memory at 10^7 edges, great depth, and growth with the size of the input."""
 
-import gc
 import tempfile
-import tracemalloc
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import Row, best_time, corpus_file
+from benchmarks.harness import Row, best_time, corpus_file, traced
 from circuitcheck.formats import load, save
 from circuitcheck.ir.draft import finish
 from circuitcheck.ir.graph import INDICATOR, PRODUCT, SUM, Graph
@@ -52,18 +50,6 @@ def saved(folder, format, edges, **shape):
     path = Path(folder) / f"{edges}.{format}"
     save(layered(edges, weighted=format != "nnf", **shape), path)
     return path
-
-
-def traced(work):
-    """The bytes that the result of `work` holds, and the most that were held on the way."""
-    gc.collect()
-    tracemalloc.start()
-    result = work()
-    gc.collect()
-    held, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    del result
-    return held, peak
 
 
 def read_arrays(path):

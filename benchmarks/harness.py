@@ -6,7 +6,9 @@ import os
 import subprocess
 import sys
 import time
+import tracemalloc
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 
@@ -49,6 +51,31 @@ def best_time(work, *, setup=None, repeats=3):
         result = work(*arguments)
         best = min(best, time.perf_counter() - start)
     return best, result
+
+
+def traced(work):
+    """The bytes that the result of `work` holds, and the most that were held on the way."""
+    gc.collect()
+    tracemalloc.start()
+    result = work()
+    gc.collect()
+    held, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    del result
+    return held, peak
+
+
+def tenfold(job, work, small, large, *, at_most=12):
+    """How the time and the peak memory of `work` grow, from one input to one ten times its size."""
+    runs = [partial(work, small), partial(work, large)]
+    for run in runs:
+        run()
+    one, ten = (best_time(run, repeats=5)[0] for run in runs)
+    detail = f"{one:.3f} s on {small!r}, and {ten:.3f} s on {large!r}"
+    yield Row(f"{job}, ten times the size", ten / one, "times the time", detail, at_most=at_most)
+    one, ten = (traced(run)[1] for run in runs)
+    detail = f"{one / 1e6:.1f} MB and {ten / 1e6:.1f} MB at the peak"
+    yield Row(f"{job}, ten times the size", ten / one, "times the memory", detail, at_most=at_most)
 
 
 def whole_process(*arguments):

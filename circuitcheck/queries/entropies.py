@@ -9,7 +9,7 @@ import numpy as np
 from circuitcheck.engine.floating.single import FloatPass
 from circuitcheck.ir.arrays import Floats, Int64s
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.queries.enumeration import distribution
+from circuitcheck.queries.enumeration import float_distribution
 from circuitcheck.queries.evidence import Evidence
 from circuitcheck.queries.marginals import leaf_flows
 from circuitcheck.queries.problem import Listener, Problem, posed
@@ -36,7 +36,7 @@ def entropy(
     with posed(circuit, given, True, time_limit, progress) as problem:
         method: Method
         if obstacle := problem.negative or problem.overlap or problem.collision:
-            shares = distribution(problem, "the entropy", obstacle).probabilities()
+            shares = float_distribution(problem, "the entropy", obstacle)
             nats = math.fsum(shares * _surprisals(shares, np.array([0, len(shares)])))
             nats += math.log(problem.size({*problem.free} - {*problem.axes}))
             method = "enumeration"

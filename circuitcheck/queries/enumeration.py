@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 
 from circuitcheck.engine.exact import Integers, cell_bytes, exact_table
+from circuitcheck.engine.floating.batch import float_outputs
+from circuitcheck.engine.floating.weights import TOLERANCE, relative_error
 from circuitcheck.engine.numbers import Exact, Number, Wide
 from circuitcheck.engine.rationals import Rationals
 from circuitcheck.engine.rows import exact_outputs
@@ -16,6 +19,8 @@ from circuitcheck.ir.arrays import Floats, Indices, Int32s
 from circuitcheck.limits import MAX_WORKING_BYTES
 from circuitcheck.queries.problem import Obstacle, Problem
 from circuitcheck.structure.decomposability import StructureError
+
+_VALUES_PER_STEP = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -32,10 +37,6 @@ class Enumeration:
             return self.unit.times(cells)
         mantissa, exponent = Wide.of(cells, int(self.unit.bottom))
         return Wide(mantissa, exponent + self.unit.twos)
-
-    def probabilities(self) -> Floats:
-        """Each cell's share of the total, in a flat array."""
-        return np.asarray(self.cells.reshape(-1) / self.cells.sum(), np.float64)
 
     def keeping(self, variables: Collection[int]) -> Integers:
         """The cells, summed over the axes of all other variables."""
@@ -64,6 +65,25 @@ def distribution(problem: Problem, query: str, obstacle: Obstacle) -> Enumeratio
     if not np.any(table.cells):
         raise problem.impossible()
     return table
+
+
+def float_distribution(problem: Problem, query: str, obstacle: Obstacle) -> Floats:
+    """Each cell's share of the total, in a flat array. Floats serve where nothing can cancel."""
+    if problem.negative or not problem.enumerable or relative_error(problem.graph) > TOLERANCE:
+        cells = distribution(problem, query, obstacle).cells.reshape(-1)
+        return np.asarray(cells / cells.sum(), np.float64)
+    count = problem.size(problem.axes)
+    step = max(1, _VALUES_PER_STEP // len(problem.variables))
+    mantissas, exponents = np.empty((2, count))
+    for first in range(0, count, step):
+        rows = rows_at(problem, np.arange(first, min(first + step, count)))
+        budget = problem.budget.within("enumerating", first, count)
+        outputs = float_outputs(problem.circuit, rows, budget=budget)
+        mantissas[first : first + step], exponents[first : first + step] = outputs
+    if not mantissas.any():
+        raise problem.impossible()
+    shares: Floats = mantissas * np.exp2(exponents - exponents.max())
+    return shares / math.fsum(shares)
 
 
 def rows_at(problem: Problem, cells: Indices) -> Int32s:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from circuitcheck.engine.floating.batch import float_outputs
-from circuitcheck.engine.floating.weights import relative_error
+from circuitcheck.engine.floating.weights import TOLERANCE, relative_error
 from circuitcheck.engine.rationals import Rationals
 from circuitcheck.engine.rows import exact_outputs
 from circuitcheck.errors import PreconditionError
@@ -25,9 +25,6 @@ from circuitcheck.queries.problem import Listener, Problem, posed
 from circuitcheck.queries.results import LikelihoodResult, Method
 
 Arithmetic = Literal["exact", "bounded", "float"]
-
-TOLERANCE = 1e-9
-"""Floats stand in for long exact work only if each row's logarithm is provably this close."""
 
 _QUICK_WORK = 1 << 28  # rows times slots times bits: about a second
 

@@ -13,7 +13,7 @@ from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import PRODUCT
 from circuitcheck.ir.variables import is_integer
 from circuitcheck.limits import MAX_DATA_CELLS
-from circuitcheck.queries.enumeration import distribution, rows_at
+from circuitcheck.queries.enumeration import float_distribution, rows_at
 from circuitcheck.queries.evidence import Evidence
 from circuitcheck.queries.problem import Listener, Problem, posed
 from circuitcheck.queries.results import Method, SampleResult
@@ -54,7 +54,7 @@ def sample(
         rows = random.integers(0, sizes, (draws, len(sizes)), np.int32)
         method: Method = "circuit"
         if obstacle := problem.negative or problem.overlap:
-            shares = distribution(problem, "sampling", obstacle).probabilities()
+            shares = float_distribution(problem, "sampling", obstacle)
             drawn = rows_at(problem, random.choice(len(shares), draws, p=shares))
             rows[:, problem.axes], method = drawn[:, problem.axes], "enumeration"
         else:

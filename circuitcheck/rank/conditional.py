@@ -138,7 +138,7 @@ class _Ratios:
         self._numerators = self._at(self._values == target.value)
         self._mean = None
         if mean_suffices:
-            # One pass with every indicator at 1 / size gives the mass, up to a constant factor.
+            # One pass with every indicator at 1 / size gives the mean over the variable's values.
             share = invert(np.array([float(target.size)]), prime)
             self._mean = self._at(np.repeat(share, len(self._values)))
 
@@ -158,6 +158,8 @@ class _Ratios:
         for part in each_value if self._mean is None else [self._mean]:
             part.fill(blocks, stage)
             masses = [reduce(m + b.out, prime) for m, b in zip(masses, blocks, strict=True)]
+        if self._mean is not None:
+            masses = [multiply(mass, np.full(1, float(target.size)), prime) for mass in masses]
         self._numerators.fill(blocks, stage)
         for mass, block in zip(masses, blocks, strict=True):
             for i, j in np.argwhere(mass == 0)[:1].tolist():

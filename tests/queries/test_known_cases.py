@@ -101,9 +101,10 @@ def test_threads_do_not_change_a_likelihood():
     rows = np.random.default_rng(0).integers(-1, 3, (30_000, 30))
     one, two = (cc.likelihood(circuit, rows, threads=threads) for threads in (1, 2))
     assert (one.log_likelihoods == two.log_likelihoods).all()
-    exact = cc.likelihood(circuit, rows[-3:])
-    assert (one.arithmetic, exact.arithmetic) == ("bounded", "exact")
-    assert abs(one.log_likelihoods[-3:] - exact.log_likelihoods).max() <= one.error_bound < 1e-9
+    assert one.arithmetic == "bounded"
+    for row, log in zip(rows[-3:].tolist(), one.log_likelihoods[-3:], strict=True):
+        seen = {name: v for name, v in zip(circuit.variables, row, strict=True) if v >= 0}
+        assert abs(log - cc.mass(circuit, given=seen).log) <= one.error_bound < 1e-9
 
 
 def large(flaw):

@@ -30,7 +30,7 @@ def test_real_files_are_decided_and_agree_with_independent_answers(entry):
     if result.structured:
         assert result.vtree is None or find_crossing(circuit, result.vtree) is None
     else:
-        assert vtree is None
+        assert circuit.vtree is None
         tangle = result.structured.witness
         reference.confirm_tangle(tangle.variables, (circuit, tangle.products))
     if not result.deterministic:

@@ -14,6 +14,9 @@ from circuitcheck.ir.arrays import Floats
 from circuitcheck.ir.graph import Graph
 from circuitcheck.ir.weights import ONE, WeightTable
 
+TOLERANCE = 1e-9
+"""Floats stand in for long exact work only if the relative error is provably this small."""
+
 # Two conversions and a quotient, a power of ten and its product, and the product with the child.
 _ROUNDINGS_PER_WEIGHT = 7
 _UNIT_ROUNDOFF = 2.0**-53

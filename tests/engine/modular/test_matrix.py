@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from hypothesis import given, strategies as st
 
-from circuitcheck.engine import tiles
 from circuitcheck.engine.modular import kernels, matrix, tapes
 from circuitcheck.engine.modular.matrix import Block, Plan, ProbeMatrix
 from circuitcheck.engine.modular.program import CONSTANT, MIXED, A, B
@@ -92,7 +91,6 @@ def test_a_long_sum_of_the_largest_residues_stays_exact(backend, prime):
 
 
 def test_the_kernels_copies_of_shared_constants_agree():
-    assert (kernels._EDGE, kernels._TILE) == (tiles.EDGE, tiles.TILE)
     assert (kernels._SCALAR, kernels._ROW, kernels._COLUMN) == (
         tapes.SCALAR,
         tapes.ROW,

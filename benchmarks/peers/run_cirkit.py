@@ -1,0 +1,36 @@
+"""Time cirkit's float64 likelihood on a balanced tree of a given width. Compiling is not timed."""
+
+import json
+import sys
+import time
+
+import torch
+from cirkit.pipeline import PipelineContext
+from cirkit.symbolic.layers import CategoricalLayer
+from cirkit.templates.region_graph import RandomBinaryTree
+from cirkit.templates.utils import Parameterization, parameterization_to_factory
+
+variables, width, batch = map(int, sys.argv[1:])
+torch.set_default_dtype(torch.float64)
+torch.set_num_threads(1)
+# Weights that need no softmax at each call: the fastest form that it has.
+weights = parameterization_to_factory(Parameterization(initialization="uniform"))
+symbolic = RandomBinaryTree(variables).build_circuit(
+    input_factory=lambda scope, units: CategoricalLayer(scope, units, num_categories=2),
+    sum_product="cp-t",
+    sum_weight_factory=weights,
+    num_input_units=width,
+    num_sum_units=width,
+)
+circuit = PipelineContext(backend="torch", semiring="lse-sum", fold=True, optimize=True).compile(
+    symbolic
+)
+rows, times = torch.randint(2, (batch, variables)), []
+with torch.no_grad():
+    for _ in range(7):
+        start = time.perf_counter()
+        logs = circuit(rows)
+        times.append(time.perf_counter() - start)
+assert logs.dtype == torch.float64 and logs.isfinite().all()
+sums = sum(layer.num_input_units * layer.num_output_units for layer in symbolic.sum_layers)
+print(json.dumps({"seconds": min(times), "sum_edges": sums}))
