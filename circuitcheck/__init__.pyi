@@ -1,4 +1,12 @@
-from .api import convert as convert, load as load, save as save, verify as verify
+from . import families as families, transform as transform
+from .api import (
+    compile as compile,
+    convert as convert,
+    load as load,
+    load_cnf as load_cnf,
+    save as save,
+    verify as verify,
+)
 from .certificates import Verification as Verification
 from .errors import (
     BudgetError as BudgetError,
@@ -12,6 +20,7 @@ from .errors import (
 from .formats import load_vtree as load_vtree, save_vtree as save_vtree
 from .ir.builder import CircuitBuilder as CircuitBuilder, Expression as Expression
 from .ir.circuit import Circuit as Circuit, Node as Node
+from .ir.cnf import CNF as CNF
 from .ir.variables import Variables as Variables
 from .ir.vtree import Vtree as Vtree
 from .limits import Progress as Progress

@@ -2,21 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from circuitcheck import formats
-from circuitcheck.errors import InputError, PreconditionError
-from circuitcheck.formats import certificate_file
+from circuitcheck.errors import InputError, PreconditionError, did_you_mean, quoted
+from circuitcheck.formats import Content, certificate_file
 from circuitcheck.formats.files import PathLike, digest_of_file, extension, naming
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.vtree import Vtree
-from circuitcheck.limits import Budget, Progress, answering
+from circuitcheck.ir.cnf import CNF
+from circuitcheck.ir.variables import Variables, VariableSpec
+from circuitcheck.ir.vtree import SHAPES, Nested, Vtree, require_leaves
+from circuitcheck.ir.weights import WeightLike
+from circuitcheck.limits import DEFAULT_SEARCH_SECONDS, Budget, Listener, timed
 from circuitcheck.structure.structured import infer_vtree
 
 if TYPE_CHECKING:
     from circuitcheck.certificates import Verification
 
+Form: TypeAlias = Literal["deterministic", "minimal", "support"]
+Values: TypeAlias = "str | Mapping[Any, WeightLike]"
+
+FORMS = ("deterministic", "minimal", "support")
 _OTHER = "it was made for another file, or the file has changed since."
 
 
@@ -26,52 +35,220 @@ def load(
     format: str | None = None,
     vtree: PathLike | Vtree | None = None,
     variables: int | None = None,
-    progress: Callable[[Progress], None] | None = None,
+    parameters: Values | None = None,
+    evidence: PathLike | None = None,
+    project: bool = True,
+    weighted: bool = True,
+    normalise_rows: bool = False,
+    time_limit: float | None = DEFAULT_SEARCH_SECONDS,
+    progress: Listener = None,
 ) -> Circuit:
     """Read a circuit. Unless `format` names it, the content tells it, and then the extension.
 
     `vtree` replaces the file's own. `variables` is their number, for files that do not state it.
-    Raises `InputError`, which names the file and the line or node.
+    A formula, a network or a table is compiled, within `time_limit`; `compile` explains the other
+    options. Raises `InputError`, which names the file and the line or node.
     """
-    budget = Budget(progress=progress)
-    return formats.load(path, format=format, vtree=vtree, variables=variables, budget=budget)
+    content = formats.load(
+        path,
+        format=format,
+        vtree=vtree,
+        variables=variables,
+        normalise_rows=normalise_rows,
+        budget=Budget(progress=progress),
+    )
+    with naming(path), timed(time_limit, progress) as budget:
+        content = _as_asked(content, parameters, project, weighted)
+        if isinstance(content, Circuit) and evidence is None:
+            return content
+        if not isinstance(content, Circuit):
+            return _compile(content, vtree, "deterministic", evidence, budget)
+        from circuitcheck.transform.restriction import pinned
+
+        return pinned(content, _evidence(evidence, content), budget)
+
+
+def load_cnf(path: PathLike, *, progress: Listener = None) -> CNF:
+    """Read a DIMACS file as it is, without compiling it."""
+    return formats.load_cnf(path, Budget(progress=progress))
+
+
+def compile(
+    source: Any = None,
+    *,
+    formula: Any = None,
+    vtree: PathLike | Vtree | Nested | None = None,
+    form: Form = "deterministic",
+    format: str | None = None,
+    variables: VariableSpec | None = None,
+    parameters: Values | None = None,
+    evidence: PathLike | None = None,
+    project: bool = True,
+    weighted: bool = True,
+    normalise_rows: bool = False,
+    time_limit: float | None = DEFAULT_SEARCH_SECONDS,
+    progress: Listener = None,
+) -> Circuit:
+    """A smooth, structured circuit for `source` or `formula`, with its vtree.
+
+    `source` is a file, a `CNF`, a `Circuit`, a sympy Boolean expression, a table with an axis for
+    each variable, or a callable. `formula` is text. `variables` declares those of a formula, a
+    table or a callable. `vtree` may also be a file, or `balanced`, `right-linear` or `left-linear`.
+
+    The `form` is `deterministic`; `minimal`, whose width at each vtree node is the rank there; or
+    `support`, which is deterministic, and 1 wherever the source is not 0.
+
+    `parameters` gives a circuit's parameters values, as `transform.substitute` does.
+    `evidence` is a .evid file, outside which the function becomes zero. `project` and `weighted`
+    honour a CNF's projection and weights. `normalise_rows` rescales a Bayesian network's rows.
+    Raises `BudgetError` if the time or the memory runs out.
+
+    >>> from circuitcheck import count
+    >>> count(compile(formula="a & (b | ~c) -> d")).value
+    13
+    """
+    from circuitcheck.compiler.sources import content_of
+
+    if (source is None) == (formula is None):
+        raise InputError("give either something to compile, or a formula.")
+    if form not in FORMS:
+        hint = did_you_mean(str(form), FORMS)
+        raise InputError(f"the form is one of {', '.join(FORMS)}, not {quoted(form)}.{hint}")
+    if not isinstance(source, str | os.PathLike):
+        with timed(time_limit, progress) as budget:
+            content = content_of(source if formula is None else formula, variables, form, budget)
+            return _compile(
+                _as_asked(content, parameters, project, weighted), vtree, form, evidence, budget
+            )
+    if any(sign in str(source) for sign in "&|") and not Path(source).exists():
+        raise InputError(
+            f"there is no file {quoted(source)}; give a formula as --formula, or formula=."
+        )
+    content = formats.load(
+        source,
+        format=format,
+        variables=variables if variables is None else len(Variables(variables)),
+        normalise_rows=normalise_rows,
+        budget=Budget(progress=progress),
+    )
+    with naming(source), timed(time_limit, progress) as budget:
+        return _compile(
+            _as_asked(content, parameters, project, weighted), vtree, form, evidence, budget
+        )
+
+
+def _as_asked(
+    content: Content, parameters: Values | None, project: bool, weighted: bool
+) -> Content:
+    if parameters is not None:
+        from circuitcheck.transform.reweighting import substitute
+
+        if not isinstance(content, Circuit):
+            raise InputError("only a circuit has parameters to set.")
+        return substitute(content, parameters)
+    if not isinstance(content, CNF):
+        return content
+    return CNF._of_arrays(
+        content._offsets,
+        content._literals,
+        content.variables,
+        content.weights if weighted else None,
+        content.projection if project else None,
+    )
+
+
+def _compile(
+    content: Content,
+    vtree: PathLike | Vtree | Nested | None,
+    form: str,
+    evidence: PathLike | None,
+    budget: Budget,
+) -> Circuit:
+    from circuitcheck.compiler.sources import compiled
+
+    return compiled(content, _vtree_for(content, vtree), form, _evidence(evidence, content), budget)
+
+
+def _evidence(path: PathLike | None, content: Content) -> Mapping[int, int]:
+    return {} if path is None else formats.load_evidence(path, _shown(content))
+
+
+def _shown(content: Content) -> Variables:
+    if isinstance(content, CNF) and content._shown is not None:
+        return content.variables.subset(content._shown)
+    return content.variables
+
+
+def _vtree_for(content: Content, given: PathLike | Vtree | Nested | None) -> Vtree | None:
+    """It holds all the variables, or else those that a projection leaves."""
+    shown, everything = _shown(content), content.variables
+    if given is None or not everything:
+        return None
+    if isinstance(given, str) and given in SHAPES:
+        return SHAPES[given](everything)
+    if isinstance(given, str | os.PathLike) and given not in list(everything):
+        is_whole = len(formats.load_vtree(given).leaves) != len(shown)
+        return formats.load_vtree(given, everything if is_whole else shown)
+    vtree = given if isinstance(given, Vtree) else Vtree(given)
+    require_leaves(vtree, (shown if len(vtree.leaves) == len(shown) else everything).names)
+    return vtree
 
 
 def save(
-    circuit: Circuit,
+    circuit: Circuit | CNF,
     path: PathLike,
     *,
     format: str | None = None,
-    progress: Callable[[Progress], None] | None = None,
+    time_limit: float | None = DEFAULT_SEARCH_SECONDS,
+    progress: Listener = None,
 ) -> None:
     """Write a circuit in `format`, or in the one that the extension names. `.gz` compresses.
 
-    The file is replaced only once the new one is whole. `json` and `npz` read back `==`.
+    The file is replaced only once the new one is whole. `json` and `npz` read back `==`. Other
+    formats refuse a circuit that does not fit, and warn of what they change. `time_limit` bounds
+    the work of fitting it. `sdd` and `psdd` get a .vtree file beside them.
     """
-    formats.save(circuit, path, format=format, budget=Budget(progress=progress))
+    format = formats.writable(path, format)
+    if isinstance(circuit, CNF) and format == "cnf":
+        formats.save_cnf(circuit, path)
+    elif not isinstance(circuit, Circuit) or format in formats.PLAINLY_WRITABLE:
+        formats.save(circuit, path, format=format, budget=Budget(progress=progress))
+    else:
+        from circuitcheck.exports import export
+
+        with timed(time_limit, progress) as budget:
+            export(circuit, path, format, budget)
 
 
 def convert(
-    source: PathLike,
-    destination: PathLike,
-    *,
-    format: str | None = None,
-    to: str | None = None,
-    vtree: PathLike | Vtree | None = None,
-    variables: int | None = None,
-    progress: Callable[[Progress], None] | None = None,
-) -> Circuit:
-    """Load `source`, save it as `destination`, and return it.
+    source: PathLike, destination: PathLike, *, to: str | None = None, **options: Any
+) -> Circuit | CNF:
+    """Load `source` with `load`'s options, save it as `destination`, and return it.
 
     `to` names the new format where the extension does not. `vtree` as a format writes the
-    circuit's own vtree, or else one that it respects.
+    circuit's own vtree, or else one that it respects. A CNF that stays a CNF is not compiled.
     """
-    circuit = load(source, format=format, vtree=vtree, variables=variables, progress=progress)
+    work = {name: options[name] for name in ("time_limit", "progress") if name in options}
     if (to or extension(destination)).lower() == "vtree":
-        formats.save_vtree(_some_vtree(circuit, source, progress), destination, circuit.variables)
+        circuit = load(source, **options)
+        vtree = _some_vtree(circuit, source, options.get("progress"))
+        formats.save_vtree(vtree, destination, circuit.variables)
+        return circuit
+    result: Circuit | CNF
+    is_cnf = formats.writable(destination, to) == "cnf" and not options.get("evidence")
+    if is_cnf and formats.format_of(source, options.get("format")) == "cnf":
+        asked = _as_asked(
+            load_cnf(source),
+            options.get("parameters"),
+            options.get("project", True),
+            options.get("weighted", True),
+        )
+        assert isinstance(asked, CNF)
+        result = asked
     else:
-        save(circuit, destination, format=to, progress=progress)
-    return circuit
+        result = load(source, **options)
+    save(result, destination, format=to, **work)
+    return result
 
 
 def verify(
@@ -79,7 +256,7 @@ def verify(
     path: PathLike,
     *,
     time_limit: float | None = None,
-    progress: Callable[[Progress], None] | None = None,
+    progress: Listener = None,
 ) -> Verification:
     """Check a certificate against the circuit's file, without the code that made it.
 
@@ -88,8 +265,7 @@ def verify(
     """
     from circuitcheck.certificates import Verification, confirm
 
-    with answering(time_limit):
-        budget = Budget(time_limit, progress)
+    with timed(time_limit, progress) as budget:
         origin, claims = certificate_file.read(certificate, budget)
         try:
             circuit = formats.load(
@@ -100,14 +276,14 @@ def verify(
                 raise
             reason = f"the file cannot be read as the certificate says: {error.message}"
             return Verification(False, reason if digest_of_file(path) == origin.sha256 else _OTHER)
-        if circuit._origin != origin:
+        if not isinstance(circuit, Circuit) or circuit._origin != origin:
             return Verification(False, _OTHER)
+        if circuit._graph.weights.has_parameters:
+            return Verification(False, "certificates do not cover circuits with parameters.")
         return confirm(claims, circuit, budget)
 
 
-def _some_vtree(
-    circuit: Circuit, source: PathLike, progress: Callable[[Progress], None] | None
-) -> Vtree:
+def _some_vtree(circuit: Circuit, source: PathLike, progress: Listener) -> Vtree:
     vtree = circuit.vtree or infer_vtree(circuit, Budget(progress=progress))
     if vtree is None:
         with naming(source):

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from circuitcheck.errors import BudgetError, InputError, quoted
 
@@ -16,6 +17,7 @@ MAX_DOMAIN_SIZE = 1_000_000
 MAX_NAME_LENGTH = 1_000
 MAX_EDGES = 2**30
 MAX_WEIGHT_DIGITS = 20_000
+MAX_WEIGHT_BITS = math.ceil(MAX_WEIGHT_DIGITS * math.log2(10))
 MIN_LOG_WEIGHT = -40_000
 MAX_LOG_WEIGHT = 40_000
 MAX_BINOMIAL_BITS = 2**30
@@ -24,6 +26,10 @@ MAX_TEXT_BYTES = 2 * 10**9
 MAX_EXPANDED_BYTES = 2**27
 MAX_EXPANSION = 250
 MAX_JSON_DEPTH = 100
+MAX_NESTING = 80  # of brackets in a formula or a polynomial
+MAX_PARAMETERS = 10_000
+MAX_DEGREE = 256
+MAX_TERMS = 10_000
 
 MAX_MATRIX_SIDE = 8_192
 MAX_TABLE_CELLS = 2**26
@@ -38,6 +44,15 @@ MAX_ANSWER_BITS = 2**26
 MAX_DATA_CELLS = 2**29
 DEFAULT_SEARCH_SECONDS = 60.0
 
+MAX_ANSWER_DEGREE = 100_000
+MAX_ANSWER_TERMS = 100_000
+MAX_SYMBOLIC_CELLS = 2**16
+MAX_SYMBOLIC_RANK_CELLS = 2**12
+
+# Of a circuit that is compiled, transformed or built here.
+MAX_BUILT_EDGES = 2**26
+MAX_GATES = 2**23
+
 
 class OutOfTime(Exception):
     """The time limit passed. Whoever owns the budget catches this and reports what is known."""
@@ -50,6 +65,9 @@ class Progress:
     stage: str
     done: int = 0
     total: int | None = None
+
+
+Listener: TypeAlias = Callable[[Progress], None] | None
 
 
 class Budget:
@@ -81,6 +99,9 @@ class Budget:
             inner._progress = lambda _: listener(Progress(stage, done, total))
         return inner
 
+    def remaining(self) -> float:
+        return max(0.0, self._deadline - time.monotonic())
+
     def without_deadline(self) -> Budget:
         """For writing out what a search has found, even if its time has run out."""
         return Budget(None, self._progress)
@@ -105,3 +126,10 @@ def answering(seconds: float | None) -> Iterator[None]:
         raise BudgetError(
             f"the time limit of {limit:g} s passed before the answer was known."
         ) from None
+
+
+@contextmanager
+def timed(time_limit: float | None, progress: Listener) -> Iterator[Budget]:
+    """The budget for such work, from a public function's arguments."""
+    with answering(time_limit):
+        yield Budget(time_limit, progress)

@@ -56,7 +56,7 @@ class Plain:
     def __init__(self, circuit: Circuit, budget: Budget, graph: Graph | None = None) -> None:
         self.circuit, self.variables, self.budget = circuit, circuit.variables, budget
         self._graph = graph = circuit._graph if graph is None else graph
-        weight = functools.cache(graph.weights.__getitem__)
+        weight = functools.cache(graph.weights.number)
         self.nodes: list[Entry] = []
         self.scopes: list[int] = []
         shared: dict[int, int] = {}

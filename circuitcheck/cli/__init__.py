@@ -15,7 +15,7 @@ from circuitcheck.cli.options import Commands
 from circuitcheck.cli.output import Exit
 
 # Each lives in the module of its name, as `command`, and is imported only when it is called.
-_COMMANDS = ("sep-rank", "check", "query", "verify", "convert")
+_COMMANDS = ("sep-rank", "check", "query", "verify", "compile", "transform", "build", "convert")
 
 
 class _Program(Commands):

@@ -80,11 +80,16 @@ def command(
     if as_json:
         print_json(result)
     else:
-        print_report(f"Circuit of {size_of(circuit)}", _properties(result, asked))
+        print_report(
+            f"Circuit of {size_of(circuit)}", _properties(result, asked, circuit.parameters)
+        )
         if not only:
-            print_report("\nExact queries", _queries(result))
+            note = ", once --set makes the weights non-negative numbers" * bool(circuit.parameters)
+            print_report(f"\nExact queries{note}", _queries(result))
 
     verdicts = {name: getattr(result, name) for name in required or asked}
+    if circuit.parameters and not required:
+        verdicts.pop("non_negative", None)  # more time would not settle it
     failed = [name for name in required if verdicts[name].holds is False]
     if failed:
         click.echo(f"circuitcheck: required, and false: {', '.join(failed)}.", err=True)
@@ -97,14 +102,18 @@ def _spelt(name: str) -> str:
     return name.replace("non_", "non-").replace("_", " ")
 
 
-def _properties(result: CheckResult, asked: Collection[str]) -> Iterator[tuple[str, str]]:
+def _properties(
+    result: CheckResult, asked: Collection[str], parameters: Collection[str]
+) -> Iterator[tuple[str, str]]:
     vtrees = {"structured": result.vtree, "compatible": result.common_vtree}
     for name in PROPERTIES:
         verdict, vtree = getattr(result, name), vtrees.get(name)
         if verdict is None or name not in asked:
             continue
         text = str(verdict)
-        if verdict.holds is None:
+        if verdict.holds is None and name == "non_negative" and parameters:
+            text += ": it depends on the parameters; give them values with --set"
+        elif verdict.holds is None:
             text += ": the search was stopped; raise --time-limit"
         elif vtree is not None and len(vtree.leaves) <= _LARGEST_VTREE_SHOWN:
             text += f", on the vtree {json.dumps(vtree.nested(), ensure_ascii=False)}"

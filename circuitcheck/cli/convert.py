@@ -5,10 +5,13 @@ from __future__ import annotations
 import click
 
 import circuitcheck
+from circuitcheck import Circuit
 from circuitcheck.cli import options
-from circuitcheck.cli.output import print_json, size_of, sizes
+from circuitcheck.cli.output import counted, print_json, size_of, sizes
 from circuitcheck.cli.progress import Display
+from circuitcheck.cli.saving import beside
 from circuitcheck.formats import WRITABLE
+from circuitcheck.formats.files import extension
 
 _TARGETS = (*WRITABLE, "vtree")
 
@@ -21,28 +24,28 @@ _TARGETS = (*WRITABLE, "vtree")
     type=click.Choice(_TARGETS, case_sensitive=False),
     help="OUT's format, where its extension does not tell.",
 )
+@options.time_limit()
 @options.as_json
-def command(file: options.CircuitFile, out: str, to: str | None, as_json: bool) -> None:
-    """Write the circuit in FILE to OUT, exactly. A name that ends in .gz is compressed.
+def command(
+    file: options.CircuitFile, out: str, to: str | None, as_json: bool, **_: object
+) -> None:
+    """Write the circuit in FILE to OUT. A name that ends in .gz is compressed.
 
     OUT is replaced only once the new file is whole. A .vtree gets the circuit's own vtree, or else
-    one that it respects.
+    one that it respects. A format that cannot hold the circuit exactly refuses it, or warns.
 
     \b
     Example:
       circuitcheck convert examples/model.json model.npz
     """
     with Display(file.quiet) as display:
-        circuit = circuitcheck.convert(
-            file.path,
-            out,
-            format=file.format,
-            to=to,
-            vtree=file.vtree,
-            variables=file.variables,
-            progress=display,
-        )
-    if as_json:
-        print_json(sizes(circuit))
+        result = circuitcheck.convert(file.path, out, to=to, progress=display, **file.settings)
+    if isinstance(result, Circuit):
+        figures, source = sizes(result), f"a circuit of {size_of(result)}"
     else:
-        click.echo(f"Wrote {out} from a circuit of {size_of(circuit)}.")
+        figures = {"variables": len(result.variables), "clauses": len(result.clauses)}
+        source = f"a CNF of {counted(len(result.clauses), 'clause')}"
+    if as_json:
+        print_json(figures)
+    else:
+        click.echo(f"Wrote {out}{beside(to or extension(out))} from {source}.")

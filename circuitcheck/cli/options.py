@@ -66,27 +66,72 @@ threads = click.option(
 )
 
 
+def evidence(
+    name: str, help: str, required: bool = False, metavar: str = "EVIDENCE", key: str | None = None
+) -> Callable[[Command], Command]:
+    """Settings with commas between them, in an option that may be repeated."""
+    return click.option(
+        name,
+        *[key] if key else [],
+        multiple=True,
+        required=required,
+        callback=lambda _, __, pieces: ",".join(pieces) or None,
+        metavar=metavar,
+        help=help,
+    )
+
+
+_READING = {
+    "format": click.option(
+        "--format",
+        type=click.Choice(READABLE, case_sensitive=False),
+        metavar="NAME",
+        help=f"FILE's format, where its content does not tell: {', '.join(READABLE)}.",
+    ),
+    "parameters": evidence(
+        "--set", "Give parameters values, as in p=1/3.", metavar="P=VALUE", key="parameters"
+    ),
+    "evidence": click.option(
+        "--evidence",
+        type=click.Path(readable=False),
+        metavar="FILE",
+        help="A .evid file. The function becomes zero where it does not hold.",
+    ),
+    "project": click.option(
+        "--no-project", "project", flag_value=False, default=True, help="Ignore a CNF's projection."
+    ),
+    "weighted": click.option(
+        "--no-weights", "weighted", flag_value=False, default=True, help="Ignore a CNF's weights."
+    ),
+    "normalise_rows": click.option(
+        "--normalise-rows", is_flag=True, help="Scale each row of a Bayesian network to add to 1."
+    ),
+}
+
+
+def reading(command: Command) -> Command:
+    """Add the options that `load` and `compile` share, and --quiet."""
+    for decorate in reversed([*_READING.values(), quiet]):
+        command = decorate(command)
+    return command
+
+
 @dataclass(frozen=True)
 class CircuitFile:
-    """The file that a command is about, and how to read it."""
+    """The file that a command is about, and the arguments with which to load it."""
 
     path: str
-    format: str | None
-    vtree: str | None
-    variables: int | None
+    settings: dict[str, Any]
     quiet: bool
+
+    def load(self, display: Display) -> Circuit:
+        return circuitcheck.load(self.path, progress=display, **self.settings)
 
     @contextmanager
     def open(self) -> Iterator[tuple[Circuit, Display]]:
         """The circuit and a progress listener. Errors inside that name no file name this one."""
         with Display(self.quiet) as display:
-            circuit = circuitcheck.load(
-                self.path,
-                format=self.format,
-                vtree=self.vtree,
-                variables=self.variables,
-                progress=display,
-            )
+            circuit = self.load(display)
             with naming(self.path):
                 yield circuit, display
 
@@ -95,12 +140,6 @@ def circuit_file(command: Command) -> Command:
     """Add the FILE argument and its options. The command gets them as `file`, a `CircuitFile`."""
 
     @click.argument("path", metavar="FILE", type=click.Path(readable=False))
-    @click.option(
-        "--format",
-        type=click.Choice(READABLE, case_sensitive=False),
-        metavar="NAME",
-        help=f"FILE's format, where its content does not tell: {', '.join(READABLE)}.",
-    )
     @click.option("--vtree", type=click.Path(readable=False), metavar="FILE", help="A .vtree file.")
     @click.option(
         "--variables",
@@ -108,10 +147,12 @@ def circuit_file(command: Command) -> Command:
         metavar="N",
         help="The number of variables, for a file that does not state it.",
     )
-    @quiet
+    @reading
     @functools.wraps(command)
-    def with_file(**options: Any) -> None:
-        fields = ("path", "format", "vtree", "variables", "quiet")
-        command(CircuitFile(*map(options.pop, fields)), **options)
+    def with_file(path: str, quiet: bool, **options: Any) -> None:
+        settings = {name: options.pop(name) for name in ("vtree", "variables", *_READING)}
+        if options.get("time_limit") is not None:  # for a file that must be compiled first
+            settings["time_limit"] = options["time_limit"]
+        command(CircuitFile(path, settings, quiet), **options)
 
     return with_file

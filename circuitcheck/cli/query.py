@@ -43,18 +43,7 @@ def command() -> None:
     """
 
 
-def _evidence(name: str, help: str, required: bool = False) -> Callable[[Any], Any]:
-    return click.option(
-        name,
-        multiple=True,
-        required=required,
-        callback=lambda _, __, pieces: ",".join(pieces) or None,
-        metavar="EVIDENCE",
-        help=help,
-    )
-
-
-_given = _evidence("--given", "Evidence such as Rain=yes,X3=0; a label wins over an index.")
+_given = options.evidence("--given", "Evidence such as Rain=yes,X3=0; a label wins over an index.")
 _float = click.option(
     "--float",
     "exact",
@@ -99,6 +88,8 @@ def _quantity(result: Any, noun: str) -> tuple[str, Lines]:
     if result.value is None:
         lines.append(("Arithmetic", "Floating point"))
         short = f"about {result.float:.10g}" if result.log is None else short
+    elif result.float is None:
+        return f"{noun}: {short}", lines
     elif short.startswith("about"):
         digits = format_exact(result.value)
         too_long = f"{len(digits):,} characters, which --json prints"
@@ -143,7 +134,12 @@ def _mass(file: options.CircuitFile, as_json: bool, **settings: Any) -> None:
     _show(result, as_json, *_quantity(result, "Mass"))
 
 
-@_query("probability", _evidence("--of", "The event, written like evidence.", True), _given, _float)
+@_query(
+    "probability",
+    options.evidence("--of", "The event, written like evidence.", True),
+    _given,
+    _float,
+)
 def _probability(file: options.CircuitFile, as_json: bool, **settings: Any) -> None:
     """The probability of an event, given evidence.
 
@@ -167,11 +163,11 @@ def _marginals(file: options.CircuitFile, as_json: bool, **settings: Any) -> Non
 
     def row(name: str) -> str:
         labels = circuit.variables.labels(name) or range(circuit.variables[name])
-        return "  ".join(
-            f"{v}:{p:.6g}" for v, p in zip(labels, result.marginals[name], strict=True)
-        )
+        shares = (f"{p:.6g}" if isinstance(p, float) else brief(p) for p in result.marginals[name])
+        return "  ".join(f"{label}:{share}" for label, share in zip(labels, shares, strict=True))
 
     how = "exact, then rounded" if settings["exact"] else "floating point"
+    how = "exact" if result._is_symbolic else how
     _show(result, as_json, f"Marginals ({how})", ((name, row(name)) for name in result.marginals))
 
 

@@ -11,6 +11,7 @@ from circuitcheck import Circuit, Interrupted, RankResult, separation_rank
 from circuitcheck._numerals import format_error, format_short
 from circuitcheck.cli import options
 from circuitcheck.cli.output import Exit, counted, listed, print_json, print_report
+from circuitcheck.ir.sympy_bridge import format_symbolic
 from circuitcheck.rank.separation import DEFAULT_ERROR, METHODS
 
 _HOW = {
@@ -98,6 +99,8 @@ def _lines(
         yield "Function", f"p({conditional} given all the rest)"
     yield "Cut", f"{{{listed(result.cut)}}} against {counted(others, 'other variable')}"
     yield "Certainty", _certainty(result)
+    if result.parameters:
+        yield "Parameters", _drops(result)
     if result.min_cut_bound is not None and result.frontier_bound is not None:
         bounds = format_short(result.min_cut_bound), format_short(result.frontier_bound)
         yield (
@@ -125,6 +128,18 @@ def _certainty(result: RankResult) -> str:
         f"It is certainly {known}. By {how}, the chance that it exceeds {lower} is below "
         f"{format_error(result.error_bound)} (seed {result.seed}). {ending}"
     )
+
+
+def _drops(result: RankResult) -> str:
+    generic = f"This is the rank at generic values of {listed(result.parameters)}."
+    if result.drops_where is None:
+        return f"{generic} Special values may lower it; try them with --set."
+    if not result.drops_where:
+        return f"{generic} No values lower it."
+    cases = (
+        " and ".join(f"{format_symbolic(f)} = 0" for f in system) for system in result.drops_where
+    )
+    return f"{generic} It is lower exactly where {', or where '.join(cases)}."
 
 
 def _width(result: RankResult) -> str:

@@ -85,7 +85,7 @@ class _Tables:
     def __init__(self, circuit: Circuit, axes: Sequence[int], fixed: Mapping[int, int]) -> None:
         self._sizes, self._fixed = circuit.variables.sizes, fixed
         self._later_axes = {variable: len(axes) - 1 - axis for axis, variable in enumerate(axes)}
-        self._weight = functools.lru_cache(1 << 16)(circuit._graph.weights.__getitem__)
+        self._weight = functools.lru_cache(1 << 16)(circuit._graph.weights.number)
 
     def leaf(self, variable: int, values: Sequence[int], weights: Sequence[int]) -> Table:
         if variable not in self._later_axes:

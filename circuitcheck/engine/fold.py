@@ -69,7 +69,7 @@ def most_live(graph: Graph) -> int:
 
 def _lifetimes(graph: Graph) -> tuple[Indices, Indices]:
     """The nodes in the order of their last use, and how many are past it before each node."""
-    parents = np.repeat(np.arange(len(graph), dtype=np.int32), np.diff(graph.offsets))
+    parents = graph.owners()
     is_edge = graph.kinds[parents] >= PRODUCT
     last_use = np.zeros(len(graph), np.int32)
     np.maximum.at(last_use, graph.targets[is_edge], parents[is_edge])

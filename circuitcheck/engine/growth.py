@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from circuitcheck._jit import array_loop
 from circuitcheck.ir.arrays import Bytes, Floats, Int32s, Int64s
-from circuitcheck.ir.graph import PRODUCT, Graph
+from circuitcheck.ir.graph import PRODUCT, SUM, Graph
 
 _SATURATED = 1e100  # repeated squaring makes the cost exponential in the depth
 
@@ -36,3 +38,10 @@ def _pile_up(
             else:
                 found = max(found, below + weight_costs[slot_weights[slot]])
         costs[node] = min(costs[node] + found, _SATURATED)
+
+
+def levels(graph: Graph) -> Int64s:
+    """The length of the longest path down from each node."""
+    kinds = np.where(graph.kinds == PRODUCT, SUM, graph.kinds)
+    costs = pile_up(replace(graph, kinds=kinds), np.zeros(len(graph.weights)), 1.0 * (kinds == SUM))
+    return costs.astype(np.int64)

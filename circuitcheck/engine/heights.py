@@ -33,7 +33,7 @@ def _denominator_bits(weights: WeightTable) -> float:
     twos = max(0, -int(weights.twos.min()))
     tens = max(0, -int(weights.tens.min()))
     others = set(weights.denominators[weights.denominators > 1].tolist())
-    for weight in weights.objects:
+    for weight in weights.long_numbers():
         power_of_two = weight.denominator & -weight.denominator
         twos = max(twos, power_of_two.bit_length() - 1)
         others.add(weight.denominator // power_of_two)
@@ -47,5 +47,5 @@ def _magnitude_bits(weights: WeightTable) -> float:
     _, numerator_bits = np.frexp(weights.numerators.astype(np.float64))
     tens = weights.tens * math.log2(10)
     plain = (numerator_bits + weights.twos + tens)[weights.denominators != 0].max()
-    boxed = (w.numerator.bit_length() - w.denominator.bit_length() for w in weights.objects)
+    boxed = (w.numerator.bit_length() - w.denominator.bit_length() for w in weights.long_numbers())
     return max(float(plain), max(boxed, default=0)) + 1

@@ -72,7 +72,7 @@ class Rationals:
         top, bottom = table.numerators.item(entry), table.denominators.item(entry)
         twos, tens = table.twos.item(entry), table.tens.item(entry)
         if bottom == 0:
-            top, bottom = table.objects[top].as_integer_ratio()
+            top, bottom = table.number(entry).as_integer_ratio()
         if top == 0:
             return ZERO
         top, bottom = top * 5 ** max(tens, 0), bottom * 5 ** max(-tens, 0)
@@ -205,6 +205,6 @@ def _weight_bits(table: WeightTable) -> Floats:
     lengths = np.log2(np.maximum(np.abs(table.numerators * 1.0), np.maximum(table.denominators, 1)))
     bits: Floats = np.maximum(lengths, np.abs(table.twos + table.tens * math.log2(10)))
     boxed = np.flatnonzero(table.denominators == 0)
-    objects = (table.objects[index] for index in table.numerators[boxed])
+    objects = map(table.number, boxed.tolist())
     bits[boxed] = [max(w.numerator.bit_length(), w.denominator.bit_length()) for w in objects]
     return bits

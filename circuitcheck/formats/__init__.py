@@ -6,7 +6,7 @@ import importlib
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias
 
 from circuitcheck.errors import InputError, did_you_mean, quoted
 from circuitcheck.formats import detection, files
@@ -17,7 +17,10 @@ from circuitcheck.ir.variables import Variables, is_integer
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.limits import MAX_VARIABLES, UNLIMITED, Budget
 
-__all__ = ["READABLE", "WRITABLE", "load", "load_vtree", "save", "save_vtree"]
+if TYPE_CHECKING:
+    from circuitcheck.ir.cnf import CNF
+    from circuitcheck.ir.formula import Formula
+    from circuitcheck.ir.network import Network, Tabulated
 
 _READERS = {
     "json": "model_json.read",
@@ -28,11 +31,23 @@ _READERS = {
     "ac": "spn.read_ac",
     "sdd": "sdd.read_sdd",
     "nnf": "nnf.read",
+    "cnf": "dimacs.read",
+    "bif": "bif.read",
+    "uai": "uai.read",
+    "formula": "formula_text.read",
+    "csv": "table_csv.read",
 }
 _WRITERS = {"json": "model_json.write", "npz": "npz.write", "nnf": "nnf.write"}
 
 READABLE = tuple(_READERS)
-WRITABLE = tuple(_WRITERS)
+PLAINLY_WRITABLE = tuple(_WRITERS)
+WRITABLE = (*_WRITERS, "sdd", "psdd", "jpc", "cnf")  # exports.py shapes a circuit for the others
+
+_ALIASES = {"wcnf": "cnf", "dimacs": "cnf", "tsv": "csv"}
+_TO_COMPILE = ("cnf", "bif", "uai", "formula", "csv")
+_FREE_TEXT = ("formula", "csv")  # nothing in their content tells them
+
+Content: TypeAlias = "Circuit | CNF | Formula | Network | Tabulated"
 
 
 def load(
@@ -41,11 +56,12 @@ def load(
     format: str | None = None,
     vtree: PathLike | Vtree | None = None,
     variables: int | None = None,
+    normalise_rows: bool = False,
     budget: Budget = UNLIMITED,
-) -> Circuit:
-    """Read a circuit. Unless `format` names it, the content tells it, and then the extension.
+) -> Content:
+    """Read a file. Unless `format` names it, the content tells it, and then the extension.
 
-    `vtree` is attached as it is, unchecked. `variables` is their number, for files that do not
+    A circuit gets `vtree` as it is, unchecked. `variables` is their number, for files that do not
     state it; a vtree tells it too. Raises `InputError`, naming the file and the line or node.
     """
     if format is not None:
@@ -59,7 +75,9 @@ def load(
     with files.reading(path) as stream:
         sha256 = files.digest(stream)
         format, text = _identify(stream, path, format)
-        if vtree is None and format == "sdd":
+        if format in _TO_COMPILE:
+            vtree = None
+        elif vtree is None and format == "sdd":
             vtree = _vtree_beside(Path(path))
         numbers = [] if vtree is None or isinstance(vtree, Vtree) else _vtree_numbers(vtree, budget)
         implied = (
@@ -67,13 +85,17 @@ def load(
             if isinstance(vtree, Vtree)
             else max(filter(None, numbers), default=None)
         )
-        source = Source(path, text, implied if variables is None else int(variables), budget)
+        source = Source(
+            path, text, implied if variables is None else int(variables), budget, normalise_rows
+        )
         read = _function(_READERS[format])
-        circuit: Circuit = read(stream, budget) if format == "npz" else read(source)
+        circuit: Content = read(stream, budget) if format == "npz" else read(source)
         if variables not in (None, len(circuit.variables)):
             raise InputError(
                 f"the file declares {len(circuit.variables)} variables, not {variables}."
             )
+        if not isinstance(circuit, Circuit):
+            return circuit
         circuit._origin = Origin(sha256, format, len(circuit.variables))
         if vtree is None or isinstance(vtree, Vtree):
             return circuit.annotated(vtree=vtree)
@@ -83,19 +105,44 @@ def load(
         )
 
 
-def save(
-    circuit: Circuit, path: PathLike, *, format: str | None = None, budget: Budget = UNLIMITED
-) -> None:
-    """Write a circuit in `format`, or in the one that the extension names. `.gz` compresses.
+def load_cnf(path: PathLike, budget: Budget) -> CNF:
+    with files.naming(path):
+        cnf: CNF = _function("dimacs.read")(Source(path, files.read_text(path), budget=budget))
+        return cnf
 
-    The file is replaced only once the new one is whole. `json` and `npz` read back `==`.
-    """
+
+def format_of(path: PathLike, chosen: str | None) -> str:
+    with files.reading(path) as stream:
+        return _identify(stream, path, chosen and _known(chosen, READABLE, "read"))[0]
+
+
+def writable(path: PathLike, chosen: str | None) -> str:
+    """The format to write, which is `chosen` or else named by the extension."""
+    with files.naming(path):
+        return _known(files.extension(path) if chosen is None else chosen, WRITABLE, "written")
+
+
+def save(
+    circuit: object, path: PathLike, *, format: str | None = None, budget: Budget = UNLIMITED
+) -> None:
+    """Write a circuit as it is, in one of `PLAINLY_WRITABLE`."""
     if not isinstance(circuit, Circuit):
         raise InputError(f"expected a circuit to save, not {quoted(circuit)}.")
-    with files.naming(path):
-        format = _known(files.extension(path) if format is None else format, WRITABLE, "written")
+    write = _function(_WRITERS[writable(path, format)])
     with files.atomic_write(path) as stream:
-        _function(_WRITERS[format])(circuit, stream, budget)
+        write(circuit, stream, budget)
+
+
+def save_cnf(cnf: CNF, path: PathLike) -> None:
+    with files.atomic_write(path) as stream:
+        _function("dimacs.write")(cnf, stream)
+
+
+def load_evidence(path: PathLike, variables: Variables) -> dict[int, int]:
+    with files.naming(path):
+        source = Source(path, files.read_text(path))
+        evidence: dict[int, int] = _function("uai.read_evidence")(source, variables)
+        return evidence
 
 
 def load_vtree(path: PathLike, variables: Variables | Iterable[str] | None = None) -> Vtree:
@@ -123,6 +170,7 @@ def _function(name: str) -> Any:
 
 def _known(format: str, formats: tuple[str, ...], participle: str) -> str:
     name = str(format).lower().removeprefix(".")
+    name = _ALIASES.get(name, name)
     if name not in formats:
         fault = (
             f"the format {quoted(format)} cannot be {participle}" if name else "no format is named"
@@ -143,6 +191,9 @@ def _identify(stream: BinaryIO, path: PathLike, chosen: str | None) -> tuple[str
     if is_archive:
         raise InputError(f"this is a zip archive, such as an .npz file, and not {chosen} text.")
     text = files.decode(files.read_all(stream))
+    extension = _ALIASES.get(extension, extension)
+    if (chosen or extension) in _FREE_TEXT:
+        return chosen or extension, text
     shown = detection.text_format(text, extension)
     if shown == "vtree":
         raise InputError("this is a vtree, not a circuit. Give it beside its circuit (--vtree).")

@@ -9,7 +9,7 @@ from circuitcheck.errors import InputError
 from circuitcheck.formats import files
 from circuitcheck.formats.envelope import require_version
 from circuitcheck.formats.json_text import check_depth, check_keys, parse_json
-from circuitcheck.ir.circuit import Circuit, Origin
+from circuitcheck.ir.circuit import Circuit, Origin, require_numbers
 from circuitcheck.limits import Budget
 
 FORMAT = "circuitcheck-certificate"
@@ -20,9 +20,10 @@ def require_certifiable(circuit: object, path: files.PathLike) -> Origin:
     """Call this before the search, so that its work is not lost to a slip."""
     if not isinstance(circuit, Circuit) or circuit._origin is None:
         raise InputError(
-            "a certificate is bound to the bytes of a circuit's file, and this function has none; "
-            "save it as a circuit, and load that."
+            "a certificate is bound to the bytes of a circuit's file, and this function has none, "
+            "as it was built, compiled or changed here; save it as a circuit, and load that."
         )
+    require_numbers(circuit, "a certificate")
     files.require_writable(path)
     if files.digest_of_file(path) == circuit._origin.sha256:
         with files.naming(path):

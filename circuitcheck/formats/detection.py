@@ -13,6 +13,11 @@ _COMMENT = re.compile(r"c(?!\S)|#")
 _HEADER = re.compile(r"(?<![a-z])(psdd|sdd|jpc|nnf|vtree)((?:\s+[0-9]{1,18}){1,3})\s*$", re.I)
 _STRAY_LINES = 5
 
+DIMACS_HEADER = re.compile(r"^[ \t]*p[ \t]+(w?cnf)\b([^#\n]*)", re.IGNORECASE | re.MULTILINE)
+UAI_HEADER = re.compile(r"^[ \t]*(BAYES|MARKOV)(?=\s+[0-9#]|\s*\Z)", re.IGNORECASE | re.MULTILINE)
+_BIF_BLOCK = re.compile(r"^\s*(?:network|variable)\s[^{};]*\{", re.IGNORECASE | re.MULTILINE)
+_HEAD = 1 << 14
+
 _D4_NODE = re.compile(r"[oatf]\s+[0-9]+\s+0\s*$")
 _DOMAINS = re.compile(r"\([\s0-9]*\)?\s*$")
 _SPN_NODE = re.compile(r"(?:[0-9]+\s+)?(?:[+*]|indicator|categorical)\s+[0-9]")
@@ -81,6 +86,10 @@ def text_format(text: str, extension: str) -> str | None:
         return "ac" if sign[1] else "spn"
     if header := find_header(text):
         return header.keyword
+    head = text[lines[0].start() : lines[0].start() + _HEAD]
+    for format, mark in (("cnf", DIMACS_HEADER), ("uai", UAI_HEADER), ("bif", _BIF_BLOCK)):
+        if mark.search(head):
+            return format
     if _D4_NODE.match(line):
         return "nnf"
     return "spn" if _SPN_NODE.match(line) else None

@@ -10,7 +10,7 @@ from typing import Any
 from circuitcheck.errors import InputError, quoted
 from circuitcheck.formats.json_text import check_depth
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.names import check_name
+from circuitcheck.ir.polynomial_text import checked_parameters
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.limits import MAX_JSON_DEPTH
@@ -48,17 +48,13 @@ def read_variables(document: dict[str, Any]) -> Variables:
     return Variables(document["variables"])
 
 
-def read_parameters(document: dict[str, Any]) -> list[str]:
-    names = document.get("parameters", [])
-    if not isinstance(names, list):
-        raise InputError(f'"parameters" must be a list of names, not {quoted(names)}.')
-    if len({check_name(name, "a parameter's name") for name in names}) < len(names):
-        raise InputError('"parameters" lists a name twice.')
-    return names
+def read_parameters(document: dict[str, Any]) -> dict[str, None]:
+    return dict.fromkeys(checked_parameters(document.get("parameters", [])))
 
 
 def annotate(circuit: Circuit, document: dict[str, Any]) -> Circuit:
     check_depth(document.get("metadata"), "the metadata")
+    circuit._declared = tuple(read_parameters(document))
     return circuit.annotated(
         vtree=_read_vtree(document.get("vtree")),
         cuts=document.get("cuts"),
@@ -75,6 +71,7 @@ def describe(circuit: Circuit) -> tuple[dict[str, Any], dict[str, Any]]:
         "version": VERSION,
         "description": circuit.description,
         "variables": {name: variables.labels(name) or size for name, size in variables.items()},
+        "parameters": circuit.parameters or None,
     }
     after = {
         "vtree": None if circuit.vtree is None else written_vtree(circuit.vtree),

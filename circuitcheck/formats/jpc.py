@@ -13,8 +13,7 @@ from circuitcheck.formats.lines import Lines, below_header
 from circuitcheck.formats.sdd import add_literals
 from circuitcheck.formats.source import Source
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.weights import MAX_WEIGHT_BITS
-from circuitcheck.limits import MAX_BINOMIAL_BITS, Budget
+from circuitcheck.limits import MAX_BINOMIAL_BITS, MAX_WEIGHT_BITS, Budget
 
 
 def read(source: Source) -> Circuit:

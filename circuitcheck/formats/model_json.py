@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import json
-import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from decimal import Decimal
 from functools import lru_cache, partial
 from typing import Any, BinaryIO
@@ -22,6 +21,8 @@ from circuitcheck.ir.circuit import NODE_TYPES, Circuit
 from circuitcheck.ir.draft import Draft, finish
 from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, PRODUCT, Graph
 from circuitcheck.ir.names import NodeIds, check_name
+from circuitcheck.ir.polynomial_text import add_weight
+from circuitcheck.ir.polynomials import Polynomial
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.weights import ONE, WeightTable
 from circuitcheck.limits import Budget
@@ -36,7 +37,6 @@ _NODE_KEYS = {  # required, then optional
 _USUAL_KEYS = {name: {*required} for name, (required, _) in _NODE_KEYS.items()}
 _USUAL_KEYS["sum"].add("weights")
 _CONTINUOUS = ("gaussian", "normal", "uniform", "exponential", "gamma", "beta")
-_NAME = re.compile(r"(?<![\w.])[^\W\d]\w*")
 
 
 def read(source: Source) -> Circuit:
@@ -52,7 +52,7 @@ def read(source: Source) -> Circuit:
 
 
 class _NodeReader:
-    def __init__(self, variables: Variables, parameters: list[str]) -> None:
+    def __init__(self, variables: Variables, parameters: Collection[str]) -> None:
         self.places: dict[str, int] = {}
         self._variables = variables
         self._parameters = parameters
@@ -134,18 +134,8 @@ class _NodeReader:
         return self.places[id]
 
     def _weights(self, node: dict[str, Any]) -> list[int]:
-        entries = []
-        for weight in _listed(node, "weights"):
-            try:
-                entries.append(self._draft.weights.add(weight))
-            except InputError:
-                if isinstance(weight, str) and {*_NAME.findall(weight)} & {*self._parameters}:
-                    raise InputError(
-                        f"the weight {quoted(weight)} holds a parameter, and symbolic weights "
-                        "are not supported yet. Put a number in its place."
-                    ) from None
-                raise
-        return entries
+        pool, parameters = self._draft.weights, self._parameters
+        return [add_weight(pool, weight, parameters) for weight in _listed(node, "weights")]
 
 
 def _as_id(value: Any) -> Any:
@@ -218,6 +208,8 @@ def _weight_text(table: WeightTable, entry: int) -> str:
         text = str(Decimal(f"{numerator}e{tens}"))
         return text if abs(numerator) < 10**15 and abs(tens) < 290 else f'"{text}"'
     value = table[entry]
+    if isinstance(value, Polynomial):
+        return _dump(str(value))
     if value.denominator == 1 and abs(value.numerator) < 10**15:
         return str(value.numerator)
     return f'"{format_exact(value)}"'

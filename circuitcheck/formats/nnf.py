@@ -15,7 +15,7 @@ from circuitcheck.formats.lines import Lines, below_header
 from circuitcheck.formats.source import Source
 from circuitcheck.formats.writing import node_rows, write_text
 from circuitcheck.ir.arrays import Bools, Indices, Int64s, offsets_of, spans
-from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.circuit import Circuit, find_other_weight
 from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, PRODUCT, SUM, Graph
 from circuitcheck.ir.names import NumberedIds
 from circuitcheck.limits import MAX_VARIABLES, Budget
@@ -113,24 +113,15 @@ def write(circuit: Circuit, stream: BinaryIO, budget: Budget) -> None:
                 f"variable {quoted(name)} has {size} values, and those of an .nnf file have two. "
                 "Save the circuit as .json or .npz."
             )
-    is_one = _unit_weights(circuit)
+    if (node := find_other_weight(circuit)) is not None:
+        raise InputError(
+            f"node {quoted(node)} has a weight other than 0 or 1, which an .nnf "
+            "file cannot hold. Save the circuit as .json or .npz."
+        )
+    is_one = ~circuit._graph.weights.is_zero()
     check_size(
         write_text(stream, _c2d_lines(circuit._graph, len(circuit.variables), is_one, budget))
     )
-
-
-def _unit_weights(circuit: Circuit) -> Bools:
-    graph, table = circuit._graph, circuit._graph.weights
-    is_one = np.zeros(len(table), np.bool_)
-    for entry in np.flatnonzero(~table.is_zero()).tolist():
-        is_one[entry] = True
-        if table[entry] != 1 and (uses := graph.slot_weights == entry).any():
-            node = int(np.searchsorted(graph.offsets, uses.argmax(), side="right")) - 1
-            raise InputError(
-                f"node {quoted(circuit._id(node))} has a weight other than 0 or 1, which an .nnf "
-                "file cannot hold. Save the circuit as .json or .npz."
-            )
-    return is_one
 
 
 def _c2d_lines(graph: Graph, variables: int, is_one: Bools, budget: Budget) -> Iterator[str]:

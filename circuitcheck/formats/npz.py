@@ -10,6 +10,7 @@ import io
 import json
 import math
 import zipfile
+from collections.abc import Collection
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -24,8 +25,10 @@ from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.draft import finish
 from circuitcheck.ir.graph import CATEGORICAL, PRODUCT, SUM, Graph
 from circuitcheck.ir.names import NodeIds
-from circuitcheck.ir.weights import MAX_WEIGHT_BITS, ONE, WeightTable, exact
-from circuitcheck.limits import Budget
+from circuitcheck.ir.polynomial_text import read_weight
+from circuitcheck.ir.polynomials import Polynomial
+from circuitcheck.ir.weights import ONE, WeightTable
+from circuitcheck.limits import MAX_WEIGHT_BITS, Budget
 
 _GRAPH = {
     "kinds": "u1",
@@ -42,7 +45,8 @@ _CHUNK = 1 << 20
 def write(circuit: Circuit, stream: BinaryIO, budget: Budget) -> None:
     graph = circuit._graph
     before, after = envelope.describe(circuit)
-    header = before | after | {"long_weights": list(map(format_exact, graph.weights.objects))}
+    long = [str(w) if isinstance(w, Polynomial) else format_exact(w) for w in graph.weights.objects]
+    header = before | after | {"long_weights": long}
     arrays: dict[str, Any] = {"header": np.frombuffer(json.dumps(header).encode(), np.uint8)}
     arrays |= {name: getattr(graph, name) for name in _GRAPH}
     arrays |= {name: getattr(graph.weights, name) for name in _TABLE}
@@ -64,9 +68,8 @@ def read(stream: BinaryIO, budget: Budget) -> Circuit:
     except (zipfile.BadZipFile, ValueError, RuntimeError) as error:
         raise InputError(f"this is not a whole, readable .npz archive ({error}).") from None
     variables = envelope.read_variables(header)
-    envelope.read_parameters(header)
     budget.step("checking arrays")
-    table = _table(arrays, header.get("long_weights", []))
+    table = _table(arrays, header.get("long_weights", []), envelope.read_parameters(header))
     graph = Graph(**{name: arrays[name] for name in _GRAPH}, weights=table)
     _check_layout(graph)
     ids = NodeIds(arrays.pop("ids").tobytes()) if "ids" in arrays else None
@@ -138,9 +141,11 @@ def _within(array: NDArray[Any], low: float, high: float) -> bool:
     return not len(array) or bool(low <= array.min().item() and array.max().item() <= high)
 
 
-def _table(arrays: dict[str, NDArray[Any]], long_weights: Any) -> WeightTable:
+def _table(
+    arrays: dict[str, NDArray[Any]], long_weights: Any, parameters: Collection[str]
+) -> WeightTable:
     _require(isinstance(long_weights, list), "long_weights", "a list")
-    objects = tuple(map(exact, long_weights))
+    objects = tuple(read_weight(weight, parameters) for weight in long_weights)
     _require(all(objects), "long_weights", "non-zero")
     numerators, denominators, twos, tens = (arrays[name] for name in _TABLE)
     for name, one in zip(_TABLE, (1, 1, 0, 0), strict=True):

@@ -12,6 +12,7 @@ import numpy as np
 
 from circuitcheck._numerals import format_error, format_exact
 from circuitcheck.formats.envelope import written_vtree
+from circuitcheck.ir.sympy_bridge import format_symbolic, is_sympy
 from circuitcheck.ir.vtree import Vtree
 
 # Integers under these keys can outgrow what a reader of JSON holds, so they are written as text.
@@ -29,6 +30,8 @@ def as_json(value: object, key: str | None = None) -> Any:
         return format_exact(value)
     if isinstance(value, float) and not math.isfinite(value):
         return str(value)
+    if is_sympy(value):
+        return format_symbolic(value)
     if isinstance(value, Vtree):
         return written_vtree(value)
     if isinstance(value, np.ndarray):

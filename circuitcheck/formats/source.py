@@ -16,6 +16,7 @@ class Source:
     text: str
     variables: int | None = None
     budget: Budget = UNLIMITED
+    normalise_rows: bool = False  # of a Bayesian network
 
     def line_at(self, position: int) -> int:
         return self.text.count("\n", 0, position) + 1

@@ -69,7 +69,7 @@ class TextWeights:
                     "probability, so it cannot be above 0.",
                 )
             table, entries = _exponentials(logs)
-            found += map(table.__getitem__, entries.tolist())
+            found += map(table.number, entries.tolist())
         return found
 
     def _append(self, table: WeightTable, entries: Int64s) -> Int64s:

@@ -14,7 +14,7 @@ from circuitcheck.formats.lines import Lines, below_header
 from circuitcheck.formats.source import Source
 from circuitcheck.formats.writing import write_text
 from circuitcheck.ir.arrays import Bools, Indices, Int64s
-from circuitcheck.ir.vtree import Vtree, child_arrays, require_leaves
+from circuitcheck.ir.vtree import Vtree, child_arrays, inorder_positions, require_leaves
 from circuitcheck.limits import MAX_VARIABLES
 
 _NUMBERED = re.compile(r"X[1-9][0-9]{0,6}")
@@ -103,14 +103,6 @@ def _lines(vtree: Vtree, numbers: dict[str, int]) -> Iterator[str]:
     yield from (f"c {number} {name}\n" for name, number in numbers.items() if name != f"X{number}")
     yield f"vtree {len(vtree.postorder)}\n"
     lefts, rights = (side.tolist() for side in child_arrays(vtree))
-    ids: list[int] = []
-    last_leaf: list[int] = []  # the id of each node's rightmost leaf
-    for name, left, right in zip(vtree.postorder, lefts, rights, strict=True):
-        if name is None:
-            ids.append(last_leaf[left] + 1)
-            last_leaf.append(last_leaf[right])
-            yield f"I {ids[-1]} {ids[left]} {ids[right]}\n"
-        else:
-            ids.append(last_leaf[-1] + 2 if ids else 0)
-            last_leaf.append(ids[-1])
-            yield f"L {ids[-1]} {numbers[name]}\n"
+    ids = inorder_positions(vtree)
+    for id, name, left, right in zip(ids, vtree.postorder, lefts, rights, strict=True):
+        yield f"I {id} {ids[left]} {ids[right]}\n" if name is None else f"L {id} {numbers[name]}\n"

@@ -143,6 +143,13 @@ class Words:
     def line(self, word: int) -> int:
         return self._data.count(b"\n", 0, self._bounds[2 * word]) + self._first_line
 
+    def lines(self, words: Indices) -> list[int]:
+        newlines = np.flatnonzero(self._bytes == _NEWLINE)
+        found: list[int] = (
+            np.searchsorted(newlines, self._bounds[2 * words]) + self._first_line
+        ).tolist()
+        return found
+
     def error(self, word: int, message: str, kind: type[InputError] = InputError) -> InputError:
         return kind(message, line=self.line(word))
 

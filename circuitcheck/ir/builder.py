@@ -12,6 +12,8 @@ from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.draft import Draft, finish
 from circuitcheck.ir.graph import subgraphs
 from circuitcheck.ir.names import NodeIds, check_name
+from circuitcheck.ir.polynomial_text import add_weight, checked_parameters, read_weight
+from circuitcheck.ir.polynomials import Weight
 from circuitcheck.ir.variables import Variables, VariableSpec
 from circuitcheck.ir.vtree import Nested, Vtree
 from circuitcheck.ir.weights import WeightLike, exact
@@ -29,20 +31,22 @@ class Expression:
     __slots__ = ("_builder", "_node", "_weight")
     __array_ufunc__ = None  # makes NumPy scalars defer to the operators below
 
-    def __init__(self, builder: CircuitBuilder, node: int, weight: Fraction = _UNIT) -> None:
+    def __init__(self, builder: CircuitBuilder, node: int, weight: Weight = _UNIT) -> None:
         self._builder, self._node, self._weight = builder, node, weight
 
     def __mul__(self, other: Expression | WeightLike) -> Expression:
         builder = self._builder
         if not isinstance(other, Expression):
-            return Expression(builder, self._node, self._weight * exact(other))
+            return Expression(builder, self._node, self._weight * builder._value(other))
         node = builder._draft.product([self._node, builder._own(other)._node])
         return Expression(builder, node, self._weight * other._weight)
 
     __rmul__ = __mul__
 
     def __truediv__(self, divisor: WeightLike) -> Expression:
-        return self * (1 / exact(divisor))
+        if not (value := exact(divisor)):
+            raise InputError("an expression cannot be divided by zero.")
+        return self * (1 / value)
 
     def __neg__(self) -> Expression:
         return self * -1
@@ -54,7 +58,7 @@ class Expression:
         return self._builder._add(other, self)
 
     def __sub__(self, other: Expression | WeightLike) -> Expression:
-        return self + -(other if isinstance(other, Expression) else exact(other))
+        return self + -(other if isinstance(other, Expression) else self._builder._value(other))
 
     def __rsub__(self, other: WeightLike) -> Expression:
         return other + -self
@@ -64,7 +68,8 @@ class CircuitBuilder:
     """Collects nodes over declared variables; `build` makes a `Circuit` of any of them.
 
     Weights are exact: text means the number as typed, and a float means its binary value, so
-    write `"0.1"` for one tenth.
+    write `"0.1"` for one tenth. A weight may also be a sympy polynomial, or text such as `"1 - p"`
+    in the declared `parameters`.
 
     >>> b = CircuitBuilder({"Rain": ["no", "yes"], "Wet": 2})
     >>> dry = b.indicator("Rain", "no") * b.categorical("Wet", ["0.9", "0.1"])
@@ -73,8 +78,9 @@ class CircuitBuilder:
     <Circuit: 2 variables, 7 nodes, 6 edges>
     """
 
-    def __init__(self, variables: VariableSpec) -> None:
+    def __init__(self, variables: VariableSpec, parameters: Iterable[str] = ()) -> None:
         self._variables = Variables(variables)
+        self._parameters = dict.fromkeys(checked_parameters(parameters))
         self._draft = Draft()
         self._named: dict[str, int] = {}
         self._indicators: dict[tuple[int, int], int] = {}
@@ -102,7 +108,7 @@ class CircuitBuilder:
     ) -> Expression:
         """A leaf with one weight for each of the variable's values."""
         index = self._variables.index(variable)
-        entries = list(map(self._draft.weights.add, weights))
+        entries = list(map(self._entry, weights))
         if len(entries) != self._variables[variable]:
             raise InputError(
                 f"variable {quoted(variable)} has {self._variables[variable]} values, "
@@ -112,12 +118,12 @@ class CircuitBuilder:
 
     def bernoulli(self, variable: str, p: WeightLike, *, id: str | None = None) -> Expression:
         """A leaf of a two-valued variable: `p` at value 1, and exactly `1 - p` at value 0."""
-        return self.categorical(variable, [1 - exact(p), p], id=id)
+        return self.categorical(variable, [1 - self._value(p), p], id=id)
 
     def constant(self, value: WeightLike) -> Expression:
         if self._one is None:
             self._one = self._draft.product([])
-        return Expression(self, self._one, exact(value))
+        return Expression(self, self._one, self._value(value))
 
     def product(self, children: Iterable[Expression], *, id: str | None = None) -> Expression:
         """The product of any number of children; of none, 1."""
@@ -135,8 +141,8 @@ class CircuitBuilder:
         given: list[WeightLike] = [1] * len(terms) if weights is None else list(weights)
         for place, term in enumerate(terms[: len(given)]):
             if term._weight is not _UNIT:
-                given[place] = exact(given[place]) * term._weight
-        entries = list(map(self._draft.weights.add, given))
+                given[place] = self._value(given[place]) * term._weight
+        entries = list(map(self._entry, given))
         return self._name(self._draft.sum([term._node for term in terms], entries), id)
 
     def build(
@@ -153,7 +159,14 @@ class CircuitBuilder:
         draft = self._with_additions(top)
         graph, nodes = next(subgraphs(draft.graph(), [[top]]))
         circuit = finish(graph, graph.root, self._variables, self._ids(nodes.tolist()))
+        circuit._declared = tuple(self._parameters)
         return circuit.annotated(vtree=vtree, cuts=cuts, description=description, metadata=metadata)
+
+    def _value(self, weight: WeightLike) -> Weight:
+        return read_weight(weight, self._parameters)
+
+    def _entry(self, weight: WeightLike) -> int:
+        return add_weight(self._draft.weights, weight, self._parameters)
 
     def _own(self, expression: Expression) -> Expression:
         if not isinstance(expression, Expression) or expression._builder is not self:
@@ -176,7 +189,7 @@ class CircuitBuilder:
         terms = [
             self._own(term) if isinstance(term, Expression) else self.constant(term)
             for term in (left, right)
-            if isinstance(term, Expression) or exact(term) != 0  # Python's sum() starts from 0
+            if isinstance(term, Expression) or self._value(term) != 0  # sum() starts from 0
         ]
         if len(terms) == 1:
             return terms[0]

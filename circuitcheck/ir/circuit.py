@@ -12,11 +12,13 @@ from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 
-from circuitcheck.errors import InputError, did_you_mean, quoted
+from circuitcheck.errors import InputError, PreconditionError, did_you_mean, listed, quoted
 from circuitcheck.ir.arrays import Int32s
 from circuitcheck.ir.graph import INDICATOR, PRODUCT, Graph
 from circuitcheck.ir.names import NodeIds, check_name
+from circuitcheck.ir.polynomials import names_in
 from circuitcheck.ir.scopes import Scopes, compute_scopes
+from circuitcheck.ir.sympy_bridge import Symbolic, to_sympy
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Nested, Vtree, require_leaves
 from circuitcheck.limits import UNLIMITED, Budget
@@ -50,6 +52,7 @@ class Circuit:
         self._cuts: dict[str, tuple[str, ...]] = {}
         self._description: str | None = None
         self._metadata: Any = None
+        self._declared: tuple[str, ...] = ()  # parameters, in use or not
         self._origin: Origin | None = None
         self._known_scopes: Scopes | None = None
 
@@ -57,6 +60,11 @@ class Circuit:
     def variables(self) -> Variables:
         """Every declared variable, read by the root or not."""
         return self._variables
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        """The names that weights may be polynomials in."""
+        return tuple(dict.fromkeys([*self._declared, *names_in(self._graph.weights.objects)]))
 
     @property
     def vtree(self) -> Vtree | None:
@@ -150,7 +158,7 @@ class Circuit:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Circuit):
             return NotImplemented
-        annotations = ("_variables", "_vtree", "_cuts", "_description", "_metadata")
+        annotations = ("_variables", "parameters", "_vtree", "_cuts", "_description", "_metadata")
         return (
             all(getattr(self, name) == getattr(other, name) for name in annotations)
             and _same_graph(self._graph, other._graph)
@@ -170,6 +178,24 @@ class Circuit:
 def require_circuit(given: object) -> None:
     if not isinstance(given, Circuit):
         raise InputError(f"expected a circuit, not {quoted(given)}; `load` reads a file.")
+
+
+def require_numbers(circuit: Circuit, purpose: str) -> None:
+    """Refuse symbolic weights. `purpose` is the subject of "... needs"."""
+    if circuit._graph.weights.has_parameters:
+        raise PreconditionError(
+            f"{purpose} needs numbers for {listed(names_in(circuit._graph.weights.objects))}; "
+            "give them with --set, or with `transform.substitute`."
+        )
+
+
+def find_other_weight(circuit: Circuit) -> str | None:
+    """The id of a node with a weight that is neither 0 nor 1."""
+    graph = circuit._graph
+    for entry in np.flatnonzero(~graph.weights.is_zero()).tolist():
+        if graph.weights[entry] != 1 and (uses := graph.slot_weights == entry).any():
+            return circuit._id(int(np.searchsorted(graph.offsets, uses.argmax(), "right")) - 1)
+    return None
 
 
 def over_read_variables(graph: Graph, variables: Variables) -> tuple[Circuit, Int32s]:
@@ -208,12 +234,15 @@ class Node:
         return tuple(Node(self._circuit, child) for child in self._graph.children(self.index))
 
     @property
-    def weights(self) -> tuple[Fraction, ...]:
-        """One for each child of a sum or each value of a categorical; otherwise none."""
+    def weights(self) -> tuple[Fraction | Symbolic, ...]:
+        """One for each child of a sum or each value of a categorical; otherwise none.
+
+        A weight that holds parameters is a sympy expression.
+        """
         if self._kind in (INDICATOR, PRODUCT):
             return ()
         entries = self._graph.slot_weights[self._graph.slots(self.index)]
-        return tuple(map(self._graph.weights.__getitem__, entries.tolist()))
+        return tuple(to_sympy(self._graph.weights[entry]) for entry in entries.tolist())
 
     @property
     def variable(self) -> str | None:

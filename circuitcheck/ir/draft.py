@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import repeat
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from circuitcheck.errors import InputError, LimitError, quoted
+from circuitcheck.errors import BudgetError, InputError, LimitError, quoted
+from circuitcheck.ir.arrays import Indices
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import (
     CATEGORICAL,
@@ -22,7 +24,7 @@ from circuitcheck.ir.graph import (
 from circuitcheck.ir.names import NodeIds
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.weights import ONE, WeightPool
-from circuitcheck.limits import MAX_EDGES
+from circuitcheck.limits import MAX_BUILT_EDGES, MAX_EDGES
 
 
 class NodeError(InputError):
@@ -77,6 +79,61 @@ class Draft:
         self.offsets.append(len(self.targets))
         return len(self.kinds) - 1
 
+    def extend(
+        self,
+        kinds: ArrayLike,
+        counts: Indices,
+        targets: Indices,
+        weights: ArrayLike = ONE,
+        variables: ArrayLike = -1,
+    ) -> Indices:
+        """Add a node for each of `counts`, which say how many slots each has."""
+        require_buildable(len(self.targets) + len(targets))
+        first, ends = len(self), len(self.targets) + np.cumsum(counts)
+        for column, values, length in (
+            (self.kinds, kinds, len(counts)),
+            (self.leaf_variables, variables, len(counts)),
+            (self.offsets, ends, len(counts)),
+            (self.targets, targets, len(targets)),
+            (self.slot_weights, weights, len(targets)),
+        ):
+            column.frombytes(np.broadcast_to(values, length).astype(column.typecode).tobytes())
+        return np.arange(first, len(self))
+
+    def pairs(self, left: Indices, right: Indices) -> Indices:
+        """Add a product of two children for each place in the arrays."""
+        return self.extend(PRODUCT, np.full(len(left), 2), np.stack([left, right], 1).ravel())
+
+    def include(
+        self,
+        graph: Graph,
+        variables: Sequence[int] | None = None,
+        replacing: Mapping[int, int] | None = None,
+    ) -> int:
+        """Add a whole circuit, and return its root.
+
+        `variables` renumbers those that it reads, and `replacing` puts nodes of this draft in the
+        place of some of its own.
+        """
+        places = np.arange(len(self), len(self) + len(graph))
+        places[list(replacing or ())] = list((replacing or {}).values())
+        counts, read = np.diff(graph.offsets), graph.leaf_variables
+        is_edge = np.repeat(graph.kinds >= PRODUCT, counts)
+        self.extend(
+            graph.kinds,
+            counts,
+            np.where(is_edge, places.take(graph.targets, mode="clip"), graph.targets),
+            self.weights.include(graph.weights)[graph.slot_weights],
+            read if variables is None else np.array([*variables, -1])[read],
+        )
+        return int(places[graph.root])
+
+    def circuit(self, root: int, variables: Variables) -> Circuit:
+        """What `root` reaches, for a draft that our own code has made and that has no cycle."""
+        graph, _ = next(subgraphs(self.graph(), [[root]]))
+        check_slots(graph, variables, str)
+        return Circuit(graph, variables)
+
     def graph(self) -> Graph:
         """A snapshot, in the order of addition and not yet checked."""
         columns = (self.kinds, self.leaf_variables, self.offsets, self.targets, self.slot_weights)
@@ -85,6 +142,11 @@ class Draft:
 
     def finish(self, root: int, variables: Variables, ids: Sequence[str] | None = None) -> Circuit:
         return finish(self.graph(), root, variables, None if ids is None else NodeIds.of(ids))
+
+
+def require_buildable(edges: float) -> None:
+    if edges > MAX_BUILT_EDGES:
+        raise BudgetError(f"the circuit would have over {MAX_BUILT_EDGES:,} edges.")
 
 
 def finish(graph: Graph, root: int, variables: Variables, ids: NodeIds | None) -> Circuit:

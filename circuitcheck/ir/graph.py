@@ -77,6 +77,15 @@ class Graph:
         """The child at the end of every edge."""
         return self.targets[np.repeat(self.kinds >= PRODUCT, np.diff(self.offsets))]
 
+    def owners(self) -> Int32s:
+        """The node that each slot belongs to."""
+        return np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.offsets))
+
+    def trimmed(self) -> Graph:
+        """Without the weights that no slot uses."""
+        weights, slot_weights = _used_weights(self.weights, self.slot_weights)
+        return replace(self, weights=weights, slot_weights=slot_weights)
+
     def read_variables(self) -> list[int]:
         """The variables that some leaf reads, sorted."""
         read: list[int] = np.unique(self.leaf_variables[self.kinds < PRODUCT]).tolist()
@@ -110,11 +119,7 @@ def subgraphs(graph: Graph, groups: Iterable[list[int]]) -> Iterator[tuple[Graph
             raise CycleError(path[path.index(graph.targets[cursor[-count - 1] - 1]) :])
         nodes = order[:count].copy()
         if len(roots) == 1 and count == len(graph) and (nodes[:-1] < nodes[1:]).all():
-            weights, slot_weights = _used_weights(graph.weights, graph.slot_weights)
-            yield (
-                replace(graph, weights=weights, slot_weights=slot_weights),
-                nodes,
-            )  # in order already
+            yield graph.trimmed(), nodes  # in order already
         else:
             yield _gather(graph, nodes, position, position[roots]), nodes
         position[nodes] = _UNSEEN

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from numbers import Integral
 from types import MappingProxyType
 from typing import TypeAlias
@@ -105,6 +105,11 @@ class Variables(Mapping[str, int]):
             f"{did_you_mean(value, labels) if isinstance(value, str) else ''}"
         )
 
+    def subset(self, indices: Iterable[int]) -> Variables:
+        """Those at these places, from 0, with their labels."""
+        names = (self._names[index] for index in indices)
+        return Variables({name: self.labels(name) or self[name] for name in names})
+
     def __getitem__(self, name: str) -> int:
         return self._sizes[self._positions[name]]
 
@@ -153,6 +158,12 @@ def _declarations(spec: VariableSpec) -> Iterable[tuple[str, object]]:
         (entry, 2) if isinstance(entry, str) else (f"X{position}", entry)
         for position, entry in enumerate(entries, 1)
     )
+
+
+def fresh_name(name: str, taken: Container[str]) -> str:
+    while name in taken:
+        name += "_"
+    return name
 
 
 def select(

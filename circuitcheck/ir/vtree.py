@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import TypeAlias
 
@@ -116,6 +116,25 @@ class Vtree:
         return f"Vtree({self.nested()!r})" if count <= 200 else f"<Vtree of {count} variables>"
 
 
+SHAPES: Mapping[str, Callable[[Iterable[str]], Vtree]] = {
+    "balanced": Vtree.balanced,
+    "right-linear": Vtree.right_linear,
+    "left-linear": Vtree.left_linear,
+}
+
+
+def inorder_positions(vtree: Vtree) -> list[int]:
+    """For each node in post-order, the id that the SDD library gives it."""
+    positions: list[int] = []
+    last_leaf: list[int] = []  # the position of each node's rightmost leaf
+    for left, right in zip(*(side.tolist() for side in child_arrays(vtree)), strict=True):
+        positions.append(
+            last_leaf[left] + 1 if left >= 0 else last_leaf[-1] + 2 if positions else 0
+        )
+        last_leaf.append(last_leaf[right] if left >= 0 else positions[-1])
+    return positions
+
+
 def child_arrays(vtree: Vtree) -> tuple[Int32s, Int32s]:
     """The left and right child of each node, numbered in post-order; -1 at a leaf."""
     left = [-1] * len(vtree.postorder)
@@ -126,6 +145,25 @@ def child_arrays(vtree: Vtree) -> tuple[Int32s, Int32s]:
             right[node], left[node] = stack.pop(), stack.pop()
         stack.append(node)
     return frozen(np.array(left, np.int32)), frozen(np.array(right, np.int32))
+
+
+def rewritten(vtree: Vtree, subtree_of: Callable[[str], Sequence[str | None]]) -> Vtree | None:
+    """Each leaf replaced by a subtree, which is given in post-order and may be empty."""
+    tokens: list[str | None] = []
+    is_there: list[bool] = []
+    for token in vtree.postorder:
+        if token is None:
+            right = is_there.pop()
+            tokens += [None] * (right and is_there[-1])
+            is_there[-1] |= right
+        else:
+            tokens += (subtree := subtree_of(token))
+            is_there.append(bool(subtree))
+    return Vtree.from_postorder(tokens) if tokens else None
+
+
+def restricted(vtree: Vtree, names: Container[str]) -> Vtree | None:
+    return rewritten(vtree, lambda name: [name] * (name in names))
 
 
 def require_leaves(vtree: Vtree, names: Sequence[str]) -> None:

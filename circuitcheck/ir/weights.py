@@ -5,27 +5,33 @@ from __future__ import annotations
 import math
 import re
 from array import array
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
+from functools import cached_property
 from numbers import Rational
-from typing import TypeAlias
+from typing import Any, Protocol, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from circuitcheck._numerals import parse_integer
 from circuitcheck.errors import InputError, LimitError, quoted
-from circuitcheck.ir.arrays import Bools, Floats, Indices, Int64s, frozen
-from circuitcheck.limits import MAX_WEIGHT_DIGITS
+from circuitcheck.ir.arrays import Bools, Floats, Indices, Int32s, Int64s, frozen
+from circuitcheck.ir.polynomials import Polynomial, Weight
+from circuitcheck.limits import MAX_WEIGHT_BITS, MAX_WEIGHT_DIGITS
 
-WeightLike: TypeAlias = int | Fraction | Decimal | float | str
+
+class _SympyExpression(Protocol):
+    @property
+    def free_symbols(self) -> Any: ...
+
+
+WeightLike: TypeAlias = int | Fraction | Decimal | float | str | Polynomial | _SympyExpression
 
 ONE = 0
 """Every table holds the weight 1 at this index. Edges of products point at it."""
-
-MAX_WEIGHT_BITS = math.ceil(MAX_WEIGHT_DIGITS * math.log2(10))
 
 _DECIMAL = re.compile(r"([+-]?)(?=\.?[0-9])([0-9]*)(?:\.([0-9]*))?(?:[eE]([+-]?)0*([0-9]+))?")
 _FRACTION = re.compile(r"([+-]?[0-9]+)\s*/\s*([0-9]+)")
@@ -38,15 +44,15 @@ class WeightTable:
 
     Floats, typed decimals and everyday fractions all fit that form, in 22 bytes, and an
     exponent is never expanded until exact arithmetic needs it. Any other weight is an object:
-    its denominator is 0 and its numerator indexes `objects`, which is where polynomials belong
-    too. An object is never zero. Equal weights may stand in several entries.
+    its denominator is 0 and its numerator indexes `objects`, which holds long fractions and
+    polynomials. An object is never zero. Equal weights may stand in several entries.
     """
 
     numerators: Int64s
     denominators: Int64s
     twos: NDArray[np.int32]
     tens: NDArray[np.int16]
-    objects: tuple[Fraction, ...] = ()
+    objects: tuple[Weight, ...] = ()
 
     def __post_init__(self) -> None:
         for column in (self.numerators, self.denominators, self.twos, self.tens):
@@ -67,7 +73,7 @@ class WeightTable:
     def joined(cls, tables: Sequence[WeightTable]) -> WeightTable:
         """The entries of all the tables, one table after another."""
         numerators: list[Int64s] = []
-        objects: list[Fraction] = []
+        objects: list[Weight] = []
         for table in tables:
             numerators.append(table.numerators + len(objects) * (table.denominators == 0))
             objects += table.objects
@@ -82,21 +88,43 @@ class WeightTable:
     def __len__(self) -> int:
         return len(self.numerators)
 
-    def __getitem__(self, index: int) -> Fraction:
+    def __getitem__(self, index: int) -> Weight:
         numerator, denominator = self.numerators.item(index), self.denominators.item(index)
         if denominator == 0:
             return self.objects[numerator]
         return _expand(numerator, denominator, self.twos.item(index), self.tens.item(index))
+
+    def number(self, index: int) -> Fraction:
+        """An entry of a table that is known to hold no polynomial."""
+        weight = self[index]
+        assert not isinstance(weight, Polynomial)
+        return weight
+
+    def long_numbers(self) -> tuple[Fraction, ...]:
+        """`objects`, of a table that is known to hold no polynomial."""
+        assert not self.has_parameters
+        return cast(tuple[Fraction, ...], self.objects)
+
+    @cached_property
+    def has_parameters(self) -> bool:
+        return any(isinstance(weight, Polynomial) for weight in self.objects)
+
+    def is_symbolic(self) -> Bools:
+        return self._among_objects(lambda weight: isinstance(weight, Polynomial))
 
     def is_zero(self) -> Bools:
         zero: Bools = (self.numerators == 0) & (self.denominators != 0)
         return zero
 
     def is_negative(self) -> Bools:
-        negative = self.numerators < 0
-        boxed = np.flatnonzero(self.denominators == 0)
-        negative[boxed] = [self.objects[index] < 0 for index in self.numerators[boxed]]
-        return negative
+        """A polynomial is not negative, as it has no sign."""
+        long = self._among_objects(lambda weight: isinstance(weight, Fraction) and weight < 0)
+        return long | (self.numerators < 0)
+
+    def _among_objects(self, test: Callable[[Weight], bool]) -> Bools:
+        found, boxed = np.zeros(len(self), np.bool_), np.flatnonzero(self.denominators == 0)
+        found[boxed] = [test(self.objects[index]) for index in self.numerators[boxed]]
+        return found
 
     def take(self, entries: Indices) -> WeightTable:
         """A table of the given entries, of which the first must be `ONE`."""
@@ -114,7 +142,7 @@ class WeightPool:
 
     def __init__(self) -> None:
         self._columns = (array("q"), array("q"), array("i"), array("h"))
-        self._objects: list[Fraction] = []
+        self._objects: list[Weight] = []
         self._seen: dict[Hashable, int] = {}
         self.add(1)
 
@@ -122,6 +150,11 @@ class WeightPool:
         """The weight's index. Text means the number as typed; a float, its exact binary value."""
         if isinstance(weight, Decimal):
             weight = str(weight)
+        elif isinstance(weight, Polynomial):
+            if weight not in self._seen:
+                self._objects.append(weight)
+                self._seen[weight] = self._store(len(self._objects) - 1, 0, 0, 0)
+            return self._seen[weight]
         key = weight if isinstance(weight, str) else _ratio(weight)
         index = self._seen.get(key)
         if index is None:
@@ -129,15 +162,29 @@ class WeightPool:
             index = self._seen[key] = self._append(*parts)
         return index
 
+    def include(self, table: WeightTable) -> Int32s:
+        """Add a whole table, and return the index here of each of its entries."""
+        entries = np.arange(len(table), dtype=np.int32) + len(self._columns[0])
+        entries[ONE] = ONE
+        numerators = table.numerators + len(self._objects) * (table.denominators == 0)
+        added = numerators, table.denominators, table.twos, table.tens
+        for column, values in zip(self._columns, added, strict=True):
+            column.frombytes(np.asarray(values).tobytes())
+        self._objects += table.objects
+        return entries
+
     def _append(self, numerator: int, denominator: int, twos: int, tens: int) -> int:
-        numerators, denominators, all_twos, all_tens = self._columns
-        if numerators and (numerator, twos, tens) == (denominator, 0, 0):
+        if self._columns[0] and (numerator, twos, tens) == (denominator, 0, 0):
             return ONE
         if numerator == 0:
             denominator, twos, tens = 1, 0, 0
         elif max(numerator.bit_length(), denominator.bit_length()) > 63:
             self._objects.append(_expand(numerator, denominator, twos, tens))
             numerator, denominator, twos, tens = len(self._objects) - 1, 0, 0, 0
+        return self._store(numerator, denominator, twos, tens)
+
+    def _store(self, numerator: int, denominator: int, twos: int, tens: int) -> int:
+        numerators, denominators, all_twos, all_tens = self._columns
         numerators.append(numerator)
         denominators.append(denominator)
         all_twos.append(twos)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 
@@ -12,15 +11,13 @@ from circuitcheck._jit import worth_compiling
 from circuitcheck.engine.counting import BITS_PER_PRIME, whole_total
 from circuitcheck.engine.floating.single import FloatPass
 from circuitcheck.engine.numbers import Exact, Number, Wide
-from circuitcheck.ir.arrays import Bools
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.graph import SUM
-from circuitcheck.ir.weights import ONE, WeightPool
-from circuitcheck.limits import OutOfTime
+from circuitcheck.ir.evidence import Evidence
+from circuitcheck.limits import Listener, OutOfTime
+from circuitcheck.queries import symbolic
 from circuitcheck.queries.enumeration import enumerated
-from circuitcheck.queries.evidence import Evidence
 from circuitcheck.queries.masses import mean_output
-from circuitcheck.queries.problem import Listener, Problem, posed
+from circuitcheck.queries.problem import Problem, posed
 from circuitcheck.queries.results import CountResult, Method
 from circuitcheck.structure.support import Support
 from circuitcheck.structure.support_solver import SupportSolver
@@ -57,33 +54,25 @@ def count(
 
 
 def _count(problem: Problem) -> tuple[int | Number, Method]:
+    if problem.is_symbolic:
+        if (numeric := symbolic.with_the_same_support(problem)) is None:
+            return symbolic.count_by_enumeration(problem), "enumeration"
+        problem = problem.about(numeric)
     support, everything = Support(problem.circuit), problem.size(problem.free)
     if problem.negative is None and support.is_full():
         return everything, "full-support"
     obstacle = problem.overlap or problem.collision
     if obstacle is None:
-        return _sum_of_ones(_indicator_of(support, problem.varies), everything, problem), "circuit"
+        return _sum_of_ones(
+            support.with_unit_weights(problem.varies), everything, problem
+        ), "circuit"
     if problem.negative is None:
         if not problem.enumerable and _is_provably_full(support, problem):
             return everything, "full-support"
         # The same support, in numbers that stay short.
-        problem = problem.about(_indicator_of(support, problem.varies))
+        problem = problem.about(support.with_unit_weights(problem.varies))
     cells = enumerated(problem, "counting", obstacle).cells
     return int(np.count_nonzero(cells)) * (everything // cells.size), "enumeration"
-
-
-def _indicator_of(support: Support, varies: Bools) -> Circuit:
-    """Each non-zero weight as 1. A constant keeps one term, so that it is 0 or 1 too."""
-    graph, kept = support.graph, support.kept
-    is_constant = (graph.kinds == SUM) & ~varies
-    if is_constant.any():
-        counts, before = np.diff(graph.offsets), np.concatenate([[0], np.cumsum(kept)])
-        is_first = before[:-1] == np.repeat(before[graph.offsets[:-1]], counts)
-        kept = kept & (is_first | ~np.repeat(is_constant, counts))
-    pool = WeightPool()
-    slot_weights = np.where(kept, np.int32(ONE), np.int32(pool.add(0)))
-    unit = replace(graph, slot_weights=slot_weights, weights=pool.table())
-    return Circuit(unit, support.circuit.variables, support.circuit._ids)
 
 
 def _sum_of_ones(circuit: Circuit, assignments: int, problem: Problem) -> int | Number:

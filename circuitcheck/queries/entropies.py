@@ -8,11 +8,12 @@ import numpy as np
 
 from circuitcheck.engine.floating.single import FloatPass
 from circuitcheck.ir.arrays import Floats, Int64s
-from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.circuit import Circuit, require_numbers
+from circuitcheck.ir.evidence import Evidence
+from circuitcheck.limits import Listener
 from circuitcheck.queries.enumeration import float_distribution
-from circuitcheck.queries.evidence import Evidence
 from circuitcheck.queries.marginals import leaf_flows
-from circuitcheck.queries.problem import Listener, Problem, posed
+from circuitcheck.queries.problem import Problem, posed
 from circuitcheck.queries.results import EntropyResult, Method
 
 
@@ -34,6 +35,7 @@ def entropy(
     2.0
     """
     with posed(circuit, given, True, time_limit, progress) as problem:
+        require_numbers(circuit, "the entropy")
         method: Method
         if obstacle := problem.negative or problem.overlap or problem.collision:
             shares = float_distribution(problem, "the entropy", obstacle)

@@ -18,10 +18,11 @@ from circuitcheck.errors import PreconditionError
 from circuitcheck.formats.data import MISSING, Data, as_data, read_data
 from circuitcheck.formats.files import PathLike
 from circuitcheck.ir.arrays import Floats, Int32s
-from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.circuit import Circuit, require_numbers
+from circuitcheck.limits import Listener
 from circuitcheck.parallel import Workers
 from circuitcheck.queries.masses import total_mass
-from circuitcheck.queries.problem import Listener, Problem, posed
+from circuitcheck.queries.problem import Problem, posed
 from circuitcheck.queries.results import LikelihoodResult, Method
 
 Arithmetic = Literal["exact", "bounded", "float"]
@@ -51,6 +52,7 @@ def likelihood(
     array([0.125, 0.25 ])
     """
     with posed(circuit, None, exact, time_limit, progress) as problem, Workers(threads) as workers:
+        require_numbers(circuit, "a likelihood")
         if isinstance(data, str | os.PathLike):
             table = read_data(data, circuit.variables, problem.budget)
         else:

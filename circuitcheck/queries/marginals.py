@@ -13,11 +13,13 @@ from circuitcheck.engine.rationals import ZERO, Ratio, Rationals
 from circuitcheck.engine.unfold import unfold
 from circuitcheck.ir.arrays import Floats, offsets_of, take_rows
 from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.evidence import Evidence
 from circuitcheck.ir.graph import PRODUCT
 from circuitcheck.ir.weights import ONE
+from circuitcheck.limits import Listener
+from circuitcheck.queries import symbolic
 from circuitcheck.queries.enumeration import distribution
-from circuitcheck.queries.evidence import Evidence
-from circuitcheck.queries.problem import Listener, Problem, posed
+from circuitcheck.queries.problem import Problem, posed
 from circuitcheck.queries.results import MarginalsResult, Method
 
 _ROUNDING_NOISE = 2.0**-48
@@ -43,6 +45,10 @@ def marginals(
     """
     with posed(circuit, given, exact, time_limit, progress) as problem:
         method: Method = "circuit"
+        if problem.is_symbolic:
+            rows, method = symbolic.marginals(problem)
+            named = dict(zip(circuit.variables, rows, strict=True))
+            return MarginalsResult(marginals=named, method=method, _masses=None, _is_symbolic=True)
         shares: dict[int, list[float]] = {}
         masses: dict[int, list[int]] = {}
         if obstacle := problem.negative or problem.overlap:

@@ -6,10 +6,18 @@ from circuitcheck.engine.floating.single import FloatPass
 from circuitcheck.engine.numbers import Number
 from circuitcheck.engine.rationals import Rationals
 from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.evidence import Evidence, read_evidence
+from circuitcheck.limits import Listener
+from circuitcheck.queries import symbolic
 from circuitcheck.queries.enumeration import Enumeration, distribution, enumerated
-from circuitcheck.queries.evidence import Evidence, read_evidence
-from circuitcheck.queries.problem import Listener, Problem, posed
-from circuitcheck.queries.results import MassResult, Method, ProbabilityResult, fields_of
+from circuitcheck.queries.problem import Problem, posed
+from circuitcheck.queries.results import (
+    MassResult,
+    Method,
+    ProbabilityResult,
+    fields_of,
+    fields_of_symbolic,
+)
 
 
 def mass(
@@ -30,6 +38,9 @@ def mass(
     Fraction(2, 3)
     """
     with posed(circuit, given, exact, time_limit, progress) as problem:
+        if problem.is_symbolic:
+            value, method = symbolic.mass(problem)
+            return MassResult(**fields_of_symbolic(value), method=method)
         total, method = total_mass(problem, "the mass")
         return MassResult(**fields_of(total), method=method)
 
@@ -54,14 +65,16 @@ def probability(
     """
     with posed(circuit, given, exact, time_limit, progress) as problem:
         event = read_evidence(circuit.variables, of)
-        method: Method
+        if problem.is_symbolic:
+            value, method = symbolic.probability(problem, event)
+            return ProbabilityResult(**fields_of_symbolic(value), method=method)
         if obstacle := problem.negative or problem.overlap:
             whole, method = _sum_of(distribution(problem, "a probability", obstacle)), "enumeration"
         else:
             whole, method = total_mass(problem, "a probability")
         if whole.sign() == 0:
             raise problem.impossible()
-        if any(problem.evidence.get(index, value) != value for index, value in event.items()):
+        if problem.contradicts(event):
             part = whole.times(0)
         else:
             part, _ = total_mass(problem.given(event), "a probability")

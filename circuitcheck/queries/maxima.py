@@ -9,13 +9,13 @@ import numpy as np
 from circuitcheck.engine.numbers import Number
 from circuitcheck.errors import Interrupted
 from circuitcheck.ir.arrays import Int32s
-from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.circuit import Circuit, require_numbers
+from circuitcheck.ir.evidence import Evidence
 from circuitcheck.ir.variables import Selection, select
-from circuitcheck.limits import OutOfTime
+from circuitcheck.limits import Listener, OutOfTime
 from circuitcheck.queries.branching import Maximiser, Search
 from circuitcheck.queries.enumeration import enumerated
-from circuitcheck.queries.evidence import Evidence
-from circuitcheck.queries.problem import Listener, Problem, posed
+from circuitcheck.queries.problem import Problem, posed
 from circuitcheck.queries.results import MapResult, Method, fields_of
 from circuitcheck.structure.determinism import find_unseparated_sum
 
@@ -47,6 +47,7 @@ def map_assignment(
     ({'x': 0}, Fraction(3, 5))
     """
     with posed(circuit, given, exact, time_limit, progress) as problem:
+        require_numbers(circuit, "the MAP")
         everything = range(len(circuit.variables))
         asked = everything if over is None else select(circuit.variables, over, circuit.cuts)
         return _Question(problem, set(asked)).answer()

@@ -13,17 +13,17 @@ import numpy as np
 from circuitcheck._numerals import product_of
 from circuitcheck.engine.conditioning import conditioned
 from circuitcheck.ir.arrays import Bools
-from circuitcheck.ir.circuit import Circuit, require_circuit
+from circuitcheck.ir.circuit import Circuit, require_circuit, require_numbers
+from circuitcheck.ir.evidence import Evidence, read_evidence, shown
 from circuitcheck.ir.scopes import EMPTY
 from circuitcheck.limits import (
     DEFAULT_SEARCH_SECONDS,
     MAX_EXACT_CELLS,
     Budget,
+    Listener,
     OutOfTime,
-    Progress,
     answering,
 )
-from circuitcheck.queries.evidence import Evidence, read_evidence, shown
 from circuitcheck.queries.results import ImpossibleEvidenceError
 from circuitcheck.structure.decomposability import Overlap, StructureError, find_overlap
 from circuitcheck.structure.determinism import (
@@ -33,8 +33,6 @@ from circuitcheck.structure.determinism import (
 )
 from circuitcheck.structure.implied import compare_terms
 from circuitcheck.structure.weights import NegativeWeight, find_negative_weight
-
-Listener = Callable[[Progress], None] | None
 
 
 class Undecided:
@@ -76,6 +74,13 @@ class Problem:
         other = Problem(circuit, {}, self.exact, self.budget, self.search_budget)
         other.evidence = self.evidence
         return other
+
+    @property
+    def is_symbolic(self) -> bool:
+        return self.graph.weights.has_parameters
+
+    def contradicts(self, event: Mapping[int, int]) -> bool:
+        return any(self.evidence.get(index, value) != value for index, value in event.items())
 
     @cached_property
     def free(self) -> list[int]:
@@ -131,7 +136,8 @@ class Problem:
         found = find_nondeterminism(self.circuit, budget)
         if found is None:
             return None
-        if self.negative is None and find_unseparated_sum(self.circuit, self.free, budget) is None:
+        may_cancel = self.negative or self.is_symbolic
+        if not may_cancel and find_unseparated_sum(self.circuit, self.free, budget) is None:
             return None
         observed = {self.variables.names[index]: value for index, value in self.evidence.items()}
         return replace(found, assignment=found.assignment | observed)
@@ -172,6 +178,8 @@ def posed(
     A time limit bounds all the work. Without one, only a search that may never end is bounded.
     """
     require_circuit(circuit)
+    if not exact:
+        require_numbers(circuit, "floating point")
     budget = Budget(time_limit, progress)
 
     def search_budget() -> Budget:

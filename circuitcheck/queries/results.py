@@ -17,6 +17,7 @@ from circuitcheck._numerals import format_exact
 from circuitcheck.engine.numbers import Exact, Number, reduced
 from circuitcheck.errors import PreconditionError
 from circuitcheck.ir.arrays import Floats
+from circuitcheck.ir.sympy_bridge import Symbolic, format_symbolic, is_sympy
 
 Method: TypeAlias = Literal["circuit", "full-support", "enumeration", "branch-and-bound"]
 """`circuit` is a pass or two over the edges. docs/queries.md describes the others."""
@@ -30,12 +31,21 @@ def fields_of(number: Number) -> dict[str, Any]:
     return {"value": number.fraction(), "float": number.to_float(), "log": number.log()}
 
 
-def brief(value: int | Fraction | None, log: float | None = None) -> str:
+def fields_of_symbolic(value: Fraction | Symbolic) -> dict[str, Any]:
+    if isinstance(value, Fraction):
+        return fields_of(Exact(value.numerator, 0, value.denominator))
+    return {"value": value, "float": None, "log": None}
+
+
+def brief(value: int | Fraction | Symbolic | None, log: float | None = None) -> str:
     """A number for a person to read: whole if short, and else rounded, whatever its size.
 
     >>> brief(Fraction(2, 6)), brief(-(10**30)), brief(None, 1000.0)
     ('1/3', 'about -1e+30', 'about 1.970071114e+434')
     """
+    if is_sympy(value):
+        text = format_symbolic(value)
+        return text if len(text) <= 2_000 else f"{text[:200]} ... ({len(text):,} characters)"
     sign = ""
     if value is not None:
         if max(abs(value.numerator), value.denominator) < 10**24:
@@ -53,8 +63,9 @@ def brief(value: int | Fraction | None, log: float | None = None) -> str:
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class _Quantity:
-    value: int | Fraction | None
-    float: builtins.float
+    value: int | Fraction | Symbolic | None
+    """A sympy expression if it depends on parameters; `float` and `log` are then None."""
+    float: builtins.float | None
     """The nearest float, which is 0 or infinite where the number is out of range."""
     log: builtins.float | None
     """The natural logarithm, which is never out of range, or None for a negative number."""
@@ -75,27 +86,33 @@ class CountResult(_Quantity):
 class MassResult(_Quantity):
     """A sum of outputs, not normalised. Floating point leaves `value` None."""
 
-    value: Fraction | None
+    value: Fraction | Symbolic | None
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class ProbabilityResult(_Quantity):
     """A probability under the normalised circuit. Floating point leaves `value` None."""
 
-    value: Fraction | None
+    value: Fraction | Symbolic | None
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class MarginalsResult:
-    """For each variable, the probability of each of its values."""
+    """For each variable, the probability of each of its values.
 
-    marginals: dict[str, list[float]]
+    These are floats, unless the circuit has parameters: then they are as in `exact`.
+    """
+
+    marginals: dict[str, list[float | Symbolic]]
     method: Method
     _masses: Mapping[str, Sequence[int]] | None
+    _is_symbolic: bool = False
 
     @cached_property
-    def exact(self) -> dict[str, list[Fraction]] | None:
-        """The marginals as fractions, reduced at the first use. Floating point leaves None."""
+    def exact(self) -> dict[str, list[Fraction | Symbolic]] | None:
+        """As fractions or sympy expressions, reduced at first use. Floating point leaves None."""
+        if self._is_symbolic:
+            return self.marginals
         if self._masses is None:
             return None
         totals = {name: sum(masses) for name, masses in self._masses.items()}

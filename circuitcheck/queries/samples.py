@@ -9,13 +9,13 @@ from circuitcheck.engine.floating.single import FloatPass
 from circuitcheck.engine.growth import pile_up
 from circuitcheck.errors import InputError, LimitError, quoted
 from circuitcheck.ir.arrays import Bools, Bytes, Floats, Int32s, Int64s
-from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.circuit import Circuit, require_numbers
+from circuitcheck.ir.evidence import Evidence
 from circuitcheck.ir.graph import PRODUCT
 from circuitcheck.ir.variables import is_integer
-from circuitcheck.limits import MAX_DATA_CELLS
+from circuitcheck.limits import MAX_DATA_CELLS, Listener
 from circuitcheck.queries.enumeration import float_distribution, rows_at
-from circuitcheck.queries.evidence import Evidence
-from circuitcheck.queries.problem import Listener, Problem, posed
+from circuitcheck.queries.problem import Problem, posed
 from circuitcheck.queries.results import Method, SampleResult
 from circuitcheck.seeds import chosen_seed
 
@@ -47,6 +47,7 @@ def sample(
     seed = chosen_seed(seed)
     random = np.random.default_rng(seed)
     with posed(circuit, given, True, time_limit, progress) as problem:
+        require_numbers(circuit, "sampling")
         sizes = np.array(circuit.variables.sizes, np.int32)
         if int(draws) * max(len(sizes), 1) > MAX_DATA_CELLS:
             raise LimitError(f"the draws would hold over {MAX_DATA_CELLS:,} values; ask for fewer.")

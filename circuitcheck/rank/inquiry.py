@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
@@ -12,20 +13,26 @@ from typing import NamedTuple
 import numpy as np
 
 from circuitcheck._numerals import product_of
+from circuitcheck.errors import LimitError
 from circuitcheck.ir.arrays import Bools
 from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.polynomials import ANSWER, Ring, names_in
+from circuitcheck.ir.sympy_bridge import Symbolic, to_sympy
 from circuitcheck.ir.variables import Variables
+from circuitcheck.limits import MAX_SYMBOLIC_RANK_CELLS, Budget, OutOfTime
 from circuitcheck.rank import methods
 from circuitcheck.rank.bounds import Bounder, Bounds
 from circuitcheck.rank.conditional import Conditional
 from circuitcheck.rank.estimate import Estimate, Job, Search, round_up
 from circuitcheck.rank.factors import split
 from circuitcheck.rank.integer_rank import rank_integers
+from circuitcheck.rank.minors import Matrix, PolynomialMatrix
 from circuitcheck.rank.result import RankResult, Status
-from circuitcheck.rank.tables import ExactFunction
+from circuitcheck.rank.tables import ExactFunction, scaled_rows
 from circuitcheck.rank.target import Target, sides_of
 
 _SMALLER_SIDE = "the smaller side of the table"
+_DROP_SECONDS = 10.0
 _METHODS_BY_STRENGTH = ("sample", "sketch", "enumerate")
 
 
@@ -53,6 +60,8 @@ class Inquiry(ABC):
         # What a certificate needs. A table has no parts.
         self.predicted: tuple[str, int] | None = None
         self.parts: list[Part] = []
+        self.parameters: tuple[str, ...] = ()
+        self._drops: tuple[tuple[Symbolic, ...], ...] | None = None
 
     def run(self) -> None:
         searches = self._searches()
@@ -67,6 +76,15 @@ class Inquiry(ABC):
     @abstractmethod
     def _searches(self) -> list[Search]:
         """One search for each of `estimates`, which this may replace."""
+
+    def settle(self, rows: Matrix, ring: Ring, budget: Budget) -> None:
+        """Prove the generic rank of a table of polynomials, and then find where it drops."""
+        matrix = PolynomialMatrix(rows, ring, budget)
+        self.whole.lower, self.whole.method = matrix.rank, "enumerate"
+        self.whole.cap(matrix.rank, "exact arithmetic")
+        with suppress(LimitError, OutOfTime):
+            if (systems := matrix.drops(budget.at_most(_DROP_SECONDS))) is not None:
+                self._drops = tuple(tuple(to_sympy(ring.weight(f)) for f in s) for s in systems)
 
     def result(self, seed: int, stopped: str | None) -> RankResult:
         estimates = self.estimates
@@ -96,6 +114,8 @@ class Inquiry(ABC):
             at_vtree_node=self.bounds is not None and self.bounds.at_vtree_node,
             obstacle=obstacle,
             seed=seed,
+            parameters=self.parameters,
+            drops_where=self._drops,
         )
 
 
@@ -115,8 +135,16 @@ class TableInquiry(Inquiry):
         self._function = function
 
     def _searches(self) -> list[Search]:
-        matrix = self._function.matrix(self.in_a, self.job.budget)
-        return [rank_integers(matrix, self.whole, self.job)]
+        matrix, budget = self._function.matrix(self.in_a, self.job.budget), self.job.budget
+        if not (names := names_in(matrix.flat)):
+            return [rank_integers(scaled_rows(matrix, budget), self.whole, self.job)]
+        if matrix.size > MAX_SYMBOLIC_RANK_CELLS:
+            raise LimitError(
+                f"a table with parameters may have {MAX_SYMBOLIC_RANK_CELLS:,} entries."
+            )
+        ring, self.parameters = Ring(names, ANSWER), tuple(names)
+        self.settle([list(map(ring.of, row)) for row in matrix], ring, budget)
+        return []
 
 
 class ConditionalInquiry(Inquiry):

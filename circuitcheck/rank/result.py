@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import Literal
 
 from circuitcheck._numerals import format_error, format_short
+from circuitcheck.ir.sympy_bridge import Symbolic
 
 Status = Literal["proved", "probable", "bounded"]
 
@@ -39,6 +40,11 @@ class RankResult:
     """Why the rank is not known, or is not proved although a proof was asked for."""
     seed: int
     """Passing this seed again repeats the run."""
+    parameters: tuple[str, ...] = ()
+    """If there are any, the rank is the generic one, which special values of them may lower."""
+    drops_where: tuple[tuple[Symbolic, ...], ...] | None = None
+    """The rank is lower exactly where all the polynomials of some entry are zero, so it never is
+    if there is no entry. None if there are no parameters, or if the table is too large."""
 
     def __repr__(self) -> str:
         if self.rank is None:

@@ -17,7 +17,7 @@ from circuitcheck.formats import certificate_file
 from circuitcheck.formats.files import PathLike
 from circuitcheck.ir.arrays import Bools
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.variables import Selection, VariableSpec, parse_setting, select
+from circuitcheck.ir.variables import Selection, Variables, VariableSpec, parse_setting, select
 from circuitcheck.ir.weights import exact
 from circuitcheck.limits import Budget, OutOfTime, Progress
 from circuitcheck.parallel import Workers
@@ -25,6 +25,7 @@ from circuitcheck.rank.bounds import Bounder
 from circuitcheck.rank.certificate import claim_of
 from circuitcheck.rank.estimate import Job
 from circuitcheck.rank.inquiry import CircuitInquiry, ConditionalInquiry, Inquiry, TableInquiry
+from circuitcheck.rank.parametric import ParametricInquiry
 from circuitcheck.rank.result import RankResult
 from circuitcheck.rank.tables import ExactFunction
 from circuitcheck.seeds import chosen_seed
@@ -85,6 +86,7 @@ def separation_rank(
     A `probable` answer is wrong with a chance below `error`; `prove` goes on to a proof where the
     table is small enough. `conditional`, such as `"X=v"`, ranks p(X = v given all the rest).
     When `time_limit` seconds pass, the result is `bounded`. Ctrl-C raises `Interrupted`.
+    With parameters, the rank is the generic one; `transform.substitute` picks a point.
     `certificate` names a file to write for `verify`; the circuit must have come from `load`.
 
     >>> separation_rank([["0.03", "0.27"], ["0.07", "0.63"]], "X1")
@@ -166,9 +168,27 @@ def _about_circuit(
     if conditional is None:
         if job.method == "sketch":
             require_decomposable(circuit, "the sketch")
+        # Bounds look only at which weights are zero, so they serve every faithful point too.
         bounder = functools.cache(lambda: Bounder(circuit, job.budget))
-        return [CircuitInquiry(circuit, in_a, bounder, job) for in_a in masks]
 
+        def inquire(in_a: Bools, function: Circuit, job: Job) -> Inquiry:
+            return CircuitInquiry(function, in_a, bounder, job)
+    else:
+        setting = _setting(variables, conditional, masks, job)
+
+        def inquire(in_a: Bools, function: Circuit, job: Job) -> Inquiry:
+            return ConditionalInquiry(function, in_a, setting, job)
+
+    if not circuit._graph.weights.has_parameters:
+        return [inquire(in_a, circuit, job) for in_a in masks]
+    return [
+        ParametricInquiry(circuit, in_a, functools.partial(inquire, in_a), job) for in_a in masks
+    ]
+
+
+def _setting(
+    variables: Variables, conditional: Setting, masks: list[Bools], job: Job
+) -> tuple[int, int]:
     if isinstance(conditional, str):
         setting = parse_setting(variables, conditional)
     elif isinstance(conditional, tuple | list) and len(conditional) == 2:
@@ -182,7 +202,7 @@ def _about_circuit(
         )
     if job.method == "sketch":
         raise InputError("a conditional is a ratio, which cannot be sketched; use method auto.")
-    return [ConditionalInquiry(circuit, in_a, setting, job) for in_a in masks]
+    return setting
 
 
 def _about_table(

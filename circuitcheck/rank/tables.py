@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable, Iterable
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,9 @@ from circuitcheck._numerals import format_short, product_of
 from circuitcheck.engine.exact import Integers
 from circuitcheck.errors import InputError, LimitError, quoted
 from circuitcheck.ir.arrays import Bools
+from circuitcheck.ir.polynomial_text import read_weight
+from circuitcheck.ir.polynomials import Weight
+from circuitcheck.ir.sympy_bridge import is_sympy
 from circuitcheck.ir.variables import Variables, VariableSpec
 from circuitcheck.ir.weights import exact
 from circuitcheck.limits import MAX_EXACT_CELLS, Budget
@@ -24,8 +26,11 @@ _CELLS_PER_STEP = 1 << 10
 class ExactFunction:
     """A function of finite variables with rational values. It is read once, at first need."""
 
-    def __init__(self, source: Any, variables: VariableSpec | None) -> None:
+    def __init__(
+        self, source: Any, variables: VariableSpec | None, takes_floats: bool = False
+    ) -> None:
         self._values: Integers | None = None
+        self._takes_floats = takes_floats
         self._source: Callable[..., object] | Integers
         if callable(source):
             if variables is None:
@@ -58,13 +63,16 @@ class ExactFunction:
         return int(sizes[in_a].prod()), int(sizes[~in_a].prod())
 
     def matrix(self, in_a: Bools, budget: Budget) -> Integers:
-        """The matrix across a cut, with each row scaled to integers."""
+        """The matrix across a cut, of integers, fractions and polynomials."""
+        sizes = np.array(self.variables.sizes)
+        table = self.values(budget).reshape(sizes[sizes > 1])
+        matrix = table.transpose(np.argsort(~in_a[sizes > 1], kind="stable"))
+        return matrix.reshape(self.shape(in_a))
+
+    def values(self, budget: Budget) -> Integers:
         if self._values is None:
             self._values = self._read(budget)
-        sizes = np.array(self.variables.sizes)
-        table = self._values.reshape(sizes[sizes > 1])
-        matrix = table.transpose(np.argsort(~in_a[sizes > 1], kind="stable"))
-        return scaled_rows(matrix.reshape(self.shape(in_a)), budget)
+        return self._values
 
     def _read(self, budget: Budget) -> Integers:
         entries: Iterable[object]
@@ -77,7 +85,7 @@ class ExactFunction:
         for place, entry in enumerate(entries):
             if place % _CELLS_PER_STEP == 0:
                 budget.step("reading the table", place, len(values))
-            values[place] = entry if type(entry) is int else _exact_entry(entry)
+            values[place] = entry if type(entry) is int else _exact_entry(entry, self._takes_floats)
         return values
 
 
@@ -92,18 +100,20 @@ def scaled_rows(matrix: Integers, budget: Budget) -> Integers:
     return scaled
 
 
-def _exact_entry(entry: Any) -> int | Fraction:
+def _exact_entry(entry: Any, takes_floats: bool) -> int | Weight:
     if isinstance(entry, bool | np.bool_):
         return int(entry)
     if isinstance(entry, list | tuple | np.ndarray):
         raise InputError("the table's rows differ in length.")
-    is_float = isinstance(entry, float | np.floating)
+    if is_sympy(entry) and entry.is_Float:
+        entry = float(entry)
+    is_float = isinstance(entry, float | np.floating) and not takes_floats
     if is_float and not (entry.is_integer() and abs(float(entry)) < 2**53):
         raise InputError(
             f"the entry {entry} is a float, and rounding changes a rank. Give integers, "
             'Fractions or text such as "0.03", or build a circuit from exact parameters.'
         )
-    return exact(entry)
+    return read_weight(entry, None) if is_sympy(entry) else exact(entry)
 
 
 def _require_size(sizes: Iterable[int]) -> None:

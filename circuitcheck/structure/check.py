@@ -60,8 +60,8 @@ class Verdict(Generic[W]):
     def __bool__(self) -> bool:
         if self.holds is None:
             raise UndecidedError(
-                "this property is unknown, as it was left out or the budget ran out; "
-                "test `.holds is None`, or allow more time."
+                "this property is unknown: it was left out, it depends on parameters, or the "
+                "budget ran out. Test `.holds is None`."
             )
         return self.holds
 
@@ -180,6 +180,9 @@ def _result(circuit: Circuit, applicable: list[str], found: dict[str, object]) -
         verdicts[name] = (
             Verdict(True) if answer is None or name in vtrees else Verdict(False, answer)
         )
+    queries = tractability(circuit, {name: verdicts[name].holds for name in applicable})
+    if circuit._graph.weights.has_parameters and verdicts["non_negative"].holds:
+        verdicts["non_negative"] = Verdict(None)  # it depends on the parameters' values
     return CheckResult(
         variables=len(circuit.variables),
         nodes=len(circuit.nodes),
@@ -187,7 +190,7 @@ def _result(circuit: Circuit, applicable: list[str], found: dict[str, object]) -
         **verdicts,
         vtree=vtrees.get("structured"),
         common_vtree=vtrees.get("compatible"),
-        queries=tractability(circuit, {name: verdicts[name].holds for name in applicable}),
+        queries=queries,
     )
 
 

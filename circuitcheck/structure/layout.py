@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from circuitcheck.errors import quoted
-from circuitcheck.ir.arrays import Indices, Int32s, offsets_of, take_rows
+from circuitcheck.ir.arrays import Indices, Int32s, Int64s, offsets_of, take_rows
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import PRODUCT
 from circuitcheck.ir.vtree import Vtree, child_arrays, require_leaves
@@ -58,6 +58,16 @@ class Tree:
     def __len__(self) -> int:
         return len(self.left)
 
+    def depths(self) -> Int64s:
+        """The root has depth 0. A node's ancestors are the runs of numbers that hold it."""
+        return np.cumsum(np.bincount(self.first, minlength=len(self))) - np.arange(len(self)) - 1
+
+    def ancestors(self, nodes: Indices, at_depths: Indices, depths: Int64s) -> Int64s:
+        """In post-order, the next node of a smaller depth is an ancestor."""
+        keys = np.sort(depths << 32 | np.arange(len(self)))
+        found: Int64s = keys[np.searchsorted(keys, at_depths << 32 | nodes)] & 0xFFFFFFFF
+        return found
+
     def join(self, low: Indices, high: Indices) -> Int32s:
         """The lowest node above the leaves of ranks `low` and `high`, where `low <= high`."""
         level = np.frexp(np.maximum(high - low, 1))[1] - 1
@@ -91,6 +101,13 @@ class Layout:
         self.factors = factors[np.argsort(rows << 32 | self.at[factors], kind="stable")]
         self.factor_offsets = offsets_of(np.bincount(rows, minlength=len(self.products)))
         self.followed = np.flatnonzero(rows[:-1] == rows[1:])  # by a factor of the same product
+
+    def joins(self) -> Int32s:
+        """The vtree node between each factor and the next; after a last one, beyond the root."""
+        ranks = self.tree.first_rank[self.at[self.factors]]
+        joins = np.full(len(self.factors), len(self.tree), np.int32)
+        joins[self.followed] = self.tree.join(ranks[self.followed], ranks[self.followed + 1])
+        return joins
 
     def crossing(self) -> Overlap | Crossing | None:
         """Why the circuit does not respect the vtree, or None if it does."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from circuitcheck.errors import listed
@@ -12,6 +13,7 @@ from circuitcheck.ir.vtree import Vtree
 from circuitcheck.limits import UNLIMITED, Budget
 from circuitcheck.structure.clusters import Clusters, Ties, build_clusters, nested_clusters
 from circuitcheck.structure.decomposability import Overlap, find_overlap
+from circuitcheck.structure.layout import find_crossing
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,17 @@ def infer_vtree(circuit: Circuit, budget: Budget = UNLIMITED) -> Vtree | None:
         # Only without smoothness can scopes that cross each other still share a vtree.
         found = build_clusters(scopes, budget)
     return _as_vtree(circuit, found) if isinstance(found, Clusters) else None
+
+
+def respected_vtree(
+    circuit: Circuit, budget: Budget, preferred: Iterable[Vtree | None] = ()
+) -> Vtree | None:
+    """Its own vtree or a preferred one, if the circuit respects that; else an inferred one."""
+    for vtree in filter(None, (circuit.vtree, *preferred)):
+        is_whole = len(vtree.leaves) == len(circuit.variables)
+        if is_whole and find_crossing(circuit, vtree, budget) is None:
+            return vtree
+    return infer_vtree(circuit, budget)
 
 
 def vtree_or_witness(

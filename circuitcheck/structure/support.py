@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -17,6 +18,7 @@ from circuitcheck.engine.fold import fold_all
 from circuitcheck.ir.arrays import Bools, Bytes, Int32s, Int64s
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import PRODUCT, SUM, Graph, subgraphs
+from circuitcheck.ir.weights import ONE, WeightPool
 from circuitcheck.limits import MAX_VALUE_BITS, Budget, OutOfTime
 
 
@@ -48,6 +50,20 @@ class Support:
         graph, sizes = self.graph, np.array(self.circuit.variables.sizes, np.int64)
         columns = graph.kinds, graph.leaf_variables, graph.offsets, graph.targets
         return bool(_is_full(*columns, self.kept, sizes))
+
+    def with_unit_weights(self, varies: Bools) -> Circuit:
+        """Each non-zero weight as 1. A constant keeps one term, so that it is 0 or 1 too."""
+        graph, kept = self.graph, self.kept
+        is_constant = (graph.kinds == SUM) & ~varies
+        counts = np.diff(graph.offsets)
+        if is_constant.any():
+            before = np.concatenate([[0], np.cumsum(kept)])
+            is_first = before[:-1] == np.repeat(before[graph.offsets[:-1]], counts)
+            kept = kept & (is_first | ~np.repeat(is_constant, counts))
+        pool, is_one = WeightPool(), kept | np.repeat(graph.kinds == PRODUCT, counts)
+        slot_weights = np.where(is_one, np.int32(ONE), np.int32(pool.add(0)))
+        unit = replace(graph, slot_weights=slot_weights, weights=pool.table())
+        return Circuit(unit, self.circuit.variables, self.circuit._ids)
 
     def nonzero_at(
         self, nodes: Sequence[int], assignment: Sequence[int], budget: Budget
@@ -108,11 +124,11 @@ class _Values:
     """The rationals at one assignment. Products that share variables can square at every level."""
 
     def __init__(self, graph: Graph, assignment: Sequence[int], budget: Budget) -> None:
-        self._weights, self._assignment, self._budget = graph.weights, assignment, budget
+        self._weight, self._assignment, self._budget = graph.weights.number, assignment, budget
 
     def leaf(self, variable: int, values: Sequence[int], weights: Sequence[int]) -> Fraction:
         place = self._assignment[variable] - values[0]
-        return self._weights[weights[place]] if 0 <= place < len(values) else Fraction(0)
+        return self._weight(weights[place]) if 0 <= place < len(values) else Fraction(0)
 
     def product(self, factors: list[Fraction]) -> Fraction:
         if not all(factors):
@@ -126,4 +142,4 @@ class _Values:
 
     def sum(self, terms: list[Fraction], weights: Sequence[int]) -> Fraction:
         pairs = zip(terms, weights, strict=True)
-        return sum((term * self._weights[weight] for term, weight in pairs if term), Fraction(0))
+        return sum((term * self._weight(weight) for term, weight in pairs if term), Fraction(0))

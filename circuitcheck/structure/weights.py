@@ -13,6 +13,8 @@ import numpy as np
 from circuitcheck.errors import quoted
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import CATEGORICAL, SUM
+from circuitcheck.ir.polynomials import Weight
+from circuitcheck.ir.sympy_bridge import Symbolic, format_symbolic, is_sympy, to_sympy
 from circuitcheck.limits import UNLIMITED, Budget
 
 _SLOTS_PER_STEP = 1 << 14
@@ -37,11 +39,13 @@ class WrongTotal:
 
     kind: str = field(default="wrong_total", init=False)
     node: str
-    total: Fraction
+    total: Fraction | Symbolic
 
     def __str__(self) -> str:
         miss = self.total - 1
-        if abs(miss) < Fraction(1, 1000):
+        if is_sympy(miss):
+            total = format_symbolic(self.total)
+        elif abs(miss) < Fraction(1, 1000):
             total = f"1 {'plus' if miss > 0 else 'minus'} {_shown(abs(miss))}"
         else:
             total = _shown(self.total)
@@ -62,7 +66,7 @@ def find_negative_weight(circuit: Circuit) -> NegativeWeight | None:
         return None
     slot = int(negative.argmax())
     node = int(np.searchsorted(graph.offsets, slot, "right")) - 1
-    weight = graph.weights[graph.slot_weights.item(slot)]
+    weight = graph.weights.number(graph.slot_weights.item(slot))
     return NegativeWeight(circuit._id(node), slot - graph.offsets.item(node), weight)
 
 
@@ -70,11 +74,15 @@ def find_wrong_total(circuit: Circuit, budget: Budget = UNLIMITED) -> WrongTotal
     """The first sum or categorical whose weights do not add to exactly 1."""
     graph = circuit._graph
     offsets, entries = graph.offsets.data, graph.slot_weights.data
-    ratio = functools.lru_cache(1 << 16)(lambda entry: graph.weights[entry].as_integer_ratio())
+    table = graph.weights
+    ratio = functools.lru_cache(1 << 16)(lambda entry: table.number(entry).as_integer_ratio())
 
     @functools.lru_cache(1 << 12)  # tied weights make the same row many times
-    def total_of(row: bytes) -> Fraction:
-        ratios = list(map(ratio, np.frombuffer(row, np.int32).tolist()))
+    def total_of(row: bytes) -> Weight:
+        listed = np.frombuffer(row, np.int32).tolist()
+        if table.has_parameters:
+            return sum(map(table.__getitem__, listed), Fraction(0))
+        ratios = list(map(ratio, listed))
         common = math.lcm(*{denominator for _, denominator in ratios})
         return Fraction(sum(top * (common // bottom) for top, bottom in ratios), common)
 
@@ -84,5 +92,5 @@ def find_wrong_total(circuit: Circuit, budget: Budget = UNLIMITED) -> WrongTotal
             budget.step("adding up weights", node, len(graph))
             next_step = offsets[node] + _SLOTS_PER_STEP
         if (total := total_of(entries[offsets[node] : offsets[node + 1]].tobytes())) != 1:
-            return WrongTotal(circuit._id(node), total)
+            return WrongTotal(circuit._id(node), to_sympy(total))
     return None

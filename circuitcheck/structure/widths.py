@@ -18,10 +18,7 @@ def widths(layout: Layout) -> Int64s:
     the highest place at which something uses it.
     """
     graph, tree, at = layout.circuit._graph, layout.tree, layout.at
-    beyond = len(tree)
-    ranks = tree.first_rank[at[layout.factors]]
-    joins = np.full(len(layout.factors), beyond, np.int32)
-    joins[layout.followed] = tree.join(ranks[layout.followed], ranks[layout.followed + 1])
+    beyond, joins = len(tree), layout.joins()
 
     bottom = np.concatenate([at, np.full(len(layout.followed), -1, np.int32)])
     top = np.full(len(bottom), -1, np.int32)

@@ -65,7 +65,7 @@ def _round(table: WeightTable) -> Wides:
         values *= powers[which, 0]
         exponents += powers[which, 1]
     for entry in np.flatnonzero(table.denominators == 0).tolist():
-        values[entry], exponents[entry] = Wide.of(*table[entry].as_integer_ratio())
+        values[entry], exponents[entry] = Wide.of(*table.number(entry).as_integer_ratio())
     return Wides.of(values, exponents)
 
 

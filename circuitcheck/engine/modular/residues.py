@@ -78,7 +78,8 @@ def weight_residues(weights: WeightTable, prime: int) -> Residues:
     """Every weight. Raises ZeroDivisionError if the prime divides a denominator."""
     numerators, denominators = weights.numerators.copy(), weights.denominators.copy()
     boxed = np.flatnonzero(denominators == 0)
-    objects = [weights.objects[index] for index in numerators[boxed].tolist()]
+    long = weights.long_numbers()
+    objects = [long[index] for index in numerators[boxed].tolist()]
     numerators[boxed] = [weight.numerator % prime for weight in objects]
     denominators[boxed] = [weight.denominator % prime for weight in objects]
 

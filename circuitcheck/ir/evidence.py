@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -70,3 +71,22 @@ def shown(variables: Variables, evidence: Mapping[int, int], most: int = 6) -> s
         labels = variables.labels(name := variables.names[variable])
         settings.append(f"{name}={labels[value] if labels else value}")
     return ", ".join(settings + ["..."] * (len(evidence) > most))
+
+
+def pairs_in(settings: str | Mapping[Any, Any], example: str) -> list[tuple[str, Any]]:
+    """Names and what is set for each, from a mapping or from text like `example`."""
+    if isinstance(settings, Mapping):
+        pairs = [(str(name), value) for name, value in settings.items()]
+    elif isinstance(settings, str):
+        pairs = []
+        for piece in filter(str.strip, settings.split(",")):
+            name, sign, value = map(str.strip, piece.partition("="))
+            if not (name and sign and value):
+                raise InputError(f"write each setting like {example}, not {quoted(piece.strip())}.")
+            pairs.append((name, value))
+    else:
+        raise InputError(f'expected a mapping or text like "{example}", not {quoted(settings)}.')
+    for name, count in Counter(name for name, _ in pairs).most_common(1):
+        if count > 1:
+            raise InputError(f"{quoted(name)} is set twice.")
+    return pairs

@@ -1,0 +1,94 @@
+"""Simplify clauses without changing their models: units, and literals that are equivalent."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Container, Iterable
+from typing import NamedTuple
+
+from circuitcheck.ir.formula import Clause
+from circuitcheck.limits import Budget
+
+_MOST_ROUNDS = 8
+
+
+class Simplified(NamedTuple):
+    """The models are those of `clauses` in which the `units` hold and `copies` agree.
+
+    `copies` maps a variable to the literal that it equals. Neither kind is left in `clauses`.
+    """
+
+    clauses: list[Clause]
+    units: set[int]
+    copies: dict[int, int]
+
+
+def simplified(
+    clauses: Iterable[Clause], mergeable: Container[int], hidden: Container[int], budget: Budget
+) -> Simplified | None:
+    """None if there is no model. A `hidden` variable never stands for one that is not."""
+    left, units, copies = _tidied(clauses), set[int](), dict[int, int]()
+    for done in range(_MOST_ROUNDS, -1, -1):
+        budget.step("simplifying the clauses")
+        if (propagated := _propagated(left, units)) is None:
+            return None
+        left = propagated
+        if not done or not (equal := _equivalences(left, mergeable, hidden)):
+            break
+        if any(equal[literal] == equal[-literal] for literal in equal):
+            return None
+        left = _tidied(tuple(equal.get(x, x) for x in clause) for clause in left)
+        copies = {variable: equal.get(literal, literal) for variable, literal in copies.items()}
+        copies |= {x: literal for x, literal in equal.items() if x > 0 and x != literal}
+    return Simplified(left, units, copies)
+
+
+def _tidied(clauses: Iterable[Clause]) -> list[Clause]:
+    """No literal or clause twice, and no clause that always holds."""
+    sets = (set(clause) for clause in clauses)
+    return list(dict.fromkeys(tuple(sorted(s)) for s in sets if s.isdisjoint([-x for x in s])))
+
+
+def _propagated(clauses: list[Clause], units: set[int]) -> list[Clause] | None:
+    waiting = [clause[0] for clause in clauses if len(clause) == 1]
+    if not all(clauses):
+        return None
+    if not waiting:
+        return clauses
+    holding, open_counts = defaultdict(list), list(map(len, clauses))
+    for number, clause in enumerate(clauses):
+        for literal in clause:
+            holding[literal].append(number)
+    while waiting:
+        if (literal := waiting.pop()) in units:
+            continue
+        if -literal in units:
+            return None
+        units.add(literal)
+        for number in holding[-literal]:
+            open_counts[number] -= 1
+            if open_counts[number] == 1:
+                waiting += (x for x in clauses[number] if -x not in units)
+    unsatisfied = filter(units.isdisjoint, clauses)
+    return _tidied(tuple(x for x in clause if -x not in units) for clause in unsatisfied)
+
+
+def _equivalences(
+    clauses: Collection[Clause], mergeable: Container[int], hidden: Container[int]
+) -> dict[int, int]:
+    """Literals on a cycle of implications, each with the one that stands for its cycle."""
+    pairs = [
+        c for c in clauses if len(c) == 2 and abs(c[0]) in mergeable and abs(c[1]) in mergeable
+    ]
+    present = {literal for pair in pairs for literal in pair}
+    pairs = [(x, y) for x, y in pairs if -x in present and -y in present]  # others are on no cycle
+    if not pairs:
+        return {}
+    import networkx
+
+    implications = networkx.DiGraph(edge for x, y in pairs for edge in ((-x, y), (-y, x)))
+    equal: dict[int, int] = {}
+    for cycle in networkx.strongly_connected_components(implications):
+        if len(cycle) > 1:
+            equal |= dict.fromkeys(cycle, min(cycle, key=lambda x: (abs(x) in hidden, abs(x), x)))
+    return equal

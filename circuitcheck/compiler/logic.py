@@ -1,0 +1,97 @@
+"""Other ways to state a formula: a sympy expression, a CNF, and the support of a circuit."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from circuitcheck.engine.fold import fold
+from circuitcheck.errors import InputError, LimitError, PreconditionError, quoted
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.cnf import CNF
+from circuitcheck.ir.formula import Formula
+from circuitcheck.ir.variables import Variables
+from circuitcheck.limits import Budget
+from circuitcheck.transform.reweighting import require_no_cancellation
+
+
+def of_cnf(cnf: CNF) -> Formula:
+    formula = Formula(cnf.variables)
+    formula.clauses += cnf.clauses
+    return formula
+
+
+def of_sympy(expression: Any, variables: Variables | None) -> Formula:
+    """Unless they are declared, the variables are the symbols in the order of their names."""
+    import sympy
+    from sympy.logic import boolalg
+
+    @functools.cache
+    def literal(part: Any) -> int:
+        if isinstance(part, sympy.Symbol):
+            return formula.variables.index(part.name) + 1
+        if isinstance(part, boolalg.BooleanAtom):
+            return formula.constant(bool(part))
+        if type(part) not in connectives:
+            raise InputError(f"{quoted(part)} is not a Boolean connective or a symbol.")
+        return connectives[type(part)](list(map(literal, part.args)))
+
+    try:
+        names = sorted({symbol.name for symbol in expression.atoms(sympy.Symbol)}, key=_natural)
+        formula = Formula(Variables(names) if variables is None else variables)
+        connectives: dict[type, Callable[[list[int]], int]] = {
+            boolalg.And: formula.all_of,
+            boolalg.Or: formula.any_of,
+            boolalg.Not: lambda inputs: -inputs[0],
+            boolalg.Xor: formula.parity,
+            boolalg.Xnor: lambda inputs: -formula.parity(inputs),
+            boolalg.Implies: lambda inputs: formula.any_of([-inputs[0], inputs[1]]),
+            boolalg.Equivalent: lambda xs: formula.all_of(map(formula.same, xs, xs[1:])),
+            boolalg.ITE: lambda inputs: formula.choice(*inputs),
+        }
+        formula.require(literal(expression))
+    except RecursionError:
+        raise LimitError("the sympy expression is nested too deeply.") from None
+    return formula
+
+
+def _natural(name: str) -> tuple[str, int, str]:
+    """Puts x2 before x10."""
+    stem = name.rstrip("0123456789")
+    return stem, len(name) - len(stem), name
+
+
+def of_support(circuit: Circuit, budget: Budget) -> Formula:
+    """True where the circuit is not zero. It is one clause, whose gates mirror the nodes."""
+    require_binary(circuit.variables, "a formula")
+    require_no_cancellation(circuit, budget)
+    gates = _Gates(circuit)
+    gates.formula.clauses.append((fold(circuit._graph, gates, budget),))
+    return gates.formula
+
+
+def require_binary(variables: Variables, holder: str) -> None:
+    for name, size in variables.items():
+        if size != 2:
+            raise PreconditionError(
+                f"variable {quoted(name)} has {size} values, and those of {holder} have two."
+            )
+
+
+class _Gates:
+    def __init__(self, circuit: Circuit) -> None:
+        self.formula, self._is_zero = Formula(circuit.variables), circuit._graph.weights.is_zero()
+
+    def leaf(self, variable: int, values: Sequence[int], weights: Sequence[int]) -> int:
+        literals = [variable + 1 if value else -variable - 1 for value in values]
+        if len(values) == 2 and not self._is_zero[list(weights)].any():
+            return self.formula.constant(True)
+        return self.sum(literals, weights)
+
+    def product(self, factors: list[int]) -> int:
+        return self.formula.all_of(factors)
+
+    def sum(self, terms: list[int], weights: Sequence[int]) -> int:
+        pairs = zip(terms, weights, strict=True)
+        return self.formula.any_of(term for term, entry in pairs if not self._is_zero[entry])

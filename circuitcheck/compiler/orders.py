@@ -1,0 +1,132 @@
+"""Orders in which to eliminate the vertices of a graph, and the trees that they give."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from random import Random
+from typing import NamedTuple, TypeAlias
+
+from circuitcheck.limits import Budget
+
+Neighbours: TypeAlias = Mapping[int, set[int]]
+
+_HOPELESS_DEGREE = 200  # from here on the order hardly matters, and finding it takes cubic time
+_STAGE = "choosing an order"
+
+
+class Elimination(NamedTuple):
+    """Each vertex's parent is the first of its neighbours to go after it, or None.
+
+    `cost` is the logarithm of the total size of the tables that eliminating would make.
+    """
+
+    order: list[int]
+    parents: dict[int, int | None]
+    cost: float
+
+
+def graph_of(vertices: Iterable[int], cliques: Iterable[Sequence[int]]) -> dict[int, set[int]]:
+    graph: dict[int, set[int]] = {vertex: set() for vertex in vertices}
+    for clique in cliques:
+        for vertex in clique:
+            graph[vertex].update(clique)
+    for vertex, neighbours in graph.items():
+        neighbours.discard(vertex)
+    return graph
+
+
+def min_fill(graph: Neighbours, bits: Mapping[int, float], seed: int, budget: Budget) -> list[int]:
+    """Always the vertex that adds the fewest edges; then the smallest table; then at random.
+
+    The edges among each vertex's neighbours are counted once and kept up to date, since counting
+    them afresh takes cubic time around a hub.
+    """
+    near = {vertex: set(neighbours) for vertex, neighbours in graph.items()}
+    among, ties, random = {}, {}, Random(seed)
+    for done, (vertex, neighbours) in enumerate(near.items()):
+        budget.step(_STAGE, done, 2 * len(graph))
+        among[vertex] = sum(len(neighbours & near[other]) for other in neighbours) // 2
+        ties[vertex] = random.random()
+    weight = {vertex: sum(map(bits.__getitem__, near[vertex])) for vertex in near}
+
+    def key(vertex: int) -> tuple[int, float, float, int]:
+        degree = len(near[vertex])
+        return degree * (degree - 1) // 2 - among[vertex], weight[vertex], ties[vertex], vertex
+
+    queue, order = sorted(map(key, near)), list[int]()
+    while queue:
+        *_, vertex = entry = heapq.heappop(queue)
+        if vertex not in near or entry != key(vertex):
+            continue
+        if entry[0] and len(near[vertex]) > _HOPELESS_DEGREE:
+            return order + sorted(near, key=key)
+        budget.step(_STAGE, len(graph) + len(order), 2 * len(graph))
+        neighbours = near[vertex]
+        changed = set(neighbours)
+        for one in neighbours if entry[0] else ():
+            for other in neighbours - near[one] - {one}:
+                common = near[one] & near[other]
+                for third in common:
+                    among[third] += 1
+                changed |= common
+                for a, b in ((one, other), (other, one)):
+                    among[a] += len(common)
+                    weight[a] += bits[b]
+                    near[a].add(b)
+        for other in neighbours:
+            among[other] -= len(neighbours) - 1
+            weight[other] -= bits[vertex]
+            near[other].remove(vertex)
+        del near[vertex]
+        order.append(vertex)
+        for other in changed - {vertex}:
+            heapq.heappush(queue, key(other))
+    return order
+
+
+def eliminate(
+    graph: Neighbours,
+    order: list[int],
+    bits: Mapping[int, float],
+    budget: Budget,
+    cliques: Iterable[Sequence[int]] = (),
+) -> Elimination:
+    """`cliques` count as if the graph had their edges."""
+    place = {vertex: done for done, vertex in enumerate(order)}
+    contexts: dict[int, set[int]] = {vertex: set() for vertex in order}
+    for clique in cliques:
+        contexts[min(clique, key=place.__getitem__)].update(clique)
+    parents: dict[int, int | None] = {}
+    sizes = [0.0]
+    for done, vertex in enumerate(order):
+        budget.step(_STAGE, done, len(order))
+        context = contexts.pop(vertex)
+        context.update(other for other in graph[vertex] if place[other] > done)
+        context.discard(vertex)
+        sizes.append(bits[vertex] + sum(map(bits.__getitem__, context)))
+        parents[vertex] = parent = min(context, key=place.__getitem__, default=None)
+        if parent is not None:
+            smaller, contexts[parent] = sorted([context, contexts[parent]], key=len)
+            contexts[parent] |= smaller
+    largest = max(sizes)
+    return Elimination(order, parents, largest + math.log2(sum(2 ** (s - largest) for s in sizes)))
+
+
+def postorder_of(tree: Elimination) -> list[int | None]:
+    """A vtree with each vertex on the left, above its subtrees, which are joined in balance."""
+    children: dict[int | None, list[int]] = {}
+    for vertex in tree.order:
+        children.setdefault(tree.parents[vertex], []).append(vertex)
+    tokens: list[int | None] = []
+    stack: list[list[int] | None] = [children[None]] if children else []
+    while stack:
+        if (group := stack.pop()) is None:
+            tokens.append(None)
+        elif len(group) > 1:
+            stack += [None, group[len(group) // 2 :], group[: len(group) // 2]]
+        else:
+            tokens.append(group[0])
+            stack += [None, children[group[0]]] if group[0] in children else []
+    return tokens

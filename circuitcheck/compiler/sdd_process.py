@@ -1,0 +1,112 @@
+"""Run sdd_worker.py under a budget. However it ends, it leaves no process and no file."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from circuitcheck import formats, limits
+from circuitcheck.compiler import sdd_worker
+from circuitcheck.compiler.jobs import Candidate, Job
+from circuitcheck.errors import BudgetError
+from circuitcheck.limits import Budget, OutOfTime
+
+_POLL_SECONDS = 0.1
+_LONGEST_ALARM = 10**8
+_BETTER_VTREE = "give a vtree that keeps related variables close (--vtree)."
+
+
+def out_of_time(reached: str) -> BudgetError:
+    return BudgetError(
+        f"the time limit passed {reached}. Allow more time (--time-limit), or {_BETTER_VTREE}"
+    )
+
+
+@dataclass(frozen=True)
+class Child:
+    process: subprocess.Popen[bytes]
+    folder: Path
+    job: Job
+    candidates: Sequence[Candidate]
+    budget: Budget
+
+    def has_refuted(self) -> bool:
+        """Whether the formula is known by now to have no model. This does not wait."""
+        return self.process.poll() == sdd_worker.UNSATISFIABLE
+
+    def result(self) -> tuple[Path, Candidate] | None:
+        """The file of the SDD and its vtree, or None if the formula has no model."""
+        printed, total = None, len(self.job.clauses)
+        while printed is None:
+            try:
+                printed = self.process.communicate(timeout=_POLL_SECONDS)[0]
+            except subprocess.TimeoutExpired as waiting:
+                done, size = _progress(waiting.output or b"")
+                try:
+                    self.budget.step(f"compiling, at an SDD of {size:,} elements", done, total)
+                except OutOfTime:
+                    raise out_of_time(self._reached(waiting.output or b"")) from None
+        if self.has_refuted():
+            return None
+        if (status := self.process.returncode) == 0:
+            return self.folder / "result.sdd", self.candidates[int(printed.split()[-1])]
+        if "Traceback" in (log := (self.folder / "log").read_text(errors="replace")):
+            raise RuntimeError(f"the compiler's process failed:\n{log}")
+        raise BudgetError(
+            f"the compiler ran out of memory or was killed (status {status}) "
+            f"{self._reached(printed)}. It may use {limits.MAX_WORKING_BYTES:,} bytes; "
+            f"{_BETTER_VTREE}"
+        )
+
+    def _reached(self, printed: bytes) -> str:
+        done, size = _progress(printed)
+        return (
+            f"after {done:,} of {len(self.job.clauses):,} clauses, at an SDD of {size:,} elements"
+        )
+
+
+def _progress(printed: bytes) -> tuple[int, int]:
+    lines = printed[-400:].split(b"\n")[:-1]
+    last = next((line for line in reversed(lines) if line.startswith(b"progress ")), b"_ 0 0")
+    _, done, size = last.split()
+    return int(done), int(size)
+
+
+@contextmanager
+def started(job: Job, candidates: Sequence[Candidate], budget: Budget) -> Iterator[Child]:
+    """Without candidates, the child only asks the SAT solver. Its files go with the block."""
+    with tempfile.TemporaryDirectory(prefix="circuitcheck-") as name:
+        folder, attempts, seconds = Path(name), [], budget.remaining()
+        for number, candidate in enumerate(candidates):
+            formats.save_vtree(candidate.vtree(), path := folder / f"{number}.vtree")
+            attempts.append(([n or 0 for n in candidate.postorder], str(path), candidate.handicap))
+        request = job._asdict() | {
+            "attempts": attempts,
+            "output": str(folder / "result.sdd"),
+            "seconds": seconds if seconds < _LONGEST_ALARM else None,
+            "bytes": limits.MAX_WORKING_BYTES,
+        }
+        (folder / "job.json").write_text(json.dumps(request))
+        with (
+            (folder / "log").open("wb") as log,
+            subprocess.Popen(
+                # -P keeps this package's own modules off the child's path.
+                [sys.executable, "-P", sdd_worker.__file__, folder / "job.json"],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            ) as process,
+        ):
+            try:
+                yield Child(process, folder, job, candidates, budget)
+            finally:
+                process.kill()
+                process.wait()

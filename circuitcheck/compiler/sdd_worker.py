@@ -1,0 +1,206 @@
+"""The child process that runs pysdd and the SAT solver, either of which may abort or hang.
+
+It is run as a script, and imports nothing of circuitcheck, so that it starts quickly. It prints
+lines of progress, and last the number of the attempt that won. Its argument is a JSON file with:
+
+- `variables`, `gates` and `clauses`, as in a `Formula`; `scopes`, each clause's variables;
+- `hidden`, the variables to quantify away;
+- `attempts`: for each, a vtree in post-order, the path of its file, and a handicap;
+- `output`, the path for the SDD; `seconds` and `bytes`, the limits.
+"""
+
+from __future__ import annotations
+
+import json
+import math
+import os
+import signal
+import sys
+import threading
+import time
+import traceback
+from collections import Counter, defaultdict
+from collections.abc import Generator, Iterator
+from pathlib import Path
+from typing import Any
+
+UNSATISFIABLE = 20  # the exit status that SAT solvers use
+
+_STACK_BYTES = 512 << 20  # pysdd recurses as deep as the vtree
+_BYTES_PER_ELEMENT = 160
+_HEAD_START = 200_000  # elements that one attempt makes before the next begins
+_ELEMENTS_PER_CONFLICT = 100
+
+
+class Attempt:
+    """One vtree. Clauses are conjoined from its leaves up, each where its variables first meet."""
+
+    def __init__(self, job: dict[str, Any], postorder: list[int], path: str) -> None:
+        from pysdd.sdd import SddManager, Vtree
+
+        self.manager = SddManager.from_vtree(Vtree.from_file(path.encode()))
+        self.made = self.conjoined = 0
+        self._job, self._postorder = job, postorder
+        self._parents, self._leaves, self._firsts = [0] * len(postorder), {}, list[int]()
+        stack: list[int] = []
+        for node, variable in enumerate(postorder):
+            if variable:
+                self._leaves[variable] = node
+                self._firsts.append(node)
+            else:
+                right, left = stack.pop(), stack.pop()
+                self._parents[left] = self._parents[right] = node
+                self._firsts.append(self._firsts[left])
+            stack.append(node)
+        self._gates: dict[int, Any] = {}
+        self._uses = Counter(abs(x) for row in (*job["gates"], *job["clauses"]) for x in row)
+
+    def run(self) -> Generator[None, None, Any]:
+        """Yield after each operation, and return the SDD."""
+        job, manager = self._job, self.manager
+        for gate, inputs in enumerate(job["gates"], job["variables"] + 1):
+            self._gates[gate] = yield from self._conjunction(map(self._operand, inputs))
+        at_node, last_use = defaultdict(list), dict[int, int]()
+        for clause, scope in zip(job["clauses"], job["scopes"], strict=True):
+            at_node[node := self._meeting_point(scope)].append(clause)
+            for variable in scope:
+                last_use[variable] = max(last_use.get(variable, 0), node)
+        leaving = defaultdict(list)
+        for variable in job["hidden"]:
+            leaving[last_use[variable]].append(variable)
+
+        stack: list[Any] = []
+        for node, variable in enumerate(self._postorder):
+            parts = []
+            for clause in at_node.pop(node, ()):
+                negation = yield from self._conjunction(self._operand(-x) for x in clause)
+                parts.append(manager.negate(negation))
+                self.conjoined += 1
+            # Each operation on the large part walks all of it, so the clauses are joined first.
+            result = yield from self._conjunction(iter(parts))
+            if not variable:
+                below = manager.conjoin(stack.pop(), stack.pop())
+                result = yield from self._counted(manager.conjoin, below, result)
+                del below
+            for hidden in leaving.pop(node, ()):
+                result = yield from self._counted(manager.exists, hidden, result)
+            stack.append(result)
+        return stack.pop()
+
+    def _meeting_point(self, scope: list[int]) -> int:
+        leaves = [self._leaves[variable] for variable in scope] or [0]
+        first, node = min(leaves), max(leaves)
+        while self._firsts[node] > first:
+            node = self._parents[node]
+        return node
+
+    def _operand(self, literal: int) -> Any:
+        if (number := abs(literal)) <= self._job["variables"]:
+            return self.manager.literal(literal)
+        self._uses[number] -= 1
+        gate = self._gates[number] if self._uses[number] else self._gates.pop(number)
+        return gate if literal > 0 else self.manager.negate(gate)
+
+    def _conjunction(self, operands: Iterator[Any]) -> Generator[None, None, Any]:
+        """From the right of the vtree, so that on a spine each operand goes on top."""
+        result = self.manager.true()
+        for operand in sorted(operands, key=_position, reverse=True):
+            result = yield from self._counted(self.manager.conjoin, result, operand)
+        return result
+
+    def _counted(self, operation: Any, *arguments: Any) -> Generator[None, None, Any]:
+        manager = self.manager
+        before = manager.size()
+        result = operation(*arguments)
+        self.made += manager.size() - before + 1
+        if manager.dead_size() > max(manager.live_size(), 2_000_000):
+            manager.garbage_collect()
+        yield
+        return result
+
+
+def _position(node: Any) -> int:
+    return int(node.vtree().position()) if node.is_decision() or node.is_literal() else -1
+
+
+def _refutation(job: dict[str, Any]) -> Iterator[bool | None]:
+    """Slices of SAT solving, until the formula is known to have a model or none."""
+    from pysat.solvers import Cadical153
+
+    with Cadical153() as solver:
+        solver.append_formula(job["clauses"])
+        for gate, inputs in enumerate(job["gates"], job["variables"] + 1):
+            solver.append_formula([[-gate, x] for x in inputs] + [[gate, *(-x for x in inputs)]])
+        while True:
+            solver.conf_budget(_HEAD_START // _ELEMENTS_PER_CONFLICT * 5)
+            yield solver.solve_limited()
+
+
+def race(job: dict[str, Any]) -> int:
+    """Always advance the attempt that has cost least. Cost is in elements, so runs repeat.
+
+    Returns the exit status.
+    """
+    attempts: dict[int, tuple[Attempt, Generator[None, None, Any]]] = {}
+    costs = {number: float(number * _HEAD_START) for number in range(len(job["attempts"]))}
+    verdicts, satisfiable, next_solve, next_report = _refutation(job), None, 0.0, 0.0
+    while costs:
+        number = min(costs, key=costs.__getitem__)
+        if satisfiable is None and costs[number] >= next_solve:
+            next_solve = costs[number] + 5 * _HEAD_START
+            if (satisfiable := next(verdicts)) is False:
+                return UNSATISFIABLE
+        postorder, path, handicap = job["attempts"][number]
+        if number not in attempts:
+            attempt = Attempt(job, postorder, path)
+            attempts[number] = attempt, attempt.run()
+        attempt, steps = attempts[number]
+        try:
+            next(steps)
+        except StopIteration as end:
+            attempt.manager.save(job["output"].encode(), end.value)
+            print("done", number, flush=True)
+            return 0
+        costs[number] = number * _HEAD_START + attempt.made * handicap
+        if time.monotonic() >= next_report:  # this also ends the process if its parent has gone
+            next_report = time.monotonic() + 0.05
+            print("progress", attempt.conjoined, attempt.manager.live_size(), flush=True)
+        held = sum(each.manager.size() for each, _ in attempts.values())
+        if held * _BYTES_PER_ELEMENT > job["bytes"] and len(attempts) > 1:
+            furthest = max(attempts, key=lambda other: attempts[other][0].conjoined)
+            attempts, costs = {furthest: attempts[furthest]}, {furthest: costs[furthest]}
+    parent = os.getppid()
+    while (satisfiable := next(verdicts)) is None and os.getppid() == parent:
+        pass
+    return UNSATISFIABLE if satisfiable is False else 0
+
+
+def _work(job: dict[str, Any]) -> None:
+    status = 1
+    try:
+        status = race(job)
+    except MemoryError:
+        pass
+    except Exception:
+        traceback.print_exc()
+    os._exit(status)  # freeing the managers can take as long as filling them
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+    job = json.loads(Path(sys.argv[1]).read_text())
+    if sys.platform == "linux":
+        import resource
+
+        hard = resource.getrlimit(resource.RLIMIT_AS)[1]
+        most = job["bytes"] + 2 * _STACK_BYTES
+        resource.setrlimit(resource.RLIMIT_AS, (most if hard < 0 else min(most, hard), hard))
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        if job["seconds"] is not None:  # in case the parent is killed
+            signal.alarm(math.ceil(job["seconds"]) + 5)
+    threading.stack_size(_STACK_BYTES if sys.platform == "linux" else _STACK_BYTES // 4)
+    threading.Thread(target=_work, args=(job,)).start()
+
+
+if __name__ == "__main__":
+    main()

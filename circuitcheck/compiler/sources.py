@@ -1,0 +1,83 @@
+"""Which compiler suits what a user brings, and what the options mean for it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import Any
+
+from circuitcheck.compiler.circuits import as_form, recompile
+from circuitcheck.compiler.formulas import compile_formula
+from circuitcheck.compiler.logic import of_cnf, of_sympy, require_binary
+from circuitcheck.compiler.networks import compile_network
+from circuitcheck.compiler.tables import compile_table
+from circuitcheck.errors import InputError
+from circuitcheck.formats import Content
+from circuitcheck.formats.formula_text import parse
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.cnf import CNF
+from circuitcheck.ir.formula import Formula
+from circuitcheck.ir.network import Network, Tabulated
+from circuitcheck.ir.polynomials import names_in
+from circuitcheck.ir.sympy_bridge import is_sympy
+from circuitcheck.ir.variables import Variables, VariableSpec
+from circuitcheck.ir.vtree import Vtree
+from circuitcheck.limits import Budget
+from circuitcheck.rank.tables import ExactFunction
+from circuitcheck.structure.structured import respected_vtree
+from circuitcheck.transform.restriction import pinned
+
+
+def content_of(source: Any, variables: VariableSpec | None, form: str, budget: Budget) -> Content:
+    """From anything but a file."""
+    if isinstance(source, Circuit | CNF):
+        if variables is not None:
+            raise InputError("this has its own variables; leave `variables` out.")
+        return source
+    if isinstance(source, str) or (is_sympy(source) and not hasattr(source, "shape")):
+        declared = None if variables is None else Variables(variables)
+        require_binary(declared or Variables(0), "a formula")
+        return parse(source, declared) if isinstance(source, str) else of_sympy(source, declared)
+    # Rounding changes a rank, and so a minimal circuit. Any other keeps a float's exact value.
+    function = ExactFunction(source, variables, takes_floats=form != "minimal")
+    if names_in(values := function.values(budget)):
+        raise InputError("a table to compile holds numbers; build a circuit for symbolic weights.")
+    return Tabulated(function.variables, values)
+
+
+def compiled(
+    content: Content, vtree: Vtree | None, form: str, evidence: Mapping[int, int], budget: Budget
+) -> Circuit:
+    """`evidence` is by the indices of the result's variables."""
+    if isinstance(content, Network):
+        circuit = compile_network(content, evidence, budget)
+        is_done = vtree is None and form == "deterministic"
+        return circuit if is_done else recompile(circuit, vtree or circuit.vtree, form, budget)
+    if isinstance(content, Tabulated):
+        variables = content.variables
+        vtree = vtree or (Vtree.balanced(variables) if variables else None)
+        circuit = compile_table(
+            variables, as_form(content.table, form), 1, vtree, form == "minimal", budget
+        )
+    elif isinstance(content, Circuit):
+        if vtree is None and content.variables:
+            vtree = respected_vtree(content, budget) or Vtree.balanced(content.variables)
+        circuit = recompile(content, vtree, form, budget)
+    else:
+        circuit = _of_formula(content, vtree, form, budget)
+    return pinned(circuit, evidence, budget) if evidence else circuit
+
+
+def _of_formula(content: Formula | CNF, vtree: Vtree | None, form: str, budget: Budget) -> Circuit:
+    if isinstance(content, Formula):
+        circuit = compile_formula(content, vtree, budget)
+    else:
+        shown = range(len(content.variables)) if content._shown is None else content._shown
+        hidden = set(range(1, len(content.variables) + 1)) - {index + 1 for index in shown}
+        weights = {
+            literal: Fraction(bool(weight)) if form == "support" else weight
+            for literal, weight in content.weights.items()
+            if abs(literal) not in hidden
+        }
+        circuit = compile_formula(of_cnf(content), vtree, budget, weights, hidden)
+    return recompile(circuit, circuit.vtree, form, budget) if form == "minimal" else circuit

@@ -1,0 +1,89 @@
+"""Polynomials as a semiring, for circuits whose weights hold parameters."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from circuitcheck.engine.fold import fold, fold_all
+from circuitcheck.engine.growth import pile_up
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.graph import Graph
+from circuitcheck.ir.polynomials import ANSWER, Element, Polynomial, Ring, Weight, names_in
+from circuitcheck.ir.weights import WeightPool
+from circuitcheck.limits import Budget
+
+_NODES_PER_STEP = 8
+
+
+class Polynomials:
+    """A leaf stands for its mean, unless `fixed` gives its variable a value."""
+
+    def __init__(self, circuit: Circuit, ring: Ring | None = None) -> None:
+        self._graph, self._sizes = circuit._graph, circuit.variables.sizes
+        self.ring = ring or Ring(names_in(self._graph.weights.objects), ANSWER)
+        self.weight = functools.cache(lambda entry: self.ring.of(self._graph.weights[entry]))
+        self._fixed: Mapping[int, int] = {}
+
+    def root(self, budget: Budget) -> Element:
+        return fold(self._graph, self, budget, nodes_per_step=_NODES_PER_STEP)
+
+    def values(self, budget: Budget) -> list[Element]:
+        return fold_all(self._graph, self, budget, nodes_per_step=_NODES_PER_STEP)
+
+    def table(self, axes: Sequence[int], budget: Budget) -> list[Element]:
+        """The outputs over `axes`, with the last changing fastest."""
+        points = list(itertools.product(*(range(self._sizes[variable]) for variable in axes)))
+        outputs: list[Element] = []
+        for point in points:
+            self._fixed = dict(zip(axes, point, strict=True))
+            outputs.append(self.root(budget.within("enumerating", len(outputs), len(points))))
+        self._fixed = {}
+        return outputs
+
+    def leaf(self, variable: int, values: Sequence[int], weights: Sequence[int]) -> Element:
+        if variable not in self._fixed:
+            return self.sum([self.ring.one] * len(weights), weights) / self._sizes[variable]
+        place = self._fixed[variable] - values[0]  # a leaf's values are consecutive
+        return self.weight(weights[place]) if 0 <= place < len(values) else self.ring.zero
+
+    def product(self, factors: list[Element]) -> Element:
+        return self.ring.product(factors)
+
+    def sum(self, terms: list[Element], weights: Sequence[int]) -> Element:
+        total = self.ring.zero
+        for term, entry in zip(terms, weights, strict=True):
+            total = self.ring.plus(total, self.ring.times(term, self.weight(entry)))
+        return total
+
+
+def with_values(circuit: Circuit, values: Mapping[str, Weight]) -> Circuit:
+    """The same nodes, with values put in for some parameters."""
+    graph, pool = circuit._graph, WeightPool()
+    entries = pool.include(graph.weights)
+    for entry in np.flatnonzero(graph.weights.is_symbolic()).tolist():
+        polynomial = graph.weights[entry]
+        assert isinstance(polynomial, Polynomial)
+        entries[entry] = pool.add(polynomial.at(values))
+    moved = replace(graph, slot_weights=entries[graph.slot_weights], weights=pool.table())
+    return Circuit(moved.trimmed(), circuit.variables, circuit._ids)
+
+
+def at_faithful_point(circuit: Circuit, values: Mapping[str, Fraction]) -> Circuit | None:
+    """Like `with_values`, but None if a weight vanishes there, which would change the shape."""
+    numeric = with_values(circuit, values)
+    before, after = (c._graph.weights.is_zero()[c._graph.slot_weights] for c in (circuit, numeric))
+    return numeric if np.array_equal(before, after) else None
+
+
+def output_degree(graph: Graph) -> float:
+    """A bound on the degree of every output in the parameters."""
+    degrees = np.zeros(len(graph.weights))
+    for entry in np.flatnonzero(graph.weights.is_symbolic()).tolist():
+        degrees[entry] = getattr(graph.weights[entry], "degree", 0)
+    return float(pile_up(graph, degrees, np.zeros(len(graph)))[graph.root])

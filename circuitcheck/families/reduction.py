@@ -1,0 +1,99 @@
+"""The reduction from SAT in Theorem 3.4 of "On the Hardness of Approximating Distributions".
+
+From a formula F over X1..Xn it makes (Y and F) or (not Y and X1 and ... and Xn), which has one
+model more. Under the uniform distribution on those, Y is 1 with a chance of 0 if F has no model,
+and of 1/2 or more if it has one. Any distribution within 1/4 in total variation tells which.
+"""
+
+from __future__ import annotations
+
+import os
+from fractions import Fraction
+from typing import Literal
+
+from circuitcheck import formats
+from circuitcheck.compiler.formulas import compile_formula
+from circuitcheck.compiler.logic import of_cnf
+from circuitcheck.errors import BudgetError, InputError, quoted
+from circuitcheck.families.arguments import require_choice
+from circuitcheck.formats.files import PathLike
+from circuitcheck.ir.circuit import Circuit, require_numbers
+from circuitcheck.ir.cnf import CNF
+from circuitcheck.ir.draft import Draft
+from circuitcheck.ir.formula import Clause
+from circuitcheck.ir.variables import Variables, fresh_name
+from circuitcheck.ir.vtree import Vtree
+from circuitcheck.ir.weights import WeightLike, exact
+from circuitcheck.limits import DEFAULT_SEARCH_SECONDS, Budget, Listener, timed
+from circuitcheck.queries.masses import probability
+from circuitcheck.transform.cleaning import pruned
+from circuitcheck.transform.reweighting import normalise
+
+PARTS = ("function", "uniform", "gadget")
+
+
+def sat_reduction(
+    cnf: CNF | PathLike,
+    part: Literal["function", "uniform", "gadget"] = "function",
+    *,
+    time_limit: float | None = DEFAULT_SEARCH_SECONDS,
+    progress: Listener = None,
+) -> Circuit:
+    """The reduction's formula as a circuit of zeros and ones, with `Y` as its last variable.
+
+    `function` is compiled, which is as hard as the theorem says, and `uniform` is that normalised.
+    `gadget` has linear size for any CNF, and is not decomposable. Weights and a projection are
+    ignored. If the CNF has a `Y` of its own, the new variable is `Y_`. Cut `A` is that variable.
+    """
+    require_choice("part", part, PARTS)
+    if isinstance(cnf, str | os.PathLike):
+        cnf = formats.load_cnf(cnf, Budget(progress=progress))
+    if not isinstance(cnf, CNF):
+        raise InputError(f"expected a CNF or its file, not {quoted(cnf)}.")
+    count, name, draft = len(cnf.variables), fresh_name("Y", cnf.variables), Draft()
+    variables, vtree = Variables([*cnf.variables, name]), None
+    if part == "gadget":
+        formula = draft.product([_clause(draft, clause) for clause in cnf.clauses])
+    else:
+        try:
+            with timed(time_limit, progress) as budget:
+                compiled = compile_formula(of_cnf(cnf), None, budget)
+        except BudgetError as error:
+            raise BudgetError(f"{error} The part `gadget` needs no compiling.") from None
+        formula, below = draft.include(compiled._graph), compiled.vtree
+        vtree = Vtree.from_postorder([name, *below.postorder, None] if below else [name])
+    ones = [draft.indicator(variable, 1) for variable in range(count)]
+    no = draft.product([draft.indicator(count, 0), *ones])
+    yes = draft.product([draft.indicator(count, 1), formula])
+    circuit = pruned(draft.circuit(draft.sum([yes, no]), variables))
+    circuit = circuit.annotated(vtree=vtree, cuts={fresh_name("A", variables): [name]})
+    if part == "uniform":
+        circuit = normalise(circuit, time_limit=time_limit, progress=progress)
+    return circuit.annotated(description=f"The SAT reduction of a CNF; ask for {name}=1.")
+
+
+def _clause(draft: Draft, clause: Clause) -> int:
+    """The first literal, or else the rest, so that the value is never above 1."""
+    rest = draft.sum([])
+    for literal in reversed(clause):
+        true, false = (draft.indicator(abs(literal) - 1, x > 0) for x in (literal, -literal))
+        rest = draft.sum([true, draft.product([false, rest])])
+    return rest
+
+
+def decide_sat(approximator: Circuit | WeightLike, variable: str | None = None) -> bool:
+    """Whether the CNF has a model, from a distribution within 1/4 of its `sat_reduction`.
+
+    Give that distribution's chance of Y = 1, or a circuit for it. `variable` is Y's name there;
+    it defaults to `Y`, or to `Y_` if there are both.
+
+    >>> decide_sat(sat_reduction(CNF([[1], [-1]]))), decide_sat("0.26")
+    (False, True)
+    """
+    if not isinstance(approximator, Circuit):
+        if not 0 <= (chance := exact(approximator)) <= 1:
+            raise InputError(f"a marginal is from 0 to 1, not {quoted(approximator)}.")
+        return chance >= Fraction(1, 4)
+    require_numbers(approximator, "deciding SAT")
+    variable = variable or fresh_name("Y", approximator.variables).removesuffix("_")
+    return decide_sat(probability(approximator, {variable: 1}).value or 0)

@@ -1,0 +1,201 @@
+"""Models and distributions of token sequences, from "The Expressivity Boundary".
+
+The variables are X1 to XN. Cut `A` is the first half, and `Odd` is X1, X3 and so on.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from random import Random
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from circuitcheck.errors import InputError
+from circuitcheck.families.arguments import (
+    random_distribution,
+    require_choice,
+    require_count,
+    require_edges,
+)
+from circuitcheck.ir.arrays import Indices
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.draft import Draft
+from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, SUM
+from circuitcheck.ir.polynomial_text import read_weight
+from circuitcheck.ir.variables import Variables
+from circuitcheck.ir.vtree import Vtree, rewritten
+from circuitcheck.ir.weights import WeightLike
+from circuitcheck.limits import Budget, Listener, timed
+from circuitcheck.seeds import chosen_seed
+
+Rows: TypeAlias = Sequence[Sequence[WeightLike]]
+
+LAYOUTS = ("standard", "shifted-induction")
+TASKS = ("local", "induction", "mixed")
+
+
+def hmm(
+    length: int,
+    states: int = 2,
+    symbols: int = 2,
+    *,
+    seed: int = 0,
+    start: Sequence[WeightLike] | None = None,
+    transitions: Rows | None = None,
+    emissions: Rows | None = None,
+    time_limit: float | None = None,
+    progress: Listener = None,
+) -> Circuit:
+    """A hidden Markov model, with weights tied across positions.
+
+    Tables that are left out are drawn from `seed`. Those that are given have a row for each state,
+    fix the sizes, and may hold polynomials. A generic one has rank min(states, symbols^k,
+    symbols^(length - k)) across a prefix of k.
+    """
+    states = next(
+        (len(given) for given in (start, transitions, emissions) if given is not None), states
+    )
+    symbols = len(emissions[0]) if emissions is not None and states else symbols
+    for name, count in (("the length", length), ("states", states), ("symbols", symbols)):
+        require_count(name, count)
+    require_edges(length * states * (states + symbols + 2))
+    variables, draft, random = _tokens(length, symbols), Draft(), Random(chosen_seed(seed))
+    with timed(time_limit, progress) as budget:
+        first = _entries(draft, None if start is None else [start], 1, states, random, budget)
+        moves = _entries(draft, transitions, states, states, random, budget)
+        outputs = _entries(draft, emissions, states, symbols, random, budget)
+        futures = _leaves(draft, length - 1, outputs)
+        for variable in range(length - 2, -1, -1):
+            budget.step("building", length - variable, length)
+            futures = draft.pairs(_leaves(draft, variable, outputs), _sums(draft, futures, moves))
+    root = int(_sums(draft, futures, first)[0])
+    title = f"A hidden Markov model of {states} states"
+    return _finished(draft, root, variables, Vtree.right_linear(variables), title)
+
+
+def tree(
+    length: int,
+    channels: int = 2,
+    symbols: int = 2,
+    *,
+    layout: Literal["standard", "shifted-induction"] = "standard",
+    seed: int = 0,
+    time_limit: float | None = None,
+    progress: Listener = None,
+) -> Circuit:
+    """The balanced tree of Appendix B.1, with weights drawn from `seed`. Its width is `channels`.
+
+    `standard` makes neighbours siblings, and `shifted-induction` tokens that are half the length
+    apart. The length is a power of two.
+    """
+    for name, count in (("the length", length), ("channels", channels), ("symbols", symbols)):
+        require_count(name, count)
+    require_choice("layout", layout, LAYOUTS)
+    if int(length).bit_count() != 1:
+        raise InputError(f"the length of a balanced tree must be a power of two, not {length}.")
+    require_edges(8 * length * channels * (2 * channels + symbols))  # no weight is tied
+    variables, draft, random = _tokens(length, symbols), Draft(), Random(chosen_seed(seed))
+    order = list(range(length)) if layout == "standard" else _shifted_induction(length)
+    with timed(time_limit, progress) as budget:
+
+        def drawn(height: int, width: int) -> Indices:
+            return _entries(draft, None, height, width, random, budget)
+
+        layer = [_leaves(draft, variable, drawn(channels, symbols)) for variable in order]
+        while len(layer) > 1:
+            mixed = [_sums(draft, nodes, drawn(channels, channels)) for nodes in layer]
+            layer = list(map(draft.pairs, mixed[::2], mixed[1::2]))
+        root = int(_sums(draft, layer[0], drawn(1, channels))[0])
+    vtree = Vtree.balanced(variables.names[variable] for variable in order)
+    return _finished(draft, root, variables, vtree, f"A tree of {channels} channels, {layout}")
+
+
+def _shifted_induction(length: int) -> list[int]:
+    """Each token of the first half beside its copy, with the pairs in bit-reversed order."""
+    firsts = [0]
+    while 2 * len(firsts) < length:
+        firsts = [2 * first + bit for bit in (0, 1) for first in firsts]
+    return [first + shift for first in firsts for shift in (0, length // 2)][:length]
+
+
+def copy(
+    length: int, symbols: int = 2, *, task: Literal["local", "induction", "mixed"] = "local"
+) -> Circuit:
+    """The distributions of Appendix B.2: half the tokens are uniform, and the others copy them.
+
+    A `local` copy comes straight after its token, and an `induction` copy half the length later.
+    `mixed` is the even mixture of the two, which is not structured. The length is even.
+    """
+    require_count("the length", length, 2)
+    require_count("symbols", symbols)
+    require_choice("task", task, TASKS)
+    if length % 2:
+        raise InputError(f"the length of a copy task must be even, not {length}.")
+    require_edges(8 * length * symbols)
+    variables, draft, half = _tokens(length, symbols), Draft(), length // 2
+    values, share = (
+        np.arange(symbols),
+        np.full((1, symbols), draft.weights.add(Fraction(1, symbols))),
+    )
+    leaves = [
+        draft.extend(INDICATOR, np.ones_like(values), values, variables=v) for v in range(length)
+    ]
+    pairings = {
+        "local": [(2 * i, 2 * i + 1) for i in range(half)],
+        "induction": [(i, half + i) for i in range(half)],
+    }
+
+    def copying(pairs: Iterable[tuple[int, int]]) -> int:
+        equal = (_sums(draft, draft.pairs(leaves[a], leaves[b]), share) for a, b in pairs)
+        return draft.product([int(node[0]) for node in equal])
+
+    if task == "mixed":
+        root = draft.sum(list(map(copying, pairings.values())), [draft.weights.add("1/2")] * 2)
+        vtree = Vtree.balanced(variables) if length == 2 else None
+    else:
+        root, names = copying(pairings[task]), variables.names
+        partners = {names[a]: [names[a], names[b], None] for a, b in pairings[task]}
+        vtree = rewritten(Vtree.balanced(partners), partners.__getitem__)
+    return _finished(draft, root, variables, vtree, f"The {task} copy distribution")
+
+
+def _tokens(length: int, symbols: int) -> Variables:
+    return Variables([symbols] * len(Variables(length)))
+
+
+def _entries(
+    draft: Draft, given: Rows | None, height: int, width: int, random: Random, budget: Budget
+) -> Indices:
+    if given is not None:
+        if len(given) != height or any(len(row) != width for row in given):
+            raise InputError(f"a table of this model needs {height} rows of {width} weights.")
+        return np.array([[draft.weights.add(read_weight(w, None)) for w in row] for row in given])
+    rows = []
+    for _ in range(height):
+        budget.step("drawing weights")
+        rows.append(list(map(draft.weights.add, random_distribution(random, width))))
+    return np.array(rows)
+
+
+def _leaves(draft: Draft, variable: int, entries: Indices) -> Indices:
+    height, width = entries.shape
+    values = np.tile(np.arange(width), height)
+    return draft.extend(CATEGORICAL, np.full(height, width), values, entries.ravel(), variable)
+
+
+def _sums(draft: Draft, children: Indices, entries: Indices) -> Indices:
+    height, width = entries.shape
+    return draft.extend(SUM, np.full(height, width), np.tile(children, height), entries.ravel())
+
+
+def _finished(
+    draft: Draft, root: int, variables: Variables, vtree: Vtree | None, title: str
+) -> Circuit:
+    names = variables.names
+    return draft.circuit(root, variables).annotated(
+        vtree=vtree,
+        cuts={"A": names[: len(names) // 2], "Odd": names[::2]},
+        description=f"{title}, over {len(names)} tokens of {variables.sizes[0]} symbols.",
+    )

@@ -1,0 +1,155 @@
+"""Formulas as people type them, such as `a & (b | ~c) -> d`. docs/compiling.md has the grammar."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+from circuitcheck.errors import InputError, did_you_mean, quoted
+from circuitcheck.formats.source import Source
+from circuitcheck.ir.formula import Formula
+from circuitcheck.ir.tokens import END, NAME, Tokens
+from circuitcheck.ir.variables import Variables
+
+_TOKEN = re.compile(
+    rf"(?P<skip>\s+|#.*)|(?P<name>{NAME}(?:\[[0-9, ]+\])*)|(?P<quoted>\"[^\"\n]+\"|'[^'\n]+')"
+    r"|(?P<number>[0-9]{1,9})"
+    r"|(?P<sign><-->|<==>|<->|<=>|-->|==>|->|=>|>>|<=|>=|==|!=|&&|\|\||/\\|\\/"
+    r"|[-~!&|^()+,;<>=\N{NOT SIGN}\N{LOGICAL AND}\N{LOGICAL OR}\N{CIRCLED PLUS}"
+    r"\N{RIGHTWARDS ARROW}\N{RIGHTWARDS DOUBLE ARROW}\N{LEFT RIGHT ARROW}"
+    r"\N{LEFT RIGHT DOUBLE ARROW}\N{LESS-THAN OR EQUAL TO}\N{GREATER-THAN OR EQUAL TO}])"
+)
+_NOT = ("~", "!", "-", "not", "\N{NOT SIGN}")
+_AND = ("&", "&&", "/\\", "and", "\N{LOGICAL AND}")
+_XOR = ("^", "xor", "\N{CIRCLED PLUS}")
+_OR = ("|", "||", "\\/", "or", "\N{LOGICAL OR}")
+_IMPLIES: tuple[str, ...] = ("->", "-->", "=>", "==>", ">>", "implies")
+_IMPLIES += ("\N{RIGHTWARDS ARROW}", "\N{RIGHTWARDS DOUBLE ARROW}")
+_IFF = ("<->", "<-->", "<=>", "<==>", "iff", "\N{LEFT RIGHT ARROW}", "\N{LEFT RIGHT DOUBLE ARROW}")
+_CONSTANTS = {"true": True, "1": True, "false": False, "0": False}
+_COUNTS = {"atleast": ">=", "atmost": "<=", "exactly": "=", "at_least": ">=", "at_most": "<="}
+_SYNONYMS = {"==": "=", "\N{LESS-THAN OR EQUAL TO}": "<=", "\N{GREATER-THAN OR EQUAL TO}": ">="}
+_COMPARISONS = ("<", "<=", "=", "!=", ">=", ">", *_SYNONYMS)
+_KEYWORDS = {*_NOT, *_AND, *_XOR, *_OR, *_IMPLIES, *_IFF, *_CONSTANTS, *_COUNTS}
+
+
+def read(source: Source) -> Formula:
+    return parse(source.text)
+
+
+def parse(text: str, variables: Variables | None = None) -> Formula:
+    """Unless they are declared, the variables are the names in their order of appearance."""
+    if variables is None:
+        tokens, names = Tokens(text, _TOKEN), dict[str, None]()
+        while tokens.kind != END:
+            if (name := _name(tokens)) is not None:
+                names[name] = None
+            tokens.take()
+        variables = Variables(list(names))
+    parser = _Parser(Tokens(text, _TOKEN), Formula(variables))
+    parser.statements()
+    return parser.formula
+
+
+def _name(tokens: Tokens) -> str | None:
+    if tokens.kind == "quoted":
+        return tokens.word[1:-1]
+    return tokens.word if tokens.kind == "name" and tokens.word.lower() not in _KEYWORDS else None
+
+
+class _Parser:
+    """A method for each level of binding, from the loosest."""
+
+    def __init__(self, tokens: Tokens, formula: Formula) -> None:
+        self._tokens, self.formula = tokens, formula
+
+    def statements(self) -> None:
+        tokens = self._tokens
+        while True:
+            self.formula.require(self._equivalence())
+            ended = tokens.position
+            if tokens.kind == END or (tokens.accept(";") and tokens.kind == END):
+                return
+            starts_line = tokens.text[:ended].rstrip(" \t").endswith("\n")
+            if tokens.position == ended and not starts_line:
+                raise tokens.expected("an operator such as & or |")
+
+    def _chain(self, signs: tuple[str, ...], operand: Callable[[], int]) -> list[int]:
+        operands = [operand()]
+        while self._tokens.accept(*signs):
+            operands.append(operand())
+        return operands
+
+    def _equivalence(self) -> int:
+        first = self._implication()
+        if not self._tokens.accept(*_IFF):
+            return first
+        second = self._implication()
+        if self._tokens.word.lower() in _IFF:
+            raise self._tokens.error("a chain of equivalences has two readings; add brackets")
+        return self.formula.same(first, second)
+
+    def _implication(self) -> int:
+        *premises, conclusion = self._chain(_IMPLIES, self._disjunction)
+        return self.formula.any_of([*(-premise for premise in premises), conclusion])
+
+    def _disjunction(self) -> int:
+        return self.formula.any_of(self._chain(_OR, self._parity))
+
+    def _parity(self) -> int:
+        return self.formula.parity(self._chain(_XOR, self._conjunction))
+
+    def _conjunction(self) -> int:
+        return self.formula.all_of(self._chain(_AND, self._comparison))
+
+    def _comparison(self) -> int:
+        operands = self._chain(("+",), self._literal)
+        if sign := self._tokens.accept(*_COMPARISONS):
+            return self._count(_SYNONYMS.get(sign, sign), self._number(), operands)
+        if len(operands) > 1:
+            raise self._tokens.expected("a comparison such as >= 2 after the sum (| means or)")
+        return operands[0]
+
+    def _count(self, sign: str, k: int, operands: list[int]) -> int:
+        least = {">": k + 1, "<": 0, "<=": 0}.get(sign, k)
+        most = {"<": k - 1, ">": len(operands), ">=": len(operands)}.get(sign, k)
+        holds = self.formula.between(least, most, operands)
+        return -holds if sign == "!=" else holds
+
+    def _number(self) -> int:
+        if self._tokens.kind != "number":
+            raise self._tokens.expected("a whole number")
+        return int(self._tokens.take())
+
+    def _literal(self) -> int:
+        tokens, sign = self._tokens, 1
+        while tokens.accept(*_NOT):
+            sign = -sign
+        if (name := _name(tokens)) is not None:
+            return sign * self._variable(name)
+        if word := tokens.accept(*_CONSTANTS):
+            return sign * self.formula.constant(_CONSTANTS[word])
+        count = tokens.accept(*_COUNTS)
+        if not tokens.accept("("):
+            raise tokens.expected("a bracket" if count else "a variable, a negation or a bracket")
+        with tokens.nested():
+            if count:
+                k = self._number()
+                tokens.expect(",")
+                inner = self._count(_COUNTS[count], k, self._chain((",",), self._equivalence))
+            else:
+                inner = self._equivalence()
+        tokens.expect(")")
+        return sign * inner
+
+    def _variable(self, name: str) -> int:
+        tokens, position = self._tokens, self._tokens.position
+        try:
+            literal = self.formula.variables.index(name) + 1
+        except InputError as error:
+            raise tokens.error(error.message) from None
+        tokens.take()
+        if tokens.word == "(" and tokens.position == position + len(name):
+            hint = did_you_mean(name, _COUNTS)
+            raise tokens.error(f"there is no function {quoted(name)}.{hint}", position)
+        return literal

@@ -1,0 +1,100 @@
+"""A function as a CSV file: a column for each variable, and last a column of values."""
+
+from __future__ import annotations
+
+import re
+from itertools import islice
+
+import numpy as np
+
+from circuitcheck._numerals import format_short, product_of
+from circuitcheck.errors import InputError, LimitError, quoted
+from circuitcheck.formats.delimited import FIRST_ROWS, Row, rows_of
+from circuitcheck.formats.source import Source
+from circuitcheck.ir.network import Tabulated
+from circuitcheck.ir.variables import Variables
+from circuitcheck.ir.weights import exact
+from circuitcheck.limits import MAX_EXACT_CELLS
+
+_NUMBER = re.compile(r"[-+]?[0-9.,]+(?:[eE][-+]?[0-9]+|/[0-9]+)?")
+_INDEX = re.compile(r"([0-9]{1,7})(?:[.,]0*)?")
+_DECIMAL_COMMA = re.compile(r"[-+]?[0-9]*,[0-9]+(?:[eE][-+]?[0-9]+)?")
+_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
+_TRUTH = {"false": "0", "true": "1"}
+
+
+def read(source: Source) -> Tabulated:
+    header, rows = _header_and_rows(source)
+    columns = [
+        [_TRUTH.get(cells[j].lower(), cells[j]) for _, cells in rows] for j in range(len(header))
+    ]
+    domains, indices = zip(*map(_domain, columns[:-1]), strict=True)
+    Variables(header[:-1])  # which refuses a name that is used twice
+    variables = Variables(dict(zip(header, domains, strict=False)))
+    if (size := product_of(variables.sizes)) > MAX_EXACT_CELLS:
+        raise LimitError(
+            f"the table has {format_short(size)} entries; the limit is {MAX_EXACT_CELLS:,}."
+        )
+    places = np.zeros(len(rows), np.int64)
+    for count, column in zip(variables.sizes, indices, strict=True):
+        places = places * count + column
+    table, lines = np.zeros(size, object), dict[int, int]()
+    for (line, _), place, cell in zip(rows, places.tolist(), columns[-1], strict=True):
+        if len(lines) % 1024 == 0:
+            source.budget.step("reading the table", len(lines), len(rows))
+        if lines.setdefault(place, line) != line:
+            raise InputError(
+                f"line {lines[place]} has this assignment already. A table has one row for each, "
+                "with its value in the last column.",
+                line=line,
+            )
+        is_decimal = _DECIMAL_COMMA.fullmatch(cell) and not _THOUSANDS.fullmatch(cell)
+        try:
+            table[place] = exact(cell.replace(",", ".") if is_decimal else cell)
+        except InputError as error:
+            raise error.at(line=line) from None
+    return Tabulated(variables, table)
+
+
+def _header_and_rows(source: Source) -> tuple[list[str], list[Row]]:
+    def fitness(cells: list[str]) -> float:
+        return len(cells) > 1 and sum(bool(_NUMBER.fullmatch(cell.strip())) for cell in cells) + 1
+
+    rows = [(line, _trimmed(cells)) for line, cells in rows_of(source.text, fitness)]
+    # The header is the last line above the first that ends in a value.
+    is_data = [
+        len(cells) > 1 and bool(_NUMBER.fullmatch(cells[-1]) or cells[-1].lower() in _TRUTH)
+        for _, cells in islice(rows, FIRST_ROWS)
+    ]
+    start = next((i for i in range(1, len(is_data)) if is_data[i] > is_data[i - 1]), 0)
+    if not start or len(rows[start - 1][1]) < 2:
+        raise InputError(
+            "expected a header that names each variable and, last, the values; then rows."
+        )
+    for line, cells in rows[: start - 1]:
+        source.warn(f"ignoring {quoted(cells[0])} above the header.", line)
+    header = rows[start - 1][1]
+    for line, cells in rows[start:]:
+        if len(cells) != len(header) or not all(cells):
+            found = sum(map(bool, cells))
+            raise InputError(
+                f"expected {len(header)} cells in the row, and found {found}.", line=line
+            )
+    return header, rows[start:]
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    cells = [cell.strip() for cell in cells]
+    while not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _domain(column: list[str]) -> tuple[int | list[str], list[int]]:
+    """Whole numbers are indices from 0. Other cells are labels, in their order of appearance."""
+    matches = {cell: _INDEX.fullmatch(cell) for cell in dict.fromkeys(column)}
+    indices = {cell: int(match[1]) for cell, match in matches.items() if match}
+    if len(indices) == len(matches):
+        return max(2, max(indices.values()) + 1), [indices[cell] for cell in column]
+    indices = {label: index for index, label in enumerate(matches)}
+    return list(matches), [indices[cell] for cell in column]

@@ -1,0 +1,100 @@
+"""Networks and evidence in the formats of the UAI competitions. Line breaks mean nothing."""
+
+from __future__ import annotations
+
+import functools
+import math
+
+import numpy as np
+
+from circuitcheck.errors import InputError, LimitError, quoted
+from circuitcheck.formats.conditionals import bayesian
+from circuitcheck.formats.detection import UAI_HEADER
+from circuitcheck.formats.source import Source
+from circuitcheck.formats.words import Words
+from circuitcheck.ir.network import Factor, Network
+from circuitcheck.ir.variables import Variables
+from circuitcheck.ir.weights import exact
+
+
+class _Stream:
+    def __init__(self, source: Source, start: int = 0) -> None:
+        self.words = Words(source.text[start:], source.line_at(start), source.budget)
+        self.at, self.size = 0, int(self.words.line_starts[-1])
+
+    def take(self, count: int, what: str) -> np.ndarray:
+        if self.at + count > self.size:
+            message = f"the file ends where {what} should be. It may be cut short."
+            raise self.words.error(self.size - 1, message) if self.size else InputError(message)
+        self.at += count
+        return np.arange(self.at - count, self.at)
+
+    def integers(self, count: int, what: str, below: float = math.inf) -> list[int]:
+        places = self.take(count, what)
+        numbers = self.words.integers(places, what)
+        for place in np.flatnonzero((numbers < 0) | (numbers >= below))[:1]:
+            allowed = f"from 0 to {below - 1}" if below < math.inf else "0 or more"
+            raise self.words.error(
+                places[place], f"{what} must be {allowed}, not {numbers[place]}."
+            )
+        found: list[int] = numbers.tolist()
+        return found
+
+    def integer(self, what: str, below: float = math.inf) -> int:
+        return self.integers(1, what, below)[0]
+
+    def error(self, message: str, kind: type[InputError] = InputError) -> InputError:
+        return self.words.error(self.at - 1, message, kind)
+
+    def finish(self) -> None:
+        if self.at < self.size:
+            word = quoted(self.words.text(self.at))
+            raise self.words.error(self.at, f"expected the end of the file, and found {word}.")
+
+
+def read(source: Source) -> Network:
+    if (header := UAI_HEADER.search(source.text)) is None:
+        raise InputError("expected the file to begin with BAYES or MARKOV.")
+    stream = _Stream(source, header.end())
+    sizes = stream.integers(stream.integer("the number of variables"), "a variable's size")
+    variables, scopes = Variables(sizes), []
+    for _ in range(stream.integer("the number of factors")):
+        scope = tuple(stream.integers(stream.integer("a factor's arity"), "a variable", len(sizes)))
+        if len(set(scope)) < len(scope):
+            raise stream.error("this factor lists a variable twice.")
+        if len(scope) > 32:
+            raise stream.error("a factor may have 32 variables.", LimitError)
+        scopes.append(scope)
+
+    factors, starts, number = [], [], functools.cache(lambda text: exact(text.decode()))
+    for scope in scopes:
+        shape, entries = [sizes[variable] for variable in scope], []
+        starts.append(stream.at)
+        if (count := stream.integer("a table's size")) != math.prod(shape):
+            raise stream.error(f"this factor needs {math.prod(shape)} entries, not {count}.")
+        for _, texts in stream.words.batches(stream.take(count, "a table"), "reading tables"):
+            try:
+                for text in texts:
+                    entries.append(number(text))
+            except InputError as error:
+                raise error.at(line=stream.words.line(starts[-1] + 1 + len(entries))) from None
+        factors.append(Factor(scope, np.array(entries, object).reshape(shape)))
+    stream.finish()
+    if header[1].upper() == "MARKOV" or not all(scopes):
+        return Network(variables, factors)
+    return bayesian(variables, factors, stream.words.lines(np.array(starts, int)), source)
+
+
+def read_evidence(source: Source, variables: Variables) -> dict[int, int]:
+    """A count, and then pairs of a variable and its value, both from 0."""
+    stream, found = _Stream(source), dict[int, int]()
+    count = stream.integer("the number of observations")
+    if count == 1 and stream.size % 2 == 0:  # an older form begins with the number of cases
+        count = stream.integer("the number of observations")
+    for _ in range(count):
+        variable = stream.integer("a variable", len(variables))
+        value = stream.integer(f"the value of variable {variable}", variables.sizes[variable])
+        if found.setdefault(variable, value) != value:
+            raise stream.error(f"variable {variable} is observed twice, with different values.")
+    stream.finish()
+    return found

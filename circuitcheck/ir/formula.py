@@ -1,0 +1,108 @@
+"""Any Boolean formula, as clauses over variables and over gates that are conjunctions."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Collection, Iterable, Sequence
+from typing import TypeAlias
+
+from circuitcheck.errors import LimitError
+from circuitcheck.ir.variables import Variables
+from circuitcheck.limits import MAX_GATES
+
+Clause: TypeAlias = tuple[int, ...]
+
+
+class Formula:
+    """Literals 1 to n are the variables, n + 1 + i is gate i, and a minus sign negates.
+
+    The formula is the conjunction of `clauses`. A gate's inputs come before it.
+    """
+
+    def __init__(self, variables: Variables) -> None:
+        self.variables = variables
+        self.gates: list[Clause] = []
+        self.clauses: list[Clause] = []
+        self._known: dict[Clause, int] = {}
+
+    def all_of(self, literals: Iterable[int]) -> int:
+        true = self._known.get((), 0)
+        inputs = tuple(dict.fromkeys(literal for literal in literals if literal != true))
+        if true and -true in inputs:
+            return -true
+        if len(inputs) == 1:
+            return inputs[0]
+        if inputs not in self._known:
+            if len(self.gates) >= MAX_GATES:
+                raise LimitError(f"the formula needs over {MAX_GATES:,} gates.")
+            self.gates.append(inputs)
+            self._known[inputs] = len(self.variables) + len(self.gates)
+        return self._known[inputs]
+
+    def any_of(self, literals: Iterable[int]) -> int:
+        return -self.all_of(-literal for literal in literals)
+
+    def constant(self, value: bool) -> int:
+        return self.all_of([]) if value else -self.all_of([])
+
+    def choice(self, condition: int, then: int, otherwise: int) -> int:
+        return self.all_of([self.any_of([-condition, then]), self.any_of([condition, otherwise])])
+
+    def same(self, one: int, other: int) -> int:
+        return self.choice(one, other, -other)
+
+    def parity(self, literals: Sequence[int]) -> int:
+        return functools.reduce(lambda odd, x: self.same(x, -odd), reversed(literals))
+
+    def between(self, least: int, most: int, literals: Sequence[int]) -> int:
+        """That from `least` to `most` of the literals are true. It counts from the last one."""
+        count = len(literals)
+        if least > count // 2:  # counting the false ones needs fewer gates
+            least, most, literals = count - most, count - least, [-x for x in literals]
+        reach = min(most + 1 if most < count else least, count + 1)
+        if count * reach > MAX_GATES:
+            raise LimitError(f"the formula needs over {MAX_GATES:,} gates.")
+        at_least = [self.constant(True)] + [self.constant(False)] * max(reach, 0)
+        for literal in reversed(literals):
+            for k in range(reach, 0, -1):
+                at_least[k] = self.any_of([at_least[k], self.all_of([literal, at_least[k - 1]])])
+        if least > most or most < 0:
+            return self.constant(False)
+        return self.all_of(
+            [at_least[max(least, 0)], *([-at_least[most + 1]] if most < count else [])]
+        )
+
+    def require(self, literal: int) -> None:
+        """Add the clauses that say so. Opening the top gates shows which variables interact."""
+        seen, waiting = set[int](), [literal]
+        while waiting:
+            if (top := waiting.pop()) in seen:
+                continue
+            seen.add(top)
+            if top > len(self.variables):
+                waiting += reversed(self.inputs(top))
+            else:
+                self.clauses.append(self._alternatives(top))
+
+    def _alternatives(self, literal: int) -> Clause:
+        found, seen, waiting = [], set[int](), [literal]
+        while waiting:
+            if (top := waiting.pop()) not in seen:
+                seen.add(top)
+                if -top > len(self.variables):
+                    waiting += (-below for below in reversed(self.inputs(-top)))
+                else:
+                    found.append(top)
+        return tuple(found)
+
+    def inputs(self, gate: int) -> Clause:
+        return self.gates[gate - len(self.variables) - 1]
+
+    def gates_below(self, clauses: Collection[Clause]) -> list[int]:
+        """The gates that these clauses depend on, inputs first."""
+        count = len(self.variables)
+        reached = {abs(x) for clause in clauses for x in clause if abs(x) > count}
+        for gate in range(max(reached, default=0), count, -1):
+            if gate in reached:
+                reached.update(abs(x) for x in self.inputs(gate) if abs(x) > count)
+        return sorted(reached)

@@ -1,0 +1,129 @@
+"""Queries about a circuit with parameters. A mass is a polynomial, and a probability a quotient.
+
+The signs of symbolic weights are not looked at. A probability holds wherever the parameters make
+the weights non-negative and the evidence possible.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from fractions import Fraction
+from random import Random
+
+import numpy as np
+
+from circuitcheck.engine.symbolic import Polynomials, at_faithful_point
+from circuitcheck.engine.unfold import unfold
+from circuitcheck.errors import PreconditionError
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.graph import PRODUCT
+from circuitcheck.ir.polynomials import ANSWER, Element, Ring
+from circuitcheck.ir.sympy_bridge import Symbolic, quotient
+from circuitcheck.limits import MAX_SYMBOLIC_CELLS
+from circuitcheck.queries.problem import Problem
+from circuitcheck.queries.results import Method
+from circuitcheck.structure.decomposability import StructureError
+from circuitcheck.structure.weights import find_negative_weight
+
+
+def mass(problem: Problem) -> tuple[Fraction | Symbolic, Method]:
+    ring = _ring(problem)
+    return quotient(_total(problem, ring), ring.one, ring), _method(problem)
+
+
+def probability(problem: Problem, event: Mapping[int, int]) -> tuple[Fraction | Symbolic, Method]:
+    ring = _ring(problem)
+    whole = _normaliser(problem, ring)
+    part = ring.zero if problem.contradicts(event) else _total(problem.given(event), ring)
+    return quotient(part, whole, ring), _method(problem)
+
+
+def marginals(problem: Problem) -> tuple[list[list[Fraction | Symbolic]], Method]:
+    ring, sizes = _ring(problem), problem.variables.sizes
+    _normaliser(problem, ring)
+    if problem.overlap:
+        table = np.array(_table(problem, ring), object).reshape([sizes[v] for v in problem.axes])
+        masses = {
+            variable: np.moveaxis(table, axis, 0).reshape(sizes[variable], -1).sum(1).tolist()
+            for axis, variable in enumerate(problem.axes)
+        }
+    else:
+        masses = _masses_by_derivatives(problem, ring)
+    shares = []
+    for variable, size in enumerate(sizes):
+        problem.budget.step("reducing the marginals", variable, len(sizes))
+        seen = problem.evidence.get(variable)
+        row = masses.get(variable) or [ring.of(int(seen in (None, v))) for v in range(size)]
+        shares.append([quotient(part, sum(row), ring) for part in row])
+    return shares, _method(problem)
+
+
+def _masses_by_derivatives(problem: Problem, ring: Ring) -> dict[int, list[Element]]:
+    """The output is affine in each variable's indicators, as marginals.py explains."""
+    graph, sizes = problem.graph, problem.variables.sizes
+    semiring = Polynomials(problem.circuit, ring)
+    values = semiring.values(problem.budget)
+    slopes = {variable: [ring.zero] * sizes[variable] for variable in problem.axes}
+    for node, derivative in unfold(graph, semiring, values, problem.varies, problem.budget):
+        if graph.kinds[node] < PRODUCT and (row := slopes.get(graph.leaf_variables.item(node))):
+            slots = graph.slots(node)
+            for value, entry in zip(graph.targets[slots], graph.slot_weights[slots], strict=True):
+                row[value] = ring.plus(row[value], ring.times(derivative, semiring.weight(entry)))
+    bypassing = {variable: values[-1] - sum(row) / len(row) for variable, row in slopes.items()}
+    return {variable: [s + bypassing[variable] for s in row] for variable, row in slopes.items()}
+
+
+def with_the_same_support(problem: Problem) -> Circuit | None:
+    """The circuit at a point where it is zero only if it is zero at every point, if one is found.
+
+    No weight may vanish there. Nothing can cancel either, if all are positive or terms never meet.
+    """
+    names, random = problem.original.parameters, Random(0)
+    numeric = None
+    for scale in (Fraction(1, len(names) + 1), Fraction(1, 10**6), 1, 2, 10**6):
+        point = {name: scale * Fraction(random.randrange(2**30, 2**31), 2**31) for name in names}
+        numeric = at_faithful_point(problem.circuit, point) or numeric
+        if numeric is not None and find_negative_weight(numeric) is None:
+            return numeric
+    return numeric if problem.collision is None else None
+
+
+def count_by_enumeration(problem: Problem) -> int:
+    table = _table(problem, _ring(problem))
+    return sum(not cell.is_zero() for cell in table) * (problem.size(problem.free) // len(table))
+
+
+def _ring(problem: Problem) -> Ring:
+    return Ring(problem.original.parameters, ANSWER)
+
+
+def _method(problem: Problem) -> Method:
+    return "enumeration" if problem.overlap else "circuit"
+
+
+def _normaliser(problem: Problem, ring: Ring) -> Element:
+    if problem.negative:
+        raise StructureError(
+            f"a probability needs non-negative weights, but {problem.negative}.", problem.negative
+        )
+    if (total := _total(problem, ring)).is_zero():
+        raise problem.impossible()
+    return total
+
+
+def _total(problem: Problem, ring: Ring) -> Element:
+    if problem.overlap:
+        table = _table(problem, ring)
+        mean = sum(table) / len(table)
+    else:
+        mean = Polynomials(problem.circuit, ring).root(problem.budget)
+    return mean * problem.size(problem.free)
+
+
+def _table(problem: Problem, ring: Ring) -> list[Element]:
+    if problem.size(problem.axes) > MAX_SYMBOLIC_CELLS:
+        raise PreconditionError(
+            f"this needs enumeration, as {problem.overlap or problem.collision}, and with "
+            f"parameters that stops at {MAX_SYMBOLIC_CELLS:,} assignments. Give values (--set)."
+        )
+    return Polynomials(problem.circuit, ring).table(problem.axes, problem.budget)

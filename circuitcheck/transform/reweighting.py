@@ -1,0 +1,129 @@
+"""Transformations that change the weights."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from circuitcheck._numerals import product_of
+from circuitcheck.engine.numbers import Exact
+from circuitcheck.engine.rationals import Rationals
+from circuitcheck.engine.symbolic import with_values
+from circuitcheck.errors import InputError, LimitError, PreconditionError, did_you_mean, quoted
+from circuitcheck.ir.circuit import Circuit, require_circuit, require_numbers
+from circuitcheck.ir.draft import Draft
+from circuitcheck.ir.evidence import pairs_in
+from circuitcheck.ir.graph import CATEGORICAL, SUM
+from circuitcheck.ir.polynomial_text import read_weight
+from circuitcheck.ir.polynomials import Weight
+from circuitcheck.ir.scopes import EMPTY
+from circuitcheck.ir.sympy_bridge import Symbolic
+from circuitcheck.ir.weights import ONE, WeightLike, WeightPool
+from circuitcheck.limits import Budget, Listener, timed
+from circuitcheck.structure.decomposability import StructureError, require_decomposable
+from circuitcheck.structure.determinism import find_nondeterminism
+from circuitcheck.structure.support import Support
+from circuitcheck.structure.weights import find_negative_weight
+from circuitcheck.transform.carrying import carried
+from circuitcheck.transform.cleaning import pruned
+from circuitcheck.transform.smoothing import smoothed
+
+
+def normalise(
+    circuit: Circuit,
+    *,
+    local: bool = True,
+    time_limit: float | None = None,
+    progress: Listener = None,
+) -> Circuit:
+    """The function divided by its mass.
+
+    If `local` and no weight is negative, the result is smooth and each node's weights add to 1.
+    Otherwise one weight above the root does it all. It needs a decomposable circuit of numbers
+    with positive mass, and keeps every property and the vtree.
+    """
+    require_circuit(circuit)
+    require_numbers(circuit, "normalising")
+    with timed(time_limit, progress) as budget:
+        require_decomposable(circuit, "normalising", budget)
+        mass = total_mass(circuit, budget)
+        if mass <= 0:
+            raise PreconditionError(
+                f"the mass is {'negative' if mass else 'zero'}, so there is no distribution."
+            )
+        if local and find_negative_weight(circuit) is None:
+            circuit = smoothed(carried(pruned(circuit), circuit), budget)
+            return carried(locally_normalised(circuit, budget), circuit)
+    draft = Draft()
+    root = draft.sum([draft.include(circuit._graph)], [draft.weights.add(1 / mass)])
+    return carried(draft.circuit(root, circuit.variables), circuit)
+
+
+def total_mass(circuit: Circuit, budget: Budget) -> Fraction:
+    """Of a decomposable circuit of numbers."""
+    return Rationals(circuit).root(budget).times(product_of(circuit.variables.sizes)).fraction()
+
+
+def locally_normalised(circuit: Circuit, budget: Budget) -> Circuit:
+    """Each weight becomes its term's share. The circuit is smooth, and no node is zero."""
+    graph, rationals, pool = circuit._graph, Rationals(circuit), WeightPool()
+    means, unit = rationals.values(budget), rationals.weight(ONE)
+    entries = np.full(len(graph.targets), ONE, np.int32)
+    for node in np.flatnonzero((graph.kinds == SUM) | (graph.kinds == CATEGORICAL)).tolist():
+        budget.step("normalising", node, len(graph))
+        weights = graph.slot_weights[graph.slots(node)].tolist()
+        below = [means[child] for child in graph.children(node)] or [unit] * len(weights)
+        total = Exact(*rationals.sum(below, weights))
+        shares = (Exact(*term).over(total) for term in rationals.weighted(below, weights))
+        try:
+            entries[graph.slots(node)] = [pool.add(share.fraction()) for share in shares]
+        except LimitError as error:
+            raise LimitError(f"the exact normalised weights are too long: {error}") from None
+    return Circuit(replace(graph, slot_weights=entries, weights=pool.table()), circuit.variables)
+
+
+def support(
+    circuit: Circuit, *, time_limit: float | None = None, progress: Listener = None
+) -> Circuit:
+    """The same nodes with each non-zero weight as 1: a logical circuit with the same zeros.
+
+    Its outputs are 0 and 1 if the circuit is deterministic; `compile(form="support")` makes that
+    so for any circuit. Negative or symbolic weights could cancel, so they need determinism. It
+    keeps every property but the weights' totals.
+    """
+    require_circuit(circuit)
+    with timed(time_limit, progress) as budget:
+        require_no_cancellation(circuit, budget)
+        varies = circuit._scopes(budget).of_node != EMPTY
+        return carried(Support(circuit).with_unit_weights(varies), circuit)
+
+
+def require_no_cancellation(circuit: Circuit, budget: Budget) -> None:
+    may_cancel = circuit._graph.weights.has_parameters or find_negative_weight(circuit)
+    if may_cancel and (collision := find_nondeterminism(circuit, budget)):
+        raise StructureError(
+            f"the support of negative or symbolic weights needs determinism, but {collision}.",
+            collision,
+        )
+
+
+def substitute(circuit: Circuit, values: str | Mapping[str | Symbolic, WeightLike]) -> Circuit:
+    """Put numbers or polynomials in for parameters: `{"p": "1/3"}`, or `"p=1/3, q=1-r"`.
+
+    It needs nothing. It keeps the nodes and their ids, and every property that the circuit has
+    for all values of its parameters.
+    """
+    require_circuit(circuit)
+    settings: dict[str, Weight] = {}
+    for name, value in pairs_in(values, "p=1/3"):
+        if name not in circuit.parameters:
+            known = f" Its parameters are {', '.join(circuit.parameters[:10]) or 'none'}."
+            hint = did_you_mean(name, circuit.parameters) or known
+            raise InputError(f"the circuit has no parameter {quoted(name)}.{hint}")
+        settings[name] = read_weight(value, None)
+    result = carried(with_values(circuit, settings), circuit, same_function=True)
+    result._declared = tuple(name for name in circuit.parameters if name not in settings)
+    return result

@@ -1,0 +1,155 @@
+"""Smoothing: multiply each term by the constant 1, written over the variables that it lacks."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from circuitcheck.ir.arrays import Indices, spans
+from circuitcheck.ir.circuit import Circuit, require_circuit
+from circuitcheck.ir.draft import Draft, require_buildable
+from circuitcheck.ir.graph import CATEGORICAL, PRODUCT, SUM
+from circuitcheck.ir.vtree import Vtree
+from circuitcheck.ir.weights import ONE
+from circuitcheck.limits import Budget, Listener, timed
+from circuitcheck.structure.layout import Layout, Tree
+from circuitcheck.structure.structured import respected_vtree
+from circuitcheck.transform.carrying import carried
+from circuitcheck.transform.splitting import bracketed
+
+
+def smooth(
+    circuit: Circuit, *, time_limit: float | None = None, progress: Listener = None
+) -> Circuit:
+    """The same function as a smooth circuit, whose root reads every declared variable.
+
+    It needs nothing. It keeps decomposability, determinism, the signs of the weights, and the
+    vtree of a structured circuit. The size can grow by the number of variables as a factor.
+    """
+    require_circuit(circuit)
+    with timed(time_limit, progress) as budget:
+        return smoothed(circuit, budget)
+
+
+def is_complete(circuit: Circuit, budget: Budget) -> bool:
+    """Whether it is smooth, and reads every variable."""
+    scopes = circuit._scopes(budget)
+    return scopes.first_uneven_sum is None and len(scopes.variable_at) == len(circuit.variables)
+
+
+def smoothed(circuit: Circuit, budget: Budget) -> Circuit:
+    if is_complete(circuit, budget):
+        return circuit
+    vtree = respected_vtree(circuit, budget)
+    result = _padded(circuit, budget) if vtree is None else aligned(circuit, vtree, budget)
+    return carried(result, circuit, vtree=vtree, same_function=True)
+
+
+def aligned(circuit: Circuit, vtree: Vtree, budget: Budget) -> Circuit:
+    """Every node reads exactly the variables of one vtree node, or none.
+
+    Constants aside, a product has one child at that node's left and one at its right, in that
+    order. The circuit must respect the vtree.
+    """
+    circuit = bracketed(circuit, vtree, budget)
+    layout, graph = Layout(circuit, vtree, budget), circuit._graph
+    tree, at, owners = layout.tree, layout.at, graph.owners()
+    edges = np.flatnonzero(graph.kinds[owners] >= PRODUCT)
+    parents, children = owners[edges], np.append(graph.targets[edges], graph.root)
+    is_factor = np.append(graph.kinds[parents] == PRODUCT, False)
+    places = parents.astype(np.int64) * 2**32 + (at[children] * is_factor)[:-1]
+    children[:-1] = children[np.argsort(places, kind="stable")]
+    goals = np.append(at[parents], len(tree) - 1)  # the vtree node that each child must fill
+    goals[is_factor & (at[children] < 0)] = -1
+    is_half = is_factor & (at[children] < goals)
+    left, right = tree.left[goals[is_half]], tree.right[goals[is_half]]
+    goals[is_half] = np.where(at[children[is_half]] <= left, left, right)
+
+    budget.step("smoothing")
+    draft = Draft()
+    _add_ones(draft, layout)
+    base = len(draft)
+    lifted, pairs = _lift(tree, at, children, goals, base, base + len(graph))
+    is_one = (graph.kinds == PRODUCT) & (np.diff(graph.offsets) == 0)
+    lifted = np.where(is_one[children] & (goals >= 0), goals, lifted)
+    targets = graph.targets.astype(np.int64)
+    targets[edges] = lifted[:-1]
+    weights = draft.weights.include(graph.weights)[graph.slot_weights]
+    draft.extend(graph.kinds, np.diff(graph.offsets), targets, weights, graph.leaf_variables)
+    draft.pairs(*pairs)
+    return draft.circuit(int(lifted[-1]), circuit.variables)
+
+
+def _add_ones(draft: Draft, layout: Layout) -> None:
+    """Make node v of an empty draft the constant 1 over the variables of vtree node v."""
+    tree, variables = layout.tree, np.full(len(layout.tree), -1)
+    variables[tree.leaves] = layout.leaf_variables
+    counts = np.append(layout.circuit.variables.sizes, 2)[variables]
+    require_buildable(counts.sum())
+    offsets, targets = spans(np.zeros_like(counts), counts)
+    inner = np.flatnonzero(variables < 0)
+    targets[offsets[inner]], targets[offsets[inner] + 1] = tree.left[inner], tree.right[inner]
+    draft.extend(
+        np.where(variables < 0, PRODUCT, CATEGORICAL), counts, targets, variables=variables
+    )
+
+
+def _lift(
+    tree: Tree, at: Indices, children: Indices, goals: Indices, base: int, first: int
+) -> tuple[Indices, Indices]:
+    """The node that stands for each child at its goal, and the new products, from node `first`.
+
+    A node has one chain of products, which climbs the vtree as far as any parent needs. Each link
+    multiplies by the 1 of the sibling that it passes. The graph's nodes start at `base`.
+    """
+    depths = tree.depths()
+    climbs = np.where(at[children] >= 0, depths[at[children]] - depths[goals], 0)
+    lengths = np.zeros(len(at), np.int64)
+    np.maximum.at(lengths, children, climbs)
+    require_buildable(2 * lengths.sum())
+    starts, steps = spans(np.zeros_like(lengths), lengths)
+    climbers = np.repeat(np.arange(len(at)), lengths)
+    above = tree.ancestors(at[climbers], depths[at[climbers]] - steps - 1, depths)
+    below = np.where(steps == 0, base + climbers, first + np.arange(len(steps)) - 1)
+    left, right = tree.left[above], tree.right[above]
+    links = np.where(at[climbers] <= left, [below, right], [left, below])
+    lifted = np.where(climbs > 0, first + starts[children] + climbs - 1, base + children)
+
+    is_constant = (at[children] < 0) & (goals >= 0)
+    pairs = np.stack([base + children[is_constant], goals[is_constant]])
+    pairs, which = np.unique(pairs, axis=1, return_inverse=True)
+    lifted[is_constant] = first + len(steps) + which.ravel()
+    return lifted, np.concatenate([links, pairs], axis=1)
+
+
+def _padded(circuit: Circuit, budget: Budget) -> Circuit:
+    """Without a vtree, all that a term lacks is one product, which terms share."""
+    graph, scopes, sizes = circuit._graph, circuit._scopes(budget), circuit.variables.sizes
+    owners, draft = graph.owners(), Draft()
+    require_buildable(sum(sizes))
+    ones = [draft.categorical(variable, [ONE] * size) for variable, size in enumerate(sizes)]
+    slots = np.flatnonzero(graph.kinds[owners] == SUM)
+    slots = slots[scopes.of_node[owners[slots]] != scopes.of_node[graph.targets[slots]]]
+    gaps = scopes.of_node[np.stack([owners[slots], graph.targets[slots]])]
+    gaps, which = np.unique(gaps, axis=1, return_inverse=True)
+    known: dict[frozenset[int], int] = {}
+    pads = []
+    for done, (whole, part) in enumerate(gaps.T.tolist()):
+        budget.step("smoothing", done, gaps.shape[1])
+        missing = frozenset(scopes.variables(whole)).difference(scopes.variables(part))
+        if missing not in known:
+            factors = [ones[variable] for variable in sorted(missing)]
+            known[missing] = factors[0] if len(factors) == 1 else draft.product(factors)
+            require_buildable(len(draft.targets))
+        pads.append(known[missing])
+
+    base = len(draft)
+    pairs = np.stack([base + graph.targets[slots], np.array(pads, np.int64)[which.ravel()]])
+    pairs, which = np.unique(pairs, axis=1, return_inverse=True)
+    targets = graph.targets + base * (graph.kinds[owners] >= PRODUCT)
+    targets[slots] = base + len(graph) + which.ravel()
+    weights = draft.weights.include(graph.weights)[graph.slot_weights]
+    draft.extend(graph.kinds, np.diff(graph.offsets), targets, weights, graph.leaf_variables)
+    draft.pairs(*pairs)
+    unread = [ones[variable] for variable in sorted({*ones} - {*graph.read_variables()})]
+    root = draft.product([base + graph.root, *unread]) if unread else base + graph.root
+    return draft.circuit(root, circuit.variables)

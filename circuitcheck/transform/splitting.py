@@ -1,0 +1,112 @@
+"""Split wide nodes into nodes of two children."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from circuitcheck._jit import array_loop
+from circuitcheck.ir.arrays import Bools, Indices, Int32s, Int64s, offsets_of
+from circuitcheck.ir.circuit import Circuit, require_circuit
+from circuitcheck.ir.draft import Draft
+from circuitcheck.ir.graph import PRODUCT, SUM, Graph
+from circuitcheck.ir.vtree import Vtree
+from circuitcheck.ir.weights import ONE
+from circuitcheck.limits import Budget, Listener, timed
+from circuitcheck.structure.layout import Layout
+from circuitcheck.structure.structured import respected_vtree
+from circuitcheck.transform.carrying import carried
+
+
+def binarise(
+    circuit: Circuit,
+    *,
+    sums: bool = True,
+    time_limit: float | None = None,
+    progress: Listener = None,
+) -> Circuit:
+    """The same function, with at most two children to a product, and to a sum if `sums`.
+
+    It needs nothing, and at most doubles the edges. It keeps every property and the vtree, except
+    that the weights of a sum that is split no longer add to 1.
+    """
+    require_circuit(circuit)
+    with timed(time_limit, progress) as budget:
+        vtree = respected_vtree(circuit, budget)
+        graph = (circuit if vtree is None else bracketed(circuit, vtree, budget))._graph
+        root, draft = graph.root, Draft()
+        draft.include(graph)
+        while True:
+            budget.step("splitting wide nodes")
+            is_split = (graph.kinds == PRODUCT) | ((graph.kinds == SUM) & sums)
+            if not (is_wide := is_split & (np.diff(graph.offsets) > 2)).any():
+                break
+            draft = _halved(graph, is_wide)
+            graph = draft.graph()
+        result = draft.circuit(root, circuit.variables)
+    return carried(result, circuit, vtree=vtree, same_function=True)
+
+
+def _with_slots(graph: Graph, kept: Bools, targets: Indices, entries: Indices) -> Draft:
+    """A draft with the graph's nodes at their own places, and only the kept slots."""
+    draft, counts = Draft(), np.diff(offsets_of(kept.view(np.int8))[graph.offsets])
+    weights = draft.weights.include(graph.weights)[entries[kept]]
+    draft.extend(graph.kinds, counts, targets[kept], weights, graph.leaf_variables)
+    return draft
+
+
+def _halved(graph: Graph, is_wide: Bools) -> Draft:
+    """Put a new node above each pair of neighbours among the wide nodes' children."""
+    owners = graph.owners()
+    is_odd = (np.arange(len(owners)) - graph.offsets[owners]) % 2 == 1
+    seconds = np.flatnonzero(is_wide[owners] & is_odd)
+    targets, entries = graph.targets.copy(), graph.slot_weights.copy()
+    targets[seconds - 1], entries[seconds - 1] = len(graph) + np.arange(len(seconds)), ONE
+    draft = _with_slots(graph, ~(is_wide[owners] & is_odd), targets, entries)
+    slots = np.stack([seconds - 1, seconds], axis=1).ravel()
+    weights = draft.weights.include(graph.weights)[graph.slot_weights[slots]]
+    kinds = graph.kinds[owners[seconds]]
+    draft.extend(kinds, np.full(len(seconds), 2), graph.targets[slots], weights)
+    return draft
+
+
+def bracketed(circuit: Circuit, vtree: Vtree, budget: Budget) -> Circuit:
+    """Group each product's factors as the vtree does, so that at most two read any variable."""
+    graph = circuit._graph
+    if (np.diff(graph.offsets)[graph.kinds == PRODUCT] <= 2).all():
+        return circuit
+    layout = Layout(circuit, vtree, budget)
+    halves = np.zeros((len(layout.factors), 2), np.int64)
+    tops = np.zeros(len(layout.products), np.int64)
+    _bracket(layout.factor_offsets, layout.factors, layout.joins(), len(graph), halves, tops)
+
+    is_wide, wide_rows = np.zeros(len(graph), np.bool_), np.diff(layout.factor_offsets) > 2
+    is_wide[layout.products[wide_rows]] = True
+    owners = graph.owners()
+    is_moved = is_wide[owners] & (layout.at.take(graph.targets, mode="clip") >= 0)
+    slots = np.flatnonzero(is_moved)
+    firsts = np.flatnonzero(np.diff(owners[slots], prepend=-1))
+    reused = slots[np.stack([firsts, firsts + 1], axis=1)]
+    targets, kept = graph.targets.copy(), ~is_moved
+    targets[reused], kept[reused] = halves[tops[wide_rows] - len(graph)], True
+    draft = _with_slots(graph, kept, targets, graph.slot_weights)
+    draft.pairs(*halves.T)
+    return draft.circuit(graph.root, circuit.variables)
+
+
+@array_loop
+def _bracket(
+    offsets: Int64s, factors: Int32s, joins: Int32s, nodes: int, halves: Int64s, tops: Int64s
+) -> None:
+    """The bracket that closes between a factor and the next is node `nodes` + the factor's slot."""
+    waiting = np.empty(len(factors), np.int64)
+    for row in range(len(tops)):
+        depth = 0
+        for slot in range(offsets[row], offsets[row + 1]):
+            item = np.int64(factors[slot])
+            while depth > 0 and joins[waiting[depth - 1]] < joins[slot]:
+                depth -= 1
+                halves[waiting[depth], 1] = item
+                item = nodes + waiting[depth]
+            halves[slot, 0] = tops[row] = item
+            waiting[depth] = slot
+            depth += 1
