@@ -99,3 +99,7 @@ def mass(circuit, evidence):
 
 def log(number):
     return math.log(number.numerator) - math.log(number.denominator) if number else -math.inf
+
+
+def satisfies(values, clauses):
+    return all(any(values[abs(x) - 1] == (x > 0) for x in clause) for clause in clauses)

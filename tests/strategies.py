@@ -12,6 +12,10 @@ _POSITIVE = [1, 2, 3, 5, Fraction(1, 2), Fraction(1, 3), Fraction(5, 7), "0.1", 
 _POSITIVE += [Fraction(3**50, 2**70 + 1), "1e-30"]
 
 
+PARAMETERS = ["p", "q"]
+polynomials = st.sampled_from([0, 1, 2, "1/2", "p", "q", "1 - p", "p*q", "p^2", "-p", "p - q"])
+
+
 def weights(signed=True, zeros=True):
     return st.sampled_from(_POSITIVE + [0, 0] * zeros + [-1, -1, -2, "-0.5"] * signed)
 
@@ -49,16 +53,19 @@ def circuits(
     zeros=True,
     min_variables=1,
     max_variables=5,
+    variables=None,
+    vtree=None,
+    weight=None,
 ):
     """Circuits with shared nodes, constants, n-ary products, mixed domains and unused variables.
 
     `structure` is the strongest promise: "structured" (the circuit carries a vtree that it
     respects), "decomposable" or "any". `smooth=True` promises smoothness; None draws it.
     """
-    variables = draw(domains(min_variables, max_variables))
+    variables = variables or draw(domains(min_variables, max_variables))
     smooth = draw(st.booleans()) if smooth is None else smooth
-    b = CircuitBuilder(variables)
-    weight = weights(signed, zeros)
+    b = CircuitBuilder(variables, PARAMETERS * (weight is not None))
+    weight = weights(signed, zeros) if weight is None else weight
 
     def chance(one_in):
         return draw(st.integers(1, one_in)) == one_in
@@ -103,6 +110,8 @@ def circuits(
 
     names = list(variables)
     read = names[:-1] if len(names) > 1 and chance(6) else names
+    if vtree is not None:
+        return b.build(on_vtree(vtree), vtree=vtree)
     if structure == "structured":
         tree = draw(nested_vtrees(read))
         vtree = Vtree(tree if read == names else (tree, names[-1]))
@@ -126,10 +135,11 @@ def circuits(
 
 
 @st.composite
-def deterministic_circuits(draw, signed=False, max_variables=5):
+def deterministic_circuits(draw, signed=False, max_variables=5, variables=None, weight=None):
     """Decision diagrams in any order, with products, shared nodes and variables left out."""
-    variables = draw(domains(1, max_variables))
-    b, weight, made = CircuitBuilder(variables), weights(signed), {}
+    variables = variables or draw(domains(1, max_variables))
+    b, made = CircuitBuilder(variables, PARAMETERS * (weight is not None)), {}
+    weight = weights(signed) if weight is None else weight
 
     def over(names):
         pool = made.setdefault(frozenset(names), [])
@@ -166,3 +176,17 @@ def any_circuits(signed=True):
 def evidence(draw, variables):
     names = draw(st.lists(st.sampled_from(list(variables)), unique=True, max_size=3))
     return {name: draw(st.integers(0, variables[name] - 1)) for name in names}
+
+
+@st.composite
+def cnfs(draw, max_variables=8):
+    """Short clauses make units, equivalences and contradictions common."""
+    count = draw(st.integers(0, max_variables))
+    if not count:
+        return count, draw(st.lists(st.just([]), max_size=1))
+    literal = st.sampled_from([x for v in range(1, count + 1) for x in (v, -v)])
+    sizes = st.sampled_from([1, 2, 2, 3, 3, 3, 3, 4, 5])
+    clauses = draw(st.lists(sizes.flatmap(lambda k: st.lists(literal, min_size=k, max_size=k))))
+    for x, y in draw(st.lists(st.tuples(literal, literal), max_size=2)):
+        clauses += [[x, -y], [-x, y]]
+    return count, clauses

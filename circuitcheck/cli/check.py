@@ -84,7 +84,7 @@ def command(
             f"Circuit of {size_of(circuit)}", _properties(result, asked, circuit.parameters)
         )
         if not only:
-            note = ", once --set makes the weights non-negative numbers" * bool(circuit.parameters)
+            note = ", where the parameters make no weight negative" * bool(circuit.parameters)
             print_report(f"\nExact queries{note}", _queries(result))
 
     verdicts = {name: getattr(result, name) for name in required or asked}

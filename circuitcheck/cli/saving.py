@@ -34,7 +34,7 @@ class Destination:
 
 
 def beside(format: str) -> str:
-    return ", with its .vtree" * (format in ("sdd", "psdd"))
+    return " and its .vtree" * (format in ("sdd", "psdd"))
 
 
 def destination(command: options.Command) -> options.Command:

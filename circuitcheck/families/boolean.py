@@ -89,9 +89,9 @@ def _of_two(
             return (*state, bit)
         return update(verdict, waiting[0], bit), *waiting[1:]
 
-    draft = Draft()
+    draft, first = Draft(), tuple[int, ...]([start])
     with timed(time_limit, progress) as budget:
-        root = add_diagram(draft, places, (start,), step, lambda state: state[0], budget)
+        root = add_diagram(draft, places, first, step, lambda state: state[0], budget)
     return draft.circuit(root, variables).annotated(
         vtree=Vtree.right_linear(variables.names[place] for place in places),
         cuts={"A": variables.names[:n]},

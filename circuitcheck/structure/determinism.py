@@ -1,9 +1,9 @@
 """Determinism: no assignment makes two children of one sum, with non-zero weights, non-zero.
 
-Each sum climbs a ladder until it is settled: plain decisions, implied literals, then pairwise
-intersection of supports if the circuit is decomposable, then a SAT solver.
+Each sum climbs a ladder until it is settled: plain decisions, guesses, implied literals, then
+pairwise intersection of supports if the circuit is decomposable, then a SAT solver.
 
-All four ignore cancellation, and the verdict is exact even so. Terms can cancel only where two
+All of them ignore cancellation, and the verdict is exact even so. Terms can cancel only where two
 of them are non-zero, so at any assignment nothing has cancelled below the lowest sum at which two
 terms seem to be non-zero. That sum is the witness.
 """
@@ -20,10 +20,13 @@ from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import PRODUCT, SUM, subgraphs
 from circuitcheck.limits import UNLIMITED, Budget
 from circuitcheck.structure.decisions import is_all_decisions
+from circuitcheck.structure.guesses import guess_collision
 from circuitcheck.structure.implied import compare_terms
 from circuitcheck.structure.intersection import Intersections, TooManyPairs
 from circuitcheck.structure.support import Support
 from circuitcheck.structure.support_solver import SupportSolver
+
+_FEW_NODES = 5_000  # below this the other rungs are quick, and their witnesses are tidier
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,8 @@ def find_nondeterminism(circuit: Circuit, budget: Budget = UNLIMITED) -> Collisi
     ladder = _Ladder(circuit, everything, budget)
     if is_all_decisions(ladder.support):
         return None
+    if len(circuit._graph) > _FEW_NODES and (guess := guess_collision(ladder.support)):
+        return _lowest_collision(ladder.support, *guess)
     try:
         compare_terms(circuit, everything, ladder.intersect, budget)
         ladder.solve()

@@ -1,0 +1,57 @@
+"""Try many assignments at once for two non-zero terms of one sum, with a bit for each.
+
+Where overlaps are common, as between two unrelated diagrams, this finds in one pass what a SAT
+solver can take minutes over.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from circuitcheck._jit import array_loop
+from circuitcheck.ir.arrays import Bools, Bytes, Int32s, Int64s
+from circuitcheck.ir.graph import PRODUCT
+from circuitcheck.structure.support import Support
+
+_GUESSES = 62
+
+
+def guess_collision(support: Support) -> tuple[int, list[int]] | None:
+    """A sum, and an assignment at which two of its terms are non-zero if nothing cancels."""
+    graph, sizes = support.graph, np.array(support.circuit.variables.sizes, np.int32)
+    if len(sizes) * _GUESSES > 16 * len(graph.targets) + 2**16:
+        return None  # most variables are never read
+    guesses = np.random.default_rng(0).integers(0, sizes[:, None], (len(sizes), _GUESSES), np.int32)
+    columns = graph.kinds, graph.leaf_variables, graph.offsets, graph.targets
+    node, bits = map(int, _first_collision(*columns, support.kept, guesses))
+    return (node, guesses[:, bits.bit_length() - 1].tolist()) if bits else None
+
+
+@array_loop
+def _first_collision(
+    kinds: Bytes,
+    leaf_variables: Int32s,
+    offsets: Int64s,
+    targets: Int32s,
+    kept: Bools,
+    guesses: Int32s,
+) -> tuple[int, int]:
+    nonzero: Int64s = np.zeros(len(kinds), np.int64)
+    for node in range(len(kinds)):
+        start, end = offsets[node], offsets[node + 1]
+        if kinds[node] < PRODUCT:
+            for guess in range(_GUESSES):
+                slot = start + guesses[leaf_variables[node], guess] - targets[start]
+                if start <= slot < end and kept[slot]:
+                    nonzero[node] |= 1 << guess
+        elif kinds[node] == PRODUCT:
+            nonzero[node] = (1 << _GUESSES) - 1
+            for slot in range(start, end):
+                nonzero[node] &= nonzero[targets[slot]]
+        else:
+            for slot in range(start, end):
+                if kept[slot]:
+                    if nonzero[node] & nonzero[targets[slot]]:
+                        return node, int(nonzero[node] & nonzero[targets[slot]])
+                    nonzero[node] |= nonzero[targets[slot]]
+    return 0, 0

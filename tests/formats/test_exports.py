@@ -1,0 +1,145 @@
+"""Formats that hold only some circuits."""
+
+import itertools
+import warnings
+from fractions import Fraction
+
+import pytest
+from hypothesis import assume, given, settings, strategies as st
+from pysat.solvers import Cadical153
+from pysdd.sdd import SddManager, Vtree
+
+import circuitcheck as cc
+from tests import corpus, models
+from tests.oracles import table
+from tests.properties import STRUCTURE, properties
+from tests.strategies import any_circuits, cnfs, deterministic_circuits, nested_vtrees
+
+few = settings(max_examples=settings.default.max_examples // 6)
+logical = deterministic_circuits(
+    variables=dict.fromkeys("abcd", 2), weight=st.sampled_from([1, 1, 0])
+)
+
+
+def saved(circuit, path):
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        cc.save(circuit, path)
+    return [str(warning.message) for warning in caught]
+
+
+def close(one, other):
+    return all(abs(x - y) <= abs(y) * Fraction(1, 10**6) for x, y in zip(one, other, strict=True))
+
+
+@given(any_circuits(signed=False))
+def test_jpc_says_exactly_when_it_rounds(tmp_path, circuit):
+    notes, loaded = saved(circuit, tmp_path / "c.jpc"), cc.load(tmp_path / "c.jpc")
+    assert loaded.variables.sizes == circuit.variables.sizes
+    assert close(table(loaded), table(circuit))
+    assert notes or table(loaded) == table(circuit)
+
+
+@given(
+    deterministic_circuits(variables=dict.fromkeys("abcd", 2)), nested_vtrees("abcd"), st.booleans()
+)
+def test_psdd(tmp_path, circuit, vtree, moves):
+    assume(mass := sum(table(circuit)))
+    if moves or "structured" not in properties(circuit):
+        circuit = cc.compile(circuit, vtree=vtree)
+    notes = saved(circuit, tmp_path / "c.psdd")
+    loaded = cc.load(tmp_path / "c.psdd", vtree=tmp_path / "c.vtree")
+    assert close(table(loaded), [output / mass for output in table(circuit)])
+    assert properties(loaded) >= STRUCTURE
+    assert any("divided by its mass" in note for note in notes) == (abs(mass - 1) > 1e-12)
+    assert notes or table(loaded) == table(circuit)
+
+
+@few
+@given(logical)
+def test_pysdd_reads_our_sdds(tmp_path, circuit):
+    assert not saved(circuit, tmp_path / "c.sdd")
+    assert table(cc.load(tmp_path / "c.sdd")) == table(circuit)
+    manager = SddManager.from_vtree(Vtree.from_file(bytes(tmp_path / "c.vtree")))
+    theirs, rebuilt = manager.read_sdd_file(bytes(tmp_path / "c.sdd")), manager.false()
+    for point in itertools.compress(itertools.product((-1, 1), repeat=4), table(circuit)):
+        a, b, c, d = (manager.literal(sign * v) for v, sign in enumerate(point, 1))
+        rebuilt |= a & b & c & d
+    assert theirs == rebuilt  # SDDs are canonical
+
+
+@given(logical)
+def test_each_model_extends_once_to_the_dimacs_file(tmp_path, circuit):
+    assert not saved(circuit, tmp_path / "c.cnf")
+    cnf = cc.load_cnf(tmp_path / "c.cnf")
+    assert (cnf.projection or cnf.variables.names) == circuit.variables.names
+    with Cadical153() as solver:
+        solver.append_formula([*cnf.clauses, *([v, -v] for v in range(1, len(cnf.variables) + 1))])
+        found = sorted(tuple(x > 0 for x in model[:4]) for model in solver.enum_models())
+    assert found == list(itertools.compress(itertools.product((0, 1), repeat=4), table(circuit)))
+
+
+@given(cnfs(), st.booleans())
+def test_a_cnf_reads_back(tmp_path, case, is_fancy):
+    count, clauses = case
+    cnf = cc.CNF(clauses, count)
+    if is_fancy and count:
+        names = [f"v {i}" for i in range(count)]
+        cnf = cc.CNF(clauses, names, weights={1: "1/3", -count: 0}, projection=names[1:])
+    cc.save(cnf, tmp_path / "one.cnf")
+    assert cc.convert(tmp_path / "one.cnf", tmp_path / "two.cnf.gz") == cnf
+    assert cc.load_cnf(tmp_path / "two.cnf.gz") == cnf
+
+
+@pytest.mark.parametrize("format", ["json", "npz", "nnf", "sdd", "psdd", "jpc", "cnf", "sdd.gz"])
+def test_the_count_survives_every_format(tmp_path, format):
+    saved(cc.compile(cc.CNF([[1, 2], [-1, 3]])), tmp_path / f"c.{format}")
+    assert cc.count(cc.load(tmp_path / f"c.{format}")).value == 4
+
+
+def test_the_two_nnf_dialects_convert(tmp_path):
+    (tmp_path / "d4.nnf").write_text("o 1 0\nt 2 0\n1 2 1 0\n1 2 -1 2 0\n")
+    cc.convert(tmp_path / "d4.nnf", tmp_path / "c2d.nnf", variables=2)
+    assert table(cc.load(tmp_path / "c2d.nnf")) == [0, 1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("make", "format", "message"),
+    [
+        (models.mixture, "sdd", "a weight other than 0 or 1"),
+        (models.mixture, "cnf", "a weight other than 0 or 1"),
+        (models.mixture, "psdd", "needs a deterministic circuit"),
+        (lambda: cc.families.sauerhoff(3), "psdd", "needs a structured circuit"),
+        (lambda: cc.families.copy(2, 3), "psdd", "has 3 values"),
+        (lambda: cc.families.random(3, non_negative=False), "jpc", "non-negative"),
+        (lambda: cc.families.hmm(2, start=["p", "1 - p"]), "jpc", "needs numbers for 'p'"),
+    ],
+)
+def test_a_circuit_that_does_not_fit_is_refused_and_nothing_is_written(
+    tmp_path, make, format, message
+):
+    with pytest.raises(cc.PreconditionError, match=message):
+        cc.save(make(), tmp_path / f"c.{format}")
+    assert not list(tmp_path.iterdir())
+
+
+def test_outputs_above_1_are_not_lost_in_silence(tmp_path):
+    (note,) = saved(cc.families.sauerhoff(2, "sum"), tmp_path / "c.sdd")
+    assert "only where the circuit is non-zero" in note
+    assert cc.count(cc.load(tmp_path / "c.sdd")).value == 8
+
+
+def test_another_circuits_vtree_is_not_overwritten(tmp_path):
+    (tmp_path / "c.vtree").write_text(text := "vtree 1\nL 0 1\n")
+    with pytest.raises(cc.InputError, match="holds another"):
+        cc.save(cc.families.parity(3), tmp_path / "c.sdd")
+    assert [path.read_text() for path in tmp_path.iterdir()] == [text]
+
+
+@corpus.needs_corpus
+@pytest.mark.parametrize("format", ["psdd", "jpc"])
+def test_a_learned_psdd_keeps_its_marginals(tmp_path, format):
+    circuit = corpus.circuit_of("psdd/nltcs.psdd")
+    saved(circuit, tmp_path / f"c.{format}")
+    found = cc.marginals(cc.load(tmp_path / f"c.{format}"), exact=False).marginals
+    for name, expected in cc.marginals(circuit, exact=False).marginals.items():
+        assert found[name] == pytest.approx(expected, abs=1e-12)
