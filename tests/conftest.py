@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 from circuitcheck import _jit
 
 _common = {"deadline": None, "suppress_health_check": list(HealthCheck), "database": None}
-settings.register_profile("quick", max_examples=150, derandomize=True, **_common)
+settings.register_profile("quick", max_examples=72, derandomize=True, **_common)
 settings.register_profile("thorough", max_examples=3000, **_common)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 

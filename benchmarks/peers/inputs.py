@@ -1,4 +1,4 @@
-"""Smooth d-DNNFs in the c2d format, compiled by dsharp from seeded random 3-CNFs."""
+"""Seeded formulas, and smooth d-DNNFs in the c2d format that dsharp compiles from them."""
 
 import atexit
 import functools
@@ -8,9 +8,10 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.peers import run_peer
+from circuitcheck import CNF, save
 
 # Variables, clauses and the seed, chosen for the number of edges that they give.
-FORMULAS = {"60k": (40, 80, 0), "200k": (60, 180, 0), "1M": (50, 100, 0)}
+FORMULAS = {"60k": (40, 80, 0), "1M": (50, 90, 0)}
 
 
 @functools.cache
@@ -20,16 +21,23 @@ def _folder():
     return folder
 
 
+def random_cnf(variables, clauses, seed):
+    rng = random.Random(seed)
+    triples = (rng.sample(range(1, variables + 1), 3) for _ in range(clauses))
+    return CNF([[rng.choice([v, -v]) for v in triple] for triple in triples], variables)
+
+
+def grid_cnf(side):
+    """The independent sets of a square grid."""
+    cells = range(1, side * side + 1)
+    across = [[-cell, -cell - 1] for cell in cells if cell % side]
+    return CNF(across + [[-cell, -cell - side] for cell in cells[:-side]])
+
+
 @functools.cache
 def ddnnf(size):
     """The path of the d-DNNF with roughly this many edges, which lasts until the process ends."""
-    variables, clauses, seed = FORMULAS[size]
-    rng = random.Random(seed)
-    lines = [f"p cnf {variables} {clauses}"]
-    for _ in range(clauses):
-        chosen = rng.sample(range(1, variables + 1), 3)
-        lines.append(" ".join([*(str(rng.choice([v, -v])) for v in chosen), "0"]))
     cnf, nnf = _folder() / f"{size}.cnf", _folder() / f"{size}.nnf"
-    cnf.write_text("\n".join(lines) + "\n")
+    save(random_cnf(*FORMULAS[size]), cnf)
     run_peer("dsharp", cnf, nnf)
     return nnf

@@ -47,7 +47,8 @@ def job_of(
     count, gates = len(formula.variables), formula.gates_below(clauses)
     rows = [*clauses, *map(formula.inputs, gates)]
     used = sorted({abs(x) for row in rows for x in row if abs(x) <= count})
-    new = {old: number for number, old in enumerate([*used, *gates], 1)}
+    variables = max(len(used), 1)  # pysdd needs one
+    new = {old: number for number, old in [*enumerate(used, 1), *enumerate(gates, variables + 1)]}
     new |= {-old: -number for old, number in new.items()}
     rows = [tuple(map(new.__getitem__, row)) for row in rows]
     masks: dict[int, int] = {}
@@ -55,11 +56,11 @@ def job_of(
     def mask_of(row: Clause) -> int:
         mask = 0
         for number in map(abs, row):
-            mask |= masks[number] if number > len(used) else 1 << number
+            mask |= masks[number] if number > variables else 1 << number
         return mask
 
     def scope_of(clause: Clause) -> Clause:
-        if all(abs(x) <= len(used) for x in clause):
+        if all(abs(x) <= variables for x in clause):
             return tuple(sorted(map(abs, clause)))
         return tuple(n for n, bit in enumerate(reversed(f"{mask_of(clause):b}")) if bit == "1")
 
@@ -67,8 +68,8 @@ def job_of(
     if len(clauses) == 1:  # the gates of a whole circuit may be many, and it reads everything
         scopes = [tuple(range(1, len(used) + 1))]
     else:
-        for gate, row in enumerate(inputs, len(used) + 1):
+        for gate, row in enumerate(inputs, variables + 1):
             masks[gate] = mask_of(row)
         scopes = list(map(scope_of, clauses))
     gone = [new[old] for old in used if old in hidden]
-    return Job(max(len(used), 1), inputs, clauses, scopes, gone), used
+    return Job(variables, inputs, clauses, scopes, gone), used

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Literal, TypeAlias
 
-from circuitcheck.families.arguments import require_choice, require_count
+from circuitcheck.families.arguments import require_choice, require_count, require_edges
 from circuitcheck.families.automata import add_diagram
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.draft import Draft
@@ -79,6 +79,7 @@ def _of_two(
     """`update` gives the verdict so far, from the last one and a bit of each input."""
     require_count("n", n)
     require_choice("order", order, ORDERS)
+    require_edges(n << min(n, 99) if order == "split" else n)
     Variables(2 * n)  # which refuses too many, before their names are made
     variables = Variables([f"{side}{i}" for side in "XY" for i in range(1, n + 1)])
     places = [*range(2 * n)] if order == "split" else [i + s for i in range(n) for s in (0, n)]

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Generator
+from typing import Any, TypeAlias, TypeVar
 
 from circuitcheck.errors import InputError, did_you_mean, quoted
 from circuitcheck.formats.source import Source
 from circuitcheck.ir.formula import Formula
 from circuitcheck.ir.tokens import END, NAME, Tokens
 from circuitcheck.ir.variables import Variables
+from circuitcheck.limits import MAX_FORMULA_NESTING
+
+T = TypeVar("T")
+_Steps: TypeAlias = Generator[None, int, T]
 
 _TOKEN = re.compile(
     rf"(?P<skip>\s+|#.*)|(?P<name>{NAME}(?:\[[0-9, ]+\])*)|(?P<quoted>\"[^\"\n]+\"|'[^'\n]+')"
@@ -58,7 +63,11 @@ def _name(tokens: Tokens) -> str | None:
 
 
 class _Parser:
-    """A method for each level of binding, from the loosest."""
+    """A method for each level of binding, from the loosest.
+
+    They are generators. At a bracket one yields, and is sent the literal of the formula inside, so
+    that deep nesting costs no stack.
+    """
 
     def __init__(self, tokens: Tokens, formula: Formula) -> None:
         self._tokens, self.formula = tokens, formula
@@ -66,7 +75,7 @@ class _Parser:
     def statements(self) -> None:
         tokens = self._tokens
         while True:
-            self.formula.require(self._equivalence())
+            self.formula.require(self._whole())
             ended = tokens.position
             if tokens.kind == END or (tokens.accept(";") and tokens.kind == END):
                 return
@@ -74,36 +83,52 @@ class _Parser:
             if tokens.position == ended and not starts_line:
                 raise tokens.expected("an operator such as & or |")
 
-    def _chain(self, signs: tuple[str, ...], operand: Callable[[], int]) -> list[int]:
-        operands = [operand()]
+    def _whole(self) -> int:
+        open_ = [self._equivalence()]
+        answer: Any = None
+        while open_:
+            try:
+                open_[-1].send(answer)
+            except StopIteration as end:
+                open_.pop()
+                answer = end.value
+            else:
+                open_.append(self._equivalence())
+                answer = None
+        return int(answer)
+
+    def _chain(
+        self, signs: tuple[str, ...], operand: Callable[[], _Steps[int]]
+    ) -> _Steps[list[int]]:
+        operands = [(yield from operand())]
         while self._tokens.accept(*signs):
-            operands.append(operand())
+            operands.append((yield from operand()))
         return operands
 
-    def _equivalence(self) -> int:
-        first = self._implication()
+    def _equivalence(self) -> _Steps[int]:
+        first = yield from self._implication()
         if not self._tokens.accept(*_IFF):
             return first
-        second = self._implication()
+        second = yield from self._implication()
         if self._tokens.word.lower() in _IFF:
             raise self._tokens.error("a chain of equivalences has two readings; add brackets")
         return self.formula.same(first, second)
 
-    def _implication(self) -> int:
-        *premises, conclusion = self._chain(_IMPLIES, self._disjunction)
+    def _implication(self) -> _Steps[int]:
+        *premises, conclusion = yield from self._chain(_IMPLIES, self._disjunction)
         return self.formula.any_of([*(-premise for premise in premises), conclusion])
 
-    def _disjunction(self) -> int:
-        return self.formula.any_of(self._chain(_OR, self._parity))
+    def _disjunction(self) -> _Steps[int]:
+        return self.formula.any_of((yield from self._chain(_OR, self._parity)))
 
-    def _parity(self) -> int:
-        return self.formula.parity(self._chain(_XOR, self._conjunction))
+    def _parity(self) -> _Steps[int]:
+        return self.formula.parity((yield from self._chain(_XOR, self._conjunction)))
 
-    def _conjunction(self) -> int:
-        return self.formula.all_of(self._chain(_AND, self._comparison))
+    def _conjunction(self) -> _Steps[int]:
+        return self.formula.all_of((yield from self._chain(_AND, self._comparison)))
 
-    def _comparison(self) -> int:
-        operands = self._chain(("+",), self._literal)
+    def _comparison(self) -> _Steps[int]:
+        operands = yield from self._chain(("+",), self._literal)
         if sign := self._tokens.accept(*_COMPARISONS):
             return self._count(_SYNONYMS.get(sign, sign), self._number(), operands)
         if len(operands) > 1:
@@ -121,7 +146,7 @@ class _Parser:
             raise self._tokens.expected("a whole number")
         return int(self._tokens.take())
 
-    def _literal(self) -> int:
+    def _literal(self) -> _Steps[int]:
         tokens, sign = self._tokens, 1
         while tokens.accept(*_NOT):
             sign = -sign
@@ -132,13 +157,16 @@ class _Parser:
         count = tokens.accept(*_COUNTS)
         if not tokens.accept("("):
             raise tokens.expected("a bracket" if count else "a variable, a negation or a bracket")
-        with tokens.nested():
+        with tokens.nested(MAX_FORMULA_NESTING):
             if count:
                 k = self._number()
                 tokens.expect(",")
-                inner = self._count(_COUNTS[count], k, self._chain((",",), self._equivalence))
+                operands = [(yield)]
+                while tokens.accept(","):
+                    operands.append((yield))
+                inner = self._count(_COUNTS[count], k, operands)
             else:
-                inner = self._equivalence()
+                inner = yield
         tokens.expect(")")
         return sign * inner
 

@@ -11,7 +11,7 @@ from circuitcheck.ir.polynomials import Element, Polynomial, Ring, Weight
 from circuitcheck.ir.sympy_bridge import from_sympy, is_sympy
 from circuitcheck.ir.tokens import END, NAME, Tokens
 from circuitcheck.ir.weights import WeightLike, WeightPool, exact
-from circuitcheck.limits import MAX_WEIGHT_BITS
+from circuitcheck.limits import MAX_NESTING, MAX_WEIGHT_BITS
 
 _TOKEN = re.compile(
     rf"(?P<skip>\s+)|(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)|(?P<name>{NAME})"
@@ -111,7 +111,7 @@ class _Parser:
         base = self._atom()
         if self._tokens.accept("**", "^"):
             position = self._tokens.position
-            with self._tokens.nested():
+            with self._tokens.nested(MAX_NESTING):
                 exponent = self._ring.weight(self._signed())
             if isinstance(exponent, Polynomial) or exponent.denominator != 1 or exponent < 0:
                 raise self._tokens.error("an exponent must be a whole number from 0", position)
@@ -131,7 +131,7 @@ class _Parser:
             return self._ring.of(Polynomial.parameter(tokens.take()))
         if not tokens.accept("("):
             raise tokens.expected("a number, a parameter or a bracket")
-        with tokens.nested():
+        with tokens.nested(MAX_NESTING):
             inner = self._sum()
         tokens.expect(")")
         return inner

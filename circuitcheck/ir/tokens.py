@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from circuitcheck.errors import InputError, LimitError, quoted
-from circuitcheck.limits import MAX_NESTING
 
 NAME = r"[^\W\d]\w*"
 END = "end"
@@ -58,11 +57,11 @@ class Tokens:
         return self.error(f"expected {what}, but {found}")
 
     @contextmanager
-    def nested(self) -> Iterator[None]:
-        """Around each recursive call, so that the text cannot exhaust the stack."""
+    def nested(self, most: int) -> Iterator[None]:
+        """Around each bracket, so that the text cannot exhaust the stack or the memory."""
         self._depth += 1
-        if self._depth > MAX_NESTING:
-            raise self.error(f"brackets may nest only {MAX_NESTING} deep", kind=LimitError)
+        if self._depth > most:
+            raise self.error(f"brackets may nest only {most:,} deep", kind=LimitError)
         yield
         self._depth -= 1
 

@@ -115,7 +115,7 @@ class Inquiry(ABC):
             obstacle=obstacle,
             seed=seed,
             parameters=self.parameters,
-            drops_where=self._drops,
+            drops_where=() if self.parameters and not upper else self._drops,
         )
 
 

@@ -20,6 +20,8 @@ from circuitcheck.ir.arrays import Indices, Int64s, take_rows
 from circuitcheck.ir.circuit import Circuit, require_circuit
 from circuitcheck.ir.draft import Draft, require_buildable
 from circuitcheck.ir.graph import PRODUCT, SUM, Graph
+from circuitcheck.ir.variables import Variables
+from circuitcheck.ir.vtree import Vtree
 from circuitcheck.ir.weights import WeightPool
 from circuitcheck.limits import Budget, Listener, OutOfTime, timed
 from circuitcheck.structure.compatibility import common_vtree_or_witness
@@ -51,23 +53,21 @@ def multiply(
         vtree = respected_vtree(together, budget, [circuit.vtree for circuit in circuits])
         if vtree is None and variables:
             raise _incompatibility(circuits, budget)
-        if vtree is None:
-            return carried(
-                simplified(draft.circuit(draft.product(roots), variables), budget), *circuits
-            )
+        product = functools.reduce(lambda x, y: _times(x, y, variables, vtree, budget), circuits)
+        product = product if others or vtree is None else aligned(product, vtree, budget)
+    return carried(product, *circuits, vtree=vtree)
 
-        def times(one: Circuit, other: Circuit) -> Circuit:
-            sides = [simplified(over(side, variables), budget) for side in (one, other)]
-            for side in sides:
-                if side.root.type == "sum" and not side.edge_count:
-                    return side
-            left, right = (aligned(side, vtree, budget)._graph for side in sides)
-            pairs = _Pairs(left, right)
-            return pruned(pairs.draft.circuit(pairs.build(budget), variables))
 
-        if not others:
-            return carried(aligned(first, vtree, budget), first, vtree=vtree)
-        return carried(functools.reduce(times, circuits), *circuits, vtree=vtree)
+def _times(
+    one: Circuit, other: Circuit, variables: Variables, vtree: Vtree | None, budget: Budget
+) -> Circuit:
+    sides = [simplified(over(side, variables), budget) for side in (one, other)]
+    if vtree is not None and all(side._graph.read_variables() for side in sides):
+        pairs = _Pairs(*(aligned(side, vtree, budget)._graph for side in sides))
+        return pruned(pairs.draft.circuit(pairs.build(budget), variables))
+    draft = Draft()  # one is a constant
+    scaled = draft.circuit(draft.product([draft.include(side._graph) for side in sides]), variables)
+    return scaled if vtree is None else aligned(scaled, vtree, budget)
 
 
 def _incompatibility(circuits: tuple[Circuit, ...], budget: Budget) -> StructureError:

@@ -18,7 +18,7 @@ from circuitcheck.ir.draft import Draft
 from circuitcheck.ir.evidence import pairs_in
 from circuitcheck.ir.graph import CATEGORICAL, SUM
 from circuitcheck.ir.polynomial_text import read_weight
-from circuitcheck.ir.polynomials import Weight
+from circuitcheck.ir.polynomials import Weight, names_in
 from circuitcheck.ir.scopes import EMPTY
 from circuitcheck.ir.sympy_bridge import Symbolic
 from circuitcheck.ir.weights import ONE, WeightLike, WeightPool
@@ -125,5 +125,6 @@ def substitute(circuit: Circuit, values: str | Mapping[str | Symbolic, WeightLik
             raise InputError(f"the circuit has no parameter {quoted(name)}.{hint}")
         settings[name] = read_weight(value, None)
     result = carried(with_values(circuit, settings), circuit, same_function=True)
-    result._declared = tuple(name for name in circuit.parameters if name not in settings)
+    left = (name for name in circuit.parameters if name not in settings)
+    result._declared = tuple(dict.fromkeys([*left, *names_in(settings.values())]))
     return result

@@ -183,7 +183,7 @@ def test_syntax(text, meaning):
         ("a + b", "a comparison such as"),
         ("a <-> b <-> c", "two readings"),
         ("atlest(1, a)", "Did you mean 'atleast'"),
-        ("(" * 10_000, "may nest only"),
+        ("(" * 20_000, "may nest only"),
         ("__import__('os').system('true')", "unexpected character"),
     ],
     ids=lambda text: text[:20],
@@ -191,6 +191,13 @@ def test_syntax(text, meaning):
 def test_a_syntax_error_points_at_its_column(text, message):
     with pytest.raises(cc.InputError, match=message):
         cc.compile(formula=text)
+
+
+@pytest.mark.parametrize("text", ["true", "~(true & 1)", "atleast(1, 0, true)", "1 ^ 1", "0 | ~0"])
+def test_formulas_without_variables(text):
+    value = text not in ("~(true & 1)", "1 ^ 1")
+    assert table(cc.compile(formula=text)) == [value]
+    assert table(cc.compile(formula=text, variables=["a"], vtree="balanced")) == [value] * 2
 
 
 def test_sympy_expressions():
@@ -208,6 +215,7 @@ def test_sympy_expressions():
 def test_long_formulas():
     names = [f"x{i}" for i in range(3_000)]
     assert cc.count(cc.compile(formula=" | ".join(names))).value == 2**3_000 - 1
+    assert cc.count(cc.compile(formula="(" * 2_999 + ") & ".join(names))).value == 1
     assert cc.count(cc.compile(formula=" ^ ".join(names[:300]))).value == 2**299
     assert cc.count(cc.compile(formula=f"exactly(5, {', '.join(names[:60])})")).value == math.comb(
         60, 5

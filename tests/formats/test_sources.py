@@ -31,7 +31,8 @@ def load(tmp_path):
         ("p cnf 3 1 / c p show 1 0 / c p show 2 / 1 2 3 0", 4),
         ("c p show 0 / p cnf 2 1 / 1 2 0", 1),
         (
-            "p cnf 2 1 / c p weight 1 0.3 0 / c p weight -1 0.7 / c p weight 2 0.6 0 / c p weight -2 2/5 0 / 1 2 0",
+            "p cnf 2 1 / c p weight 1 0.3 0 / c p weight -1 0.7 / c p weight 2 0.6 0 / "
+            "c p weight -2 2/5 0 / 1 2 0",
             "18/25",
         ),
         ("p wcnf 2 1 / 1 2 0 / w 1 0.3 / w -1 0.7 / w 2 0.6 0 / w -2 0.4", "18/25"),
@@ -70,7 +71,8 @@ def test_bif_dialects(load, rows):
 
 
 def test_rounded_rows_are_named_and_mended_only_on_request(load):
-    text = f"variable D {{ type discrete[7] {{ a b c d e f g }}; }} / probability (D) {{ table {'0.1428 ' * 7}; }}"
+    text = "variable D { type discrete[7] { a b c d e f g }; } / "
+    text += f"probability (D) {{ table {'0.1428 ' * 7}; }}"
     with pytest.warns(cc.CircuitCheckWarning, match="line 2: the row of 'D' adds to 2499/2500"):
         assert table(load(text)) == [Fraction("0.1428")] * 7
     assert table(load(text, normalise_rows=True)) == [Fraction(1, 7)] * 7

@@ -1,0 +1,115 @@
+"""Compiling: CNFs against pysdd and tididi-cnf, a network against pgmpy, and Sauerhoff's growth."""
+
+import json
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+from statistics import geometric_mean
+
+import numpy as np
+
+from benchmarks.harness import Row, best_time, corpus_file, tenfold, whole_process
+from benchmarks.peers import inputs, run_peer
+from circuitcheck import CNF, check, count, families, load, load_cnf, marginals, sample, save
+
+CAP = 60
+
+
+def formulas():
+    """Plain clauses, without weights or a projection, which is all that pysdd reads."""
+    for path in sorted([*corpus_file("cnf").iterdir(), *corpus_file("wcnf").iterdir()]):
+        cnf = load_cnf(path)
+        yield path.name, CNF(cnf.clauses, len(cnf.variables))
+    for variables, clauses in ((40, 80), (50, 100), (60, 180)):
+        yield f"random {variables}/{clauses}", inputs.random_cnf(variables, clauses, 0)
+    for side in (10, 14):
+        yield f"grid {side}", inputs.grid_cnf(side)
+
+
+def capped(name, path):
+    try:
+        return run_peer(name, path, CAP)
+    except subprocess.CalledProcessError as error:
+        return {"seconds": CAP} if error.returncode == -signal.SIGALRM else None
+
+
+def compile_and_count():
+    ratios = {"pysdd": [], "tididi": [], "counting": []}
+    for name, cnf in formulas():
+        with tempfile.TemporaryDirectory() as folder:
+            save(cnf, path := Path(folder) / "formula.cnf")
+            ours, result = best_time(lambda path=path: count(load(path)))
+            pysdd, tididi = capped("pysdd", path), capped("tididi", path)
+        assert tididi["count"] in (result.value, None)
+        ratios["pysdd"] += [pysdd["seconds"] / ours] if pysdd else []
+        ratios["tididi"].append(ours / tididi["seconds"])
+        ratios["counting"].append(ours / tididi["counting"])
+        outcome = f"takes {pysdd['seconds']:.3g} s" if pysdd else "fails"
+        detail = (
+            f"pysdd {outcome}; tididi-cnf takes "
+            f"{tididi['seconds']:.3g} s, or {tididi['counting']:.3g} s to count alone"
+        )
+        yield Row(name, ours, "s", detail)
+    for key, job, unit, target in (
+        ("pysdd", "against pysdd's own route", "times", {"at_least": 10}),
+        ("tididi", "against tididi-cnf", "times its time", {"at_most": 2}),
+        ("counting", "against tididi-cnf that only counts", "times its time", {}),
+    ):
+        detail = f"the geometric mean over {len(ratios[key])} formulas"
+        yield Row(job, geometric_mean(ratios[key]), unit, detail, **target)
+
+
+def alarm():
+    path, rng = corpus_file("bif/alarm.bif"), np.random.default_rng(0)
+    variables = (circuit := load(path)).variables
+    cases = [
+        {
+            variables.names[v]: variables.labels(variables.names[v])[row[v]]
+            for v in rng.choice(len(row), 5, replace=False)
+        }
+        for row in sample(circuit, 1000, seed=0).samples
+    ]
+
+    def work():
+        circuit = load(path)
+        return [marginals(circuit, given=case, exact=False).marginals for case in cases]
+
+    ours, answers = best_time(work)
+    with tempfile.TemporaryDirectory() as folder:
+        (listed := Path(folder) / "cases.json").write_text(json.dumps(cases))
+        theirs = run_peer("pgmpy", path, listed, CAP)
+    for found, expected in zip(answers, theirs["answers"], strict=False):
+        assert all(np.allclose(found[name], row, atol=1e-5) for name, row in expected.items())
+    done = len(theirs["answers"])
+    detail = f"{ours:.2f} s for 1,000 sets, against {theirs['seconds']:.1f} s for {done:,} in pgmpy"
+    ratio = theirs["seconds"] / done / (ours / len(cases))
+    yield Row("all marginals of alarm.bif", ratio, "times", detail, at_least=10)
+
+
+def sauerhoff():
+    seconds, peaks = {}, {}
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "s.json"
+        for n in (50, 100):
+            runs = [
+                whole_process("-m", "circuitcheck", *arguments)
+                for arguments in (("build", "sauerhoff", n, "-o", path), ("check", path))
+            ]
+            seconds[n], peaks[n] = sum(run[0] for run in runs), max(run[1] for run in runs)
+    detail = f"{seconds[50]:.1f} s at n = 50, and {seconds[100]:.1f} s at 100"
+    yield Row(
+        "build and check, twice the n",
+        seconds[100] / seconds[50],
+        "times the time",
+        detail,
+        at_most=4.8,
+    )
+    detail = f"{peaks[50] / 1e9:.2f} GB at n = 50"
+    yield Row("the same at n = 100", peaks[100] / 1e9, "GB at the peak", detail, at_most=1)
+    yield from tenfold(
+        "the same without start-up or files", lambda n: check(families.sauerhoff(n)), 32, 100
+    )
+
+
+BENCHMARKS = [compile_and_count, alarm, sauerhoff]
