@@ -11,7 +11,7 @@ from benchmarks.peers import run_peer
 from circuitcheck import CNF, save
 
 # Variables, clauses and the seed, chosen for the number of edges that they give.
-FORMULAS = {"60k": (40, 80, 0), "1M": (50, 90, 0)}
+FORMULAS = {"60k": (40, 80, 0), "1M": (55, 115, 1)}
 
 
 @functools.cache

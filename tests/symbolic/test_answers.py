@@ -93,7 +93,7 @@ def test_the_rank_at_a_random_point_is_the_generic_rank(monkeypatch, circuit, da
     cut = data.draw(cuts(circuit.variables))
     result = cc.separation_rank(circuit, cut, seed=1)
     assert result.lower == result.rank == generic_rank(circuit, cut) <= result.upper
-    assert result.error_bound <= Fraction(1, 10**12) and result.drops_where is None
+    assert result.error_bound <= Fraction(1, 10**12) and not result.drops_where
 
 
 def test_tables_with_parameters():
