@@ -1,6 +1,6 @@
 """Exact answers about probabilistic circuits, with evidence.
 
-The names in `__all__` are the public API. Every submodule is private, and may change.
+The names in `__all__` are the public API. Every other submodule is private, and may change.
 """
 
 import lazy_loader
