@@ -30,7 +30,7 @@ def run_peer(name, *arguments):
     done = subprocess.run(
         [peer_python(), script, *map(str, arguments)],
         env=os.environ | threads,
-        stdout=subprocess.PIPE,
+        capture_output=True,
         text=True,
         check=True,
     )
