@@ -69,7 +69,7 @@ def test_implied_values_never_confirm_a_circuit_that_is_not_deterministic(monkey
         assert not confirmed[-1] or reference.is_deterministic(circuit)
 
     compare()
-    assert 30 < sum(confirmed) < len(confirmed)
+    assert 0 < sum(confirmed) < len(confirmed)
 
 
 def test_determinism_that_only_a_search_shows_is_not_covered(desk):

@@ -100,7 +100,7 @@ def test_nodes_keep_their_ids_and_elements_are_named_after_their_parents(name, i
         ("indicator 5 0 0 / indicator 6 0 1", "line 1: the root, node 5, .* cut short"),
         ("SumNode_0 SumNode(0.5*ProductNode_1)", "SPFlow"),
         ("vtree 1 / L 0 1", "a vtree, not a circuit"),
-        ("p cnf 1 1 / 1 0", "none of the formats .* begins with 'p cnf 1 1'"),
+        ("digraph { / }", "none of the formats .* begins with 'digraph {'"),
         ("c nothing else", "only comments"),
         (" / ", "empty"),
     ],

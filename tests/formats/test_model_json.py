@@ -129,7 +129,7 @@ def test_the_reader_and_the_schema_refuse_the_same_shapes(old, new, message, put
         ("-2", '"nan"', "node 'die': the weight 'nan' is not a finite number"),
         ("-2", '"1/0"', "node 'die': .* divides by zero"),
         ("-2", '"1 - q"', "node 'die': the weight '1 - q': column 5: the parameter 'q' is not"),
-        ("-2", "\"__import__('os')\"", "node 'die': the weight .* is not a finite number"),
+        ("-2", "\"__import__('os')\"", "node 'die': .* '__import__' is not declared"),
         ("-2", "1/3", "line 9: this is not valid JSON .* goes in quotes"),
         ('"0.5"]', '"0.5",]', "line 9: .* Remove the comma"),
         ('"nodes": [', '"nodes": [ // all', "line 4: .* no comments"),

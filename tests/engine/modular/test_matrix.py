@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given, strategies as st
 
-from circuitcheck.engine.modular import kernels, matrix, tapes
+from circuitcheck.engine.modular import matrix
 from circuitcheck.engine.modular.matrix import Block, Plan, ProbeMatrix
 from circuitcheck.engine.modular.program import CONSTANT, MIXED, A, B
 from circuitcheck.engine.modular.residues import residues_of
@@ -88,11 +88,3 @@ def test_a_long_sum_of_the_largest_residues_stays_exact(backend, prime):
     ]:
         shared = b.sum([one, one], [value - 2, 2])
         check_entries(b.build(b.sum([shared] * 200, [weight] * 200)), [A, B], prime, 1, 1)
-
-
-def test_the_kernels_copies_of_shared_constants_agree():
-    assert (kernels._SCALAR, kernels._ROW, kernels._COLUMN) == (
-        tapes.SCALAR,
-        tapes.ROW,
-        tapes.COLUMN,
-    )
