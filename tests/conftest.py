@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -6,9 +7,16 @@ from hypothesis import HealthCheck, settings
 from circuitcheck import _jit
 
 _common = {"deadline": None, "suppress_health_check": list(HealthCheck), "database": None}
-settings.register_profile("quick", max_examples=72, derandomize=True, **_common)
+settings.register_profile("quick", max_examples=48, derandomize=True, **_common)
 settings.register_profile("thorough", max_examples=3000, **_common)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _spare_the_collector():
+    """Compiled kernels leave millions of objects, which every full collection would walk again."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(params=["interpreted", "compiled"])

@@ -5,21 +5,32 @@ import math
 from fractions import Fraction
 
 
+def function_of(circuit):
+    """The output as a function of an assignment, which maps each name to a value's index."""
+    nodes = [
+        (node.type, node.variable, node.value, node.weights, [c.index for c in node.children])
+        for node in circuit.nodes
+    ]
+
+    def output(assignment):
+        values = []
+        for kind, variable, value, weights, children in nodes:
+            below = [values[child] for child in children]
+            if kind == "indicator":
+                values.append(int(assignment[variable] == value))
+            elif kind == "categorical":
+                values.append(weights[assignment[variable]])
+            elif kind == "product":
+                values.append(math.prod(below))
+            else:
+                values.append(sum(w * x for w, x in zip(weights, below, strict=True) if x))
+        return Fraction(0) + values[-1]
+
+    return output
+
+
 def evaluate(circuit, assignment):
-    """The output at `assignment`, which maps each name to a value's index."""
-    values = []
-    for node in circuit.nodes:
-        below = [values[child.index] for child in node.children]
-        if node.type == "indicator":
-            values.append(Fraction(assignment[node.variable] == node.value))
-        elif node.type == "categorical":
-            values.append(node.weights[assignment[node.variable]])
-        elif node.type == "product":
-            values.append(math.prod(below, start=Fraction(1)))
-        else:
-            terms = (weight * value for weight, value in zip(node.weights, below, strict=True))
-            values.append(sum(terms, Fraction(0)))
-    return values[-1]
+    return function_of(circuit)(assignment)
 
 
 def assignments(variables, names=None):
@@ -30,7 +41,7 @@ def assignments(variables, names=None):
 
 
 def table(circuit):
-    return [evaluate(circuit, assignment) for assignment in assignments(circuit.variables)]
+    return list(map(function_of(circuit), assignments(circuit.variables)))
 
 
 def scopes(circuit):
@@ -64,8 +75,9 @@ def matrix_rank(rows, modulus=None):
 
 def separation_rank(circuit, cut):
     rest = [name for name in circuit.variables if name not in cut]
+    output = function_of(circuit)
     return matrix_rank(
-        [evaluate(circuit, row | column) for column in assignments(circuit.variables, rest)]
+        [output(row | column) for column in assignments(circuit.variables, rest)]
         for row in assignments(circuit.variables, cut)
     )
 
@@ -90,7 +102,8 @@ def polynomial(circuit, indicators):
 def completions(circuit, evidence):
     """Each assignment that agrees with the evidence, with its output."""
     points = (p for p in assignments(circuit.variables) if evidence.items() <= p.items())
-    return [(point, evaluate(circuit, point)) for point in points]
+    output = function_of(circuit)
+    return [(point, output(point)) for point in points]
 
 
 def mass(circuit, evidence):
