@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from itertools import islice
 
 import numpy as np
@@ -31,6 +32,9 @@ def read(source: Source) -> Tabulated:
     domains, indices = zip(*map(_domain, columns[:-1]), strict=True)
     Variables(header[:-1])  # which refuses a name that is used twice
     variables = Variables(dict(zip(header, domains, strict=False)))
+    for name, domain in zip(header, domains, strict=False):
+        if isinstance(domain, list):
+            _warn_of_lookalikes(source, name, domain)
     if (size := product_of(variables.sizes)) > MAX_EXACT_CELLS:
         raise LimitError(
             f"the table has {format_short(size)} entries; the limit is {MAX_EXACT_CELLS:,}."
@@ -61,7 +65,6 @@ def _header_and_rows(source: Source) -> tuple[list[str], list[Row]]:
         return len(cells) > 1 and sum(bool(_NUMBER.fullmatch(cell.strip())) for cell in cells) + 1
 
     rows = [(line, _trimmed(cells)) for line, cells in rows_of(source.text, fitness)]
-    # The header is the last line above the first that ends in a value.
     is_data = [
         len(cells) > 1 and bool(_NUMBER.fullmatch(cells[-1]) or cells[-1].lower() in _TRUTH)
         for _, cells in islice(rows, FIRST_ROWS)
@@ -69,18 +72,43 @@ def _header_and_rows(source: Source) -> tuple[list[str], list[Row]]:
     start = next((i for i in range(1, len(is_data)) if is_data[i] > is_data[i - 1]), 0)
     if not start or len(rows[start - 1][1]) < 2:
         raise InputError(
-            "expected a header that names each variable and, last, the values; then rows."
+            "expected a header that names each variable and, last, the values; "
+            "then rows that each end in a number."
         )
+    # Titles come before the header, and rows with a bad value may come after it.
+    width = max(len(cells) for _, cells in rows[start : start + FIRST_ROWS])
+    as_wide = [place for place in range(start) if len(rows[place][1]) == width]
+    if len(as_wide) > 1:
+        (first, _), (second, cells) = rows[as_wide[0]], rows[as_wide[1]]
+        raise InputError(
+            f"the value {quoted(cells[-1])} is not a number. If this line is the header, "
+            f"remove line {first}.",
+            line=second,
+        )
+    start = as_wide[0] + 1 if as_wide else start
     for line, cells in rows[: start - 1]:
         source.warn(f"ignoring {quoted(cells[0])} above the header.", line)
     header = rows[start - 1][1]
     for line, cells in rows[start:]:
         if len(cells) != len(header) or not all(cells):
-            found = sum(map(bool, cells))
+            found = len(cells) if len(cells) > len(header) else sum(map(bool, cells))
             raise InputError(
                 f"expected {len(header)} cells in the row, and found {found}.", line=line
             )
     return header, rows[start:]
+
+
+def _warn_of_lookalikes(source: Source, name: str, labels: list[str]) -> None:
+    """They are not merged, since labels such as the alleles `a` and `A` differ on purpose."""
+    firsts: dict[str, str] = {}
+    for label in labels:
+        first = firsts.setdefault(unicodedata.normalize("NFKC", label).casefold(), label)
+        if first != label:
+            source.warn(
+                f"{quoted(first)} and {quoted(label)} count as two values of {quoted(name)}, "
+                "though they differ only in letter case or Unicode form."
+            )
+            return
 
 
 def _trimmed(cells: list[str]) -> list[str]:

@@ -92,6 +92,19 @@ def test_tables(load, text):
     assert table(circuit) == [0.5, 0, 0.25, 0.25]
 
 
+@pytest.mark.parametrize(
+    ("value", "message"), [("NaN", "'NaN' is not a number"), ("", "expected 3 cells")]
+)
+def test_a_first_row_with_a_bad_value_is_not_taken_for_the_header(load, value, message):
+    with pytest.raises(cc.InputError, match=f"line 2: .*{message}"):
+        load(f"W,U,p / sun,no,{value} / sun,yes,1 / rain,no,2", "table.csv")
+
+
+def test_labels_that_differ_only_in_case_stay_apart_with_a_warning(load):
+    with pytest.warns(cc.CircuitCheckWarning, match="'a' and 'A' count as two values of 'G'"):
+        assert table(load("G,p / a,1 / A,2", "table.csv")) == [1, 2]
+
+
 def test_a_formula_file_may_begin_like_a_comment(load):
     assert cc.count(load("c | d / # note / ~e", "f.formula")).value == 3
 
