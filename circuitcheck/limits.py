@@ -56,7 +56,10 @@ MAX_GATES = 2**23
 
 
 class OutOfTime(Exception):
-    """The time limit passed. Whoever owns the budget catches this and reports what is known."""
+    """The time limit passed. Whoever owns the budget catches this and reports what is known.
+
+    Its text says how far the work had come.
+    """
 
 
 @dataclass(frozen=True)
@@ -91,7 +94,7 @@ class Budget:
         if self._progress is not None:
             self._progress(Progress(stage, done, total))
         if time.monotonic() >= self._deadline:
-            raise OutOfTime
+            raise OutOfTime(f"{stage}, {done:,} of {total:,}" if total else stage)
 
     def within(self, stage: str, done: int = 0, total: int | None = None) -> Budget:
         """The same deadline, for a subtask whose own steps are all reported as this one step."""
@@ -122,10 +125,11 @@ def answering(seconds: float | None) -> Iterator[None]:
     """Around work that has nothing to report until it ends. `seconds` is its time limit."""
     try:
         yield
-    except OutOfTime:
+    except OutOfTime as reached:
         limit = DEFAULT_SEARCH_SECONDS if seconds is None else seconds
         raise BudgetError(
-            f"the time limit of {limit:g} s passed before the answer was known."
+            f"the time limit of {limit:g} s passed before the answer was known"
+            f"{f' ({reached})' if reached.args else ''}. Allow more time (--time-limit)."
         ) from None
 
 

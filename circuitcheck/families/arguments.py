@@ -28,7 +28,9 @@ def require_choice(name: str, value: str, choices: Sequence[str]) -> None:
 
 def require_edges(edges: int) -> None:
     if edges > MAX_BUILT_EDGES:
-        raise LimitError(f"this circuit would have over {MAX_BUILT_EDGES:,} edges; ask for less.")
+        raise LimitError(
+            f"building this would take more room than {MAX_BUILT_EDGES:,} edges do; ask for less."
+        )
 
 
 def random_distribution(random: Random, size: int) -> list[str]:

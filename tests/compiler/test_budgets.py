@@ -2,6 +2,7 @@
 
 import subprocess
 import tempfile
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -53,6 +54,12 @@ def test_ctrl_c(children):
 
     with pytest.raises(KeyboardInterrupt):
         cc.compile(PAIRS, vtree="right-linear", progress=interrupt)
+
+
+def test_a_network_names_the_stage_that_it_reached():
+    network = Path(__file__).parents[2] / "examples" / "sprinkler.bif"
+    with pytest.raises(cc.BudgetError, match=r"was known \(\w+ing .*\)\. Allow more time"):
+        cc.compile(network, time_limit=0)
 
 
 def hard_clauses():

@@ -215,7 +215,7 @@ def test_random_circuits_have_exactly_the_chosen_properties(chosen, n, width, sy
     [
         (lambda: families.sauerhoff(0), "whole number from 1"),
         (lambda: families.sauerhoff(3, "row"), "Did you mean 'rows'"),
-        (lambda: families.sauerhoff(30, "function"), "ask for less"),
+        (lambda: families.sauerhoff(9, "function", time_limit=0), "ask for less"),
         (lambda: families.sauerhoff(10**9), "ask for less"),
         (lambda: families.parity(10**12), "the limit is"),
         (lambda: families.equality(60, order="split"), "ask for less"),
