@@ -3,7 +3,7 @@ import sys
 from random import Random
 
 import pytest
-from hypothesis import given, strategies as st
+from hypothesis import given, settings, strategies as st
 
 import circuitcheck as cc
 from circuitcheck.certificates import properties
@@ -63,13 +63,14 @@ def test_implied_values_never_confirm_a_circuit_that_is_not_deterministic(monkey
     monkeypatch.setattr(properties, "_MOST_TRUTH_BITS", -1)
     confirmed = []
 
+    @settings(max_examples=max(250, settings.default.max_examples))  # for the count below
     @given(any_circuits() | st.randoms().map(lambda rng: shapes.partitions(rng, 3, 0.3)))
     def compare(circuit):
         confirmed.append(properties.is_evidently_deterministic(Plain(circuit, UNLIMITED)))
         assert not confirmed[-1] or reference.is_deterministic(circuit)
 
     compare()
-    assert 0 < sum(confirmed) < len(confirmed)
+    assert 30 < sum(confirmed) < len(confirmed)
 
 
 def test_determinism_that_only_a_search_shows_is_not_covered(desk):
