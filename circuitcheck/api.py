@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from circuitcheck import formats
-from circuitcheck.errors import InputError, PreconditionError, did_you_mean, quoted
+from circuitcheck.errors import InputError, PreconditionError, quoted, require_choice
 from circuitcheck.formats import Content, certificate_file
 from circuitcheck.formats.files import PathLike, digest_of_file, extension, naming
 from circuitcheck.ir.circuit import Circuit
@@ -111,9 +111,7 @@ def compile(
 
     if (source is None) == (formula is None):
         raise InputError("give either something to compile, or a formula.")
-    if form not in FORMS:
-        hint = did_you_mean(str(form), FORMS)
-        raise InputError(f"the form is one of {', '.join(FORMS)}, not {quoted(form)}.{hint}")
+    require_choice("form", form, FORMS)
     if not isinstance(source, str | os.PathLike):
         with timed(time_limit, progress) as budget:
             content = content_of(source if formula is None else formula, variables, form, budget)

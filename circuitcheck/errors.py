@@ -86,3 +86,11 @@ def did_you_mean(name: str, valid: Iterable[str]) -> str:
     folded = {other[:80].casefold(): other for other in islice(valid, 20_000)}
     nearest = difflib.get_close_matches(name[:80].casefold(), folded, n=1, cutoff=0.5)
     return f" Did you mean {quoted(folded[nearest[0]])}?" if nearest else ""
+
+
+def require_choice(name: str, value: str, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise InputError(
+            f"the {name} is one of {', '.join(choices)}, not {quoted(value)}."
+            f"{did_you_mean(str(value), choices)}"
+        )

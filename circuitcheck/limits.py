@@ -80,7 +80,7 @@ class Budget:
     def __init__(
         self,
         time_limit: float | None = None,
-        progress: Callable[[Progress], None] | None = None,
+        progress: Listener = None,
     ) -> None:
         if time_limit is not None and not time_limit >= 0:
             raise InputError(

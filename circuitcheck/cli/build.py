@@ -39,9 +39,7 @@ def _family(
             out.save(circuit, display, time_limit)
         out.report(circuit)
 
-    made: Any = run
-    for decorate in reversed([*own, options.time_limit(), options.quiet, destination]):
-        made = decorate(made)
+    made = options.decorated(run, *own, options.time_limit(), options.quiet, destination)
     text = f"{summary}\n\n\b\nExample:\n  circuitcheck build {name} {example} -o out.json"
     command.command(name, help=text)(made)
 

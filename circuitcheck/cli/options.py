@@ -109,11 +109,16 @@ _READING = {
 }
 
 
-def reading(command: Command) -> Command:
-    """Add the options that `load` and `compile` share, and --quiet."""
-    for decorate in reversed([*_READING.values(), quiet]):
+def decorated(command: Command, *decorators: Callable[[Any], Any]) -> Command:
+    """As if the decorators stood above the command in this order."""
+    for decorate in reversed(decorators):
         command = decorate(command)
     return command
+
+
+def reading(command: Command) -> Command:
+    """Add the options that `load` and `compile` share, and --quiet."""
+    return decorated(command, *_READING.values(), quiet)
 
 
 @dataclass(frozen=True)

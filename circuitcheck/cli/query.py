@@ -57,11 +57,8 @@ def _query(name: str, *own: Callable[[Any], Any]) -> Callable[[Any], click.Comma
     """Make a command of a function, with its own options and those that all queries take."""
 
     def make(function: Any) -> click.Command:
-        for decorate in reversed(
-            [options.circuit_file, *own, options.time_limit(), options.as_json]
-        ):
-            function = decorate(function)
-        return command.command(name)(function)
+        decorators = options.circuit_file, *own, options.time_limit(), options.as_json
+        return command.command(name)(options.decorated(function, *decorators))
 
     return make
 

@@ -43,9 +43,7 @@ def _operation(
             out.save(result, display, settings["time_limit"])
         out.report(result)
 
-    made: Any = run
-    for decorate in reversed([options.circuit_file, *own, options.time_limit(), destination]):
-        made = decorate(made)
+    made = options.decorated(run, options.circuit_file, *own, options.time_limit(), destination)
     text = f"{summary}\n\n\b\nExample:\n  circuitcheck transform {name} {example} -o out.json"
     command.command(name, help=text)(made)
 

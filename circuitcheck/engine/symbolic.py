@@ -56,10 +56,8 @@ class Polynomials:
         return self.ring.product(factors)
 
     def sum(self, terms: list[Element], weights: Sequence[int]) -> Element:
-        total = self.ring.zero
-        for term, entry in zip(terms, weights, strict=True):
-            total = self.ring.plus(total, self.ring.times(term, self.weight(entry)))
-        return total
+        pairs = zip(terms, weights, strict=True)
+        return self.ring.sum(self.ring.times(term, self.weight(entry)) for term, entry in pairs)
 
 
 def with_values(circuit: Circuit, values: Mapping[str, Weight]) -> Circuit:

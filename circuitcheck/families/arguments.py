@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from itertools import pairwise
 from random import Random
 
-from circuitcheck.errors import InputError, LimitError, did_you_mean, quoted
+from circuitcheck.errors import InputError, LimitError, quoted
 from circuitcheck.ir.variables import is_integer
 from circuitcheck.limits import MAX_BUILT_EDGES
 
@@ -16,14 +15,6 @@ _DIGITS = 9
 def require_count(name: str, value: int, least: int = 1) -> None:
     if not is_integer(value) or value < least:
         raise InputError(f"{name} must be a whole number from {least}, not {quoted(value)}.")
-
-
-def require_choice(name: str, value: str, choices: Sequence[str]) -> None:
-    if value not in choices:
-        raise InputError(
-            f"the {name} is one of {', '.join(choices)}, not {quoted(value)}."
-            f"{did_you_mean(str(value), choices)}"
-        )
 
 
 def require_edges(edges: int) -> None:

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Literal, TypeAlias
 
-from circuitcheck.families.arguments import require_choice, require_count, require_edges
+from circuitcheck.errors import require_choice
+from circuitcheck.families.arguments import require_count, require_edges
 from circuitcheck.families.automata import add_diagram
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.draft import Draft

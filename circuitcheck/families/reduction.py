@@ -14,8 +14,7 @@ from typing import Literal
 from circuitcheck import formats
 from circuitcheck.compiler.formulas import compile_formula
 from circuitcheck.compiler.logic import of_cnf
-from circuitcheck.errors import BudgetError, InputError, quoted
-from circuitcheck.families.arguments import require_choice
+from circuitcheck.errors import BudgetError, InputError, quoted, require_choice
 from circuitcheck.formats.files import PathLike
 from circuitcheck.ir.circuit import Circuit, require_numbers
 from circuitcheck.ir.cnf import CNF

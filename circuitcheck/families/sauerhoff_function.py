@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from operator import itemgetter
 from typing import Literal, TypeAlias
 
-from circuitcheck.families.arguments import require_choice, require_count, require_edges
+from circuitcheck.errors import require_choice
+from circuitcheck.families.arguments import require_count, require_edges
 from circuitcheck.families.automata import add_diagram
 from circuitcheck.ir.circuit import Circuit, require_circuit
 from circuitcheck.ir.draft import Draft

@@ -12,10 +12,9 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from circuitcheck.errors import InputError
+from circuitcheck.errors import InputError, require_choice
 from circuitcheck.families.arguments import (
     random_distribution,
-    require_choice,
     require_count,
     require_edges,
 )

@@ -194,7 +194,7 @@ def find_other_weight(circuit: Circuit) -> str | None:
     graph = circuit._graph
     for entry in np.flatnonzero(~graph.weights.is_zero()).tolist():
         if graph.weights[entry] != 1 and (uses := graph.slot_weights == entry).any():
-            return circuit._id(int(np.searchsorted(graph.offsets, uses.argmax(), "right")) - 1)
+            return circuit._id(graph.owner(int(uses.argmax())))
     return None
 
 

@@ -117,16 +117,23 @@ class Draft:
         """
         places = np.arange(len(self), len(self) + len(graph))
         places[list(replacing or ())] = list((replacing or {}).values())
-        counts, read = np.diff(graph.offsets), graph.leaf_variables
-        is_edge = np.repeat(graph.kinds >= PRODUCT, counts)
+        is_edge = np.repeat(graph.kinds >= PRODUCT, np.diff(graph.offsets))
+        targets = np.where(is_edge, places.take(graph.targets, mode="clip"), graph.targets)
+        self.rewire(graph, targets, variables)
+        return int(places[graph.root])
+
+    def rewire(
+        self, graph: Graph, targets: Indices, variables: Sequence[int] | None = None
+    ) -> None:
+        """Add a graph's nodes and weights, with `targets` in the place of its own."""
+        read = graph.leaf_variables
         self.extend(
             graph.kinds,
-            counts,
-            np.where(is_edge, places.take(graph.targets, mode="clip"), graph.targets),
+            np.diff(graph.offsets),
+            targets,
             self.weights.include(graph.weights)[graph.slot_weights],
             read if variables is None else np.array([*variables, -1])[read],
         )
-        return int(places[graph.root])
 
     def circuit(self, root: int, variables: Variables) -> Circuit:
         """What `root` reaches, for a draft that our own code has made and that has no cycle."""
@@ -182,7 +189,7 @@ def check_slots(graph: Graph, variables: Variables, name: Callable[[int], str]) 
     counts = np.diff(graph.offsets)
     stray = (graph.targets < 0) | (graph.targets >= len(graph))
     for slot in np.flatnonzero(stray & np.repeat(graph.kinds >= PRODUCT, counts))[:1]:
-        node = int(np.searchsorted(graph.offsets, slot, side="right")) - 1
+        node = graph.owner(slot)
         raise NodeError(
             f"node {name(node)} has child {graph.targets[slot]}, which does not exist.", node
         )

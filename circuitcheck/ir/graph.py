@@ -81,6 +81,9 @@ class Graph:
         """The node that each slot belongs to."""
         return np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.offsets))
 
+    def owner(self, slot: int) -> int:
+        return int(np.searchsorted(self.offsets, slot, "right")) - 1
+
     def trimmed(self) -> Graph:
         """Without the weights that no slot uses."""
         weights, slot_weights = _used_weights(self.weights, self.slot_weights)

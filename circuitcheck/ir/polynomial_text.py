@@ -11,7 +11,7 @@ from circuitcheck.ir.polynomials import Element, Polynomial, Ring, Weight
 from circuitcheck.ir.sympy_bridge import from_sympy, is_sympy
 from circuitcheck.ir.tokens import END, NAME, Tokens
 from circuitcheck.ir.weights import WeightLike, WeightPool, exact
-from circuitcheck.limits import MAX_NESTING, MAX_WEIGHT_BITS
+from circuitcheck.limits import MAX_NESTING
 
 _TOKEN = re.compile(
     rf"(?P<skip>\s+)|(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)|(?P<name>{NAME})"
@@ -115,9 +115,7 @@ class _Parser:
                 exponent = self._ring.weight(self._signed())
             if isinstance(exponent, Polynomial) or exponent.denominator != 1 or exponent < 0:
                 raise self._tokens.error("an exponent must be a whole number from 0", position)
-            # Any larger exponent is past the limits too, unless the base is 0, 1 or -1.
-            capped = min(exponent.numerator, 2 * MAX_WEIGHT_BITS + exponent.numerator % 2)
-            base = self._ring.power(base, capped)
+            base = self._ring.power(base, exponent.numerator)
         return -base if is_negative else base
 
     def _atom(self) -> Element:

@@ -44,11 +44,13 @@ class Polynomial:
         """Put values in for some of the parameters, all at once."""
         given = {name: values.get(name, self.parameter(name)) for name in self.names}
         ring = Ring(names_in(given.values()))
-        bases, total = {name: ring.of(value) for name, value in given.items()}, ring.zero
-        for monomial, coefficient in self.terms:
+        bases = {name: ring.of(value) for name, value in given.items()}
+
+        def term(monomial: Monomial, coefficient: Fraction) -> Element:
             powers = (ring.power(bases[name], exponent) for name, exponent in monomial)
-            total = ring.plus(total, ring.product([ring.of(coefficient), *powers]))
-        return ring.weight(total)
+            return ring.product([ring.of(coefficient), *powers])
+
+        return ring.weight(ring.sum(term(*each) for each in self.terms))
 
     def __add__(self, other: Weight | int) -> Weight:
         ring = Ring(names_in([self, other]))
@@ -159,14 +161,19 @@ class Ring:
         if other.is_zero() or one.is_one():
             return other
         room, bits = self._room, _bits(one) + _bits(other)
-        if one.total_degree() + other.total_degree() > room.degree:
-            raise LimitError(f"the degree of {room.subject} may be at most {room.degree:,}.")
+        self._require_degree(one.total_degree() + other.total_degree())
         self._require(bits, room.bits, "bits in a coefficient")
         words = 1 + bits // 64 + len(self.names) // 8
         self._require(len(one) * len(other) * words, room.work, "words in a product")
         product = one * other
         self._require(len(product), room.terms, "terms")
         return product
+
+    def sum(self, terms: Iterable[Element]) -> Element:
+        total = self.zero
+        for term in terms:
+            total = self.plus(total, term)
+        return total
 
     def product(self, factors: Iterable[Element]) -> Element:
         total = self.one
@@ -175,14 +182,18 @@ class Ring:
         return total
 
     def power(self, base: Element, exponent: int) -> Element:
-        if max(base.total_degree(), 0) * exponent > self._room.degree:
-            room = self._room
-            raise LimitError(f"the degree of {room.subject} may be at most {room.degree:,}.")
+        # Any larger exponent is past the limits too, unless the base is 0, 1 or -1.
+        exponent = min(exponent, 2 * self._room.bits + exponent % 2)
+        self._require_degree(max(base.total_degree(), 0) * exponent)
         total = self.one
         for digit in f"{exponent:b}":
             total = self.times(total, total)
             total = self.times(total, base) if digit == "1" else total
         return total
+
+    def _require_degree(self, degree: int) -> None:
+        if degree > (room := self._room).degree:
+            raise LimitError(f"the degree of {room.subject} may be at most {room.degree:,}.")
 
     def _require(self, amount: int, most: int, what: str) -> None:
         if amount > most:

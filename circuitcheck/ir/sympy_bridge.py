@@ -9,7 +9,6 @@ from typing import Any, TypeAlias
 from circuitcheck._numerals import format_exact
 from circuitcheck.errors import InputError, LimitError, quoted
 from circuitcheck.ir.polynomials import Element, Polynomial, Ring, Weight, content
-from circuitcheck.limits import MAX_WEIGHT_BITS
 
 Symbolic: TypeAlias = Any
 """A sympy expression. Sympy is imported only once one is needed."""
@@ -38,14 +37,9 @@ def _element(expression: Symbolic, ring: Ring) -> Element:
     if isinstance(expression, sympy.Mul):
         return ring.product(_element(factor, ring) for factor in expression.args)
     if isinstance(expression, sympy.Add):
-        total = ring.zero
-        for term in expression.args:
-            total = ring.plus(total, _element(term, ring))
-        return total
+        return ring.sum(_element(term, ring) for term in expression.args)
     if isinstance(expression, sympy.Pow) and expression.exp.is_Integer and expression.exp >= 0:
-        exponent = int(expression.exp)
-        capped = min(exponent, 2 * MAX_WEIGHT_BITS + exponent % 2)
-        return ring.power(_element(expression.base, ring), capped)
+        return ring.power(_element(expression.base, ring), int(expression.exp))
     raise InputError(
         f"a weight must be a polynomial with rational coefficients, not {quoted(expression)}."
     )

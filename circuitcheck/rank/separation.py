@@ -12,14 +12,14 @@ from typing import Any, Literal, TypeAlias, TypedDict, Unpack, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from circuitcheck.errors import InputError, Interrupted, did_you_mean, quoted
+from circuitcheck.errors import InputError, Interrupted, quoted, require_choice
 from circuitcheck.formats import certificate_file
 from circuitcheck.formats.files import PathLike
 from circuitcheck.ir.arrays import Bools
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.variables import Selection, Variables, VariableSpec, parse_setting, select
 from circuitcheck.ir.weights import exact
-from circuitcheck.limits import Budget, OutOfTime, Progress
+from circuitcheck.limits import Budget, Listener, OutOfTime
 from circuitcheck.parallel import Workers
 from circuitcheck.rank.bounds import Bounder
 from circuitcheck.rank.certificate import claim_of
@@ -50,7 +50,7 @@ class _Options(TypedDict, total=False):
     certificate: PathLike | None
     time_limit: float | None
     threads: int | None
-    progress: Callable[[Progress], None] | None
+    progress: Listener
 
 
 @overload
@@ -75,7 +75,7 @@ def separation_rank(
     certificate: PathLike | None = None,
     time_limit: float | None = None,
     threads: int | None = None,
-    progress: Callable[[Progress], None] | None = None,
+    progress: Listener = None,
 ) -> RankResult | list[RankResult]:
     """The rank, over the rationals, of the table with the variables in `names` as its rows.
 
@@ -95,11 +95,7 @@ def separation_rank(
     7
     """
     selections = _selections(names, cuts)
-    if method not in METHODS:
-        raise InputError(
-            f"the method is one of {', '.join(METHODS)}, not {quoted(method)}."
-            f"{did_you_mean(str(method), METHODS)}"
-        )
+    require_choice("method", method, METHODS)
     seed = chosen_seed(seed)
     if certificate is not None:
         certificate_file.require_certifiable(circuit, certificate)

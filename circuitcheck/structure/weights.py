@@ -65,7 +65,7 @@ def find_negative_weight(circuit: Circuit) -> NegativeWeight | None:
     if not negative.any():
         return None
     slot = int(negative.argmax())
-    node = int(np.searchsorted(graph.offsets, slot, "right")) - 1
+    node = graph.owner(slot)
     weight = graph.weights.number(graph.slot_weights.item(slot))
     return NegativeWeight(circuit._id(node), slot - graph.offsets.item(node), weight)
 

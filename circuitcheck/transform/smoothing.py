@@ -73,8 +73,7 @@ def aligned(circuit: Circuit, vtree: Vtree, budget: Budget) -> Circuit:
     lifted = np.where(is_one[children] & (goals >= 0), goals, lifted)
     targets = graph.targets.astype(np.int64)
     targets[edges] = lifted[:-1]
-    weights = draft.weights.include(graph.weights)[graph.slot_weights]
-    draft.extend(graph.kinds, np.diff(graph.offsets), targets, weights, graph.leaf_variables)
+    draft.rewire(graph, targets)
     draft.pairs(*pairs)
     return draft.circuit(int(lifted[-1]), circuit.variables)
 
@@ -147,8 +146,7 @@ def _padded(circuit: Circuit, budget: Budget) -> Circuit:
     pairs, which = np.unique(pairs, axis=1, return_inverse=True)
     targets = graph.targets + base * (graph.kinds[owners] >= PRODUCT)
     targets[slots] = base + len(graph) + which.ravel()
-    weights = draft.weights.include(graph.weights)[graph.slot_weights]
-    draft.extend(graph.kinds, np.diff(graph.offsets), targets, weights, graph.leaf_variables)
+    draft.rewire(graph, targets)
     draft.pairs(*pairs)
     unread = [ones[variable] for variable in sorted({*ones} - {*graph.read_variables()})]
     root = draft.product([base + graph.root, *unread]) if unread else base + graph.root
