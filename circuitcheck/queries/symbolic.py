@@ -33,16 +33,18 @@ def mass(problem: Problem) -> tuple[Fraction | Symbolic, Method]:
 
 def probability(problem: Problem, event: Mapping[int, int]) -> tuple[Fraction | Symbolic, Method]:
     ring = _ring(problem)
-    whole = _normaliser(problem, ring)
+    _require_signs(problem)
+    _require_possible(problem, whole := _total(problem, ring))
     part = ring.zero if problem.contradicts(event) else _total(problem.given(event), ring)
     return quotient(part, whole, ring), _method(problem)
 
 
 def marginals(problem: Problem) -> tuple[list[list[Fraction | Symbolic]], Method]:
     ring, sizes = _ring(problem), problem.variables.sizes
-    _normaliser(problem, ring)
+    _require_signs(problem)
     if problem.overlap:
-        table = np.array(_table(problem, ring), object).reshape([sizes[v] for v in problem.axes])
+        _require_possible(problem, sum(cells := _table(problem, ring)))
+        table = np.array(cells, object).reshape([sizes[v] for v in problem.axes])
         masses = {
             variable: np.moveaxis(table, axis, 0).reshape(sizes[variable], -1).sum(1).tolist()
             for axis, variable in enumerate(problem.axes)
@@ -54,7 +56,8 @@ def marginals(problem: Problem) -> tuple[list[list[Fraction | Symbolic]], Method
         problem.budget.step("reducing the marginals", variable, len(sizes))
         seen = problem.evidence.get(variable)
         row = masses.get(variable) or [ring.of(int(seen in (None, v))) for v in range(size)]
-        shares.append([quotient(part, sum(row), ring) for part in row])
+        whole = sum(row)
+        shares.append([quotient(part, whole, ring) for part in row])
     return shares, _method(problem)
 
 
@@ -63,6 +66,7 @@ def _masses_by_derivatives(problem: Problem, ring: Ring) -> dict[int, list[Eleme
     graph, sizes = problem.graph, problem.variables.sizes
     semiring = Polynomials(problem.circuit, ring)
     values = semiring.values(problem.budget)
+    _require_possible(problem, values[-1])
     slopes = {variable: [ring.zero] * sizes[variable] for variable in problem.axes}
     for node, derivative in unfold(graph, semiring, values, problem.varies, problem.budget):
         if graph.kinds[node] < PRODUCT and (row := slopes.get(graph.leaf_variables.item(node))):
@@ -101,14 +105,16 @@ def _method(problem: Problem) -> Method:
     return "enumeration" if problem.overlap else "circuit"
 
 
-def _normaliser(problem: Problem, ring: Ring) -> Element:
+def _require_signs(problem: Problem) -> None:
     if problem.negative:
         raise StructureError(
             f"a probability needs non-negative weights, but {problem.negative}.", problem.negative
         )
-    if (total := _total(problem, ring)).is_zero():
+
+
+def _require_possible(problem: Problem, total: Element) -> None:
+    if total.is_zero():
         raise problem.impossible()
-    return total
 
 
 def _total(problem: Problem, ring: Ring) -> Element:

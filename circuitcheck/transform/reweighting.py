@@ -117,14 +117,15 @@ def substitute(circuit: Circuit, values: str | Mapping[str | Symbolic, WeightLik
     for all values of its parameters.
     """
     require_circuit(circuit)
+    parameters = circuit.parameters  # which walks every symbolic weight
     settings: dict[str, Weight] = {}
     for name, value in pairs_in(values, "p=1/3"):
-        if name not in circuit.parameters:
-            known = f" Its parameters are {', '.join(circuit.parameters[:10]) or 'none'}."
-            hint = did_you_mean(name, circuit.parameters) or known
+        if name not in parameters:
+            known = f" Its parameters are {', '.join(parameters[:10]) or 'none'}."
+            hint = did_you_mean(name, parameters) or known
             raise InputError(f"the circuit has no parameter {quoted(name)}.{hint}")
         settings[name] = read_weight(value, None)
     result = carried(with_values(circuit, settings), circuit, same_function=True)
-    left = (name for name in circuit.parameters if name not in settings)
+    left = (name for name in parameters if name not in settings)
     result._declared = tuple(dict.fromkeys([*left, *names_in(settings.values())]))
     return result
