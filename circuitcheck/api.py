@@ -93,7 +93,8 @@ def compile(
 
     `source` is a file, a `CNF`, a `Circuit`, a sympy Boolean expression, a table with an axis for
     each variable, or a callable. `formula` is text. `variables` declares those of a formula, a
-    table or a callable. `vtree` may also be a file, or `balanced`, `right-linear` or `left-linear`.
+    table or a callable; for a file, only their number is used. `vtree` may also be a file, or
+    `balanced`, `right-linear` or `left-linear`.
 
     The `form` is `deterministic`; `minimal`, whose width at each vtree node is the rank there; or
     `support`, which is deterministic, and 1 wherever the source is not 0.

@@ -38,7 +38,7 @@ from circuitcheck.limits import DEFAULT_SEARCH_SECONDS
             else [n.strip() for n in text.split(",")]
         )
     ),
-    help="A formula's variables in order, used or not; or their number, for a file that lacks it.",
+    help="--formula's variables in order, used or not; or their number, for a file that lacks it.",
 )
 @options.reading
 @options.time_limit(DEFAULT_SEARCH_SECONDS)

@@ -1,4 +1,4 @@
-"""What the child process is asked to compile, and on which vtrees."""
+"""What an engine is asked to compile, and on which vtrees."""
 
 from __future__ import annotations
 

@@ -58,6 +58,7 @@ def sauerhoff(
     require_count("n", n)
     require_choice("part", part, list(PARTS))
     require_choice("weighting", weighting, WEIGHTINGS)
+    # The function has 6 * 3^n states at each place, and `add_diagram` counts 16 edges for each.
     require_edges(n * n * (3 ** min(n, 99) * 96 if part in ("function", "uniform") else 200))
     variables = Variables([f"X{i}_{j}" for i in range(1, n + 1) for j in range(1, n + 1)])
     by_rows, by_columns = range(n * n), [i * n + j for j in range(n) for i in range(n)]
