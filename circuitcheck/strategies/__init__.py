@@ -1,0 +1,28 @@
+"""Hypothesis strategies for circuits and what goes with them. docs/strategies.md is the manual.
+
+Each builds valid values without filtering, and shrinks towards the smallest. What is drawn prints
+as code that rebuilds it.
+"""
+
+try:
+    import hypothesis as _hypothesis  # noqa: F401
+except ModuleNotFoundError as _error:
+    raise ModuleNotFoundError(
+        "circuitcheck.strategies needs Hypothesis: pip install 'circuitcheck[hypothesis]'",
+        name="hypothesis",
+    ) from _error
+
+from circuitcheck.strategies.of_circuits import circuits
+from circuitcheck.strategies.of_distributions import distribution_pairs, distributions
+from circuitcheck.strategies.of_formulas import cnfs
+from circuitcheck.strategies.over_variables import assignments, cuts, vtrees
+
+__all__ = [
+    "assignments",
+    "circuits",
+    "cnfs",
+    "cuts",
+    "distribution_pairs",
+    "distributions",
+    "vtrees",
+]

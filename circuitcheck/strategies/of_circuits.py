@@ -1,0 +1,97 @@
+"""Circuits with any mix of structural properties."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from hypothesis import strategies as st
+
+from circuitcheck.errors import InputError
+from circuitcheck.families.arguments import require_count
+from circuitcheck.ir.builder import CircuitBuilder, Expression
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.variables import Variables, VariableSpec
+from circuitcheck.ir.vtree import Nested, Vtree, require_leaves
+from circuitcheck.strategies.growth import Gate, Grower, Promises
+from circuitcheck.strategies.over_variables import vtrees
+from circuitcheck.strategies.printing import DrawnCircuit
+
+_COUNTS = st.sampled_from((1, 2, 2, 3, 3, 3, 4, 4, 4, 5))
+_DOMAIN_SIZES = st.sampled_from((2, 2, 2, 2, 2, 2, 3, 3, 3, 1))
+_MAX_VARIABLES = 20  # Hypothesis gives up on draws that nest much deeper than this allows
+
+
+def circuits(
+    variables: VariableSpec | None = None,
+    *,
+    smooth: bool = False,
+    decomposable: bool = False,
+    deterministic: bool = False,
+    structured: bool = False,
+    normalised: bool = False,
+    signed: bool = False,
+    vtree: Vtree | Nested | None = None,
+    max_terms: int = 3,
+) -> st.SearchStrategy[Circuit]:
+    """Circuits that have each property that is set, as `check` defines it, and may lack the rest.
+
+    Left out, `variables` are those of `vtree`, with two values each; with no vtree, there are 1 to
+    5, of 1 to 3 values. A `structured` circuit is decomposable and carries a vtree that it
+    respects, which `vtree` can fix. A `smooth` one reads every variable. Only a `signed` one may
+    have negative weights. No sum has more than `max_terms` children.
+
+    >>> from hypothesis import find, settings
+    >>> shrunk = settings(phases=["generate", "shrink"])
+    >>> find(circuits(2, smooth=True, structured=True), lambda circuit: True, settings=shrunk)
+    (b := CircuitBuilder(2)).build(
+        b.product([b.indicator('X1', 0), b.indicator('X2', 0)]),
+        vtree=['X1', 'X2'],
+    )
+    """
+    require_count("max_terms", max_terms)
+    tree = vtree if vtree is None or isinstance(vtree, Vtree) else Vtree(vtree)
+    if variables is None and tree is not None:
+        variables = tree.leaves
+    declared = None if variables is None else Variables(variables)
+    if declared is not None and not 1 <= len(declared) <= _MAX_VARIABLES:
+        raise InputError(
+            f"circuits are drawn over 1 to {_MAX_VARIABLES} variables, not {len(declared)}; "
+            "`families.random` makes larger ones."
+        )
+    if declared is not None and tree is not None:
+        require_leaves(tree, declared.names)
+    structured = structured or tree is not None
+    promises = Promises(
+        smooth, decomposable or structured, deterministic, normalised, signed, max_terms, tree
+    )
+    return _circuits(declared, promises, structured)
+
+
+@st.composite
+def _circuits(
+    draw: st.DrawFn, variables: Variables | None, promises: Promises, structured: bool
+) -> Circuit:
+    if variables is None:
+        variables = Variables([draw(_DOMAIN_SIZES) for _ in range(draw(_COUNTS))])
+    if structured and promises.vtree is None:
+        promises = replace(promises, vtree=draw(vtrees(variables)))
+    builder = CircuitBuilder(variables)
+    root = _add(builder, Grower(draw, variables, promises).root(), {})
+    circuit = builder.build(root, vtree=promises.vtree)
+    circuit.__class__ = DrawnCircuit  # which changes only how it prints
+    return circuit
+
+
+def _add(builder: CircuitBuilder, gate: Gate, added: dict[Gate, Expression]) -> Expression:
+    """Depth first, which is the order in which the printed code makes the nodes."""
+    if gate not in added:
+        children = [_add(builder, child, added) for child in gate.children]
+        if gate.type == "indicator":
+            added[gate] = builder.indicator(gate.variable, gate.value)
+        elif gate.type == "categorical":
+            added[gate] = builder.categorical(gate.variable, gate.weights)
+        elif gate.type == "product":
+            added[gate] = builder.product(children)
+        else:
+            added[gate] = builder.sum(children, gate.weights)
+    return added[gate]
