@@ -1,0 +1,1 @@
+"""The papers' claims as tests. README.md is the ledger of verdicts, which `ledger.py` writes."""

@@ -1,0 +1,1 @@
+"""The Expressivity Boundary of Probabilistic Circuits: A Comparison with Large Language Models."""

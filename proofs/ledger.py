@@ -1,0 +1,137 @@
+"""Write README.md from the claims and the tests' markers: `python -m proofs.ledger`."""
+
+import re
+import sys
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from string import Template
+
+from proofs.claims import Claim, Verdict
+
+FOLDER = Path(__file__).parent
+README = FOLDER / "README.md"
+
+SUPPORT = ("property", "exhaustive", "instances", "sympy", "sat")
+KINDS = ("counterexample", *SUPPORT, "teeth", "reach")
+# For each verdict, the claim needs a test from each of these groups.
+NEEDS = {
+    Verdict.HOLDS: [SUPPORT, ("teeth",)],
+    Verdict.REPAIRED: [("counterexample",), SUPPORT, ("teeth",)],
+    Verdict.VACUOUS: [SUPPORT, ("teeth",)],
+    Verdict.FINITE_CORE: [SUPPORT, ("teeth",)],
+    Verdict.STEP_FAILS: [("counterexample",), SUPPORT],
+    Verdict.FALSE: [("counterexample",), SUPPORT],
+    Verdict.NOT_TESTED: [],
+}
+
+
+@dataclass
+class Entry:
+    """A claim, the file that declares it, and the kind, range and file of each of its tests."""
+
+    claim: Claim
+    file: str
+    evidence: list = field(default_factory=list)
+
+
+@dataclass
+class Paper:
+    title: str
+    introduction: str
+    entries: list
+    unmarked: list
+
+
+def papers():
+    """Each package here is a paper. Its docstring is the title, then an optional introduction."""
+    for folder in sorted(path.parent for path in FOLDER.glob("*/__init__.py")):
+        package = f"proofs.{folder.name}"
+        files = sorted(folder.glob("test_*.py"))
+        modules = {f"{folder.name}/{f.name}": import_module(f"{package}.{f.stem}") for f in files}
+        yield read_paper(
+            import_module(package).__doc__, {file: vars(m) for file, m in modules.items()}
+        )
+
+
+def read_paper(docstring, namespaces):
+    entries, unmarked = {}, []
+    for file, namespace in namespaces.items():
+        for name, value in namespace.items():
+            if isinstance(value, Claim):
+                entries.setdefault(value, Entry(value, file))
+            elif name.startswith("test_"):
+                marks = [m.kwargs for m in getattr(value, "pytestmark", []) if m.name == "claim"]
+                unmarked += [f"{file}::{name}"] * (not marks)
+                for mark in marks:
+                    entry = entries.setdefault(mark["of"], Entry(mark["of"], file))
+                    entry.evidence.append((mark["kind"], mark["covers"], file))
+    title, _, introduction = docstring.strip().partition("\n")
+    ordered = sorted(entries.values(), key=lambda entry: _place(entry.claim.section))
+    return Paper(title.rstrip("."), introduction.strip(), ordered, unmarked)
+
+
+def _place(section):
+    """Numbered sections come before lettered appendices, and 4.2 before 4.10."""
+    return [(0, int(part), "") if part.isdigit() else (1, 0, part) for part in section.split(".")]
+
+
+def gaps(paper):
+    """What a paper's tests lack, in sentences."""
+    for test in paper.unmarked:
+        yield f"{test} is marked with no claim."
+    numbers = [entry.claim.number for entry in paper.entries]
+    for entry in paper.entries:
+        claim, kinds = entry.claim, {kind for kind, _, _ in entry.evidence}
+        if numbers.count(claim.number) > 1:
+            yield f"{claim.number} ({entry.file}) shares its number with another claim."
+        if claim.verdict is Verdict.NOT_TESTED and kinds:
+            yield f"{claim.number} ({entry.file}) has tests, but no verdict."
+        for group in NEEDS[claim.verdict]:
+            if kinds.isdisjoint(group):
+                yield f"{claim.number} ({entry.file}) needs a test marked {' or '.join(group)}."
+
+
+def render(all_papers):
+    overview, details = [], []
+    for paper in all_papers:
+        overview += [f"## {paper.title}", paper.introduction, _table(paper)]
+        details += [f"## Evidence: {paper.title}", *map(_details, paper.entries)]
+    template = Template((FOLDER / "README.template.md").read_text(encoding="utf-8"))
+    return template.substitute(
+        verdicts="\n\n".join(filter(None, overview)), evidence="\n\n".join(details)
+    )
+
+
+def _table(paper):
+    rows = ["| Claim | Statement | Verdict |", "|---|---|---|"]
+    for entry in paper.entries:
+        claim = entry.claim
+        cells = (f"[{claim.number}]({entry.file})", claim.statement, claim.verdict.value)
+        rows.append(f"| {' | '.join(_line(cell).replace('|', '&#124;') for cell in cells)} |")
+    return "\n".join(rows)
+
+
+def _details(entry):
+    claim = entry.claim
+    argued = claim.argued and f"*Model-derived, and not reviewed:* {claim.argued}"
+    tests = [
+        f"- [{kind}]({file}): {_line(covers)}"
+        for kind, covers, file in sorted(
+            dict.fromkeys(entry.evidence), key=lambda test: KINDS.index(test[0])
+        )
+    ]
+    heading = f"### {claim.number}: {claim.verdict.value}"
+    return "\n\n".join(
+        filter(None, [heading, _line(claim.finding), _line(argued), "\n".join(tests)])
+    )
+
+
+def _line(text):
+    return re.sub(r"\s+", " ", text).strip()
+
+
+if __name__ == "__main__":
+    found = list(papers())
+    README.write_text(render(found), encoding="utf-8", newline="\n")
+    sys.exit("\n".join(gap for paper in found for gap in gaps(paper)) or None)

@@ -1,0 +1,19 @@
+"""Searches that must succeed: for a case that breaks a weakened claim, or that nears a bound."""
+
+from hypothesis import Phase, find, settings
+
+
+def occurs(strategy, condition):
+    """True if some drawn value meets the condition. Otherwise Hypothesis raises `NoSuchExample`."""
+    # A search stops at its first find, so the allowance costs time only if the test is to fail.
+    unshrunk = settings(max_examples=5000, phases=[Phase.generate])
+    return bool(condition(find(strategy, condition, settings=unshrunk)))
+
+
+def fails(statement, *arguments):
+    """Whether a function that asserts a statement fails on these arguments."""
+    try:
+        statement(*arguments)
+    except AssertionError:
+        return True
+    return False

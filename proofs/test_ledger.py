@@ -1,0 +1,57 @@
+"""The ledger is current, and each verdict has the tests that it calls for."""
+
+from dataclasses import replace
+
+import pytest
+
+from proofs import ledger
+from proofs.claims import Claim, Verdict
+
+CLAIM = Claim("Lemma 1", "2", Verdict.HOLDS, "|x| is not negative.", argued="It is a norm.")
+
+
+def test_the_ledger_is_current():
+    is_current = ledger.README.read_text(encoding="utf-8") == ledger.render(ledger.papers())
+    assert is_current, "run `python -m proofs.ledger`"
+
+
+def test_every_verdict_has_its_evidence():
+    assert [gap for paper in ledger.papers() for gap in ledger.gaps(paper)] == []
+
+
+def paper_of(claim, *kinds, **others):
+    def test():
+        pass
+
+    for kind in kinds:
+        getattr(claim, kind)("x < 9")(test)
+    tests = {"test_it": test} if kinds else {}
+    return ledger.read_paper("A paper.", {"test_it.py": {"CLAIM": claim, **tests, **others}})
+
+
+@pytest.mark.parametrize(
+    ("verdict", "kinds", "gap"),
+    [
+        (Verdict.HOLDS, [], "marked property or"),
+        (Verdict.HOLDS, ["property", "reach"], "marked teeth"),
+        (Verdict.REPAIRED, ["sympy", "teeth"], "marked counterexample"),
+        (Verdict.FALSE, ["counterexample"], "marked property or"),
+        (Verdict.NOT_TESTED, ["sat"], "no verdict"),
+    ],
+)
+def test_missing_evidence_is_noticed(verdict, kinds, gap):
+    assert gap in next(ledger.gaps(paper_of(replace(CLAIM, verdict=verdict), *kinds)))
+
+
+def test_a_stray_test_and_a_repeated_number_are_noticed():
+    paper = paper_of(CLAIM, "sat", "teeth", test_stray=lambda: None, TWIN=replace(CLAIM, argued=""))
+    stray, repeated, *_ = ledger.gaps(paper)
+    assert "test_stray is marked with no claim" in stray
+    assert "shares its number" in repeated
+
+
+def test_an_entry_shows_its_markers():
+    page = ledger.render([paper_of(CLAIM, "exhaustive", "teeth")])
+    assert "| [Lemma 1](test_it.py) | &#124;x&#124; is not negative. | holds |" in page
+    assert "- [exhaustive](test_it.py): x < 9" in page
+    assert "*Model-derived, and not reviewed:* It is a norm." in page
