@@ -13,6 +13,7 @@ class Verdict(Enum):
     FINITE_CORE = "finite core holds"
     STEP_FAILS = "a proof step fails"
     FALSE = "false as stated"
+    AT_ODDS = "at odds with the figures"
     NOT_TESTED = "not tested"
 
 

@@ -22,6 +22,7 @@ NEEDS = {
     Verdict.FINITE_CORE: [SUPPORT, ("teeth",)],
     Verdict.STEP_FAILS: [("counterexample",), SUPPORT],
     Verdict.FALSE: [("counterexample",), SUPPORT],
+    Verdict.AT_ODDS: [SUPPORT, ("teeth",)],
     Verdict.NOT_TESTED: [],
 }
 

@@ -17,3 +17,8 @@ def fails(statement, *arguments):
     except AssertionError:
         return True
     return False
+
+
+def by_profile(*, quick, thorough):
+    """Choose the range of an enumeration, as the profile chooses the number of examples."""
+    return thorough if settings.default is settings.get_profile("thorough") else quick

@@ -1,0 +1,138 @@
+"""The quantities of Appendix A.1, from their definitions, and the circuits to try them on.
+
+A vtree node is the set U_v of its variables, and a cut is the set A.
+"""
+
+import math
+from functools import cache, cached_property
+from itertools import combinations, product
+
+import numpy as np
+from hypothesis import strategies as st
+
+from circuitcheck import compile, separation_rank
+from circuitcheck.strategies import circuits
+from proofs.expressivity_boundary.tables import node_tables, rank, rational, unfolded
+
+DRAWN = "every cut of smooth, structured, normalised circuits over 2 to 5 variables, with signs"
+SMALLEST = "every cut of the 255 non-zero Boolean functions of 3 bits, compiled"
+_DOMAINS = [(2, 2), (3, 3), (2, 2, 2), (3, 2, 3), (2, 2, 2, 2), (2, 3, 3, 2), (2, 2, 2, 2, 2)]
+
+
+def structured_circuits(variables=None, **changed):
+    """The paper's class, with signs allowed too. Normalised, so that no node is zero."""
+    options = {"structured": True, "smooth": True, "normalised": True, "signed": True} | changed
+    if variables is not None:
+        return circuits(variables, **options)
+    return st.one_of([circuits(sizes, **options) for sizes in _DOMAINS])
+
+
+@cache
+def smallest_cases():
+    """Three variables have one vtree, up to their names."""
+    functions = (np.reshape(bits, (2, 2, 2)) for bits in product([0, 1], repeat=8) if any(bits))
+    return [Spaces(compile(f.tolist(), vtree=[["X1", "X2"], "X3"])) for f in functions]
+
+
+def children_in(vtree):
+    """Each node of the vtree, children first, with its two children, or with none at a leaf."""
+    children, stack = {}, []
+    for name in vtree.postorder:
+        below = (stack.pop(-2), stack.pop()) if name is None else ()
+        stack.append(frozenset.union(*below) if below else frozenset([name]))
+        children[stack[-1]] = below
+    return children
+
+
+def ranks_at_nodes(circuit, vtree):
+    """The ranks across the nodes of any vtree. A circuit on it needs the largest as its width."""
+    *nodes, _ = children_in(vtree)
+    return {result.rank for result in separation_rank(circuit, cuts=nodes)}
+
+
+def proper_cuts(names):
+    return [frozenset(a) for size in range(1, len(names)) for a in combinations(names, size)]
+
+
+def is_mixed(v, a):
+    return bool(v & a and v - a)
+
+
+class Spaces:
+    """The spaces H_v of a structured circuit. With `constants`, each also holds the function 1."""
+
+    def __init__(self, circuit, constants=False):
+        self.circuit, self.children = circuit, children_in(circuit.vtree)
+        self.root = frozenset(circuit.variables)
+        self.cuts = proper_cuts(circuit.variables.names)
+        self._tables = node_tables(circuit)
+        self.y = self._over(self.root, self._tables[circuit.root])
+        # What spans each H_v: the functions that v's subtree hands to the rest of the circuit.
+        self.exports = {
+            v: [self._over(v, f) for f in [*self._exported(v), *[1] * constants]]
+            for v in self.children
+        }
+        self._ranks = {}
+
+    def d(self, v):
+        """The local state dimension, dim H_v."""
+        return self.inductive_rank(v, v)
+
+    def inductive_rank(self, v, a):
+        """R_A(v): the dimension that all of H_v spans as functions of A, with B held fixed."""
+        if (key := (v, v & a)) not in self._ranks:
+            columns = [unfolded(f, self._axes(v & a)) for f in self.exports[v]]
+            self._ranks[key] = rank(np.hstack(columns)) if columns else 0
+        return self._ranks[key]
+
+    def frontier(self, a):
+        """C_A: the nodes inside A whose parents are mixed."""
+        mixed = [v for v in self.children if is_mixed(v, a)]
+        return [child for v in mixed for child in self.children[v] if child <= a]
+
+    def frontier_product(self, a):
+        """U_A."""
+        return math.prod(map(self.d, self.frontier(a)))
+
+    def frontier_bound(self, a):
+        return min(self.frontier_product(a), self.frontier_product(self.root - a))
+
+    @cached_property
+    def sep(self):
+        """The separation rank at each cut, from the bare table, which no bound affects."""
+        return {a: rank(unfolded(self.y, self._axes(a))) for a in self.cuts}
+
+    def transfer_rank(self, v):
+        """r_v: write y as the sum of phi_i alpha_i over a basis phi of H_v, and rank the alphas."""
+        phi = []
+        for f in self.exports[v]:
+            if rank(np.array([*phi, f.ravel()])) > len(phi):
+                phi.append(f.ravel())
+        basis, y = rational(np.array(phi)), rational(unfolded(self.y, self._axes(v)))
+        alpha = (basis * basis.transpose()).solve(basis * y)
+        assert basis.transpose() * alpha == y, "y has no expansion over H_v"
+        return alpha.rank()
+
+    def _exported(self, v):
+        """As docs/bounds.md defines it, except that the root exports all its channels."""
+        scopes, root = self._scopes, self.circuit.root
+        if v == self.root:
+            return [f for node, f in self._tables.items() if scopes[node] == v or node == root]
+        items = {(root,): None} if frozenset() < scopes[root] <= v else {}
+        for node, scope in scopes.items():
+            if not scope <= v:
+                inside = [child for child in node.children if frozenset() < scopes[child] <= v]
+                groups = [tuple(inside)] if node.type == "product" else zip(inside)
+                items |= dict.fromkeys(filter(None, groups))
+        return [math.prod(self._tables[node] for node in item) for item in items]
+
+    @cached_property
+    def _scopes(self):
+        return {node: node.scope for node in self._tables}
+
+    def _axes(self, names):
+        return sorted(map(self.circuit.variables.index, names))
+
+    def _over(self, v, f):
+        shape = [size if name in v else 1 for name, size in self.circuit.variables.items()]
+        return np.broadcast_to(np.asarray(f, object), shape)

@@ -1,0 +1,50 @@
+"""The function at every node of a small circuit, by brute force, and exact linear algebra on it."""
+
+import math
+from fractions import Fraction
+
+import numpy as np
+from flint import fmpq, fmpq_mat
+
+
+def node_tables(circuit, keeps=lambda parent, child: True):
+    """For each node, an array with an axis for each variable, of length 1 outside its scope.
+
+    An edge that `keeps` rejects carries 0.
+    """
+    variables, tables = circuit.variables, {}
+    for node in circuit.nodes:
+        below = [tables[child] * int(keeps(node, child)) for child in node.children]
+        one = np.full([1] * len(variables), Fraction(1))
+        if node.type == "product":
+            tables[node] = math.prod(below, start=one)
+        elif node.type == "sum":
+            tables[node] = sum((t * w for t, w in zip(below, node.weights, strict=True)), 0 * one)
+        else:
+            shape = [size if name == node.variable else 1 for name, size in variables.items()]
+            tables[node] = np.reshape(leaf_values(node, variables), shape)
+    return tables
+
+
+def leaf_values(leaf, variables):
+    values = range(variables[leaf.variable])
+    return np.array(leaf.weights or [Fraction(value == leaf.value) for value in values])
+
+
+def table(circuit):
+    return np.broadcast_to(node_tables(circuit)[circuit.root], circuit.variables.sizes)
+
+
+def unfolded(array, axes):
+    """A matrix with a row for each assignment to these axes."""
+    rows = math.prod(array.shape[axis] for axis in axes)
+    return np.moveaxis(array, axes, range(len(axes))).reshape(rows, -1)
+
+
+def rational(matrix):
+    entries = [fmpq(*entry.as_integer_ratio()) for entry in matrix.flat]
+    return fmpq_mat(*matrix.shape, entries)
+
+
+def rank(matrix):
+    return rational(matrix).rank()

@@ -1,0 +1,131 @@
+"""Appendix B.2 and Tables 1 to 3: the least loss that any model can have on the copy tasks.
+
+The paper does not give V. It is taken to be 512, which Table 1's own figure implies to within 1.
+"""
+
+import math
+from collections import Counter
+
+import pytest
+import sympy
+from hypothesis import given
+
+from circuitcheck import entropy, families, transform
+from circuitcheck.strategies import circuits
+from proofs.claims import Claim, Verdict
+from proofs.expressivity_boundary.tables import table
+
+LOSS_MASK = Claim(
+    "Appendix B.2, loss mask",
+    "B.2",
+    Verdict.AT_ODDS,
+    "On the induction task, only the second half of each sequence is scored.",
+    finding="The first half determines the second, so under that mask the least loss is 0. "
+    "Table 1 gives the Transformer 3.018 on both tasks, which is within 0.001 of (15/31) ln V for "
+    "V = 511 and 512 alone: the least loss when all 31 shifted targets are scored.",
+    argued="Table 1 was most likely computed without the mask. Its comparisons stand either way.",
+)
+FLOORS = Claim(
+    "Entropy floors",
+    "values",
+    Verdict.HOLDS,
+    "At N = 32 and V = 512, the least expected loss in nats a token is 3.119 for either copy task "
+    "and 3.141 for their mixture; without the first token, 3.019 and 3.041.",
+    finding="These figures are ours, as a yardstick for Tables 1 to 3, whose synthetic losses are "
+    "none of them below the floors by more than 0.001. The best mixture in Table 3, at 5.431, is "
+    "far above the 3.173 that an even mixture of Table 1's two matched circuits is sure to reach.",
+)
+N, V = 32, 512
+SMALL = [(4, 2), (4, 3), (8, 2)]
+
+
+def exact_entropy(circuit, prefix=None):
+    """Of the first tokens, by brute force, as a combination of logarithms of primes."""
+    chances = table(circuit)
+    if prefix is not None:
+        chances = chances.sum(axis=tuple(range(prefix, chances.ndim)))
+    repeats = Counter(map(sympy.Rational, filter(None, chances.flat)))
+    return in_primes(sum(-count * p * sympy.log(p) for p, count in repeats.items()))
+
+
+def in_primes(expression):
+    return sympy.expand(sympy.expand_log(expression, factor=True))
+
+
+def entropy_formula(task, length, symbols):
+    """A mixture's sequence reveals its task, unless it is one of the V^(N/4) that fit both."""
+    both = sympy.Rational(1, symbols ** (length // 4))
+    choice = (1 - both) * sympy.log(2) if task == "mixed" else 0
+    return length // 2 * sympy.log(symbols) + choice
+
+
+def floor(task, skipped=0):
+    """Per scored token. Each of the first `skipped` tokens must be uniform given those before."""
+    return float(entropy_formula(task, N, V) - skipped * sympy.log(V)) / (N - skipped)
+
+
+@FLOORS.sympy("the entropies' formula, against brute force at (N, V) = (4, 2), (4, 3) and (8, 2)")
+@pytest.mark.parametrize("task", ["local", "induction", "mixed"])
+@pytest.mark.parametrize(("length", "symbols"), SMALL)
+def test_the_formula_for_the_entropy(task, length, symbols):
+    data = families.copy(length, symbols, task=task)
+    assert exact_entropy(data) == in_primes(entropy_formula(task, length, symbols))
+    assert exact_entropy(data, prefix=1) == sympy.log(symbols)
+
+
+@FLOORS.teeth("a whole ln 2 for the choice of task, which ignores the sequences that fit both")
+def test_the_tasks_overlap():
+    assert exact_entropy(families.copy(4, task="mixed")) < 3 * sympy.log(2)
+
+
+@FLOORS.instances("the four figures and the tables' losses, in floating point")
+def test_the_floors_at_the_papers_size():
+    for task in ("local", "induction"):
+        assert entropy(families.copy(N, V, task=task)).entropy / N == pytest.approx(floor(task))
+    floors = [floor(task, skipped) for skipped in (0, 1) for task in ("local", "mixed")]
+    assert [round(x, 3) for x in floors] == [3.119, 3.141, 3.019, 3.041]
+    assert min(3.018, 3.144, 3.158) > floor("local", 1) - 0.001  # Table 1
+    assert min(3.077, 3.154, 3.312, 5.431, 6.117, 6.219) > floor("mixed", 1)  # Tables 2 and 3
+
+
+MODELS = circuits(2, smooth=True, structured=True, normalised=True)
+
+
+@FLOORS.property("an even mixture costs at most ln 2 a sequence more than either part, on 2 bits")
+@given(MODELS, MODELS)
+def test_mixing_two_specialists_costs_one_bit_at_most(one, other):
+    mixed = table(transform.mix([one, other]))
+    assert (2 * mixed >= table(one)).all() and (2 * mixed >= table(other)).all()
+
+
+@FLOORS.instances("that bound, on Table 1's matched losses")
+def test_what_mixing_table_1s_circuits_would_give():
+    assert round((3.158 + 3.144) / 2 + math.log(2) / N, 3) == 3.173
+
+
+def loss_on_the_second_half(data):
+    return exact_entropy(data) - exact_entropy(data, prefix=len(data.variables) // 2)
+
+
+@LOSS_MASK.sympy("the masked floor is exactly 0, at (N, V) = (4, 2), (4, 3) and (8, 2)")
+@pytest.mark.parametrize(("length", "symbols"), SMALL)
+def test_nothing_is_left_to_predict_under_the_mask(length, symbols):
+    assert loss_on_the_second_half(families.copy(length, symbols, task="induction")) == 0
+
+
+@LOSS_MASK.teeth("the same mask on the local task leaves a positive floor")
+def test_the_mask_does_not_zero_every_task():
+    assert loss_on_the_second_half(families.copy(4, task="local")) == sympy.log(2)
+
+
+@LOSS_MASK.instances("N = 32, V = 512, in floating point; and every V up to 60,000")
+def test_table_1_reports_the_floor_without_the_mask():
+    data = families.copy(N, V, task="induction")
+    whole, first_half, first = (
+        entropy(transform.marginalise(data, data.variables.names[kept:])).entropy
+        for kept in (N, N // 2, 1)
+    )
+    assert whole - first_half == pytest.approx(0, abs=1e-9)
+    assert (whole - first) / (N - 1) == pytest.approx(3.018, abs=0.001)
+    fits = [v for v in range(2, 60_001) if abs(15 / 31 * math.log(v) - 3.018) < 0.001]
+    assert fits == [511, 512]
