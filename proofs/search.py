@@ -1,5 +1,7 @@
 """Searches that must succeed: for a case that breaks a weakened claim, or that nears a bound."""
 
+import os
+
 from hypothesis import Phase, find, settings
 
 
@@ -21,4 +23,4 @@ def fails(statement, *arguments):
 
 def by_profile(*, quick, thorough):
     """Choose the range of an enumeration, as the profile chooses the number of examples."""
-    return thorough if settings.default is settings.get_profile("thorough") else quick
+    return thorough if os.environ.get("HYPOTHESIS_PROFILE") == "thorough" else quick
