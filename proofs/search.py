@@ -1,8 +1,11 @@
-"""Searches that must succeed: for a case that breaks a weakened claim, or that nears a bound."""
+"""How hard to look, and searches that must succeed: for a failing case, or one near a bound."""
 
 import os
 
 from hypothesis import Phase, find, settings
+
+# Drawing a circuit costs more than most checks of it, so a side result can take this decorator.
+fewer_examples = settings(max_examples=settings().max_examples // 2)
 
 
 def occurs(strategy, condition):

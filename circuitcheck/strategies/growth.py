@@ -206,7 +206,7 @@ class Grower:
 
 @st.composite
 def _calls(draw: st.DrawFn, waiting: list[Callable[[], Any]]) -> Any:
-    draw(_indices(1))  # Hypothesis warns of a composite that never calls its own `draw`
+    _ = draw  # the steps use the outer one, but Hypothesis warns if this goes unmentioned
     return waiting.pop()()
 
 

@@ -4,7 +4,7 @@ A vtree node is the set U_v of its variables, and a cut is the set A.
 """
 
 import math
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
 from itertools import combinations, product
 
 import numpy as np
@@ -124,7 +124,7 @@ class Spaces:
                 inside = [child for child in node.children if frozenset() < scopes[child] <= v]
                 groups = [tuple(inside)] if node.type == "product" else zip(inside)
                 items |= dict.fromkeys(filter(None, groups))
-        return [math.prod(self._tables[node] for node in item) for item in items]
+        return [reduce(np.multiply, map(self._tables.get, item)) for item in items]
 
     @cached_property
     def _scopes(self):

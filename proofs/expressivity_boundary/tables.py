@@ -2,6 +2,7 @@
 
 import math
 from fractions import Fraction
+from functools import reduce
 
 import numpy as np
 from flint import fmpq, fmpq_mat
@@ -13,13 +14,13 @@ def node_tables(circuit, keeps=lambda parent, child: True):
     An edge that `keeps` rejects carries 0.
     """
     variables, tables = circuit.variables, {}
+    zero, one = (np.full([1] * len(variables), Fraction(x)) for x in (0, 1))
     for node in circuit.nodes:
-        below = [tables[child] * int(keeps(node, child)) for child in node.children]
-        one = np.full([1] * len(variables), Fraction(1))
+        below = [tables[child] if keeps(node, child) else zero for child in node.children]
         if node.type == "product":
-            tables[node] = math.prod(below, start=one)
+            tables[node] = reduce(np.multiply, below or [one])
         elif node.type == "sum":
-            tables[node] = sum((t * w for t, w in zip(below, node.weights, strict=True)), 0 * one)
+            tables[node] = reduce(np.add, [*map(np.multiply, below, node.weights)] or [zero])
         else:
             shape = [size if name == node.variable else 1 for name, size in variables.items()]
             tables[node] = np.reshape(leaf_values(node, variables), shape)

@@ -8,7 +8,7 @@ from hypothesis import given, strategies as st
 from circuitcheck import CircuitBuilder, families, separation_rank
 from circuitcheck.strategies import cuts
 from proofs.claims import Claim, Verdict
-from proofs.search import by_profile
+from proofs.search import by_profile, fewer_examples
 
 SAUERHOFF = Claim(
     "Ranks of Sauerhoff's function",
@@ -73,6 +73,7 @@ def test_one_row_is_too_few():
 
 # Weights have nine random digits, so a seed whose model is not generic is not to be expected.
 @HMM.property("up to 5 states, 3 symbols and length 9")
+@fewer_examples
 @given(st.integers(1, 5), st.integers(2, 3), st.integers(2, 9), st.integers(0, 10**6), st.data())
 def test_a_prefix_of_an_hmm(states, symbols, length, seed, data):
     k = data.draw(st.integers(1, length - 1))
@@ -100,6 +101,7 @@ def split_pairs(task, length, a):
 
 
 @COPY.property("any cut, for up to 10 tokens and 4 symbols")
+@fewer_examples
 @given(st.sampled_from(["local", "induction"]), st.integers(1, 5), st.integers(1, 4), st.data())
 def test_a_copy_task(task, half, symbols, data):
     a = data.draw(cuts(2 * half))

@@ -11,7 +11,7 @@ from proofs.expressivity_boundary.spaces import (
     smallest_cases,
     structured_circuits,
 )
-from proofs.search import fails, occurs
+from proofs.search import fails, fewer_examples, occurs
 
 LEMMA = Claim(
     "Lemma A.1",
@@ -59,6 +59,7 @@ def test_it_needs_smoothness():
 
 
 @LEMMA.property("the same without smoothness or normalisation, with the constants in each H_v")
+@fewer_examples
 @given(structured_circuits(smooth=False, normalised=False))
 def test_the_constants_stand_in_for_smoothness(circuit):
     lemma_a1(Spaces(circuit, constants=True))

@@ -12,7 +12,7 @@ from circuitcheck.strategies import circuits
 from proofs.claims import Claim, Verdict
 from proofs.expressivity_boundary.spaces import Spaces
 from proofs.expressivity_boundary.tables import table
-from proofs.search import occurs
+from proofs.search import fewer_examples, occurs
 
 MISMATCH = Claim(
     "Floor for a mismatched tree",
@@ -39,6 +39,7 @@ def share_of_the_bound(model, channels=None):
 
 
 @MISMATCH.property("distributions on the standard layout, for the induction task at N = 4, V = 2")
+@fewer_examples
 @given(TREES)
 def test_a_mismatched_tree_cannot_beat_the_floor(model):
     assert share_of_the_bound(model) <= 1

@@ -10,6 +10,7 @@ from circuitcheck import CircuitBuilder, check, families
 from proofs.claims import Claim, Verdict
 from proofs.expressivity_boundary.spaces import ranks_at_nodes
 from proofs.expressivity_boundary.tables import table
+from proofs.search import by_profile
 
 MIXED = Claim(
     "Section 7, on the mixed data",
@@ -19,7 +20,7 @@ MIXED = Claim(
     "and so bears out Theorem 2.",
     finding="There is no separation in the length N. One vtree, which groups tokens 2i, 2i + 1, "
     "N/2 + 2i and N/2 + 2i + 1, carries the mixture exactly, with largest rank V^2 and size linear "
-    "in N. What is true is that the paper's own two layouts need rank V^(N/2) or more, and that "
+    "in N. What is true is that the paper's own two layouts need rank V^(N/2), and that "
     "the grouped one needs V^2 where the two-branch circuit has V channels in each branch.",
 )
 
@@ -54,8 +55,11 @@ def test_one_vtree_carries_the_mixture(length, symbols):
     assert np.array_equal(table(circuit), table(families.copy(length, symbols, task="mixed")))
 
 
-@MIXED.instances("its largest rank is V^2, and its size linear, for N = 8, 16, 32 and V = 2, 3")
-@pytest.mark.parametrize("length", [8, 16, 32])
+@MIXED.instances(
+    "its largest rank is V^2 and its size linear, for V = 2 and 3, and N = 8 and 16; in the "
+    "thorough profile, N = 32 and 64"
+)
+@pytest.mark.parametrize("length", by_profile(quick=[8, 16], thorough=[8, 16, 32, 64]))
 @pytest.mark.parametrize("symbols", [2, 3])
 def test_its_width_does_not_grow_with_the_length(length, symbols):
     circuit, mixture = on_one_vtree(length, symbols), families.copy(length, symbols, task="mixed")

@@ -1,6 +1,6 @@
 """Proposition 2: no polynomial algorithm moves every structured circuit to another vtree."""
 
-from itertools import combinations
+from itertools import permutations
 
 import pytest
 from pysat.formula import IDPool
@@ -53,7 +53,7 @@ def rectangles_cover_equality(n, count):
     clauses = [[name(("holds", r, x)) for r in range(count)] for x in inputs]
     for r in range(count):
         clauses += [[-name(("holds", r, x)), name((side, r, x))] for x in inputs for side in "ST"]
-        clauses += [[-name(("S", r, x)), -name(("T", r, y))] for x, y in combinations(inputs, 2)]
+        clauses += [[-name(("S", r, x)), -name(("T", r, y))] for x, y in permutations(inputs, 2)]
     with Solver("cadical153", clauses) as solver:
         return solver.solve()
 

@@ -15,7 +15,7 @@ from proofs.expressivity_boundary.spaces import (
     smallest_cases,
     structured_circuits,
 )
-from proofs.search import fails
+from proofs.search import fails, fewer_examples
 
 THEOREM = Claim(
     "Theorem 1",
@@ -105,6 +105,7 @@ def test_the_conditional_exceeds_the_frontier_bound(m):
 
 
 @PROOF.property("the numerator and the denominator obey the bound, for circuits over 4 bits")
+@fewer_examples
 @given(structured_circuits(4, signed=False), st.integers(3, 4), st.data())
 def test_each_marginal_of_a_prefix_obeys_the_bound(circuit, t, data):
     names = circuit.variables.names

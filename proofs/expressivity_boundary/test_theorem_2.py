@@ -13,7 +13,7 @@ from circuitcheck.strategies import circuits, vtrees
 from proofs.claims import Claim, Verdict
 from proofs.expressivity_boundary.spaces import children_in, ranks_at_nodes
 from proofs.expressivity_boundary.tables import table
-from proofs.search import by_profile, occurs
+from proofs.search import by_profile, fewer_examples, occurs
 
 THEOREM = Claim(
     "Theorems 2 and A.4",
@@ -38,6 +38,7 @@ def size(circuit):
 
 
 @THEOREM.property("the selector is decomposable and adds 6 edges, for pairs of circuits on 3 bits")
+@fewer_examples
 @given(PARTS, PARTS)
 def test_the_selector_is_small_and_decomposable(a, b):
     f = families.selector(a, b)
@@ -49,6 +50,7 @@ def test_the_selector_is_small_and_decomposable(a, b):
 @THEOREM.property(
     "conditioning a structured circuit on 4 bits adds no edge, and leaves both halves on one vtree"
 )
+@fewer_examples
 @given(circuits(["X1", "X2", "X3", "S"], smooth=True, structured=True))
 def test_a_structured_selector_gives_both_parts_on_one_vtree(f):
     halves = [transform.condition(f, {"S": s}) for s in (0, 1)]
