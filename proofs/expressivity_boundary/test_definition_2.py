@@ -16,7 +16,7 @@ DEFINITION = Claim(
     "The separation rank of f across (A, B) is the least positive number of products "
     "g(x_A) h(x_B) that add up to f.",
     finding="This is the rank of the matrix f[x_A, x_B], except that it gives the zero function 1 "
-    "and not 0. Lemma A.3 needs 0 there, so circuitcheck allows the empty sum.",
+    "and not 0. circuitcheck allows the empty sum, and gives 0.",
 )
 
 

@@ -18,7 +18,7 @@ MASK = Claim(
     "A layout pi takes tree positions to tokens. The shifted-induction one makes each token a "
     "sibling of its copy. At step t, position p is in the future if pi^-1(p) >= t.",
     finding="The test should be pi(p) >= t. The two agree exactly when pi is its own inverse. Both "
-    "of Appendix B.1's layouts are, so its experiments are not affected.",
+    "of Appendix B.1's layouts are, so Table 1 is not affected.",
 )
 
 

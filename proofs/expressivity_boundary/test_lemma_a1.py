@@ -19,8 +19,8 @@ LEMMA = Claim(
     Verdict.HOLDS,
     "R_A(v) is at most d_v at a vtree node inside A, is 1 at one inside B, and is at most the "
     "product of its children's at a mixed one.",
-    finding="It rests on smoothness, which Section 5 assumes in passing. Circuits that are not "
-    "smooth, such as SDDs, obey it once every H_v is made to hold the constants.",
+    finding="It rests on smoothness, which Section 5 assumes, and on no node being zero. Other "
+    "structured circuits, such as SDDs, obey it once every H_v is made to hold the constants.",
 )
 
 

@@ -1,6 +1,6 @@
 """Appendix B.2 and Tables 1 to 3: the least loss that any model can have on the copy tasks.
 
-The paper does not give V. It is taken to be 512, which Table 1's own figure implies to within 1.
+The paper does not give V. It is taken to be 512, which fits the Transformer's loss in Table 1.
 """
 
 import math
@@ -25,7 +25,7 @@ LOSS_MASK = Claim(
     finding="The first half determines the second, so under that mask the least loss is 0. "
     "Table 1 gives the Transformer 3.018 on both tasks, which is within 0.001 of (15/31) ln V for "
     "V = 511 and 512 alone: the least loss when all 31 shifted targets are scored.",
-    argued="Table 1 was most likely computed without the mask. Its comparisons stand either way.",
+    argued="Table 1 was most likely computed without the mask.",
 )
 FLOORS = Claim(
     "Entropy floors",
@@ -33,8 +33,8 @@ FLOORS = Claim(
     Verdict.HOLDS,
     "At N = 32 and V = 512, the least expected loss in nats a token is 3.119 for either copy task "
     "and 3.141 for their mixture; without the first token, 3.019 and 3.041.",
-    finding="These figures are ours, as a yardstick for Tables 1 to 3, whose synthetic losses are "
-    "none of them below the floors by more than 0.001. The best mixture in Table 3, at 5.431, is "
+    finding="The paper does not give V; Table 1 suggests 512. No synthetic loss in Tables 1 to 3 "
+    "is more than 0.001 below the lower floors. The best mixture in Table 3, at 5.431, is "
     "far above the 3.173 that an even mixture of Table 1's two matched circuits is sure to reach.",
 )
 N, V = 32, 512
@@ -56,7 +56,7 @@ def in_primes(expression):
 
 def entropy_formula(task, length, symbols):
     """A mixture's sequence reveals its task, unless it is one of the V^(N/4) that fit both."""
-    both = sympy.Rational(1, symbols ** (length // 4))
+    both = sympy.Integer(1) / symbols ** (length // 4)
     choice = (1 - both) * sympy.log(2) if task == "mixed" else 0
     return length // 2 * sympy.log(symbols) + choice
 
@@ -66,13 +66,25 @@ def floor(task, skipped=0):
     return float(entropy_formula(task, N, V) - skipped * sympy.log(V)) / (N - skipped)
 
 
-@FLOORS.sympy("the entropies' formula, against brute force at (N, V) = (4, 2), (4, 3) and (8, 2)")
+@FLOORS.instances(
+    "the entropies' formula, against brute force at (N, V) = (4, 2), (4, 3) and (8, 2)"
+)
 @pytest.mark.parametrize("task", ["local", "induction", "mixed"])
 @pytest.mark.parametrize(("length", "symbols"), SMALL)
 def test_the_formula_for_the_entropy(task, length, symbols):
     data = families.copy(length, symbols, task=task)
     assert exact_entropy(data) == in_primes(entropy_formula(task, length, symbols))
     assert exact_entropy(data, prefix=1) == sympy.log(symbols)
+
+
+@FLOORS.sympy("the mixture's entropy, for every V and every N that 4 divides")
+def test_the_formula_for_the_mixture_at_every_size():
+    # Each task has s^2 sequences, and s of them fit the other task too, where s = V^(N/4).
+    s = sympy.Symbol("s", positive=True)
+    counts = {1 / s**2: s, 1 / (2 * s**2): 2 * (s**2 - s)}
+    assert sympy.expand(sum(count * p for p, count in counts.items())) == 1
+    mixed = sum(-count * p * sympy.log(p) for p, count in counts.items())
+    assert in_primes(mixed) == in_primes(entropy_formula("mixed", 4, s))
 
 
 @FLOORS.teeth("a whole ln 2 for the choice of task, which ignores the sequences that fit both")
@@ -109,7 +121,7 @@ def loss_on_the_second_half(data):
     return exact_entropy(data) - exact_entropy(data, prefix=len(data.variables) // 2)
 
 
-@LOSS_MASK.sympy("the masked floor is exactly 0, at (N, V) = (4, 2), (4, 3) and (8, 2)")
+@LOSS_MASK.instances("the masked floor is exactly 0, at (N, V) = (4, 2), (4, 3) and (8, 2)")
 @pytest.mark.parametrize(("length", "symbols"), SMALL)
 def test_nothing_is_left_to_predict_under_the_mask(length, symbols):
     assert loss_on_the_second_half(families.copy(length, symbols, task="induction")) == 0

@@ -18,9 +18,9 @@ MISMATCH = Claim(
     "Floor for a mismatched tree",
     "values",
     Verdict.HOLDS,
-    "A tree of C channels that parts each token from its copy has an expected loss of at least "
-    "ln V - (ln C) / N a token.",
-    finding="This bound is ours. It explains why a mismatched layout fails at any practical width. "
+    "A tree of C channels, one of whose nodes parts every token from its copy, has an expected "
+    "loss of at least ln V - (ln C) / N a token.",
+    finding="It explains why a mismatched layout fails at any practical width. "
     "Table 1's 6.283 and 6.297 are a little above the 6.238 of guessing at V = 512, which one "
     "channel attains.",
     argued="It holds at every size. Given its channel, the model makes the two sides independent, "

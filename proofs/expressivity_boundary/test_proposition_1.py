@@ -31,8 +31,8 @@ DEGENERACY = Claim(
     Verdict.FALSE,
     "Any degeneracy in a circuit's local computations strictly lowers the rank.",
     finding="A node can be degenerate while the rank is U_A and the largest that the table allows. "
-    "What lowers the rank is exactly one of the conditions of Proposition 1, which the sentence "
-    "cites.",
+    "The rank is below U_A just when a condition of Proposition 1 holds, which is the result that "
+    "the sentence cites.",
 )
 X1, X2, X3 = (frozenset([name]) for name in ("X1", "X2", "X3"))
 

@@ -1,8 +1,12 @@
 """Theorem 1: some cut that is aligned with the vtree has log rank O(T log d)."""
 
+import math
+from itertools import combinations
+
 import pytest
 import sympy
 from hypothesis import given, strategies as st
+from sympy.polys.matrices import DomainMatrix
 
 from circuitcheck import CircuitBuilder, Vtree, families, separation_rank, transform
 from circuitcheck.strategies import cuts
@@ -93,7 +97,7 @@ def two_coins(m):
 
 @PROOF.counterexample(
     "a mixture of two products on 2m + 1 bits has bound 2, and a conditional of rank 2^m; "
-    "m = 2 to 5"
+    "m = 2 to 5, of which 2 gives the smallest table of bits that can exceed 2"
 )
 @pytest.mark.parametrize("m", [2, 3, 4, 5])
 def test_the_conditional_exceeds_the_frontier_bound(m):
@@ -102,6 +106,18 @@ def test_the_conditional_exceeds_the_frontier_bound(m):
     conditional = separation_rank(circuit, a, conditional=(f"X{2 * m + 1}", 1))
     assert joint.rank == joint.frontier_bound == 2
     assert conditional.rank == 2**m
+
+
+@PROOF.sympy("for any two products, a 3 by 3 minor of the conditional is 0 only by coincidence")
+def test_the_minors_of_the_conditional_factorise():
+    # Given A and B, the second product is a b times as likely as the first. They predict q and p,
+    # so the conditional is (p + q a b) / (1 + a b). Each row is cleared of its denominators.
+    ring, p, q, *odds = sympy.ring("p q a0 a1 a2 b0 b1 b2", sympy.ZZ)
+    a, b = odds[:3], odds[3:]
+    rows = [[(p + q * x * y) * math.prod(1 + x * z for z in b if z != y) for y in b] for x in a]
+    differences = math.prod(x - y for side in (a, b) for x, y in combinations(side, 2))
+    minor = DomainMatrix(rows, (3, 3), ring.to_domain()).det()
+    assert minor == -differences * (q - p) ** 2 * (p + q * math.prod(odds))
 
 
 @PROOF.property("the numerator and the denominator obey the bound, for circuits over 4 bits")

@@ -22,8 +22,9 @@ THEOREM = Claim(
     "Let A and B have small structured circuits, but on no common vtree. The function that selects "
     "between them by a bit then has a small decomposable circuit, and no small structured one.",
     finding="Both halves of the implication hold. Theorem 2 also needs such a pair to exist, and "
-    "the paper gives none. Sauerhoff's row test R and column test C on n by n bits are one, in the "
-    "range covered: on any one vtree, R or C has rank 2^ceil(n / sqrt 3) or more at some node.",
+    "the paper gives none. Sauerhoff's row test R and column test C on n by n bits fill the "
+    "gap if, on any one vtree, R or C has rank 2^ceil(n / sqrt 3) or more at some node. That is so "
+    "for n = 3 and 4.",
     argued="That bound holds for every n from 3. Each vtree has a node with between a third and "
     "two thirds of the cells. Its cut splits r rows and c columns. Either one of r and c is n, or "
     "one side lies wholly in those rows and columns, so that r c >= n^2 / 3. Splitting r rows "
@@ -102,7 +103,10 @@ def balanced_cuts(n):
     return [np.flatnonzero(pattern) + 1 for pattern in sorted(patterns)]
 
 
-@THEOREM.exhaustive("premise 3: every such cut, for n = 3, and in the thorough profile n = 4")
+@THEOREM.exhaustive(
+    "premise 3: every cut with a third to two thirds of the cells, for n = 3, and in the "
+    "thorough profile n = 4"
+)
 @THEOREM.teeth("R alone, in place of the larger of the two, falls below the bound")
 @pytest.mark.parametrize("n", by_profile(quick=[3], thorough=[3, 4]))
 def test_every_balanced_cut_is_costly_for_one_of_them(n):
