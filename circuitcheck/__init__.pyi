@@ -7,6 +7,31 @@ from .api import (
     save as save,
     verify as verify,
 )
+from .approximation.divergences.findings import DistanceResult as DistanceResult
+from .approximation.divergences.routes import distance as distance
+from .approximation.equality import EqualResult as EqualResult, equal as equal
+from .approximation.pruning.bounds import (
+    EdgeBound as EdgeBound,
+    EdgeBoundsResult as EdgeBoundsResult,
+    edge_bounds as edge_bounds,
+)
+from .approximation.pruning.removal import PruneResult as PruneResult, prune as prune
+from .approximation.pruning.weak import WeakErrorResult as WeakErrorResult, weak_error as weak_error
+from .approximation.rectangle_checks import (
+    RectangleCheck as RectangleCheck,
+    check_rectangles as check_rectangles,
+)
+from .approximation.rectangle_covers import (
+    Rectangle as Rectangle,
+    RectanglesResult as RectanglesResult,
+    rectangles as rectangles,
+)
+from .approximation.spectra.combining import SpectrumResult as SpectrumResult, spectrum as spectrum
+from .approximation.worst_queries import (
+    QueryErrorsResult as QueryErrorsResult,
+    WorstQuery as WorstQuery,
+    query_errors as query_errors,
+)
 from .certificates import Verification as Verification
 from .errors import (
     BudgetError as BudgetError,

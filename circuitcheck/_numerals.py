@@ -3,8 +3,9 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
-from decimal import Decimal
+from decimal import MAX_EMAX, MIN_EMIN, ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
+from typing import Self
 
 
 def parse_integer(digits: str) -> int:
@@ -48,6 +49,24 @@ def format_error(bound: Fraction) -> str:
     ('2.5e-400', '0')
     """
     return f"{(Decimal(bound.numerator) / bound.denominator).normalize():e}" if bound else "0"
+
+
+class Rounded(Fraction):
+    """A bound that was rounded outwards to some decimal digits, and is written with them.
+
+    >>> print(Rounded.of(Fraction(2, 3), 3, up=False), Rounded.of(Fraction(1, 3**99), 2, up=True))
+    0.666 5.9e-48
+    """
+
+    @classmethod
+    def of(cls, number: Fraction, digits: int, *, up: bool) -> Self:
+        context = Context(digits, ROUND_CEILING if up else ROUND_FLOOR, MIN_EMIN, MAX_EMAX)
+        return cls(context.divide(number.numerator, number.denominator))
+
+    def __str__(self) -> str:
+        context = Context(100, Emin=MIN_EMIN, Emax=MAX_EMAX)
+        number = context.normalize(context.divide(self.numerator, self.denominator))
+        return f"{number:f}" if -7 < number.adjusted() < 21 else f"{number:e}"
 
 
 def product_of(factors: Iterable[int]) -> int:

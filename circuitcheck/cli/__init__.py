@@ -15,7 +15,11 @@ from circuitcheck.cli.options import Commands
 from circuitcheck.cli.output import Exit
 
 # Each lives in the module of its name, as `command`, and is imported only when it is called.
-_COMMANDS = ("sep-rank", "check", "query", "verify", "compile", "transform", "build", "convert")
+_COMMANDS = (
+    *("sep-rank", "check", "query", "verify", "compile", "transform", "build", "convert"),
+    *("equal", "distance", "query-errors", "prune", "edge-bounds", "weak-error"),
+    *("spectrum", "rectangles"),
+)
 
 
 class _Program(Commands):

@@ -16,6 +16,7 @@ from circuitcheck.cli.progress import Display
 from circuitcheck.errors import did_you_mean, quoted
 from circuitcheck.formats import READABLE
 from circuitcheck.formats.files import naming
+from circuitcheck.ir.evidence import pairs_in
 
 Command = Callable[..., None]
 
@@ -59,11 +60,32 @@ certificate = click.option(
 
 seed = click.option("--seed", type=click.IntRange(min=0), metavar="N", help="Repeat a run.")
 
+other_file = click.argument("other", type=click.Path(readable=False))
+
 quiet = click.option("-q", "--quiet", is_flag=True, help="Show no progress.")
 
 threads = click.option(
     "--threads", type=click.IntRange(min=1), metavar="N", help="Use N threads, not one a core."
 )
+
+
+def sampling(command: Command) -> Command:
+    """The options of an answer that may have to be estimated."""
+    samples = click.option(
+        "--samples",
+        type=click.IntRange(min=2),
+        metavar="N",
+        help="The number of draws for an estimate. By default, larger circuits get fewer.",
+    )
+    confidence = click.option(
+        "--confidence",
+        type=click.FloatRange(0, 1, min_open=True, max_open=True),
+        default=0.99,
+        show_default=True,
+        metavar="C",
+        help="The least chance that an estimate's interval holds the answer.",
+    )
+    return decorated(command, samples, confidence, seed)
 
 
 def evidence(
@@ -139,6 +161,23 @@ class CircuitFile:
             circuit = self.load(display)
             with naming(self.path):
                 yield circuit, display
+
+    @contextmanager
+    def open_with(self, *others: str) -> Iterator[tuple[list[Circuit], Display]]:
+        """Like `open`, for several files. A parameter may belong to only some of them."""
+        paths, settings = [self.path, *others], self.settings | {"parameters": None}
+        with Display(self.quiet) as display:
+            circuits = [CircuitFile(path, settings, self.quiet).load(display) for path in paths]
+            with naming(" and ".join(paths)):
+                values = dict(pairs_in(self.settings["parameters"] or {}, "p=1/3"))
+                known = {name for circuit in circuits for name in circuit.parameters}
+                for place, circuit in enumerate(circuits if values else ()):
+                    # One that none of them has is left in, to be refused.
+                    own = {
+                        n: v for n, v in values.items() if n not in known - {*circuit.parameters}
+                    }
+                    circuits[place] = circuitcheck.transform.substitute(circuit, own)
+                yield circuits, display
 
 
 def circuit_file(command: Command) -> Command:

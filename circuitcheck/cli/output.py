@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import shutil
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
 
 import click
@@ -30,10 +30,10 @@ def print_report(headline: str, lines: Iterable[tuple[str, str]]) -> None:
     """A headline, then each text wrapped beside its label."""
     click.secho(headline, bold=True)
     lines = list(lines)
-    indent = max((len(label) for label, _ in lines), default=0) + 4
+    indent = max((len(name) for name, _ in lines), default=0) + 4
     width = max(indent + 30, min(shutil.get_terminal_size((100, 24)).columns, 100))
-    for label, text in lines:
-        first, rest = f"  {label}".ljust(indent), " " * indent
+    for name, text in lines:
+        first, rest = f"  {name}".ljust(indent), " " * indent
         wrapper = textwrap.TextWrapper(
             width, first, rest, break_long_words=False, break_on_hyphens=False
         )
@@ -63,3 +63,12 @@ def size_of(circuit: Circuit) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def label(circuit: Circuit, name: str, value: int) -> str:
+    labels = circuit.variables.labels(name)
+    return labels[value] if labels else str(value)
+
+
+def spelt(circuit: Circuit, assignment: Mapping[str, int]) -> str:
+    return ", ".join(f"{name}={label(circuit, name, value)}" for name, value in assignment.items())

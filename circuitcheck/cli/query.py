@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import click
@@ -11,7 +11,7 @@ import circuitcheck
 from circuitcheck import Circuit, Interrupted
 from circuitcheck._numerals import format_exact
 from circuitcheck.cli import options
-from circuitcheck.cli.output import Exit, counted, print_json, print_report
+from circuitcheck.cli.output import Exit, counted, print_json, print_report, spelt
 from circuitcheck.formats import files
 from circuitcheck.formats.data import csv_lines
 from circuitcheck.formats.writing import write_text
@@ -98,15 +98,6 @@ def _quantity(result: Any, noun: str) -> tuple[str, Lines]:
     return f"{noun}: {short}", lines
 
 
-def _label(circuit: Circuit, name: str, value: int) -> str:
-    labels = circuit.variables.labels(name)
-    return labels[value] if labels else str(value)
-
-
-def _spelt(circuit: Circuit, assignment: Mapping[str, int]) -> str:
-    return ", ".join(f"{name}={_label(circuit, name, value)}" for name, value in assignment.items())
-
-
 @_query("count", _given, _float)
 def _count(file: options.CircuitFile, as_json: bool, **settings: Any) -> None:
     """The number of assignments with non-zero output.
@@ -186,7 +177,7 @@ def _map(file: options.CircuitFile, as_json: bool, **settings: Any) -> None:
     """
     circuit, result = _answer(circuitcheck.map_assignment, file, settings)
     headline, lines = _quantity(result, "MAP value" if result.optimal else "Best value so far")
-    lines.insert(0, ("Assignment", _spelt(circuit, result.assignment)))
+    lines.insert(0, ("Assignment", spelt(circuit, result.assignment)))
     if not result.optimal:
         upper = brief(result.upper, result.log_upper)
         lines.append(("Not settled", f"{result.obstacle}. The maximum is at most {upper}."))

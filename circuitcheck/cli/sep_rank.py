@@ -12,7 +12,8 @@ from circuitcheck._numerals import format_error, format_short
 from circuitcheck.cli import options
 from circuitcheck.cli.output import Exit, counted, listed, print_json, print_report
 from circuitcheck.ir.sympy_bridge import format_symbolic
-from circuitcheck.rank.separation import DEFAULT_ERROR, METHODS
+from circuitcheck.rank.estimate import DEFAULT_ERROR
+from circuitcheck.rank.separation import METHODS
 
 _HOW = {
     "enumerate": "the whole table",

@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from circuitcheck._numerals import format_error, format_exact
+from circuitcheck._numerals import Rounded, format_error, format_exact
 from circuitcheck.formats.envelope import written_vtree
 from circuitcheck.ir.sympy_bridge import format_symbolic, is_sympy
 from circuitcheck.ir.vtree import Vtree
 
 # Integers under these keys can outgrow what a reader of JSON holds, so they are written as text.
 _UNBOUNDED = {"rank", "lower", "upper", "frontier_bound", "min_cut_bound", "seed", "value"}
+_UNBOUNDED |= {"numerical_rank", "models", "errors", "missed", "extra", "assignments"}
 
 
 def as_json(value: object, key: str | None = None) -> Any:
@@ -24,6 +25,8 @@ def as_json(value: object, key: str | None = None) -> Any:
     if dataclasses.is_dataclass(value):
         names = (field.name for field in dataclasses.fields(value))
         return {name: as_json(getattr(value, name), name) for name in names if name[0] != "_"}
+    if isinstance(value, Rounded):
+        return str(value)
     if isinstance(value, Fraction):
         return format_error(value) if key == "error_bound" else format_exact(value)
     if type(value) is int and key in _UNBOUNDED:

@@ -161,7 +161,7 @@ class Circuit:
         annotations = ("_variables", "parameters", "_vtree", "_cuts", "_description", "_metadata")
         return (
             all(getattr(self, name) == getattr(other, name) for name in annotations)
-            and _same_graph(self._graph, other._graph)
+            and same_graph(self._graph, other._graph)
             and all(map(str.__eq__, self._all_ids(), other._all_ids()))
         )
 
@@ -206,7 +206,7 @@ def over_read_variables(graph: Graph, variables: Variables) -> tuple[Circuit, In
     return Circuit(replace(graph, leaf_variables=renumbered.astype(np.int32)), own), read
 
 
-def _same_graph(one: Graph, other: Graph) -> bool:
+def same_graph(one: Graph, other: Graph) -> bool:
     columns = ("kinds", "leaf_variables", "offsets", "targets")
     if not all(np.array_equal(getattr(one, name), getattr(other, name)) for name in columns):
         return False

@@ -11,13 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circuitcheck._jit import array_loop
 from circuitcheck.engine.floating.single import FloatPass
 from circuitcheck.engine.floating.weights import relative_error
 from circuitcheck.engine.numbers import Exact, Number, Wide
 from circuitcheck.engine.rationals import Maxima
-from circuitcheck.ir.arrays import Bools, Bytes, Int32s, Int64s, offsets_of
-from circuitcheck.ir.graph import PRODUCT
+from circuitcheck.engine.tracing import traced
+from circuitcheck.ir.arrays import Bools, Int32s, offsets_of
 from circuitcheck.limits import UNLIMITED, Budget
 from circuitcheck.queries.marginals import leaf_flows
 from circuitcheck.queries.problem import Problem
@@ -56,9 +55,7 @@ class Maximiser:
 
     def completed(self, row: Int32s, choices: Int32s) -> Int32s:
         """The row with every chosen variable set, by following each node's largest term."""
-        graph, full = self.problem.graph, row.copy()
-        columns = graph.kinds, graph.leaf_variables, graph.offsets, graph.targets
-        _trace(*columns, self._reads_chosen, choices, full)
+        full = traced(self.problem.graph, choices, self._reads_chosen, row)
         full[self.chosen] = np.maximum(full[self.chosen], 0)
         return full
 
@@ -71,30 +68,6 @@ class Maximiser:
         starts = offsets_of(np.array(self.problem.variables.sizes))[:-1]
         agreement = np.maximum.reduceat(votes, starts) + abstaining
         return int(candidates[agreement[candidates].argmin()])
-
-
-@array_loop
-def _trace(
-    kinds: Bytes,
-    leaf_variables: Int32s,
-    offsets: Int64s,
-    targets: Int32s,
-    wanted: Bools,
-    choices: Int32s,
-    row: Int32s,
-) -> None:
-    reached = np.zeros(len(kinds), np.bool_)
-    reached[-1] = True
-    for node in range(len(kinds) - 1, -1, -1):
-        if not (reached[node] and wanted[node]):
-            continue
-        if kinds[node] == PRODUCT:
-            for slot in range(offsets[node], offsets[node + 1]):
-                reached[targets[slot]] = True
-        elif kinds[node] > PRODUCT:
-            reached[targets[offsets[node] + choices[node]]] = True
-        elif row[leaf_variables[node]] < 0:
-            row[leaf_variables[node]] = targets[offsets[node] + choices[node]]
 
 
 class _Branch(NamedTuple):

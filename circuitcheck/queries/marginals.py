@@ -59,7 +59,7 @@ def marginals(
         elif exact:
             masses = _exact_masses(problem)
         else:
-            shares = _float_shares(problem)
+            shares = float_shares(problem)
     for variable, size in enumerate(circuit.variables.sizes):
         if variable in shares:
             continue
@@ -101,7 +101,7 @@ def _exact_masses(problem: Problem) -> dict[int, list[int]]:
     return masses
 
 
-def _float_shares(problem: Problem) -> dict[int, list[float]]:
+def float_shares(problem: Problem) -> dict[int, list[float]]:
     up = FloatPass(problem.circuit, budget=problem.budget)
     if up.root().sign() == 0:
         raise problem.impossible()

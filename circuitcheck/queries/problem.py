@@ -65,6 +65,11 @@ class Problem:
         self.circuit = conditioned(original, evidence)
         self.graph, self.variables = self.circuit._graph, original.variables
 
+    @classmethod
+    def plain(cls, circuit: Circuit, budget: Budget) -> Problem:
+        """Exact, without evidence, and with one budget for everything."""
+        return cls(circuit, {}, True, budget, lambda: budget)
+
     def given(self, more: Mapping[int, int]) -> Problem:
         evidence = {**self.evidence, **more}
         return Problem(self.original, evidence, self.exact, self.budget, self.search_budget)

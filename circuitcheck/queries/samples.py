@@ -48,20 +48,25 @@ def sample(
     random = np.random.default_rng(seed)
     with posed(circuit, given, True, time_limit, progress) as problem:
         require_numbers(circuit, "sampling")
-        sizes = np.array(circuit.variables.sizes, np.int32)
-        if int(draws) * max(len(sizes), 1) > MAX_DATA_CELLS:
+        if int(draws) * max(len(circuit.variables), 1) > MAX_DATA_CELLS:
             raise LimitError(f"the draws would hold over {MAX_DATA_CELLS:,} values; ask for fewer.")
-        # A variable that a draw never meets is uniform.
-        rows = random.integers(0, sizes, (draws, len(sizes)), np.int32)
-        method: Method = "circuit"
-        if obstacle := problem.negative or problem.overlap:
-            shares = float_distribution(problem, "sampling", obstacle)
-            drawn = rows_at(problem, random.choice(len(shares), draws, p=shares))
-            rows[:, problem.axes], method = drawn[:, problem.axes], "enumeration"
-        else:
-            _draw_from_root(problem, random, rows)
-    rows[:, list(problem.evidence)] = list(problem.evidence.values())
+        rows = drawn_rows(problem, draws, random)
+    method: Method = "enumeration" if problem.negative or problem.overlap else "circuit"
     return SampleResult(variables=circuit.variables.names, samples=rows, seed=seed, method=method)
+
+
+def drawn_rows(problem: Problem, draws: int, random: np.random.Generator) -> Int32s:
+    sizes = np.array(problem.variables.sizes, np.int32)
+    # A variable that a draw never meets is uniform.
+    rows = random.integers(0, sizes, (draws, len(sizes)), np.int32)
+    if obstacle := problem.negative or problem.overlap:
+        shares = float_distribution(problem, "sampling", obstacle)
+        drawn = rows_at(problem, random.choice(len(shares), draws, p=shares))
+        rows[:, problem.axes] = drawn[:, problem.axes]
+    else:
+        _draw_from_root(problem, random, rows)
+    rows[:, list(problem.evidence)] = list(problem.evidence.values())
+    return rows
 
 
 def _draw_from_root(problem: Problem, random: np.random.Generator, rows: Int32s) -> None:

@@ -12,8 +12,13 @@ from typing import NamedTuple, TypeAlias
 from circuitcheck._numerals import format_short
 from circuitcheck.engine.modular.matrix import Probes
 from circuitcheck.engine.modular.residues import PRIME_BITS, PRIME_COUNT
+from circuitcheck.errors import InputError, quoted
+from circuitcheck.ir.weights import exact
 from circuitcheck.limits import Budget
 from circuitcheck.parallel import Workers
+
+DEFAULT_ERROR = "1e-12"
+_LEAST_ERROR = Fraction(1, 10**1000)
 
 Search: TypeAlias = Iterator[None]
 """A search improves an `Estimate` in place. It yields whenever it has a new lower bound."""
@@ -66,6 +71,19 @@ class Estimate:
 
     def stage(self, doing: str) -> str:
         return f"rank {format_short(self.lower)} to {format_short(self.upper)}: {doing}"
+
+
+def allowed_error(error: float | str | Fraction) -> Fraction:
+    try:
+        allowed = exact(error)
+    except InputError:
+        allowed = Fraction(-1)
+    if not _LEAST_ERROR <= allowed < 1:
+        raise InputError(
+            f"the error must be a chance from 1e-1000 to below 1, not {quoted(error)}."
+            f"{' For certainty, ask for a proof.' if allowed == 0 else ''}"
+        )
+    return allowed
 
 
 def trial_error(rank: int, degree: int, height: float) -> float:

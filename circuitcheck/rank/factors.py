@@ -11,7 +11,6 @@ from circuitcheck.ir.arrays import Bools, Int32s
 from circuitcheck.ir.circuit import Circuit, over_read_variables
 from circuitcheck.ir.graph import PRODUCT, SUM, Graph, subgraphs
 from circuitcheck.limits import Budget
-from circuitcheck.rank.estimate import Job
 from circuitcheck.structure.decomposability import find_overlap
 
 
@@ -23,11 +22,14 @@ class Factor(NamedTuple):
     nodes: list[int]
 
 
-def split(circuit: Circuit, in_a: Bools, job: Job) -> Iterator[Factor]:
-    """Factors with disjoint scopes, whose product is the circuit up to a non-zero constant."""
-    graph, budget = circuit._graph, job.budget
+def split(circuit: Circuit, in_a: Bools, merges: bool, budget: Budget) -> Iterator[Factor]:
+    """Factors with disjoint scopes, whose product is the circuit up to a non-zero constant.
+
+    With `merges`, those of a decomposable circuit that lie on one side come as one.
+    """
+    graph = circuit._graph
     groups = _by_shared_variables(circuit, _root_factors(graph), budget)
-    if len(groups) > 1 and job.method != "enumerate" and find_overlap(circuit, budget) is None:
+    if len(groups) > 1 and merges and find_overlap(circuit, budget) is None:
         # A factor on one side only has to be non-zero, and one probe shows that for all of them.
         scopes = circuit._scopes(budget)
         least, greatest = scopes.extremes(in_a.astype(np.int64))

@@ -175,7 +175,8 @@ class CircuitInquiry(Inquiry):
     def _searches(self) -> list[Search]:
         self.bounds = self._bounder().across(self.in_a)
         self.whole.cap(self.bounds.upper, self.bounds.reason)
-        factors = list(split(self.circuit, self.in_a, self.job))
+        merges = self.job.method != "enumerate"
+        factors = list(split(self.circuit, self.in_a, merges, self.job.budget))
         if len(factors) == 1:
             return [methods.search(self.parts[0].target, self.whole)]
 

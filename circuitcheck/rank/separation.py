@@ -18,12 +18,11 @@ from circuitcheck.formats.files import PathLike
 from circuitcheck.ir.arrays import Bools
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.variables import Selection, Variables, VariableSpec, parse_setting, select
-from circuitcheck.ir.weights import exact
 from circuitcheck.limits import Budget, Listener, OutOfTime
 from circuitcheck.parallel import Workers
 from circuitcheck.rank.bounds import Bounder
 from circuitcheck.rank.certificate import claim_of
-from circuitcheck.rank.estimate import Job
+from circuitcheck.rank.estimate import DEFAULT_ERROR, Job, allowed_error
 from circuitcheck.rank.inquiry import CircuitInquiry, ConditionalInquiry, Inquiry, TableInquiry
 from circuitcheck.rank.parametric import ParametricInquiry
 from circuitcheck.rank.result import RankResult
@@ -36,8 +35,6 @@ Method: TypeAlias = Literal["auto", "enumerate", "sketch"]
 Setting: TypeAlias = str | tuple[str, int | str]
 
 METHODS = ("auto", "enumerate", "sketch")
-DEFAULT_ERROR = "1e-12"
-_LEAST_ERROR = Fraction(1, 10**1000)
 
 
 class _Options(TypedDict, total=False):
@@ -101,7 +98,7 @@ def separation_rank(
         certificate_file.require_certifiable(circuit, certificate)
 
     with Workers(threads) as workers:
-        budget, allowed = Budget(time_limit, progress), _allowed_error(error)
+        budget, allowed = Budget(time_limit, progress), allowed_error(error)
         job = Job(method, prove, allowed, Random(seed), workers, budget)
         if isinstance(circuit, Circuit):
             if variables is not None:
@@ -135,19 +132,6 @@ def _selections(names: Selection | None, cuts: Iterable[Selection] | None) -> li
     if names is None and isinstance(cuts, Iterable) and not isinstance(cuts, str):
         return list(cuts)
     raise InputError("give either the variables on one side of the cut, or a list as `cuts`.")
-
-
-def _allowed_error(error: float | str | Fraction) -> Fraction:
-    try:
-        allowed = exact(error)
-    except InputError:
-        allowed = Fraction(-1)
-    if not _LEAST_ERROR <= allowed < 1:
-        raise InputError(
-            f"the error must be a chance from 1e-1000 to below 1, not {quoted(error)}."
-            f"{' For certainty, ask for a proof.' if allowed == 0 else ''}"
-        )
-    return allowed
 
 
 def _mask(count: int, chosen: list[int]) -> Bools:

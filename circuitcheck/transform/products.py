@@ -1,25 +1,15 @@
-"""The product of circuits on one vtree, with a node for each pair of nodes that meet.
-
-A pair is expanded on one side at a time. Dense layers of width k then cost 2 k^3 edges rather than
-k^4, and only leaves get new weights.
-"""
+"""The product of circuits on one vtree, with a node for each pair of nodes that meet."""
 
 from __future__ import annotations
 
 import functools
-import heapq
-from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
-from circuitcheck.engine.growth import levels
-from circuitcheck.ir.arrays import Indices, Int64s, take_rows
 from circuitcheck.ir.circuit import Circuit, require_circuit
-from circuitcheck.ir.draft import Draft, require_buildable
-from circuitcheck.ir.graph import PRODUCT, SUM, Graph
+from circuitcheck.ir.draft import Draft
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.ir.weights import WeightPool
@@ -30,6 +20,7 @@ from circuitcheck.structure.determinism import find_nondeterminism
 from circuitcheck.structure.structured import respected_vtree
 from circuitcheck.transform.carrying import carried, include, joint_variables, over
 from circuitcheck.transform.cleaning import pruned, simplified
+from circuitcheck.transform.pairs import Pairs, on_vtree
 from circuitcheck.transform.smoothing import aligned
 
 _DETERMINISM_SECONDS = 5.0
@@ -61,13 +52,29 @@ def multiply(
 def _times(
     one: Circuit, other: Circuit, variables: Variables, vtree: Vtree | None, budget: Budget
 ) -> Circuit:
-    sides = [simplified(over(side, variables), budget) for side in (one, other)]
-    if vtree is not None and all(side._graph.read_variables() for side in sides):
-        pairs = _Pairs(*(aligned(side, vtree, budget)._graph for side in sides))
-        return pruned(pairs.draft.circuit(pairs.build(budget), variables))
-    draft = Draft()  # one is a constant
-    scaled = draft.circuit(draft.product([draft.include(side._graph) for side in sides]), variables)
-    return scaled if vtree is None else aligned(scaled, vtree, budget)
+    sides = [over(side, variables) for side in (one, other)]
+    if vtree is None:  # there is no variable
+        draft = Draft()
+        roots = [draft.include(simplified(side, budget)._graph) for side in sides]
+        return draft.circuit(draft.product(roots), variables)
+    first, second = (on_vtree(side, vtree, budget) for side in sides)
+    product = product_on_vtree(first, second, budget)
+    return product if product._graph.read_variables() else aligned(product, vtree, budget)
+
+
+def product_on_vtree(first: Circuit, second: Circuit, budget: Budget) -> Circuit:
+    """Of two results of `on_vtree`. Only leaves get new weights."""
+    pairs = Pairs(first, second, budget)
+    draft, tables = pairs.draft, (first._graph.weights, second._graph.weights)
+
+    def leaf_pair(variable: int, values: range, ones: list[int], others: list[int]) -> int:
+        weights = (tables[0][x] * tables[1][y] for x, y in zip(ones, others, strict=True))
+        entries = list(map(draft.weights.add, weights))
+        if len(entries) > 1:
+            return draft.categorical(variable, entries)
+        return draft.sum([draft.indicator(variable, values[0])], entries)
+
+    return pruned(draft.circuit(pairs.build(leaf_pair), first.variables))
 
 
 def _incompatibility(circuits: tuple[Circuit, ...], budget: Budget) -> StructureError:
@@ -100,95 +107,3 @@ def square(
             squared = replace(graph, slot_weights=entries[graph.slot_weights], weights=pool.table())
             return carried(Circuit(squared, circuit.variables, circuit._ids), circuit)
     return multiply(circuit, circuit, time_limit=time_limit, progress=progress)
-
-
-class _Rows(NamedTuple):
-    """Pairs of one kind. A pair of nodes a and b has the key `a << 32 | b`."""
-
-    kind: int
-    keys: Int64s
-    counts: Indices
-    children: Int64s
-    weights: Indices
-
-
-class _Pairs:
-    """Both graphs are aligned on one vtree, and have no constants."""
-
-    def __init__(self, first: Graph, second: Graph) -> None:
-        self.draft, self._graphs = Draft(), (first, second)
-        self._entries = [self.draft.weights.include(graph.weights) for graph in self._graphs]
-        self._levels = levels(first), levels(second)
-
-    def build(self, budget: Budget) -> int:
-        """Going down by level meets each pair after all of its parents, and so only once."""
-        first, second = self._graphs
-        root = np.array([first.root << 32 | second.root])
-        top = int(self._level(root)[0])
-        waiting: dict[int, list[Int64s]] = defaultdict(list, {top: [root]})
-        queue, found, edges = [-top], list[_Rows](), 0
-        while (level := -heapq.heappop(queue)) > 0:
-            budget.step("multiplying", top - level, top)
-            for rows in self._expand(np.unique(np.concatenate(waiting.pop(level))), edges):
-                found.append(rows)
-                edges += len(rows.children)
-                below = self._level(rows.children)
-                for lower in np.unique(below).tolist():
-                    if lower not in waiting:
-                        heapq.heappush(queue, -lower)
-                    waiting[lower].append(rows.children[below == lower])
-
-        leaves = np.unique(np.concatenate(waiting[0]))
-        keys = np.concatenate([*(rows.keys for rows in found), leaves])
-        order = np.argsort(keys)
-        ordered, inner = keys[order], len(keys) - len(leaves)
-        # Leaves come first, since a pair of them may need two nodes.
-        made = [self._leaf(key, budget) for key in leaves.tolist()]
-        nodes = np.concatenate([len(self.draft) + np.arange(inner), made])[order]
-        for rows in found:
-            children = nodes[np.searchsorted(ordered, rows.children)]
-            self.draft.extend(rows.kind, rows.counts, children, rows.weights)
-        return int(nodes[np.searchsorted(ordered, root[0])])
-
-    def _level(self, keys: Int64s) -> Indices:
-        total: Int64s = self._levels[0][keys >> 32] + self._levels[1][keys & 0xFFFFFFFF]
-        return total
-
-    def _expand(self, keys: Int64s, edges: int) -> list[_Rows]:
-        nodes = np.stack([keys >> 32, keys & 0xFFFFFFFF])
-        is_left, found = np.ones(len(keys), np.bool_), []
-        for side, graph in enumerate(self._graphs):
-            chosen = is_left & (graph.kinds[nodes[side]] == SUM)
-            is_left &= ~chosen
-            counts = graph.offsets[nodes[side, chosen] + 1] - graph.offsets[nodes[side, chosen]]
-            require_buildable(edges + counts.sum())
-            _, slots = take_rows(graph.offsets, nodes[side, chosen])
-            below = np.repeat(nodes[:, chosen], counts, axis=1)
-            below[side] = graph.targets[slots]
-            weights = self._entries[side][graph.slot_weights[slots]]
-            found.append(_Rows(SUM, keys[chosen], counts, below[0] << 32 | below[1], weights))
-        one, other = (
-            graph.targets[take_rows(graph.offsets, side[is_left])[1]].astype(np.int64)
-            for graph, side in zip(self._graphs, nodes, strict=True)
-        )
-        counts = np.full(is_left.sum(), 2)
-        found.append(_Rows(PRODUCT, keys[is_left], counts, one << 32 | other, np.zeros_like(one)))
-        return [rows for rows in found if len(rows.keys)]
-
-    def _leaf(self, key: int, budget: Budget) -> int:
-        budget.step("multiplying leaves")
-        draft, (first, second), (a, b) = self.draft, self._graphs, divmod(key, 1 << 32)
-        one, other = first.slots(a), second.slots(b)
-        starts = first.targets.item(one.start), second.targets.item(other.start)
-        ends = first.targets.item(one.stop - 1), second.targets.item(other.stop - 1)
-        entries = [
-            draft.weights.add(
-                first.weights[first.slot_weights.item(one.start + value - starts[0])]
-                * second.weights[second.slot_weights.item(other.start + value - starts[1])]
-            )
-            for value in range(max(starts), min(ends) + 1)  # a leaf's values are consecutive
-        ]
-        variable = first.leaf_variables.item(a)
-        if len(entries) > 1:
-            return draft.categorical(variable, entries)
-        return draft.sum([draft.indicator(variable, max(starts))] * len(entries), entries)

@@ -51,7 +51,7 @@ def _add_product(builder: Any, total: Any, x: Any, y: Any, prime: Any, reciproca
 
 
 @inline
-def _operand(code: int, scalars: int, rows: int, columns: int, own: int) -> Any:
+def operand(code: int, scalars: int, rows: int, columns: int, own: int) -> Any:
     source, index = code & 3, code >> 2
     if source == SCALAR:
         return load_scalar(scalars, index)
@@ -67,8 +67,8 @@ def _run(steps: Int32s, prime: float, scalars: int, rows: int, columns: int, own
     p, reciprocal = fill(prime), fill(1 / prime)
     total, terms = fill(0.0), 0
     for step in range(len(steps)):
-        x = _operand(steps[step, 1], scalars, rows, columns, own)
-        y = _operand(steps[step, 2], scalars, rows, columns, own)
+        x = operand(steps[step, 1], scalars, rows, columns, own)
+        y = operand(steps[step, 2], scalars, rows, columns, own)
         total = _add_product(total, x, y, p, reciprocal)
         terms += 1
         if steps[step, 0] >= 0:

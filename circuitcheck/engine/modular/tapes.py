@@ -8,8 +8,8 @@ import numpy as np
 
 from circuitcheck._jit import array_loop
 from circuitcheck.engine.modular.program import CONSTANT, MIXED, A, B, Program
-from circuitcheck.engine.modular.residues import Residues, multiply, reduce
-from circuitcheck.ir.arrays import Bytes, Int32s
+from circuitcheck.engine.modular.residues import multiply, reduce
+from circuitcheck.ir.arrays import Bytes, Floats, Int32s
 
 # An operand is 4 * index + source. Its source is a scalar, a value that side A or side B hands to
 # the mixed tape, or one of the tape's own buffers.
@@ -105,15 +105,22 @@ def _assign_buffers(
 
 
 def interpret(
-    tape: Tape, prime: int, scalars: Residues, rows: Residues, columns: Residues, inputs: Residues
-) -> list[Residues]:
-    """Run a tape in NumPy, and return its exports. The first axis of each array picks a value."""
+    tape: Tape, prime: int | None, scalars: Floats, rows: Floats, columns: Floats, inputs: Floats
+) -> list[Floats]:
+    """Run a tape in NumPy, and return its exports. The first axis of each array picks a value.
+
+    Without a prime, the arithmetic is that of plain floats.
+    """
     buffers = [*inputs] + [scalars[:0]] * (tape.buffer_count - len(inputs))
     sources = (scalars[:, None], rows, columns, buffers)
     total = None
-    for buffer, x, y in tape.steps.tolist():
-        term = multiply(sources[x & 3][x >> 2], sources[y & 3][y >> 2], prime)
-        total = term if total is None else reduce(total + term, prime)
+    for buffer, first, second in tape.steps.tolist():
+        x, y = sources[first & 3][first >> 2], sources[second & 3][second >> 2]
+        if prime is None:
+            total = x * y if total is None else total + x * y
+        else:
+            term = multiply(x, y, prime)
+            total = term if total is None else reduce(total + term, prime)
         if buffer != PENDING:
             buffers[buffer], total = total, None
     return [buffers[buffer] for buffer in tape.exports.tolist()]

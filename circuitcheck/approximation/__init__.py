@@ -1,0 +1,1 @@
+"""How close two circuits are, and how much of one can be given up."""

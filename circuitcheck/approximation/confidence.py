@@ -1,0 +1,44 @@
+"""Confidence intervals for a mean, which hold at every sample size."""
+
+from __future__ import annotations
+
+import math
+
+from circuitcheck.errors import InputError, LimitError, quoted
+from circuitcheck.ir.arrays import Floats
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.variables import is_integer
+from circuitcheck.limits import MAX_SAMPLES
+
+DEFAULT_CONFIDENCE = 0.99
+
+_SAMPLING_WORK = 1 << 32  # draws times slots: some seconds
+_FEWEST_DRAWS, _MOST_DRAWS = 2_000, 50_000
+_ROUNDING = 1e-9  # as a share of the range, for the floats in drawing and in evaluating
+
+
+def require_settings(samples: int | None, confidence: float) -> None:
+    if not (isinstance(confidence, int | float) and 0 < confidence < 1):
+        raise InputError(f"the confidence must be between 0 and 1, not {quoted(confidence)}.")
+    if samples is not None and not (is_integer(samples) and samples >= 2):
+        raise InputError(f"the number of samples must be 2 or more, not {quoted(samples)}.")
+    if samples is not None and samples > MAX_SAMPLES:
+        raise LimitError(f"the limit is {MAX_SAMPLES:,} samples; ask for fewer.")
+
+
+def affordable_draws(*circuits: Circuit) -> int:
+    slots = sum(len(circuit._graph.targets) for circuit in circuits)
+    return min(max(_SAMPLING_WORK // (slots + 1), _FEWEST_DRAWS), _MOST_DRAWS)
+
+
+def margin(values: Floats, span: float, chance: float) -> float:
+    """How far the true mean can be above that of the values, but for `chance`; or as far below.
+
+    The values are independent draws from a range of length `span`. This is Theorem 4 of Maurer
+    and Pontil, "Empirical Bernstein Bounds and Sample Variance Penalization".
+    """
+    if not span < 1e150:
+        return math.inf
+    count, log = len(values), math.log(2 / chance)
+    spread = math.sqrt(2 * values.var(ddof=1) * log / count)
+    return spread + 7 * span * log / (3 * (count - 1)) + _ROUNDING * span

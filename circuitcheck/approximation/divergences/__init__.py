@@ -1,0 +1,1 @@
+"""Distances between two distributions: the measures, and a module for each route."""

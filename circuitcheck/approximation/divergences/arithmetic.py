@@ -1,0 +1,188 @@
+"""The kinds of number in which a measure's formula is evaluated.
+
+A formula is a Python function of some numbers and an `Arithmetic`, so it is written once.
+"""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+import numpy as np
+from flint import arb, ctx, fmpq, fmpz
+
+from circuitcheck._numerals import Rounded
+from circuitcheck.engine.numbers import reduced
+
+Bound: TypeAlias = Fraction | float
+"""A float only if it is infinite."""
+
+DIGITS = 30
+_PRECISIONS = (192, 1024, 8192, 1 << 16)
+_LONGEST_EXPONENT = 1 << 10
+_LOG, _EXP = operator.methodcaller("log"), operator.methodcaller("exp")
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    """What Python's operators and `abs` leave out. `of` converts a fraction."""
+
+    of: Callable[[Fraction], Any]
+    log: Callable[[Any], Any]
+    exp: Callable[[Any], Any]
+    power: Callable[[Any, Fraction], Any]
+
+
+class Irrational(Exception):
+    """A step of the formula has left the rationals."""
+
+
+def rational(number: Fraction) -> fmpq:
+    return fmpq(number.numerator, number.denominator)
+
+
+def _only_at(argument: int, value: int) -> Callable[[fmpq], fmpq]:
+    def function(x: fmpq) -> fmpq:
+        if x != argument:
+            raise Irrational
+        return fmpq(value)
+
+    return function
+
+
+def _rational_power(x: fmpq, exponent: Fraction) -> fmpq:
+    top, degree = exponent.as_integer_ratio()
+    if x in (0, 1) and top > 0:
+        return x
+    if max(abs(top), degree) > _LONGEST_EXPONENT:
+        raise Irrational  # or else too long to be of use
+    root = x if degree == 1 else fmpq(fmpz(x.p).root(degree), fmpz(x.q).root(degree))
+    if root**degree != x:
+        raise Irrational
+    return root**top
+
+
+RATIONALS = Arithmetic(rational, _only_at(1, 0), _only_at(0, 1), _rational_power)
+BALLS = Arithmetic(lambda x: arb(rational(x)), _LOG, _EXP, lambda x, e: x ** arb(rational(e)))
+"""FLINT's intervals, at the working precision."""
+
+
+def symbols() -> Arithmetic:
+    import sympy
+
+    def of(number: Fraction) -> Any:
+        return sympy.Rational(number.numerator, number.denominator)
+
+    return Arithmetic(of, sympy.log, sympy.exp, lambda x, exponent: x ** of(exponent))
+
+
+def ends(ball: arb) -> tuple[Bound, Bound]:
+    if not ball.is_finite():
+        return -math.inf, math.inf
+    low, high = (end.man_exp() for end in (ball.lower(), ball.upper()))
+    return _dyadic(*map(int, low)), _dyadic(*map(int, high))
+
+
+def _dyadic(mantissa: int, exponent: int) -> Fraction:
+    return reduced(mantissa << max(exponent, 0), 1 << max(-exponent, 0))
+
+
+def certified(evaluate: Callable[[], arb]) -> tuple[Bound, Bound]:
+    """Bounds on a number, at a precision that grows until they agree to `DIGITS` digits."""
+    for bits in _PRECISIONS:
+        with ctx.workprec(bits):
+            ball = evaluate()
+            if ball.rel_accuracy_bits() > 3.4 * DIGITS or bits == _PRECISIONS[-1]:
+                return outwards(*ends(ball), DIGITS)
+    raise AssertionError
+
+
+def outwards(low: Bound, high: Bound, digits: int) -> tuple[Bound, Bound]:
+    """Finite floats are taken at their exact values."""
+
+    def rounded(end: Bound, up: bool) -> Bound:
+        return end if abs(end) == math.inf else Rounded.of(Fraction(end), digits, up=up)
+
+    return rounded(low, False), rounded(high, True)
+
+
+def nearest_float(number: Bound) -> float:
+    try:
+        return float(number)
+    except OverflowError:
+        return math.inf
+
+
+_ROUNDING = 2.0**-50  # NumPy's log, exp and power are within 4 units in the last place
+
+
+@dataclass(frozen=True)
+class FloatBalls:
+    """Arrays of intervals, as midpoints and radii. What cannot be bounded has no finite radius."""
+
+    mid: Any
+    radius: Any = 0.0
+
+    @staticmethod
+    def rounded(mid: Any, radius: Any = 0.0) -> FloatBalls:
+        return FloatBalls(mid, radius + _ROUNDING * np.abs(mid))
+
+    def __add__(self, other: FloatBalls | int) -> FloatBalls:
+        other = _as_balls(other)
+        return self.rounded(self.mid + other.mid, self.radius + other.radius)
+
+    def __mul__(self, other: FloatBalls | int) -> FloatBalls:
+        other = _as_balls(other)
+        radius = (np.abs(self.mid) + self.radius) * other.radius + self.radius * np.abs(other.mid)
+        return self.rounded(self.mid * other.mid, radius)
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __neg__(self) -> FloatBalls:
+        return FloatBalls(-self.mid, self.radius)
+
+    def __abs__(self) -> FloatBalls:
+        return FloatBalls(np.abs(self.mid), self.radius)
+
+    def __sub__(self, other: FloatBalls | int) -> FloatBalls:
+        return self + -other
+
+    def __rsub__(self, other: int) -> FloatBalls:
+        return -self + other
+
+    def __truediv__(self, other: FloatBalls | int) -> FloatBalls:
+        other = _as_balls(other)
+        inverse = np.divide(1.0, other.mid)
+        return self * self.rounded(inverse, np.abs(inverse) * other.spread())
+
+    def __rtruediv__(self, other: int) -> FloatBalls:
+        return _as_balls(other) / self
+
+    def spread(self) -> Any:
+        """A bound on |x / mid - 1| and |mid / x - 1|, and so on |log(x / mid)|."""
+        return self.radius / np.maximum(np.abs(self.mid) - self.radius, 0)
+
+    def log(self) -> FloatBalls:
+        return self.rounded(np.log(self.mid), self.spread())
+
+    def exp(self) -> FloatBalls:
+        value = np.exp(self.mid)
+        return self.rounded(value, value * np.expm1(self.radius))
+
+    def power(self, exponent: Fraction) -> FloatBalls:
+        if exponent.denominator > 1 or not 0 < exponent <= 8:
+            return (self.log() * self.rounded(np.float64(exponent))).exp()
+        return math.prod([self] * (int(exponent) - 1), start=self)  # the base may hold zero
+
+
+def _as_balls(number: FloatBalls | int) -> FloatBalls:
+    return number if isinstance(number, FloatBalls) else FloatBalls(np.float64(number))
+
+
+FLOATS = Arithmetic(
+    lambda x: FloatBalls.rounded(np.float64(nearest_float(x))), _LOG, _EXP, FloatBalls.power
+)

@@ -1,0 +1,282 @@
+"""`distance`: check the arguments, take the best route that is open, and report."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from flint import arb, ctx
+
+from circuitcheck.approximation import float_tables, tables
+from circuitcheck.approximation.confidence import (
+    DEFAULT_CONFIDENCE,
+    affordable_draws,
+    require_settings,
+)
+from circuitcheck.approximation.divergences import exact as exact_routes
+from circuitcheck.approximation.divergences.arithmetic import BALLS, Bound, nearest_float, outwards
+from circuitcheck.approximation.divergences.findings import DistanceResult, Finding, Route
+from circuitcheck.approximation.divergences.floating import by_floats
+from circuitcheck.approximation.divergences.measures import Measure, measure_of
+from circuitcheck.approximation.divergences.sampling import Sampler, capped
+from circuitcheck.approximation.draws import Distribution
+from circuitcheck.approximation.operands import (
+    ORDINALS,
+    common_vtree,
+    matched,
+    named,
+    redeclared,
+    require_distribution,
+)
+from circuitcheck.approximation.overlaps import Overlap
+from circuitcheck.errors import (
+    BudgetError,
+    InputError,
+    Interrupted,
+    LimitError,
+    PreconditionError,
+    require_choice,
+)
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.sympy_bridge import Symbolic
+from circuitcheck.ir.weights import WeightLike
+from circuitcheck.limits import (
+    MAX_EXACT_CELLS,
+    MAX_FLOAT_CELLS,
+    Budget,
+    Listener,
+    OutOfTime,
+    timed,
+)
+from circuitcheck.parallel import Workers
+from circuitcheck.seeds import chosen_seed
+from circuitcheck.structure.compatibility import NotDecomposable, common_vtree_or_witness
+from circuitcheck.structure.decomposability import StructureError, find_overlap
+from circuitcheck.structure.determinism import find_nondeterminism
+from circuitcheck.transform.pairs import on_vtree
+
+METHODS = ("auto", "enumeration", "circuit", "float-enumeration", "sampling")
+
+_PATIENCE_SECONDS = 60.0
+
+
+def distance(
+    p: Circuit,
+    q: Circuit,
+    measure: str | Callable[[Any], Any] | Symbolic = "tv",
+    *,
+    alpha: WeightLike | None = None,
+    s: WeightLike | None = None,
+    method: Literal["auto"] | Route = "auto",
+    exact: bool = True,
+    samples: int | None = None,
+    confidence: float = DEFAULT_CONFIDENCE,
+    seed: int | None = None,
+    time_limit: float | None = None,
+    threads: int | None = None,
+    progress: Listener = None,
+) -> DistanceResult:
+    """The distance from the distribution of `p` to that of `q`. Variables match by name.
+
+    `measure` is `tv`, `kl`, `reverse-kl`, `pearson`, `neyman`, `hellinger`, `le-cam`,
+    `jensen-shannon`, `sason` (with `s`), `alpha` (with `alpha`), `cross-entropy` or `squared`. It
+    may also be a convex f with f(1) = 0, as a sympy expression or a function that makes one.
+
+    The routes, in order: exact `enumeration`; exact passes over compatible circuits (`circuit`);
+    `float-enumeration`; and `sampling`, whose interval holds with probability `confidence`.
+    `exact=False` skips the first two. Logarithms are natural. Ctrl-C while sampling raises
+    `Interrupted`.
+
+    >>> from circuitcheck.ir.builder import CircuitBuilder
+    >>> b = CircuitBuilder(["x"])
+    >>> fair, bent = (b.build(b.bernoulli("x", chance)) for chance in ("1/2", "1/4"))
+    >>> distance(fair, bent).value, distance(fair, bent, lambda t: (t - 1) ** 2).value
+    (Fraction(1, 4), Fraction(1, 3))
+    >>> distance(fair, bent, "kl").expression
+    log(2/3)/2 + log(2)/2
+    """
+    p, q = matched(p, q)
+    require_choice("method", method, METHODS)
+    if not exact and method in ("enumeration", "circuit"):
+        raise InputError(f"the method {method} is exact; leave out --float (or exact=False).")
+    require_settings(samples, confidence)
+    chosen, seed = measure_of(measure, alpha, s), chosen_seed(seed)
+    for circuit, which in zip((p, q), ORDINALS, strict=True):
+        require_distribution(circuit, "a distance", which)
+
+    read = list(range(len(p.variables)))
+    if chosen.f:  # a variable that neither reads is uniform in both, and changes nothing
+        read = sorted({*p._graph.read_variables(), *q._graph.read_variables()})
+    variables = p.variables.subset(read)
+
+    def result(found: Finding) -> DistanceResult:
+        witness = None
+        if found.witness is not None:
+            witness = dict.fromkeys(p.variables, 0) | named(variables, found.witness)
+        return _result(found, chosen, witness, confidence, seed)
+
+    with timed(time_limit, progress) as budget, Workers(threads) as workers, ctx.workprec(128):
+        routes = _Routes(
+            redeclared(p, variables), redeclared(q, variables), chosen, workers, budget
+        )
+        if method != "sampling" and (found := routes.without_sampling(method, exact)):
+            return result(found)
+        sampler = routes.sampler(is_last_resort=method == "auto")
+        try:
+            sampler.run(samples or affordable_draws(p, q), np.random.default_rng(seed))
+        except (OutOfTime, KeyboardInterrupt) as stop:
+            if (found := sampler.finding(confidence)) is None:
+                raise
+            if isinstance(stop, OutOfTime):
+                return result(replace(found, obstacle="the time limit ran out"))
+            raise Interrupted(result(replace(found, obstacle="Ctrl-C stopped it"))) from None
+        found = sampler.finding(confidence)
+        assert found is not None
+        return result(routes.with_pinsker(found))
+
+
+class _Routes:
+    def __init__(
+        self, p: Circuit, q: Circuit, measure: Measure, workers: Workers, budget: Budget
+    ) -> None:
+        self._pair, self._measure, self._workers, self._budget = (p, q), measure, workers, budget
+        self._overlap: Overlap | None = None
+
+    def without_sampling(self, method: str, exact: bool) -> Finding | None:
+        if method == "enumeration":
+            return self._by_table()
+        if method == "circuit":
+            return self._by_circuits(self._budget)
+        if method == "float-enumeration":
+            if (found := self._by_floats(math.inf)) is None:
+                raise LimitError("the terms are beyond the range of floats; use another method.")
+            return found
+        work, cells = tables.table_work(*self._pair, budget=self._budget), self._cells
+        if exact and work > tables.QUICK_WORK:
+            with suppress(PreconditionError, BudgetError, LimitError, OutOfTime):
+                return self._by_circuits(self._budget.at_most(_PATIENCE_SECONDS))
+        if exact and work <= tables.PATIENT_WORK:
+            with suppress(LimitError):
+                return self._by_table()
+        patience = math.inf if self._not_decomposable else float_tables.PATIENT_WORK
+        if cells <= MAX_FLOAT_CELLS and (found := self._by_floats(patience)):
+            return found
+        return self._by_table() if self._not_decomposable and cells <= MAX_EXACT_CELLS else None
+
+    @cached_property
+    def _cells(self) -> int:
+        return tables.cell_count(self._pair[0])
+
+    @cached_property
+    def _not_decomposable(self) -> NotDecomposable | None:
+        for circuit, which in zip(self._pair, ORDINALS, strict=True):
+            if overlap := find_overlap(circuit, self._budget):
+                return NotDecomposable(which, overlap)
+        return None
+
+    def _by_table(self) -> Finding:
+        return exact_routes.by_table(*self._pair, self._measure, self._budget)
+
+    def _by_floats(self, most_work: float) -> Finding | None:
+        found = float_tables.cheapest_tables(self._pair, self._budget)
+        if sum(table.work for table in found) + 64 * self._cells > most_work:
+            return None
+        float_tables.normalise(found, self._pair, self._workers, self._budget)
+        return by_floats(found, self._measure, self._workers, self._budget)
+
+    def _by_circuits(self, budget: Budget) -> Finding:
+        measure = self._measure
+        if not self._pair[0].variables:
+            return replace(self._by_table(), method="circuit")
+        if (vtree := common_vtree(*self._pair, budget)) is None:
+            witness = common_vtree_or_witness(*self._pair, budget)
+            raise StructureError(f"this method needs compatible circuits, but {witness}.", witness)
+        for circuit, which in zip(self._pair, ORDINALS, strict=True):
+            if measure.name != "squared" and (collision := find_nondeterminism(circuit, budget)):
+                raise StructureError(
+                    f"this method needs deterministic circuits, but in the {which}, {collision}.",
+                    collision,
+                )
+        p, q = (on_vtree(circuit, vtree, budget) for circuit in self._pair)
+        if measure.name == "squared":
+            return exact_routes.squared(p, q, budget)
+        overlap = Overlap(p, q, budget)
+        if (found := exact_routes.by_overlap(overlap, measure, budget)) is not None:
+            return found
+        self._overlap = overlap
+        raise PreconditionError(
+            f"this method gives {', '.join(exact_routes.BY_LOGARITHMS)} and squared. It gives "
+            "others only if the circuits are proportional wherever both are positive."
+        )
+
+    def sampler(self, is_last_resort: bool) -> Sampler:
+        if witness := self._not_decomposable:
+            too_large = "the domain is too large to enumerate, and " * is_last_resort
+            raise StructureError(
+                f"{too_large}sampling needs decomposable circuits, but {witness}.", witness
+            )
+        p, q = (Distribution(circuit, self._budget) for circuit in self._pair)
+        sampler = Sampler(p, q, self._measure, self._workers, self._budget)
+        if self._overlap is not None:
+            sampler.ratios = exact_routes.ratio_range(self._overlap)
+        return sampler
+
+    def with_pinsker(self, found: Finding) -> Finding:
+        """Where structure gives KL exactly, that bounds the total variation."""
+        if self._overlap is None or self._measure.name != "tv":
+            return found
+        with suppress(OutOfTime, LimitError):
+            for name in ("kl", "reverse-kl"):
+                kl = exact_routes.by_overlap(
+                    self._overlap, measure_of(name, None, None), self._budget
+                )
+                assert kl is not None
+                found = capped(
+                    found, _root(kl.upper, Fraction(2)), f"Pinsker's inequality on {name}"
+                )
+        return found
+
+
+def _root(divergence: Bound, constant: Fraction) -> float:
+    """A float that is at least the lesser of 1 and the square root of the quotient."""
+    if divergence >= constant:
+        return 1.0
+    root: arb = BALLS.of(Fraction(divergence) / constant).sqrt()
+    return math.nextafter(float(root.upper()), 1.0) if divergence else 0.0
+
+
+def _result(
+    found: Finding, measure: Measure, witness: dict[str, int] | None, confidence: float, seed: int
+) -> DistanceResult:
+    is_estimate = found.status == "estimated"
+    k = measure.convexity and max(measure.convexity(*found.ratios), Fraction(0))
+    low, high = outwards(*found.ratios, 17)
+    return DistanceResult(
+        measure=measure.name,
+        value=found.value,
+        float=found.nearest(),
+        lower=found.lower,
+        upper=found.upper,
+        status=found.status,
+        method=found.method,
+        witness=witness,
+        min_ratio=low,
+        max_ratio=high,
+        k=None if k is None else nearest_float(k),
+        tv_bound=_root(found.upper, Fraction(k)) if k else None,
+        pinsker_bound=_root(found.upper, Fraction(2)) if measure.name.endswith("kl") else None,
+        confidence=confidence if is_estimate else None,
+        samples=found.samples,
+        seed=seed if found.method == "sampling" else None,
+        lower_reason=found.lower_reason,
+        upper_reason=found.upper_reason,
+        obstacle=found.obstacle,
+        terms=found.terms,
+        _expression=found.expression,
+    )

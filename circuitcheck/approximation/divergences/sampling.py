@@ -1,0 +1,170 @@
+"""An estimate from draws of R = (P + Q) / 2, for decomposable circuits of any size.
+
+A measure is the mean under R of its term divided by R(x). Less its tangent at 1, which adds up to
+nothing, an f-divergence's quotient is a convex, non-negative function of P / (P + Q). Its largest
+value is therefore at the least or the largest ratio.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+from flint import arb, ctx
+
+from circuitcheck.approximation.confidence import margin
+from circuitcheck.approximation.divergences.arithmetic import BALLS, Bound, ends, outwards
+from circuitcheck.approximation.divergences.findings import Finding
+from circuitcheck.approximation.divergences.measures import Measure
+from circuitcheck.approximation.draws import Distribution
+from circuitcheck.approximation.witnesses import only_in_support
+from circuitcheck.ir.arrays import Indices
+from circuitcheck.limits import Budget, OutOfTime
+from circuitcheck.parallel import Workers
+
+_SOLVER_SECONDS = 10.0
+_CLIPS = [4.0**level for level in range(8)]
+_DIGITS = 6
+_BATCH_CELLS = 1 << 22
+
+
+class Sampler:
+    """`finding` can be read at any time after `run` has begun."""
+
+    def __init__(
+        self, p: Distribution, q: Distribution, measure: Measure, workers: Workers, budget: Budget
+    ) -> None:
+        self._p, self._q, self._measure = p, q, measure
+        self._workers, self._budget = workers, budget
+        self._quotients: list[float] = []
+        self._variations: list[float] = []
+        self._witness: Indices | None = None
+        self._certain = Fraction(0), ""
+        self.ratios: tuple[Bound, Bound] | None = None
+        self._tangent = arb(0)
+        if measure.f:  # a central difference is a subgradient even at a kink
+            with ctx.workprec(512):
+                step = arb(2) ** -100
+                rise = measure.f(1 + step, BALLS) - measure.f(1 - step, BALLS)
+                self._tangent = (rise / (2 * step)).mid()
+
+    def run(self, draws: int, random: np.random.Generator) -> None:
+        if self.ratios is None:
+            down, up = self._top(self._q, self._p), self._top(self._p, self._q)
+            self.ratios = Fraction(1 / down), up
+        if self._witness is not None:
+            return
+        self._certain = max(self._marginal_bounds(), default=self._certain)
+        batch = max(2, min(1 << 12, _BATCH_CELLS // (len(self._p.circuit.variables) + 1)))
+        for done in range(0, draws, batch):
+            budget = self._budget.within("sampling", done, draws)
+            count = min(batch, draws - done)
+            ours = int(random.binomial(count, 0.5))
+            rows = np.concatenate(
+                [self._p.draw(ours, random, budget), self._q.draw(count - ours, random, budget)]
+            )
+            chances = [side.chances(rows, self._workers, budget) for side in (self._p, self._q)]
+            quotients, variations = [], []
+            for row, p, q in zip(rows, *chances, strict=True):
+                if self._measure.is_infinite_at(not p.is_zero(), not q.is_zero()):
+                    self._witness = row
+                    return
+                quotients.append(float(self._quotient(p, q)))
+                variations.append(float(abs(p - q) / (p + q)))
+            # Only whole batches count, since P's draws come first in each.
+            self._quotients += quotients
+            self._variations += variations
+
+    def _top(self, one: Distribution, other: Distribution) -> Bound:
+        """A bound on one's probability over the other's, where the measure needs one."""
+        if (self._measure.only_p if one is self._p else self._measure.only_q) is not None:
+            return math.inf
+        with suppress(OutOfTime):
+            budget = self._budget.at_most(_SOLVER_SECONDS)
+            if (row := only_in_support(one.circuit, other.circuit, budget)) is None:
+                return ends(one.ceiling / other.floor)[1]
+            self._witness = np.array(row)
+        return math.inf
+
+    def _term(self, p: arb, q: arb) -> arb:
+        measure = self._measure
+        one_sided = measure.only_q if p.is_zero() else measure.only_p
+        if not (p.is_zero() or q.is_zero()):
+            return measure.both(p, q, BALLS)  # type: ignore[no-any-return]
+        return one_sided(p + q, BALLS) if one_sided else arb("inf")
+
+    def _quotient(self, p: arb, q: arb) -> arb:
+        return 2 * (self._term(p, q) - self._tangent * (p - q)) / (p + q)
+
+    def _span(self) -> float:
+        """No quotient exceeds this."""
+        assert self.ratios is not None
+        if self._measure.name == "squared":
+            tops = [2 * self._p.ceiling, 2 * self._q.ceiling]
+        elif self._measure.name == "cross-entropy":
+            tops = [arb("inf") if self.ratios[1] == math.inf else -2 * self._q.floor.log()]
+        else:
+            cells = [(1, 0) if t == math.inf else (t, 1) for t in self.ratios]
+            tops = [self._quotient(BALLS.of(Fraction(p)), arb(q)) for p, q in cells]
+        return max(float(top.upper()) if top.is_finite() else math.inf for top in tops)
+
+    def _marginal_bounds(self) -> Iterator[tuple[Fraction, str]]:
+        """Merging outcomes cannot raise an f-divergence, so any one event gives a certain bound."""
+        if not self._measure.f or not self._p.circuit.variables:
+            return
+        gaps = np.abs(self._p.marginals(self._budget) - self._q.marginals(self._budget))
+        variable, value = self._p.event_at(int(gaps.argmax()))
+        p, q = (side.chance_of(variable, value, self._budget) for side in (self._p, self._q))
+        if not (p.is_zero() and q.is_zero()):
+            low = ends(self._term(p, q) + self._term(1 - p, 1 - q))[0]
+            if isinstance(low, Fraction):
+                yield low, f"the marginal of {self._p.circuit.variables.names[variable]}"
+
+    def finding(self, confidence: float) -> Finding | None:
+        """None if there are no draws yet."""
+        if self._witness is not None:
+            return Finding.infinite("sampling", self._witness)
+        if len(self._quotients) < 2:
+            return None
+        assert self.ratios is not None
+        values, span, chance = np.array(self._quotients), self._span(), (1 - confidence) / 2
+        # Clipping only lowers a mean, and a short range gives a tighter bound than a long one.
+        clips = [clip for clip in _CLIPS if 4 * clip <= span] + [span] * (span < math.inf)
+        is_kl = self._measure.name in ("kl", "reverse-kl")
+        share = chance / (len(clips) + is_kl)
+        lows: list[tuple[Bound, str]] = [(Fraction(0), "no distance is negative")]
+        for clip in clips:
+            clipped = np.minimum(values, clip)
+            lows.append((clipped.mean() - margin(clipped, clip, share), "the samples"))
+        if is_kl:
+            gaps = np.array(self._variations)
+            variation = max(gaps.mean() - margin(gaps, 1.0, share), 0.0)
+            lows.append((2 * variation**2, "Pinsker's inequality on the sampled variation"))
+        lower, reason = max([*lows, self._certain], key=lambda pair: pair[0])
+        with np.errstate(over="ignore"):
+            estimate = float(values.mean())
+        upper = min(estimate + margin(values, span, chance), span)
+        found = Finding(
+            method="sampling",
+            status="estimated",
+            estimate=estimate,
+            lower=lower,
+            upper=upper,
+            ratios=self.ratios,
+            samples=len(values),
+            lower_reason=reason,
+            upper_reason="the samples" if upper < span else "the largest term there could be",
+        )
+        return capped(found, math.inf, "")
+
+
+def capped(found: Finding, upper: Bound, reason: str) -> Finding:
+    """An estimate with a certain upper bound taken in, and its ends rounded."""
+    if upper < found.upper:
+        found = replace(found, upper=upper, upper_reason=reason)
+    low, high = outwards(min(found.lower, found.upper), max(found.lower, found.upper), _DIGITS)
+    return replace(found, lower=low, upper=high)

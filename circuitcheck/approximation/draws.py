@@ -1,0 +1,80 @@
+"""A decomposable, non-negative circuit as a distribution to draw from and to evaluate."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+from flint import arb
+
+from circuitcheck._numerals import product_of
+from circuitcheck.approximation.float_tables import output_ceiling
+from circuitcheck.approximation.tables import cell_count
+from circuitcheck.engine.floating.batch import float_outputs
+from circuitcheck.engine.floating.single import FloatPass
+from circuitcheck.engine.floating.weights import relative_error, rounded
+from circuitcheck.engine.growth import pile_up
+from circuitcheck.engine.numbers import Wide
+from circuitcheck.ir.arrays import Floats, Int32s, offsets_of
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.limits import UNLIMITED, Budget
+from circuitcheck.parallel import Workers
+from circuitcheck.queries.marginals import float_shares
+from circuitcheck.queries.problem import Problem
+from circuitcheck.queries.samples import drawn_rows
+
+
+class Distribution:
+    """Probabilities are FLINT's intervals, which neither underflow nor overflow."""
+
+    def __init__(self, circuit: Circuit, budget: Budget) -> None:
+        self.circuit = circuit
+        self._rounding = arb(1, relative_error(circuit._graph))
+        self._mean = self._ball(FloatPass(circuit, budget=budget).root())
+        self._mass = self._mean * cell_count(circuit)
+
+    def _ball(self, number: Wide) -> arb:
+        return arb(number.mantissa) * arb(2) ** number.exponent * self._rounding
+
+    def draw(self, count: int, random: np.random.Generator, budget: Budget) -> Int32s:
+        return drawn_rows(Problem.plain(self.circuit, budget), count, random)
+
+    def chances(self, rows: Int32s, workers: Workers, budget: Budget) -> list[arb]:
+        """The midpoints. Every row leaves the same variables open, with -1."""
+        outputs = float_outputs(self.circuit, rows, workers, budget)
+        scale = (
+            product_of(np.array(self.circuit.variables.sizes)[rows[0] < 0].tolist()) / self._mass
+        )
+        return [(self._ball(outputs.item(i)) * scale).mid() for i in range(len(rows))]
+
+    def marginals(self, budget: Budget) -> Floats:
+        """For each value of each variable, in one flat array."""
+        found = float_shares(Problem.plain(self.circuit, budget))
+        sizes = enumerate(self.circuit.variables.sizes)
+        return np.concatenate([found.get(index) or [1 / size] * size for index, size in sizes])
+
+    def event_at(self, place: int) -> tuple[int, int]:
+        """The variable and the value at a place in `marginals`."""
+        starts = offsets_of(np.array(self.circuit.variables.sizes))
+        variable = int(np.searchsorted(starts, place, "right")) - 1
+        return variable, place - starts.item(variable)
+
+    def chance_of(self, variable: int, value: int, budget: Budget) -> arb:
+        row = np.full(len(self.circuit.variables), -1, np.int32)
+        row[variable] = value
+        mean = self._ball(FloatPass(self.circuit, None, row, budget).root())
+        return mean / self._mean / self.circuit.variables.sizes[variable]
+
+    @cached_property
+    def ceiling(self) -> arb:
+        """No probability is above this."""
+        return (self._ball(output_ceiling(self.circuit, UNLIMITED)) / self._mass).upper().min(1)
+
+    @cached_property
+    def floor(self) -> arb:
+        """No positive probability is below this: an output is at least its least monomial."""
+        graph = self.circuit._graph
+        surprisals = -rounded(graph.weights).logs()
+        costs = np.where(np.isfinite(surprisals), np.maximum(surprisals, 0), 0)
+        most = pile_up(graph, costs, np.zeros(len(graph)))[graph.root]
+        return (arb(-1.000001 * most - 1e-6).exp() / self._mass).lower()

@@ -1,0 +1,202 @@
+"""Whether two circuits are one function. Their difference is tested for being zero."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass
+from fractions import Fraction
+from random import Random
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from circuitcheck.approximation.operands import combination, common_vtree, matched, named
+from circuitcheck.approximation.overlaps import inner_product
+from circuitcheck.approximation.tables import (
+    QUICK_WORK,
+    cell_count,
+    exact_cells,
+    row_at,
+    table_work,
+)
+from circuitcheck.approximation.witnesses import Prober, only_in_support
+from circuitcheck.engine.heights import height
+from circuitcheck.engine.symbolic import Polynomials, output_degree, with_values
+from circuitcheck.errors import BudgetError, Interrupted, LimitError
+from circuitcheck.ir.arrays import Indices
+from circuitcheck.ir.circuit import Circuit, over_read_variables, same_graph
+from circuitcheck.ir.sympy_bridge import Symbolic
+from circuitcheck.limits import MAX_EXACT_CELLS, MAX_SYMBOLIC_CELLS, Budget, Listener, OutOfTime
+from circuitcheck.queries.masses import mass
+from circuitcheck.rank.estimate import DEFAULT_ERROR, allowed_error, round_up, trial_error
+from circuitcheck.seeds import chosen_seed
+from circuitcheck.structure.decomposability import find_overlap
+from circuitcheck.transform.pairs import on_vtree
+
+Method: TypeAlias = Literal["nodes", "probe", "enumeration", "circuit", "search"]
+
+_SOLVER_SECONDS = 10.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class EqualResult:
+    """`equal` is None if that is unknown. It can stand in an `if`, where unknown is false."""
+
+    equal: bool | None
+    witness: dict[str, int] | None = None
+    """An assignment, from name to index, at which the two differ."""
+    outputs: tuple[Fraction | Symbolic, Fraction | Symbolic] | None = None
+    """What they give there, unless that is too long to compute."""
+    status: Literal["proved", "probable", "unknown"] = "proved"
+    error_bound: Fraction | None = Fraction(0)
+    """On the chance that unequal circuits get a `probable` yes."""
+    method: Method | None
+    seed: int
+    obstacle: str | None = None
+    """Why the answer is unknown, or was not proved when a proof was asked for."""
+
+    def __bool__(self) -> bool:
+        return bool(self.equal)
+
+
+def equal(
+    p: Circuit,
+    q: Circuit,
+    *,
+    prove: bool = False,
+    error: float | str | Fraction = DEFAULT_ERROR,
+    seed: int | None = None,
+    time_limit: float | None = None,
+    progress: Listener = None,
+) -> EqualResult:
+    """Whether two circuits give the same output at every assignment. Variables match by name.
+
+    A no is always proved, by its witness. A yes for large decomposable circuits is `probable`,
+    and wrong with a chance below `error`; `prove` goes on to a proof where they are small enough
+    or compatible. Other circuits are enumerated, or else the answer may be unknown. Weights that
+    hold parameters are compared as polynomials. Ctrl-C raises `Interrupted`.
+
+    >>> from circuitcheck.ir.builder import CircuitBuilder
+    >>> b = CircuitBuilder(["x", "y"])
+    >>> x, y = b.indicator("x"), b.indicator("y")
+    >>> equal(b.build(x + y), b.build(x + b.indicator("x", 0) * y)).witness
+    {'x': 1, 'y': 1}
+    """
+    p, q = matched(p, q)
+    test = _Test(p, q, allowed_error(error), chosen_seed(seed), Budget(time_limit, progress))
+    try:
+        return test.run(prove)
+    except OutOfTime:
+        return test.so_far("the time limit ran out")
+    except (BudgetError, LimitError) as reached:
+        return test.so_far(reached.message.rstrip("."))
+    except KeyboardInterrupt:
+        raise Interrupted(test.so_far("Ctrl-C stopped it")) from None
+
+
+class _Test:
+    def __init__(self, p: Circuit, q: Circuit, error: Fraction, seed: int, budget: Budget) -> None:
+        self._p, self._q, self._allowed, self._seed, self._budget = p, q, error, seed, budget
+        self._random = Random(seed)
+        self._error: Fraction | None = None  # set once the probes have said yes
+        difference = combination([p, q], [1, -1])
+        self._difference, self._read = over_read_variables(difference._graph, p.variables)
+        self._is_symbolic = difference._graph.weights.has_parameters
+
+    def run(self, prove: bool) -> EqualResult:
+        difference, budget = self._difference, self._budget
+        if same_graph(self._p._graph, self._q._graph):
+            return self._answer(None, "nodes")
+        work = table_work(difference, budget=budget)
+        if self._is_symbolic:
+            work = cell_count(difference) * len(difference._graph.targets) * 16
+        if work <= QUICK_WORK:
+            return self._by_table()
+        limit = MAX_SYMBOLIC_CELLS if self._is_symbolic else MAX_EXACT_CELLS
+        is_small = cell_count(difference) <= limit
+
+        if find_overlap(difference, budget):
+            if (row := Prober(self._numeric(), self._random, budget).by_sampling()) is not None:
+                return self._answer(row, "search")
+            return self._by_table() if is_small else self._by_supports()
+        if (row := self._by_probes()) is not None:
+            return self._answer(row, "probe")
+        if not prove:
+            return self.so_far(None)
+        if not self._is_symbolic and self._norm_is_zero():
+            return self._answer(None, "circuit")
+        if is_small:
+            return self._by_table()
+        return self.so_far("a proof needs a smaller domain, or numeric circuits on one vtree")
+
+    def so_far(self, obstacle: str | None) -> EqualResult:
+        known = self._error is not None
+        return EqualResult(
+            equal=known or None,
+            status="probable" if known else "unknown",
+            error_bound=self._error,
+            method="probe" if known else None,
+            seed=self._seed,
+            obstacle=obstacle,
+        )
+
+    def _numeric(self) -> Circuit:
+        """Each parameter at a random integer of 128 bits."""
+        names = self._difference.parameters
+        values = {name: Fraction(self._random.getrandbits(128)) for name in names}
+        return with_values(self._difference, values) if names else self._difference
+
+    def _by_probes(self) -> Indices | None:
+        """Trials of the rank's sketch, at rank 0. docs/separation-rank.md derives the error."""
+        error = Fraction(1)
+        degree = len(self._read) + int(output_degree(self._difference._graph))
+        while round_up(error) > self._allowed:
+            numeric = self._numeric()
+            if (row := Prober(numeric, self._random, self._budget).by_probing()) is not None:
+                return row
+            error *= min(Fraction(trial_error(0, degree, height(numeric._graph))), Fraction(1))
+        self._error = round_up(error)
+        return None
+
+    def _by_table(self) -> EqualResult:
+        difference = self._difference
+        if self._is_symbolic:
+            table = Polynomials(difference).table(range(len(self._read)), self._budget)
+            cells = np.flatnonzero([not output.is_zero() for output in table])
+        else:
+            cells = np.flatnonzero(exact_cells(difference, self._budget))
+        row = row_at(difference, cells.item(0)) if len(cells) else None
+        return self._answer(row, "enumeration")
+
+    def _norm_is_zero(self) -> bool:
+        """The sum of the squared differences is zero only if they all are."""
+        budget = self._budget
+        if (vtree := common_vtree(self._p, self._q, budget)) is None:
+            return False
+        p, q = (on_vtree(circuit, vtree, budget) for circuit in (self._p, self._q))
+        across = inner_product(p, q, budget)
+        return inner_product(p, p, budget) + inner_product(q, q, budget) == 2 * across
+
+    def _by_supports(self) -> EqualResult:
+        if not any(circuit._graph.weights.has_parameters for circuit in (self._p, self._q)):
+            for one, other in ((self._p, self._q), (self._q, self._p)):
+                with suppress(OutOfTime):
+                    row = only_in_support(one, other, self._budget.at_most(_SOLVER_SECONDS))
+                    if row is not None:
+                        return self._answer(np.array(row)[self._read], "search")
+        return self.so_far(
+            "a circuit is not decomposable, the domain is too large to enumerate, and a search "
+            "found no difference"
+        )
+
+    def _answer(self, row: Indices | None, method: Method) -> EqualResult:
+        if row is None:
+            return EqualResult(equal=True, method=method, seed=self._seed)
+        full = np.zeros(len(self._p.variables), np.int64)
+        full[self._read] = row
+        witness, outputs = named(self._p.variables, full), None
+        with suppress(LimitError):
+            outputs = mass(self._p, given=witness).value, mass(self._q, given=witness).value
+        return EqualResult(
+            equal=False, witness=witness, outputs=outputs, method=method, seed=self._seed
+        )

@@ -1,0 +1,150 @@
+"""What two circuits on one vtree have in common, exactly and at any number of variables."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from dataclasses import replace
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+
+from circuitcheck.approximation.witnesses import where_they_differ
+from circuitcheck.engine.floating.single import FloatPass
+from circuitcheck.engine.floating.weights import relative_error
+from circuitcheck.engine.numbers import Exact
+from circuitcheck.engine.rationals import ZERO, Maxima, Ratio, Rationals
+from circuitcheck.engine.unfold import unfold
+from circuitcheck.ir.arrays import Indices, take_rows
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.graph import SUM, Graph, subgraphs
+from circuitcheck.ir.weights import ONE, WeightPool
+from circuitcheck.limits import Budget
+from circuitcheck.transform.pairs import Pairs
+from circuitcheck.transform.products import product_on_vtree
+from circuitcheck.transform.reweighting import total_mass
+
+P, Q = 0, 1
+
+
+def inner_product(p: Circuit, q: Circuit, budget: Budget) -> Fraction:
+    """The sum of p(x) q(x), for two results of `on_vtree`."""
+    return total_mass(product_on_vtree(p, q, budget), budget)
+
+
+class Overlap:
+    """The common support of two deterministic, non-negative results of `on_vtree`.
+
+    It is their product, in which every weight still belongs to one side. An assignment has one
+    path through it, so raising each side's weights to a power does that to the side's output.
+    """
+
+    def __init__(self, p: Circuit, q: Circuit, budget: Budget) -> None:
+        self._sides, self._budget = (p, q), budget
+        self.masses = total_mass(p, budget), total_mass(q, budget)
+        pairs = Pairs(p, q, budget)
+        draft, (ours, theirs) = pairs.draft, pairs.entries
+        is_zero = p._graph.weights.is_zero(), q._graph.weights.is_zero()
+
+        def leaf_pair(variable: int, values: range, ones: list[int], others: list[int]) -> int:
+            live = [
+                (draft.sum([draft.indicator(variable, value)], [theirs[y]]), ours[x])
+                for value, x, y in zip(values, ones, others, strict=True)
+                if not (is_zero[P][x] or is_zero[Q][y])
+            ]
+            return draft.sum([node for node, _ in live], [entry for _, entry in live])
+
+        root = pairs.build(leaf_pair)
+        whole = draft.graph()
+        self._graph, nodes = next(subgraphs(whole, [[root]]))
+        self._side_of = np.zeros(len(self._graph.weights), np.int8)
+        self._side_of[self._graph.slot_weights] = np.isin(
+            whole.slot_weights[take_rows(whole.offsets, nodes)[1]], theirs[1:]
+        )
+        self._known_uses: dict[int, dict[int, Fraction]] = {}
+
+    def _with_powers(self, *powers: int) -> Circuit:
+        """P^a Q^b on the common support, and zero elsewhere."""
+        table, pool = self._graph.weights, WeightPool()
+        entries = pool.include(table)
+        for entry, side in enumerate(self._side_of.tolist()):
+            if powers[side] != 1:
+                entries[entry] = pool.add(table.number(entry) ** -1) if powers[side] else ONE
+        slot_weights = entries[self._graph.slot_weights]
+        graph = replace(self._graph, slot_weights=slot_weights, weights=pool.table())
+        return Circuit(graph, self._sides[P].variables)
+
+    def _restricted(self, side: int) -> Circuit:
+        return self._with_powers(int(side == P), int(side == Q))
+
+    @cached_property
+    def shares(self) -> list[Fraction]:
+        """Each side's probability of the common support."""
+        return [
+            total_mass(self._restricted(side), self._budget) / self.masses[side] for side in (P, Q)
+        ]
+
+    def escape(self, side: int) -> Indices | None:
+        """An assignment at which this side is positive and the other is zero."""
+        if self.shares[side] == 1:
+            return None
+        return where_they_differ(self._sides[side], self._restricted(side), self._budget)
+
+    @cached_property
+    def ratios(self) -> tuple[Fraction | float, Fraction | float]:
+        """Bounds on the least and the largest P(x) / Q(x), normalised, on the common support.
+
+        They are equal exactly if the ratio is constant.
+        """
+        if not self.shares[P]:
+            return math.inf, Fraction(0)
+        circuits = self._with_powers(-1, 1), self._with_powers(1, -1)
+        everywhere = np.ones(len(self._graph), np.bool_)
+        tops = []
+        for circuit in circuits:
+            mantissa, exponent = FloatPass(circuit, everywhere, budget=self._budget).root()
+            slack = 1 + 2 * Fraction(relative_error(circuit._graph))
+            tops.append(Fraction(mantissa) * Fraction(2) ** exponent * slack)
+        if tops[0] * tops[1] < 2:  # too close for floats to tell
+            tops = [Maxima(c, everywhere).root(self._budget).fraction() for c in circuits]
+        scale = self.masses[Q] / self.masses[P]
+        return scale / tops[0], scale * tops[1]
+
+    def logarithms(self, side: int, of: int) -> dict[Fraction, Fraction]:
+        """The mean under `side` of the logarithm of `of`, normalised, as a sum of c log w: w to c.
+
+        `side` must have no mass outside the common support.
+        """
+        found: dict[Fraction, Fraction] = defaultdict(Fraction, {self.masses[of]: Fraction(-1)})
+        for entry, chance in self._uses(side).items():
+            if self._side_of[entry] == of:
+                found[self._graph.weights.number(entry)] += chance
+        return found
+
+    def _uses(self, side: int) -> dict[int, Fraction]:
+        """How often a draw from `side` is expected to meet each weight."""
+        if side not in self._known_uses:
+            self._known_uses[side] = _expected_uses(
+                self._restricted(side), self._graph, self._budget
+            )
+        return self._known_uses[side]
+
+
+def _expected_uses(circuit: Circuit, labelled: Graph, budget: Budget) -> dict[int, Fraction]:
+    """The flows of a smooth circuit's edges, added up by their weight entries in `labelled`."""
+    graph, rationals = circuit._graph, Rationals(circuit)
+    values, is_sum = rationals.values(budget), (graph.kinds == SUM).data
+    totals: dict[int, Ratio] = defaultdict(lambda: ZERO)
+    targets, weights, labels = (
+        graph.targets.data,
+        graph.slot_weights.data,
+        labelled.slot_weights.data,
+    )
+    for node, outer in unfold(graph, rationals, values, np.diff(graph.offsets) > 0, budget):
+        for slot in range(*graph.offsets[node : node + 2].tolist()) if is_sum[node] else ():
+            if (label := labels[slot]) != ONE:
+                flow = rationals.product([outer, values[targets[slot]]])
+                totals[label] = rationals.sum([totals[label], flow], [ONE, weights[slot]])
+    whole = Exact(*values[graph.root])
+    return {label: Exact(*total).over(whole).fraction() for label, total in totals.items()}

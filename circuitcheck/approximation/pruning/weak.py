@@ -1,0 +1,99 @@
+"""Weak approximation: the number of assignments at which a support and a formula disagree."""
+
+from __future__ import annotations
+
+import builtins
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from circuitcheck.approximation.operands import common_vtree, matched, require_weights, support_of
+from circuitcheck.approximation.overlaps import inner_product
+from circuitcheck.approximation.tables import QUICK_WORK, cell_count, exact_cells, table_work
+from circuitcheck.compiler.circuits import recompile
+from circuitcheck.compiler.sources import compiled, content_of
+from circuitcheck.engine.numbers import reduced
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.cnf import CNF
+from circuitcheck.ir.vtree import Vtree
+from circuitcheck.limits import DEFAULT_SEARCH_SECONDS, MAX_EXACT_CELLS, Budget, Listener, timed
+from circuitcheck.structure.determinism import find_nondeterminism
+from circuitcheck.structure.structured import respected_vtree
+from circuitcheck.transform.pairs import on_vtree
+from circuitcheck.transform.reweighting import total_mass
+
+
+@dataclass(frozen=True, kw_only=True)
+class WeakErrorResult:
+    """The support is a weak e-approximation of the formula exactly if e is `value` or more."""
+
+    value: Fraction
+    """`errors` over `assignments`."""
+    float: builtins.float
+    errors: int
+    missed: int
+    """Models of the formula at which the circuit is zero."""
+    extra: int
+    """Other assignments, at which it is not."""
+    assignments: int
+
+
+def weak_error(
+    circuit: Circuit,
+    formula: Any,
+    *,
+    time_limit: float | None = DEFAULT_SEARCH_SECONDS,
+    progress: Listener = None,
+) -> WeakErrorResult:
+    """How far the circuit's support is from a formula's models, by exact counting.
+
+    This is Definition 4.2 of "On the Hardness of Approximating Distributions". `formula` is text,
+    a sympy expression, a `CNF`, or a circuit, which stands for its support.
+
+    >>> from circuitcheck.ir.builder import CircuitBuilder
+    >>> b = CircuitBuilder(["x", "y"])
+    >>> result = weak_error(b.build(b.indicator("x")), "x | y")
+    >>> result.missed, result.extra, result.value
+    (1, 0, Fraction(1, 4))
+    """
+    require_weights(circuit, "counting a support")
+    with timed(time_limit, progress) as budget:
+        if not isinstance(formula, Circuit):
+            declared = None if isinstance(formula, CNF) else circuit.variables
+            content = content_of(formula, declared, "support", budget)
+            formula = compiled(content, None, "support", {}, budget)
+        require_weights(formula, "counting a support", "second")
+        g, f = (support_of(side, budget) for side in matched(circuit, formula))
+        in_g, in_f, in_both = _counts(g, f, budget)
+    errors, assignments = in_f + in_g - 2 * in_both, cell_count(circuit)
+    return WeakErrorResult(
+        value=reduced(errors, assignments),
+        float=errors / assignments,
+        errors=errors,
+        missed=in_f - in_both,
+        extra=in_g - in_both,
+        assignments=assignments,
+    )
+
+
+def _counts(g: Circuit, f: Circuit, budget: Budget) -> tuple[int, int, int]:
+    """The models of each, and of both."""
+    if table_work(g, f, budget=budget) > QUICK_WORK:
+        vtree = common_vtree(g, f, budget)
+        ready = [vtree is not None and not find_nondeterminism(side, budget) for side in (g, f)]
+        is_binary = set(g.variables.sizes) == {2}
+        if all(ready) or is_binary or cell_count(g) > MAX_EXACT_CELLS:
+            if vtree is None:
+                own = respected_vtree(g, budget)
+                ready[0] = own is not None and not find_nondeterminism(g, budget)
+                vtree = own or respected_vtree(f, budget) or Vtree.balanced(g.variables)
+            g, f = (
+                on_vtree(side if fits else recompile(side, vtree, "support", budget), vtree, budget)
+                for side, fits in zip((g, f), ready, strict=True)
+            )
+            both = inner_product(g, f, budget)
+            return int(total_mass(g, budget)), int(total_mass(f, budget)), int(both)
+    in_g, in_f = (exact_cells(side, budget) != 0 for side in (g, f))
+    return int(in_g.sum()), int(in_f.sum()), int(np.sum(in_g & in_f))

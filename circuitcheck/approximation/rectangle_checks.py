@@ -1,0 +1,114 @@
+"""Checking a rectangle cover, whoever made it. It shares no code with the construction."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from circuitcheck.approximation.equality import equal
+from circuitcheck.approximation.operands import matched, named, require_weights, support_of
+from circuitcheck.approximation.witnesses import only_in_support
+from circuitcheck.errors import quoted
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.graph import PRODUCT, SUM
+from circuitcheck.limits import DEFAULT_SEARCH_SECONDS, Budget, Listener, timed
+from circuitcheck.structure.decomposability import find_overlap
+from circuitcheck.structure.determinism import find_nondeterminism
+from circuitcheck.structure.support import Support
+from circuitcheck.structure.support_solver import SupportSolver
+
+
+@dataclass(frozen=True, kw_only=True)
+class RectangleCheck:
+    """`valid` says that balanced rectangles cover just the support. It can stand in an `if`."""
+
+    valid: bool
+    partition: bool = False
+    """Whether they are disjoint as well."""
+    reason: str
+    witness: dict[str, int] | None = None
+    """An assignment that is wrongly covered or left out, or that two rectangles share."""
+    error_bound: Fraction = Fraction(0)
+    """On the chance that a random probe passed a wrong cover."""
+
+    def __bool__(self) -> bool:
+        return self.valid
+
+
+def check_rectangles(
+    cover: Circuit,
+    circuit: Circuit,
+    *,
+    time_limit: float | None = DEFAULT_SEARCH_SECONDS,
+    progress: Listener = None,
+) -> RectangleCheck:
+    """Whether `cover` is a balanced rectangle cover of the circuit's support, and a partition.
+
+    The cover's root is a sum of products, each of two children that share no variable.
+
+    >>> from circuitcheck.ir.builder import CircuitBuilder
+    >>> b = CircuitBuilder(["x", "y"])
+    >>> x, y = b.indicator("x"), b.indicator("y")
+    >>> check_rectangles(b.build(b.sum([x * y])), b.build(x)).witness
+    {'x': 1, 'y': 0}
+    """
+    require_weights(cover, "checking a cover", "first")
+    require_weights(circuit, "checking a cover", "second")
+    cover, circuit = matched(cover, circuit)
+    graph, variables = cover._graph, cover.variables
+    with timed(time_limit, progress) as budget:
+        is_sum = graph.kinds[graph.root] == SUM
+        terms = Support(cover).below(graph.root) if is_sum else [graph.root]
+        for term in terms:
+            if fault := _fault(cover, term, budget):
+                return RectangleCheck(
+                    valid=False, reason=f"node {quoted(cover._id(term))} {fault}."
+                )
+
+        # If they count the circuit's certificates at every assignment, the supports agree.
+        support, error = support_of(circuit, budget), None
+        if not (find_overlap(cover, budget) or find_overlap(support, budget)):
+            same = equal(cover, support, time_limit=budget.remaining(), progress=progress)
+            error = same.error_bound if same else None
+        if error is None:
+            for one, other, fault in (
+                (circuit, cover, "a model lies in no rectangle."),
+                (cover, circuit, "a rectangle holds an assignment at which the circuit is zero."),
+            ):
+                if (row := only_in_support(one, other, budget)) is not None:
+                    return RectangleCheck(valid=False, reason=fault, witness=named(variables, row))
+        is_counted = error is not None and not np.any(graph.slot_weights)  # every weight is 1
+        row = None
+        if not (is_counted and find_nondeterminism(support, budget) is None):
+            row = _shared(cover, terms, budget)
+    return RectangleCheck(
+        valid=True,
+        partition=row is None,
+        reason="the rectangles are balanced, and cover the support"
+        + (" once." if row is None else ", but two of them overlap."),
+        witness=None if row is None else named(variables, row),
+        error_bound=error or Fraction(0),
+    )
+
+
+def _fault(cover: Circuit, node: int, budget: Budget) -> str | None:
+    graph, scopes = cover._graph, cover._scopes(budget)
+    if graph.kinds[node] != PRODUCT or len(children := graph.children(node)) != 2:
+        return "is not a product of two children"
+    sides, count = scopes.of_node[children], len(cover.variables)
+    if scopes.mask(sides[0]) & scopes.mask(sides[1]):
+        return "has two children that share a variable"
+    # A variable that neither child reads may go to either side.
+    if count < 2 or scopes.sizes[sides].max() > 2 * count // 3:
+        return "is not balanced: a side has over two thirds of the variables"
+    return None
+
+
+def _shared(cover: Circuit, terms: list[int], budget: Budget) -> list[int] | None:
+    with SupportSolver(Support(cover), budget) as solver:
+        condition = solver.at_least_two(terms)
+        while (row := solver.attempt(condition)) is None:
+            budget.step("asking the SAT solver")
+    return row or None

@@ -1,0 +1,158 @@
+"""Balanced rectangle covers: Appendix A.2 of "On the Hardness of Approximating Distributions".
+
+Make the circuit smooth, with binary products. From the root, follow a certificate into the larger
+half of each product, until a gate reads at most two thirds of the variables. It reads over a third.
+The models that stop at one gate form a rectangle: the gate's own, times those of its context.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+
+from circuitcheck.approximation.operands import redeclared, require_weights, support_of
+from circuitcheck.approximation.tables import cell_count
+from circuitcheck.engine.numbers import Exact
+from circuitcheck.engine.rationals import Rationals
+from circuitcheck.errors import PreconditionError
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.draft import Draft
+from circuitcheck.ir.graph import SUM, subgraphs
+from circuitcheck.limits import DEFAULT_SEARCH_SECONDS, Budget, Listener, OutOfTime, timed
+from circuitcheck.structure.decomposability import require_decomposable
+from circuitcheck.structure.determinism import find_nondeterminism
+from circuitcheck.structure.support import Support
+from circuitcheck.transform.smoothing import smoothed
+from circuitcheck.transform.splitting import binarise
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Rectangle:
+    """The assignments at which `left`, over `variables`, and `right`, over the rest, are not 0."""
+
+    variables: tuple[str, ...]
+    models: int | None
+    """How many those are. Only a partition has them counted."""
+    _cover: Circuit
+    _node: int
+
+    @property
+    def left(self) -> Circuit:
+        return self._side(0)
+
+    @property
+    def right(self) -> Circuit:
+        return self._side(1)
+
+    def _side(self, place: int) -> Circuit:
+        graph, variables = self._cover._graph, self._cover.variables
+        part, _ = next(subgraphs(graph, [[graph.children(self._node)[place]]]))
+        return redeclared(Circuit(part, variables), variables.subset(part.read_variables()))
+
+    def __repr__(self) -> str:
+        others = len(self._cover.variables) - len(self.variables)
+        return f"<Rectangle: {len(self.variables)} variables by {others}>"
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class RectanglesResult:
+    """Rectangles whose union is the support. `cover` is their sum, as one circuit."""
+
+    count: int
+    partition: bool
+    """True if determinism proves that they are disjoint."""
+    gates: int
+    """The nodes of the smooth circuit with binary products, which `count` cannot exceed."""
+    rectangles: tuple[Rectangle, ...]
+    _cover: Circuit
+
+    @property
+    def cover(self) -> Circuit:
+        return self._cover
+
+    def __repr__(self) -> str:
+        return f"<RectanglesResult: a {'partition' if self.partition else 'cover'} of {self.count}>"
+
+
+def rectangles(
+    circuit: Circuit, *, time_limit: float | None = None, progress: Listener = None
+) -> RectanglesResult:
+    """A cover of the circuit's support by balanced rectangles, at most one for each gate.
+
+    It needs a decomposable circuit with no negative weight. That of a deterministic circuit is a
+    partition. `check_rectangles` confirms either.
+
+    >>> from circuitcheck.ir.builder import CircuitBuilder
+    >>> b = CircuitBuilder(["x", "y"])
+    >>> same = b.build(b.sum(b.indicator("x", v) * b.indicator("y", v) for v in (0, 1)))
+    >>> rectangles(same)
+    <RectanglesResult: a partition of 2>
+    """
+    require_weights(circuit, "a rectangle cover")
+    if len(circuit.variables) < 2:
+        raise PreconditionError("a balanced rectangle needs at least two variables.")
+    with timed(time_limit, progress) as budget:
+        require_decomposable(circuit, "a rectangle cover", budget)
+        support = support_of(circuit, budget)
+        shaped = binarise(smoothed(support, budget), sums=False)
+        cover = _cover(shaped, budget)
+        partition = is_deterministic(support, time_limit, budget)
+        means = Rationals(cover).values(budget) if partition else None
+        graph, scopes, cells = cover._graph, cover._scopes(budget), cell_count(cover)
+
+    @cache
+    def names(scope: int) -> tuple[str, ...]:
+        return tuple(cover.variables.names[index] for index in sorted(scopes.variables(scope)))
+
+    found = tuple(
+        Rectangle(
+            variables=names(scopes.of_node.item(graph.children(node)[0])),
+            models=int(Exact(*means[node]).times(cells).fraction()) if means else None,
+            _cover=cover,
+            _node=node,
+        )
+        for node in graph.children(graph.root)
+    )
+    return RectanglesResult(
+        count=len(found),
+        partition=partition,
+        gates=len(shaped.nodes),
+        rectangles=found,
+        _cover=cover,
+    )
+
+
+def is_deterministic(circuit: Circuit, time_limit: float | None, budget: Budget) -> bool:
+    """False if that is refuted, or is not proved in the default time."""
+    if time_limit is not None:
+        return find_nondeterminism(circuit, budget) is None
+    with suppress(OutOfTime):
+        return find_nondeterminism(circuit, budget.at_most(DEFAULT_SEARCH_SECONDS)) is None
+    return False
+
+
+def _cover(shaped: Circuit, budget: Budget) -> Circuit:
+    graph, scopes, draft = shaped._graph, shaped._scopes(budget), Draft()
+    draft.include(graph)  # its nodes keep their numbers
+    sizes, live = scopes.sizes[scopes.of_node].data, Support(shaped).live
+    one = draft.product([])
+    contexts: dict[int, list[int]] = defaultdict(list, {graph.root: [one]})
+    terms = []
+    for node in range(graph.root, -1, -1):
+        if node not in contexts or not live[node]:
+            continue
+        budget.step("following certificates", graph.root - node, len(graph))
+        ways, children = contexts.pop(node), graph.children(node)
+        context = ways[0] if len(ways) == 1 else draft.sum(ways)
+        if 3 * sizes[node] <= 2 * len(shaped.variables):
+            terms.append(draft.product([node, context]))
+        elif graph.kinds[node] == SUM:
+            for child in children:
+                contexts[child].append(context)
+        else:
+            *light, heavy = sorted(children, key=sizes.__getitem__)
+            factors = light + [context] * (context != one)
+            contexts[heavy].append(factors[0] if len(factors) == 1 else draft.product(factors))
+    return draft.circuit(draft.sum(terms), shaped.variables)

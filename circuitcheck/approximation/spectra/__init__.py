@@ -1,0 +1,1 @@
+"""Singular values and mutual information across a cut, and the floors that they imply."""

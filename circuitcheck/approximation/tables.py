@@ -1,0 +1,89 @@
+"""Exact tables of small circuits, and whether one is worth making."""
+
+from __future__ import annotations
+
+import math
+from fractions import Fraction
+
+import numpy as np
+
+from circuitcheck._numerals import format_short, product_of
+from circuitcheck.approximation.operands import no_mass
+from circuitcheck.engine.exact import Integers
+from circuitcheck.engine.numbers import reduced
+from circuitcheck.errors import LimitError
+from circuitcheck.ir.arrays import Indices
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.limits import MAX_EXACT_CELLS, Budget
+from circuitcheck.queries.enumeration import enumerated
+from circuitcheck.queries.problem import Problem
+
+QUICK_WORK = 1 << 21
+PATIENT_WORK = 1 << 27
+"""Of `table_work`: about a second, and about half a minute."""
+
+
+def cell_count(circuit: Circuit) -> int:
+    return product_of(circuit.variables.sizes)
+
+
+def table_work(*circuits: Circuit, budget: Budget) -> float:
+    """Roughly how many exact operations their tables take. A node spans only its own scope."""
+    if (cells := cell_count(circuits[0])) > MAX_EXACT_CELLS:
+        return math.inf
+    work = 32.0 * cells
+    for circuit in circuits:
+        scopes = circuit._scopes(budget)
+        widest = np.cumprod([1.0, *sorted(circuit.variables.sizes, reverse=True)])
+        work += widest[scopes.sizes[scopes.of_node]] @ np.diff(circuit._graph.offsets)
+    return work
+
+
+def exact_cells(circuit: Circuit, budget: Budget) -> Integers:
+    """Integers in proportion to the outputs, flat, with the last variable changing fastest."""
+    if (cells := cell_count(circuit)) > MAX_EXACT_CELLS:
+        raise LimitError(
+            f"an exact table may have {MAX_EXACT_CELLS:,} entries, and this one would have "
+            f"{format_short(cells)}."
+        )
+    problem = Problem.plain(circuit, budget)
+    table, read = enumerated(problem, "a table", None).cells, set(problem.axes)
+    sizes = [(size, i in read) for i, size in enumerate(circuit.variables.sizes) if size > 1]
+    table = table.reshape([size if is_read else 1 for size, is_read in sizes])
+    return np.broadcast_to(table, [size for size, _ in sizes]).reshape(-1)
+
+
+def exact_masses(circuit: Circuit, budget: Budget, which: str = "") -> tuple[Integers, int]:
+    """`exact_cells` and their total, for a circuit that must have a distribution."""
+    cells = exact_cells(circuit, budget)
+    if not (total := cells.sum()):
+        raise no_mass(which)
+    return cells, total
+
+
+def row_at(circuit: Circuit, cell: int) -> Indices:
+    """The assignment at a place in the flat table."""
+    row = np.zeros(len(circuit.variables), np.int64)
+    for variable, size in reversed(list(enumerate(circuit.variables.sizes))):
+        cell, row[variable] = divmod(cell, size)
+    return row
+
+
+def largest_ratio(tops: Integers, bottoms: Integers) -> tuple[int, Fraction | float]:
+    """The first place of the largest quotient of non-negative integers, and that quotient.
+
+    0 / 0 does not count, and any other number over 0 is infinite.
+    """
+    # Python's quotient is rounded correctly, so it keeps the order, and this one cannot overflow.
+    totals = tops + bottoms
+    shares = np.asarray(tops / np.where(totals == 0, 1, totals), np.float64)
+    tied = np.flatnonzero((shares == shares.max()) & (totals != 0))
+    if not len(tied):
+        return 0, Fraction(0)
+    while len(tied) > 1:  # a knockout on the exact values, which the earlier place wins on a tie
+        half = len(tied) // 2
+        one, other = tied[: 2 * half : 2], tied[1 : 2 * half : 2]
+        later_wins = tops[other] * bottoms[one] > tops[one] * bottoms[other]
+        tied = np.append(np.where(later_wins, other, one), tied[2 * half :])
+    best = tied.item(0)
+    return best, reduced(tops[best], bottoms[best]) if bottoms[best] else math.inf

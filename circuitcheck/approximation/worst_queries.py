@@ -1,0 +1,190 @@
+"""The queries on which two distributions disagree most, out of all partial assignments.
+
+Floats rule out most of them, with a margin for rounding. The rest are compared exactly.
+"""
+
+from __future__ import annotations
+
+import builtins
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from circuitcheck._numerals import format_short, product_of
+from circuitcheck.approximation.divergences.arithmetic import Bound, nearest_float
+from circuitcheck.approximation.operands import ORDINALS, matched, require_distribution
+from circuitcheck.approximation.tables import exact_masses, largest_ratio
+from circuitcheck.engine.numbers import reduced
+from circuitcheck.errors import LimitError
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.limits import MAX_PARTIAL_ASSIGNMENTS, Budget, Listener, timed
+
+Table: TypeAlias = NDArray[Any]
+Setting: TypeAlias = tuple[int, ...]
+"""For each of some variables, 0 if it is left open, and else 1 more than its value."""
+
+QUERIES = ("marginal", "map", "conditional_map")
+_SLICE_CELLS = 1 << 13
+_MARGIN, _LEAST_FLOAT = 1e-9, 1e-140
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorstQuery:
+    """Given `evidence`, the two distributions answer `p` and `q`, which makes the error `value`.
+
+    A relative error is max(p/q, q/p) - 1, and may be `math.inf`.
+    """
+
+    value: Fraction | builtins.float
+    float: builtins.float
+    evidence: dict[str, int]
+    p: Fraction
+    q: Fraction
+    bound: Fraction | None
+    """What the total variation allows for this query. It puts no bound on a relative error."""
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class QueryErrorsResult:
+    """The largest error of each kind, over all evidence e.
+
+    The queries are P(e); the largest P(x) that agrees with e; and that over P(e), where both
+    distributions give e a positive probability.
+    """
+
+    tv: Fraction
+    tv_bound: Fraction
+    """Half the marginals' relative error, which by Theorem 3.1 `tv` cannot exceed; at most 1."""
+    marginal_absolute: WorstQuery
+    marginal_relative: WorstQuery
+    map_absolute: WorstQuery
+    map_relative: WorstQuery
+    conditional_map_absolute: WorstQuery
+    conditional_map_relative: WorstQuery
+
+    def __repr__(self) -> str:
+        return f"<QueryErrorsResult: at a total variation of about {float(self.tv):.6g}>"
+
+
+class _Side(NamedTuple):
+    """The mass and the largest output under each setting of the variables."""
+
+    masses: Table
+    maxima: Table
+    total: Any
+
+    def answers(self) -> list[tuple[Table, Any]]:
+        """To each of `QUERIES`, as numerators and denominators."""
+        return [(self.masses, self.total), (self.maxima, self.total), (self.maxima, self.masses)]
+
+    def at(self, setting: Setting) -> _Side:
+        """With the first axes fixed or summed out, and the others opened to every setting."""
+        index = tuple(value - 1 if value else slice(None) for value in setting)
+        tables = []
+        for table, reduce in ((self.masses, np.add.reduce), (self.maxima, np.maximum.reduce)):
+            table = reduce(table[(*index, ...)], axis=tuple(range(setting.count(0))))
+            for axis in range(table.ndim):
+                table = np.concatenate([reduce(table, axis=axis, keepdims=True), table], axis)
+            tables.append(table[..., 1].reshape(-1))  # the last axis has one value
+        return _Side(tables[0], tables[1], self.total)
+
+
+def query_errors(
+    p: Circuit, q: Circuit, *, time_limit: float | None = None, progress: Listener = None
+) -> QueryErrorsResult:
+    """The largest errors of marginals, MAP and conditional MAP between two small distributions.
+
+    Each is exact, and comes with the evidence that attains it.
+
+    >>> from circuitcheck.families import conditional_gap
+    >>> errors = query_errors(*conditional_gap("1/100", k=50))
+    >>> errors.tv, errors.conditional_map_absolute.value, errors.conditional_map_absolute.evidence
+    (Fraction(1, 102), Fraction(1, 2), {'E': 1})
+    """
+    p, q = matched(p, q)
+    domains = {name: size for name, size in p.variables.items() if size > 1}
+    for circuit, which in zip((p, q), ORDINALS, strict=True):
+        require_distribution(circuit, "comparing queries", which)
+    if (count := product_of(size + 1 for size in domains.values())) > MAX_PARTIAL_ASSIGNMENTS:
+        raise LimitError(
+            f"there are {format_short(count)} partial assignments to compare, and the limit is "
+            f"{MAX_PARTIAL_ASSIGNMENTS:,}. `distance` bounds the absolute errors at any size."
+        )
+    with timed(time_limit, progress) as budget:
+        sides = []
+        for circuit, which in zip((p, q), ORDINALS, strict=True):
+            cells, total = exact_masses(circuit, budget, which)
+            sides.append(_Side(*[cells.reshape([*domains.values(), 1])] * 2, total))  # type: ignore[call-arg]
+        ours, theirs = sides
+        gaps = np.abs(ours.masses * theirs.total - theirs.masses * ours.total).sum()
+        tv = reduced(gaps, 2 * ours.total * theirs.total)
+        worst = _worst_settings(sides, budget)
+
+    found = {}
+    for number, (error, setting) in enumerate(worst):
+        query, is_relative = divmod(number, 2)
+        points = [side.at(setting).answers() for side in sides]
+        one, other = (
+            reduced(*(np.ravel(np.array(x, object))[0] for x in a[query])) for a in points
+        )
+        likelier = max(reduced(a[0][0][0], a[0][1]) for a in points)
+        bound = min(tv / likelier, Fraction(1)) if QUERIES[query] == "conditional_map" else tv
+        found[f"{QUERIES[query]}_{'relative' if is_relative else 'absolute'}"] = WorstQuery(
+            value=error,
+            float=nearest_float(error),
+            evidence={name: v - 1 for name, v in zip(domains, setting, strict=True) if v},
+            p=one,
+            q=other,
+            bound=None if is_relative else bound,
+        )
+    tv_bound = Fraction(min(found["marginal_relative"].value / 2, 1))
+    return QueryErrorsResult(tv=tv, tv_bound=tv_bound, **found)
+
+
+def _errors(ours: _Side, theirs: _Side) -> Iterator[tuple[Table, Table]]:
+    """Each query's absolute and relative error, as quotients. An undefined one is 0 / 0."""
+    for (x, x_total), (y, y_total) in zip(ours.answers(), theirs.answers(), strict=True):
+        one, other = x * y_total, y * x_total
+        gaps = np.abs(one - other)
+        yield gaps, np.broadcast_to(np.asarray(x_total * y_total, gaps.dtype), gaps.shape)
+        yield gaps, np.minimum(one, other)
+
+
+def _worst_settings(sides: list[_Side], budget: Budget) -> list[tuple[Bound, Setting]]:
+    shape = [size + 1 for size in sides[0].masses.shape[:-1]]
+    outer = next(i for i in range(len(shape) + 1) if math.prod(shape[i:-1]) <= _SLICE_CELLS // 3)
+    slices = list(itertools.product(*map(range, shape[:outer])))
+    worst: list[tuple[Bound, Setting]] = [(Fraction(-1), ()) for _ in range(2 * len(QUERIES))]
+    contenders = _contenders(sides, slices, budget)
+    for done, (setting, kinds) in enumerate(zip(slices, contenders, strict=True)):
+        if not any(wanted and worst[kind][0] < math.inf for kind, wanted in enumerate(kinds)):
+            continue
+        budget.step("comparing queries exactly", done, len(slices))
+        for kind, quotients in enumerate(_errors(*(side.at(setting) for side in sides))):
+            place, error = largest_ratio(*quotients) if kinds[kind] else (0, -1)
+            if error > worst[kind][0]:
+                inner = map(int, np.unravel_index(place, shape[outer:]))
+                worst[kind] = error, (*setting, *inner)
+    return worst
+
+
+def _contenders(sides: list[_Side], slices: list[Setting], budget: Budget) -> list[list[bool]]:
+    """For each slice and kind of error, whether the largest may lie there."""
+    shares = [np.asarray(side.masses / side.total, np.float64) for side in sides]
+    tops = np.zeros((len(slices), 2 * len(QUERIES)))
+    pairs = zip(shares, sides, strict=True)
+    if len(slices) > 1 and all(x[side.masses != 0].min() > _LEAST_FLOAT for x, side in pairs):
+        rounded = [_Side(table, table, 1.0) for table in shares]
+        for done, setting in enumerate(slices):
+            budget.step("comparing queries", done, len(slices))
+            with np.errstate(divide="ignore", invalid="ignore"):
+                errors = _errors(*(side.at(setting) for side in rounded))
+                tops[done] = [np.fmax.reduce(top / bottom, initial=0) for top, bottom in errors]
+    found: list[list[bool]] = ((1 + tops) * (1 + _MARGIN) >= 1 + tops.max(axis=0)).tolist()
+    return found

@@ -1,0 +1,42 @@
+"""`circuitcheck edge-bounds`."""
+
+from __future__ import annotations
+
+import heapq
+from typing import Any
+
+import click
+
+from circuitcheck import EdgeBound, edge_bounds
+from circuitcheck.cli import options
+from circuitcheck.cli.numbers import number
+from circuitcheck.cli.output import counted, print_json, print_report
+
+_MOST_SHOWN = 20
+
+
+@click.command("edge-bounds", short_help="The largest probability that passes through each edge.")
+@options.circuit_file
+@options.time_limit()
+@options.as_json
+def command(file: options.CircuitFile, as_json: bool, **settings: Any) -> None:
+    """For each weighted edge, the largest probability among the assignments that use it.
+
+    It shows the 20 least, which `prune` would remove first. --json lists them all.
+
+    \b
+    Example:
+      circuitcheck edge-bounds examples/chain.json
+    """
+    with file.open() as (circuit, display):
+        result = edge_bounds(circuit, progress=display, **settings)
+    if as_json:
+        print_json(result)
+        return
+    least = heapq.nsmallest(_MOST_SHOWN, result.bounds, key=lambda edge: (edge.float, edge.bound))
+    lines = [(_name(edge), number(edge.bound)) for edge in least]
+    print_report(f"The least bounds of {counted(len(result.bounds), 'weighted edge')}", lines)
+
+
+def _name(edge: EdgeBound) -> str:
+    return f"{edge.node} -> {f'value {edge.position}' if edge.child is None else edge.child}"

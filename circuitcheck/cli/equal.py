@@ -1,0 +1,79 @@
+"""`circuitcheck equal`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from circuitcheck import Circuit, EqualResult, Interrupted, equal
+from circuitcheck._numerals import format_error
+from circuitcheck.cli import options
+from circuitcheck.cli.output import Exit, print_json, print_report, spelt
+from circuitcheck.queries.results import brief
+from circuitcheck.rank.estimate import DEFAULT_ERROR
+
+_PROOFS = {
+    "nodes": "the two have the same nodes and weights",
+    "enumeration": "the exact tables agree",
+    "circuit": "the squared differences add up to exactly zero",
+}
+
+
+@click.command("equal", short_help="Whether two circuits are one function.")
+@options.circuit_file
+@options.other_file
+@click.option("--prove", is_flag=True, help="Go on from a probable yes to a proved one.")
+@click.option(
+    "--error",
+    default=DEFAULT_ERROR,
+    show_default=True,
+    metavar="E",
+    help="The largest chance that a probable yes is wrong.",
+)
+@options.seed
+@options.time_limit()
+@options.as_json
+def command(file: options.CircuitFile, other: str, as_json: bool, **settings: Any) -> None:
+    """Whether the circuits in FILE and OTHER give the same output at every assignment.
+
+    Variables match by name, and nothing is normalised. It exits with 0 for yes, with 1 and an
+    assignment for no, and with 3 for unknown.
+
+    \b
+    Example:
+      circuitcheck transform binarise examples/model.json -o binary.json
+      circuitcheck equal examples/model.json binary.json
+    """
+    with file.open_with(other) as ((p, q), display):
+        try:
+            result = equal(p, q, progress=display, **settings)
+        except Interrupted as interruption:
+            result = interruption.result
+    if as_json:
+        print_json(result)
+    else:
+        _report(result, p)
+    if result.obstacle or result.equal is False:
+        raise click.exceptions.Exit(Exit.UNKNOWN if result.obstacle else Exit.DOES_NOT_HOLD)
+
+
+def _report(result: EqualResult, p: Circuit) -> None:
+    if result.witness is not None:
+        lines = [("Witness", spelt(p, result.witness) or "The empty assignment")]
+        if result.outputs is not None:
+            first, second = map(brief, result.outputs)
+            close = f", which differ by {brief(abs(result.outputs[0] - result.outputs[1]))}"
+            lines.append(("Outputs", f"{first} and {second}{close * (first == second)}"))
+        print_report("Not equal (proved)", lines)
+    elif result.status == "proved":
+        print_report("Equal (proved)", [("Certainty", f"Certain: {_PROOFS[result.method or '']}.")])
+    elif result.error_bound is None:
+        print_report("Unknown", [("Certainty", f"Not settled, since {result.obstacle}.")])
+    else:
+        ending = f"It is not proved: {result.obstacle}." if result.obstacle else "Try --prove."
+        chance = (
+            "They agree at random probes. The chance that different functions would is below "
+            f"{format_error(result.error_bound)} (seed {result.seed}). {ending}"
+        )
+        print_report("Equal (probable)", [("Certainty", chance)])

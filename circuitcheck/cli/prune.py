@@ -1,0 +1,89 @@
+"""`circuitcheck prune`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from circuitcheck import Circuit, PruneResult, formats, prune, transform
+from circuitcheck.approximation.pruning.removal import DEFAULT_MAX_EDGES
+from circuitcheck.cli import options
+from circuitcheck.cli.numbers import number
+from circuitcheck.cli.output import counted, print_json, print_report, size_of, spelt
+from circuitcheck.cli.saving import Destination, beside, destination
+from circuitcheck.formats.files import require_writable
+from circuitcheck.queries.results import brief
+
+
+@click.command("prune", short_help="Remove light edges, with the exact cost in total variation.")
+@options.circuit_file
+@click.option(
+    "--threshold",
+    metavar="T",
+    help="Keep every assignment with this share of the mass. By default, 1 / (2 * assignments).",
+)
+@click.option("--exact", is_flag=True, help="Keep no others. The circuit may grow.")
+@click.option(
+    "--max-edges",
+    type=click.IntRange(min=0),
+    default=DEFAULT_MAX_EDGES,
+    show_default=True,
+    metavar="N",
+    help="The size at which --exact gives up.",
+)
+@click.option(
+    "--max-tv",
+    metavar="T",
+    help="Choose the threshold that leaves the least within this total variation.",
+)
+@click.option(
+    "--support",
+    type=click.Path(readable=False),
+    metavar="FILE",
+    help="Also write the survivors as a d-DNNF, such as support.nnf.",
+)
+@options.time_limit()
+@destination
+def command(
+    file: options.CircuitFile, out: Destination, support: str | None, **settings: Any
+) -> None:
+    """Remove each edge that only light assignments use. Survivors keep their outputs.
+
+    The circuit must be decomposable and deterministic, with no negative weight.
+
+    \b
+    Examples:
+      circuitcheck prune examples/chain.json -o pruned.json --support support.nnf
+      circuitcheck prune examples/chain.json -o pruned.json --threshold 1/50 --exact
+      circuitcheck prune examples/chain.json -o pruned.json --max-tv 0.05
+    """
+    logical = None
+    if support is not None:
+        require_writable(support)
+        logical = Destination(support, formats.writable(support, None), False)
+    with file.open() as (circuit, display):
+        result = prune(circuit, progress=display, **settings)
+        out.save(result.circuit, display, settings["time_limit"])
+        if logical is not None:
+            logical.save(transform.support(result.circuit), display, settings["time_limit"])
+    if out.as_json:
+        print_json(result)
+        return
+    lines = [
+        ("Threshold", f"{number(result.threshold)}. Every assignment with that share is kept."),
+        ("Cost", f"{number(result.mass_removed).capitalize()} of the mass, which is also the TV."),
+        ("Survivors", _survivors(result, circuit)),
+        ("Wrote", f"{out.path}{beside(out.format)}: {size_of(result.circuit)}."),
+    ]
+    lines += [("Support", f"{logical.path}{beside(logical.format)}")] if logical else []
+    print_report(f"Removed {counted(result.edges_removed, 'edge')}", lines)
+
+
+def _survivors(result: PruneResult, circuit: Circuit) -> str:
+    if not result.survivors_below_threshold:
+        return "None is below the threshold."
+    return (
+        f"Some are below the threshold, which --exact would remove. The lightest has "
+        f"{brief(result.lightest_share)}: {spelt(circuit, result.lightest)}."
+    )

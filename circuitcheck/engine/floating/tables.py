@@ -1,0 +1,215 @@
+"""The table of a non-negative circuit across a cut, in floats, a block at a time.
+
+It runs the tapes of the rank's sketch. What reads one side is computed once for each assignment
+to that side, and only the mixed tape runs for each cell. Where that is one sum, it is a matrix
+product.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from circuitcheck._jit import array_loop, worth_compiling
+from circuitcheck._numerals import product_of
+from circuitcheck.engine.floating.batch import float_outputs
+from circuitcheck.engine.floating.weights import relative_error, rounded
+from circuitcheck.engine.growth import pile_up
+from circuitcheck.engine.modular.matrix import Plan
+from circuitcheck.engine.modular.program import CONSTANT, EXTRA_SCALARS, MIXED, A, B
+from circuitcheck.engine.modular.tapes import BUFFER, COLUMN, PENDING, ROW, interpret
+from circuitcheck.engine.numbers import Wide
+from circuitcheck.engine.tiles import EDGE, TILE, aligned_zeros, whole
+from circuitcheck.ir.arrays import Bools, Floats, Int32s, Int64s
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.graph import PRODUCT
+from circuitcheck.limits import Budget
+from circuitcheck.parallel import Workers
+
+T = TypeVar("T")
+
+_SAFE_BITS = 900
+_PANEL, _PANEL_FLOATS = 1 << 12, 1 << 23
+_BLOCK_CELLS, _BLOCK_WORK = 1 << 15, 1 << 28
+_UNIT_ROUNDOFF = 2.0**-53
+_WEIGHT_ROUNDINGS = 7
+
+
+class FloatTable:
+    """Rows are the assignments to the variables `in_a`, and columns those to the rest.
+
+    Entries are the outputs over `total`, each within a relative `error`. Where a value on the way
+    could leave the range of floats, each cell goes through the slower kernel with wide exponents.
+    """
+
+    def __init__(self, circuit: Circuit, in_a: Bools, budget: Budget) -> None:
+        self._circuit, self._sizes = circuit, np.array(circuit.variables.sizes, np.int64)
+        self._axes = {A: np.flatnonzero(in_a), B: np.flatnonzero(~in_a)}
+        self.shape = {side: product_of(self._sizes[self._axes[side]].tolist()) for side in (A, B)}
+        self.total = Wide(1.0, 0)
+        self.underflows = False
+        """Set once an entry has been rounded to zero."""
+        self._tapes = Plan(circuit, np.where(in_a, A, B).astype(np.uint8), budget).tapes
+        self.is_plain = _widest_exponent(circuit) < _SAFE_BITS
+        cells = self.shape[A] * self.shape[B]
+        if not self.is_plain:
+            self.error = relative_error(circuit._graph) + 4 * _UNIT_ROUNDOFF
+            self.cell_work = 16 * len(circuit._graph.targets)
+            self.work, self.panel = cells * self.cell_work, _PANEL
+            return
+        weights = rounded(circuit._graph.weights)
+        self._scalars = np.append(weights.mantissas * np.exp2(weights.exponents), EXTRA_SCALARS)
+        self._scalars = np.append(self._scalars, self.exports(CONSTANT, range(1)))
+        self.error = self._rounding_error()
+        steps = [len(tape.steps) for tape in self._tapes]
+        self.cell_work = steps[MIXED]
+        self.work = cells * steps[MIXED] + 8 * sum(steps[s] * self.shape[s] for s in (A, B))
+        buffers = max(self._tapes[A].buffer_count, self._tapes[B].buffer_count, 1)
+        self.panel = max(TILE, min(_PANEL, _PANEL_FLOATS // buffers // EDGE * EDGE))
+
+    def assignments(self, side: int, numbers: range) -> Int64s:
+        """The value at [number, variable], with zero for the other side's variables."""
+        rows, rest = np.zeros((len(numbers), len(self._sizes)), np.int64), np.array(numbers)
+        for variable in self._axes.get(side, np.empty(0, int))[::-1]:
+            rest, rows[:, variable] = np.divmod(rest, self._sizes[variable])
+        return rows
+
+    def exports(self, side: int, numbers: range) -> Floats:
+        """What a side hands to the mixed tape, at [export, number]."""
+        if not self.is_plain:
+            return self.assignments(side, numbers).T.astype(np.float64)
+        tape = self._tapes[side]
+        inputs = self.assignments(side, numbers).T[tape.input_variables]
+        inputs = (inputs == tape.input_values[:, None]).astype(np.float64)
+        out, unused = np.empty((len(tape.exports), len(numbers))), self._scalars[:0]
+        for index, values in enumerate(
+            interpret(tape, None, self._scalars, unused, unused, inputs)
+        ):
+            out[index] = values
+        return out
+
+    def block(self, rows: Floats, columns: Floats) -> Floats:
+        """The entries at some of each side's `exports`."""
+        shape, tape = (rows.shape[1], columns.shape[1]), self._tapes[MIXED]
+        if not self.is_plain:
+            points = (rows.T[:, None] + columns.T).reshape(math.prod(shape), -1).astype(np.int32)
+            mantissas, exponents = float_outputs(self._circuit, points)
+            exponents = exponents - self.total.exponent
+            self.underflows |= bool((exponents[mantissas != 0] < -_SAFE_BITS).any())
+            with np.errstate(over="ignore"):
+                return (mantissas * np.exp2(exponents) / self.total.mantissa).reshape(shape)
+        out: Floats
+        if (pairs := self._matrix_product) is not None:
+            out = rows[pairs[0]].T @ columns[pairs[1]]
+        elif worth_compiling(len(tape.steps) * self.shape[A] * self.shape[B] / 2000):
+            from circuitcheck.engine.floating.tape_kernel import run_mixed
+
+            out = np.empty([EDGE * whole(count, EDGE) for count in shape])
+            buffers = aligned_zeros(tape.buffer_count, TILE)
+            run_mixed(tape.steps, self._scalars, _tiled(rows), _tiled(columns), buffers, out)
+            out = out[: shape[0], : shape[1]]
+        else:
+            unused = self._scalars[:0]
+            (found,) = interpret(tape, None, self._scalars, rows[..., None], columns, unused)
+            out = np.broadcast_to(found, shape)
+        return out / self.total.to_float()
+
+    @functools.cached_property
+    def _matrix_product(self) -> Int32s | None:
+        """The row export and the column export of each term, if the tape is one sum of such."""
+        tape = self._tapes[MIXED]
+        operands = tape.steps[:, 1:]
+        operands = np.take_along_axis(operands, np.argsort(operands & 3), axis=1)
+        is_plain = tape.is_one_sum() and bool(((operands & 3) == [ROW, COLUMN]).all())
+        return operands.T >> 2 if is_plain else None
+
+    def _rounding_error(self) -> float:
+        """As `relative_error`, for the order in which the tapes add. Indicators are exact."""
+        counts = [np.full(len(self._scalars), float(_WEIGHT_ROUNDINGS)), *[np.zeros(0)] * 3]
+        for tape in self._tapes:
+            counts[BUFFER] = np.zeros(tape.buffer_count)
+            _count_roundings(tape.steps, *counts)
+            exported = counts[BUFFER][tape.exports]
+            if tape.side == CONSTANT:
+                counts[CONSTANT][len(self._scalars) - len(exported) :] = exported
+            else:
+                counts[tape.side] = exported
+        return 1.01 * float(counts[MIXED][0] + 4) * _UNIT_ROUNDOFF
+
+
+@array_loop
+def _count_roundings(
+    steps: Int32s, scalars: Floats, rows: Floats, columns: Floats, buffers: Floats
+) -> None:
+    most, terms, sources = 0.0, 0, (scalars, rows, columns, buffers)
+    for step in range(len(steps)):
+        x, y = steps[step, 1], steps[step, 2]
+        most, terms = max(most, sources[x & 3][x >> 2] + sources[y & 3][y >> 2]), terms + 1
+        if steps[step, 0] != PENDING:
+            buffers[steps[step, 0]], most, terms = most + terms, 0.0, 0
+
+
+def _widest_exponent(circuit: Circuit) -> float:
+    """Every value on a tape adds up parts of monomials, so its exponent is within this."""
+    graph, exponents = circuit._graph, rounded(circuit._graph.weights).exponents
+    finite = np.where(np.isfinite(exponents), exponents, 1)
+    terms = np.where(graph.kinds == PRODUCT, 0, np.log2(np.maximum(np.diff(graph.offsets), 1)))
+    down = pile_up(graph, np.maximum(1 - finite, 0), np.zeros(len(graph)))
+    up = pile_up(graph, np.where(np.arange(len(finite)), np.maximum(finite, 0), 0), terms)
+    return float(down[-1] + up[-1])
+
+
+def _tiled(exports: Floats) -> Floats:
+    count = whole(exports.shape[1], EDGE)
+    padded = np.zeros((len(exports), count * EDGE))
+    padded[:, : exports.shape[1]] = exports
+    return np.ascontiguousarray(padded.reshape(len(exports), count, EDGE).transpose(1, 0, 2))
+
+
+def each_block(
+    tables: Sequence[FloatTable],
+    task: Callable[[range, range, list[Floats]], T],
+    workers: Workers,
+    budget: Budget,
+) -> Iterator[T]:
+    """`task` at each block of rows and columns of tables across one cut, in a fixed order."""
+    shape, panel = tables[0].shape, min(table.panel for table in tables)
+    cells = max(TILE, min(_BLOCK_CELLS, _BLOCK_WORK // max(t.cell_work for t in tables)))
+    width = min(shape[B], max(math.isqrt(cells), cells // min(shape[A], panel)) // EDGE * EDGE)
+    height, done = max(1, cells // width // EDGE) * EDGE, 0
+
+    @functools.lru_cache(2)
+    def exports(side: int, numbers: range) -> list[Floats]:
+        return [table.exports(side, numbers) for table in tables]
+
+    for rows in _pieces(range(shape[A]), panel):
+        for columns in _pieces(range(shape[B]), panel):
+            sides = exports(B, columns), exports(A, rows)
+
+            def run(
+                part: tuple[range, range],
+                sides: tuple[list[Floats], list[Floats]] = sides,
+                rows: range = rows,
+                columns: range = columns,
+            ) -> T:
+                i, j = (slice(piece.start, piece.stop) for piece in part)
+                blocks = [t.block(a[:, i], b[:, j]) for t, b, a in zip(tables, *sides, strict=True)]
+                return task(rows[i], columns[j], blocks)
+
+            parts = [
+                (i, j)
+                for i in _pieces(range(len(rows)), height)
+                for j in _pieces(range(len(columns)), width)
+            ]
+            for (i, j), result in zip(parts, workers.map(run, parts), strict=True):
+                budget.step("enumerating in floats", done, shape[A] * shape[B])
+                done += len(i) * len(j)
+                yield result
+
+
+def _pieces(numbers: range, size: int) -> Iterator[range]:
+    return (numbers[start : start + size] for start in range(0, len(numbers), size))

@@ -1,0 +1,40 @@
+"""From the term that each sum and leaf has chosen, to the assignment that they spell."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from circuitcheck._jit import array_loop
+from circuitcheck.ir.arrays import Bools, Bytes, Int32s, Int64s
+from circuitcheck.ir.graph import PRODUCT, Graph
+
+
+def traced(graph: Graph, choices: Int32s, wanted: Bools, row: Int32s) -> Int32s:
+    """A copy of `row`, with each open value (-1) that a path through wanted nodes reaches set."""
+    full = row.copy()
+    _trace(graph.kinds, graph.leaf_variables, graph.offsets, graph.targets, wanted, choices, full)
+    return full
+
+
+@array_loop
+def _trace(
+    kinds: Bytes,
+    leaf_variables: Int32s,
+    offsets: Int64s,
+    targets: Int32s,
+    wanted: Bools,
+    choices: Int32s,
+    row: Int32s,
+) -> None:
+    reached = np.zeros(len(kinds), np.bool_)
+    reached[-1] = True
+    for node in range(len(kinds) - 1, -1, -1):
+        if not (reached[node] and wanted[node]):
+            continue
+        if kinds[node] == PRODUCT:
+            for slot in range(offsets[node], offsets[node + 1]):
+                reached[targets[slot]] = True
+        elif kinds[node] > PRODUCT:
+            reached[targets[offsets[node] + choices[node]]] = True
+        elif row[leaf_variables[node]] < 0:
+            row[leaf_variables[node]] = targets[offsets[node] + choices[node]]
