@@ -15,7 +15,7 @@ from circuitcheck.strategies import circuits
 from proofs.expressivity_boundary.tables import node_tables, rank, rational, unfolded
 
 DRAWN = "every cut of smooth, structured, normalised circuits over 2 to 5 variables, with signs"
-SMALLEST = "every cut of the 255 non-zero Boolean functions of 3 bits, compiled"
+SMALLEST = "every cut of each non-zero Boolean function of 3 bits, up to negating inputs, compiled"
 _DOMAINS = [(2, 2), (3, 3), (2, 2, 2), (3, 2, 3), (2, 2, 2, 2), (2, 3, 3, 2), (2, 2, 2, 2, 2)]
 
 
@@ -29,9 +29,14 @@ def structured_circuits(variables=None, **changed):
 
 @cache
 def smallest_cases():
-    """Three variables have one vtree, up to their names."""
-    functions = (np.reshape(bits, (2, 2, 2)) for bits in product([0, 1], repeat=8) if any(bits))
-    return [Spaces(compile(f.tolist(), vtree=[["X1", "X2"], "X3"])) for f in functions]
+    """Three variables have one vtree, up to their names. Negating one changes no rank."""
+    classes = {
+        min(tuple(bits[x ^ negated] for x in range(8)) for negated in range(8))
+        for bits in product([0, 1], repeat=8)
+        if any(bits)
+    }
+    tables = (np.reshape(bits, (2, 2, 2)).tolist() for bits in sorted(classes))
+    return [Spaces(compile(table, vtree=[["X1", "X2"], "X3"])) for table in tables]
 
 
 def children_in(vtree):

@@ -94,7 +94,6 @@ def test_the_tasks_overlap():
 
 @FLOORS.instances("the four figures and the tables' losses, in floating point")
 def test_the_floors_at_the_papers_size():
-    assert entropy(families.copy(N, V, task="local")).entropy / N == pytest.approx(floor("local"))
     floors = [floor(task, skipped) for skipped in (0, 1) for task in ("local", "mixed")]
     assert [round(x, 3) for x in floors] == [3.119, 3.141, 3.019, 3.041]
     assert min(3.018, 3.144, 3.158) > floor("local", 1) - 0.001  # Table 1
@@ -132,6 +131,7 @@ def test_the_mask_does_not_zero_every_task():
     assert loss_on_the_second_half(families.copy(4, task="local")) == sympy.log(2)
 
 
+@FLOORS.instances("the induction task's entropy at the full size, in floating point")
 @LOSS_MASK.instances("N = 32, V = 512, in floating point; and every V up to 60,000")
 def test_table_1_reports_the_floor_without_the_mask():
     data = families.copy(N, V, task="induction")
@@ -139,6 +139,7 @@ def test_table_1_reports_the_floor_without_the_mask():
         entropy(transform.marginalise(data, data.variables.names[kept:])).entropy
         for kept in (N, N // 2, 1)
     )
+    assert whole / N == pytest.approx(floor("induction"))
     assert whole - first_half == pytest.approx(0, abs=1e-9)
     assert (whole - first) / (N - 1) == pytest.approx(3.018, abs=0.001)
     fits = [v for v in range(2, 60_001) if abs(15 / 31 * math.log(v) - 3.018) < 0.001]

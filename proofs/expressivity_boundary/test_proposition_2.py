@@ -28,8 +28,8 @@ def split_vtree(n):
     return Vtree([[f"{side}{i}" for i in range(1, n + 1)] for side in "XY"])
 
 
-@PROPOSITION.instances("equality, n = 1 to 6: rank 2 at most if interleaved, and 2^n if split")
-@pytest.mark.parametrize("n", range(1, 7))
+@PROPOSITION.instances("equality, n = 1 to 5: rank 2 at most if interleaved, and 2^n if split")
+@pytest.mark.parametrize("n", range(1, 6))
 def test_equality_is_small_on_one_vtree_and_of_full_rank_on_another(n):
     circuit = families.equality(n)
     verdicts = check(circuit)

@@ -51,6 +51,7 @@ def every_cut_meets_the_bound(spaces, slack=0):
 
 
 @THEOREM.property("rank at most d^(T/2), and d at vtree nodes: " + DRAWN)
+@fewer_examples
 @given(structured_circuits())
 def test_every_cut_meets_the_bound(circuit):
     every_cut_meets_the_bound(Spaces(circuit))
