@@ -13,7 +13,7 @@ import numpy as np
 from flint import nmod_mat
 from threadpoolctl import threadpool_limits
 
-from benchmarks import rank_baselines as baselines
+from benchmarks import baselines as baselines
 from benchmarks.harness import Row, best_time, corpus_file, whole_process
 from circuitcheck import load, save, separation_rank
 from circuitcheck.engine import vectors

@@ -17,7 +17,7 @@ R = TypeVar("R")
 COLD_THRESHOLD = 100_000
 WARM_THRESHOLD = 500
 
-_interpreted_steps = 0  # so far, since many small jobs also add up to numba's start
+_interpreted_steps = 0.0  # so far, since many small jobs also add up to numba's start
 
 
 def numba_started() -> bool:
@@ -25,9 +25,16 @@ def numba_started() -> bool:
 
 
 def worth_compiling(steps: float) -> bool:
-    """Whether compiled code wins on a job of this many interpreted steps of a few microseconds."""
+    """Whether compiled code wins on a job of this many interpreted steps of a few microseconds.
+
+    After a no, the job counts as interpreted.
+    """
+    global _interpreted_steps
     is_warm = numba_started() or _interpreted_steps >= 5 * COLD_THRESHOLD
-    return steps >= (WARM_THRESHOLD if is_warm else COLD_THRESHOLD)
+    if steps >= (WARM_THRESHOLD if is_warm else COLD_THRESHOLD):
+        return True
+    _interpreted_steps += steps
+    return False
 
 
 def compiled(function: Callable[P, R]) -> Callable[P, R]:
@@ -66,11 +73,7 @@ def array_loop(function: Callable[P, R]) -> Callable[P, R]:
 
     @functools.wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> R:
-        global _interpreted_steps
         longest = max(arg.size for arg in args if isinstance(arg, np.ndarray))
-        if worth_compiling(longest):
-            return fast(*args, **kwargs)
-        _interpreted_steps += longest
-        return function(*args, **kwargs)
+        return (fast if worth_compiling(longest) else function)(*args, **kwargs)
 
     return call

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 import click
 
-from circuitcheck import Circuit, PruneResult, formats, prune, transform
+from circuitcheck import Circuit, InputError, PruneResult, formats, prune, transform
 from circuitcheck.approximation.pruning.removal import DEFAULT_MAX_EDGES
 from circuitcheck.cli import options
 from circuitcheck.cli.numbers import number
@@ -61,6 +62,8 @@ def command(
     logical = None
     if support is not None:
         require_writable(support)
+        if Path(support).resolve() == Path(out.path).resolve():
+            raise InputError("--support needs a file of its own, not the one that -o names.")
         logical = Destination(support, formats.writable(support, None), False)
     with file.open() as (circuit, display):
         result = prune(circuit, progress=display, **settings)

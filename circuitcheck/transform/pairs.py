@@ -179,12 +179,13 @@ def _search(
             for slot in range(max(0, -shift), min(count, other_count - shift)):
                 live += nonzero[start + slot] and other_nonzero[other + slot + shift]
 
+        known = table[place_of(max(child, 0))]
         if child < 0:
             found[state[1]] = key if live else ~key
             state[0], state[1] = top, state[1] + 1
-        elif table[place_of(child)] < 0:
+        elif known < 0:
             stack[top + 1, 0], stack[top + 1, 1], stack[top + 1, 2] = child, 0, 0
             state[0] += 1
         else:
             stack[top, 1] += 1
-            stack[top, 2] += found[table[place_of(child)]] >= 0
+            stack[top, 2] += found[known] >= 0

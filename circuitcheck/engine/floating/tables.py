@@ -32,7 +32,7 @@ from circuitcheck.parallel import Workers
 
 T = TypeVar("T")
 
-_SAFE_BITS = 900
+_SAFE_BITS, _LEAST_EXPONENT = 900, -950
 _PANEL, _PANEL_FLOATS = 1 << 12, 1 << 23
 _BLOCK_CELLS, _BLOCK_WORK = 1 << 15, 1 << 28
 _UNIT_ROUNDOFF = 2.0**-53
@@ -99,7 +99,7 @@ class FloatTable:
             points = (rows.T[:, None] + columns.T).reshape(math.prod(shape), -1).astype(np.int32)
             mantissas, exponents = float_outputs(self._circuit, points)
             exponents = exponents - self.total.exponent
-            self.underflows |= bool((exponents[mantissas != 0] < -_SAFE_BITS).any())
+            self.underflows |= bool((exponents[mantissas != 0] < _LEAST_EXPONENT).any())
             with np.errstate(over="ignore"):
                 return (mantissas * np.exp2(exponents) / self.total.mantissa).reshape(shape)
         out: Floats

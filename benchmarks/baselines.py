@@ -86,3 +86,15 @@ def sketch_rank(nodes, sizes, side_a, probes):
         weighted_sum,
     )
     return nmod_mat(matrix.tolist(), PRIME).rank()
+
+
+def float_variation(first, second, sizes):
+    """Total variation, with every node at every assignment, in batches that fit the cache.
+
+    The circuits are normalised already.
+    """
+    cells, batch, total = math.prod(sizes), 1 << 14, 0.0
+    for start in range(0, cells, batch):
+        columns = np.unravel_index(np.arange(start, min(start + batch, cells)), sizes)
+        total += np.abs(_float_table(first, columns) - _float_table(second, columns)).sum()
+    return total / 2

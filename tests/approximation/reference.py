@@ -1,0 +1,144 @@
+"""Distributions as dictionaries, Table 1 in mpmath, and pairs of circuits to compare."""
+
+import functools
+from fractions import Fraction
+
+import mpmath
+from hypothesis import strategies as st
+
+from circuitcheck import CircuitBuilder, Vtree
+from tests import oracles, strategies
+
+mp = mpmath.mp.clone()
+mp.dps = 400  # the strategies' weights make ratios within 1e-150 of 1
+INF = mp.inf
+
+
+def _sason(t, s=0.5):
+    return (s + t) ** 2 * mp.log(s + t) - (s + 1) ** 2 * mp.log(s + 1)
+
+
+def _alpha(alpha):
+    return lambda t: 4 * (1 - t ** (mp.mpf(1 + alpha) / 2)) / (1 - alpha**2)
+
+
+# The arguments of `distance`, then f, its limit at 0, and the limit of f(t) / t.
+TABLE = {
+    "tv": ({}, lambda t: abs(t - 1) / 2, 0.5, 0.5),
+    "kl": ({}, lambda t: t * mp.log(t), 0, INF),
+    "reverse-kl": ({}, lambda t: -mp.log(t), INF, 0),
+    "pearson": ({}, lambda t: (t - 1) ** 2, 1, INF),
+    "neyman": ({}, lambda t: 1 / t - 1, INF, 0),
+    "hellinger": ({}, lambda t: 2 * (1 - mp.sqrt(t)), 2, 0),
+    "le-cam": ({}, lambda t: (t - 1) ** 2 / (t + 1), 1, 1),
+    "jensen-shannon": (
+        {},
+        lambda t: (t + 1) * mp.log(2 / (t + 1)) + t * mp.log(t),
+        mp.log(2),
+        mp.log(2),
+    ),
+    "sason": ({"s": "1/2"}, _sason, _sason(0), INF),
+    "alpha 0.5": ({"alpha": "0.5"}, _alpha(mp.mpf(0.5)), mp.mpf(16) / 3, 0),
+    "alpha -2": ({"alpha": -2}, _alpha(mp.mpf(-2)), INF, 0),
+    "alpha 5": ({"alpha": 5}, _alpha(mp.mpf(5)), -mp.mpf(1) / 6, INF),
+}
+MEASURES = [*TABLE, "cross-entropy", "squared"]
+
+
+def arguments(name):
+    return {"measure": name.split()[0], **(TABLE[name][0] if name in TABLE else {})}
+
+
+def real(number):
+    return (
+        mp.mpf(number)
+        if isinstance(number, float)
+        else mp.mpf(number.numerator) / number.denominator
+    )
+
+
+def term(name, p, q):
+    p, q = real(p), real(q)
+    if name == "squared":
+        return (p - q) ** 2
+    if name == "cross-entropy":
+        return -p * mp.log(q) if p else 0
+    _, f, at_zero, slope = TABLE[name]
+    return q * f(p / q) if p and q else p * slope if p else q * at_zero if q else 0
+
+
+def distance(name, p, q):
+    ours, theirs = shares(p), shares(q, p.variables)
+    return mp.fsum(term(name, ours[point], theirs[point]) for point in ours)
+
+
+def outputs(circuit, variables=None):
+    """By the tuple of values, in the order of `variables`."""
+    function = oracles.function_of(circuit)
+    points = oracles.assignments(variables or circuit.variables)
+    return {tuple(point.values()): function(point) for point in points}
+
+
+def shares(circuit, variables=None):
+    table = outputs(circuit, variables)
+    total = sum(table.values())
+    return {point: output / total for point, output in table.items()}
+
+
+def has_mass(circuit):
+    return any(oracles.table(circuit))
+
+
+def bits(*chances):
+    b = CircuitBuilder(len(chances))
+    return b.build(b.product(map(b.bernoulli, b.variables, chances)))
+
+
+def leaves_of(tree):
+    return [tree] if isinstance(tree, str) else [name for side in tree for name in leaves_of(side)]
+
+
+@st.composite
+def decisions_on(draw, variables, tree, zeros=True):
+    """A deterministic circuit on a vtree, with some mass. Each sum decides its left side."""
+    b, weight = CircuitBuilder(variables), strategies.weights(signed=False, zeros=zeros)
+    positive = strategies.weights(signed=False, zeros=False)
+
+    def row(count):
+        return draw(st.permutations([draw(positive), *(draw(weight) for _ in range(count - 1))]))
+
+    @functools.cache
+    def choices(part):
+        return [node(part) for _ in range(draw(st.integers(1, 2)))] + [None] * draw(st.booleans())
+
+    def pick(part):
+        return [x for x in [draw(st.sampled_from(choices(part)))] if x is not None]
+
+    def node(part):
+        if isinstance(part, str):
+            return b.categorical(part, row(variables[part]))
+        decided, rest = part if draw(st.booleans()) else part[::-1]
+        if draw(st.integers(0, 2)) == 0:
+            return b.product(pick(decided) + pick(rest))
+        name = draw(st.sampled_from(leaves_of(decided)))
+        terms = [b.product([b.indicator(name, v), *pick(rest)]) for v in range(variables[name])]
+        return b.sum(terms, row(len(terms)))
+
+    return b.build(node(tree), vtree=Vtree(tree))
+
+
+@st.composite
+def pairs(draw, kind):
+    """Two distributions over the same variables. `kind` is the strongest promise."""
+    variables = draw(strategies.domains(1, 4))
+    tree, zeros = draw(strategies.nested_vtrees(variables)), draw(st.booleans())
+    if kind == "deterministic":
+        one = decisions_on(variables, tree, zeros)
+    else:
+        shape = {"vtree": tree} if kind == "compatible" else {"structure": kind}
+        one = strategies.circuits(variables=variables, signed=False, zeros=zeros, **shape)
+    return draw(one.filter(has_mass)), draw(one.filter(has_mass))
+
+
+distributions = strategies.deterministic_circuits().filter(has_mass)
+HALF = Fraction(1, 2)

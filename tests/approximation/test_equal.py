@@ -1,0 +1,137 @@
+from fractions import Fraction
+
+import pytest
+import sympy
+from hypothesis import given, strategies as st
+
+from circuitcheck import CircuitBuilder, InputError, Interrupted, equal, families, transform
+from circuitcheck.approximation import equality
+from tests import models, oracles, strategies
+from tests.approximation.reference import bits, outputs
+
+
+@pytest.fixture(params=["table", "probes"])
+def route(request, monkeypatch):
+    if request.param == "probes":
+        monkeypatch.setattr(equality, "QUICK_WORK", 0)
+
+
+@st.composite
+def near_twins(draw, **options):
+    """A circuit, and the same function in another shape, perhaps changed at one assignment."""
+    p = draw(strategies.circuits(max_variables=4, **options))
+    b = CircuitBuilder(dict(reversed(list(p.variables.items()))))
+    spike = b.product(b.indicator(x, draw(st.integers(0, n - 1))) for x, n in p.variables.items())
+    change = draw(st.sampled_from([0, 0, 1, "1e-40", 2**61 - 1]))
+    return p, transform.mix([b.build(spike), transform.simplify(p)], [change, 1])
+
+
+@given(st.one_of(near_twins(), near_twins(structure="any")), st.booleans())
+def test_against_the_tables(route, twins, prove):
+    p, q = twins
+    result = equal(p, q, prove=prove, seed=1)
+    assert result.equal is (outputs(p) == outputs(q, p.variables)) is bool(result)
+    assert result.status == "proved" or (result.equal and not prove)
+    assert result.error_bound <= Fraction(1, 10**12)
+    if not result.equal:
+        values = oracles.evaluate(p, result.witness), oracles.evaluate(q, result.witness)
+        assert values[0] != values[1]
+        assert result.outputs == values
+
+
+@given(near_twins(weight=strategies.polynomials))
+def test_parameters_are_compared_as_polynomials(route, twins):
+    p, q = twins
+    ours, theirs = outputs(p), outputs(q, p.variables)
+    differing = {point for point in ours if sympy.expand(ours[point] - theirs[point]) != 0}
+    result = equal(p, q, seed=2)
+    assert result.equal is not bool(differing)
+    assert result.equal or tuple(result.witness.values()) in differing
+
+
+def test_one_assignment_in_a_vast_domain(backend):
+    p = models.hmm(2, 3, 40)
+    b = CircuitBuilder(p.variables)
+    point = {name: i * i % 3 for i, name in enumerate(p.variables)}
+    spike = b.build(b.product(b.indicator(name, value) for name, value in point.items()))
+    result = equal(p, transform.mix([p, spike], [1, "1e-99"]))
+    assert (result.equal, result.status, result.witness) == (False, "proved", point)
+
+
+def test_a_variable_with_more_values_than_a_tile():
+    b = CircuitBuilder({"word": 500, **dict.fromkeys("abcdefghijklmnopqrstuvwxyz", 2)})
+    rest = [b.indicator(name) for name in b.variables.names[1:]]
+    p, q = (b.build(b.product([b.categorical("word", [1] * 499 + [w]), *rest])) for w in (1, 2))
+    assert equal(p, q).witness == dict.fromkeys(b.variables, 1) | {"word": 499}
+
+
+def test_a_large_yes_is_probable_until_it_is_proved():
+    p = models.hmm(2, 2, 30)
+    q = transform.binarise(transform.mix([p, p]))
+    likely = equal(p, q, error="1e-40")
+    assert (likely.equal, likely.status) == (True, "probable")
+    assert 0 < likely.error_bound <= Fraction(1, 10**40)
+    sure = equal(p, q, prove=True)
+    assert (sure.equal, sure.status, sure.method, sure.error_bound) == (
+        True,
+        "proved",
+        "circuit",
+        0,
+    )
+    assert equal(p, p).method == "nodes"
+
+    s = families.sauerhoff(5, "sum")
+    stuck = equal(s, transform.mix([s, s]), prove=True)
+    assert (stuck.equal, stuck.status) == (True, "probable")
+    assert "one vtree" in stuck.obstacle
+
+
+def test_large_circuits_that_are_not_decomposable():
+    b = CircuitBuilder(40)
+    xs = [b.indicator(name) for name in b.variables]
+    some = b.sum(xs)
+    square = b.build(some * some)
+    unknown = equal(square, b.build(b.sum([x * some for x in xs])))
+    assert (unknown.equal, unknown.status, unknown.error_bound) == (None, "unknown", None)
+    assert not unknown
+    assert equal(square, b.build(some)).equal is False
+
+    # Only a solver finds the one assignment at which every factor is positive.
+    clauses = [xs[i] + b.indicator(f"X{j + 1}", 0) for i in range(40) for j in (i - 1,) if i]
+    chain = b.product([xs[0], *clauses])
+    assert set(equal(b.build(chain), b.build(b.sum([]))).witness.values()) == {1}
+
+
+def test_stopping_leaves_it_unknown():
+    p, q = models.hmm(2, 2, 30), models.hmm(2, 2, 30, seed=1)
+    assert equal(p, q, time_limit=0).equal is None
+
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    with pytest.raises(Interrupted) as stop:
+        equal(p, q, progress=interrupt)
+    assert stop.value.result.status == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("variables", "message"),
+    [
+        (["X1"], "'X2' is only in the first"),
+        (["X1", "X2", "y"], "'y' is only in the second"),
+        (["X1", "x2"], "Did you mean 'x2'"),
+        ([2, 3], "'X2' has the values 2 in the first circuit, and 3"),
+    ],
+)
+def test_variables_must_match(variables, message):
+    b = CircuitBuilder(variables)
+    with pytest.raises(InputError, match=message):
+        equal(bits(1, 1), b.build(b.indicator("X1")))
+
+
+def test_labels_in_another_order_are_refused():
+    builders = [CircuitBuilder({"Rain": labels}) for labels in (["no", "yes"], ["yes", "no"], 2)]
+    p, q, plain = (b.build(b.indicator("Rain", 1)) for b in builders)
+    assert equal(plain, p)
+    with pytest.raises(InputError, match="same order"):
+        equal(p, q)

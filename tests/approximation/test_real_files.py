@@ -1,0 +1,43 @@
+"""Learned circuits, where each route must agree with another."""
+
+from fractions import Fraction
+
+import pytest
+
+from circuitcheck import count, distance, equal, mass, prune, spectrum, transform
+from tests.corpus import circuit_of, needs_corpus
+
+pytestmark = needs_corpus
+
+
+def test_three_routes_agree_on_two_learned_circuits():
+    p, q = circuit_of("psdd/nltcs.psdd"), circuit_of("psdd/nltcs.10split.psdd")
+    exact = distance(p, q, "kl")
+    assert (exact.method, exact.status) == ("circuit", "exact")
+    rounded = distance(p, q, "kl", exact=False)
+    assert rounded.lower < exact.lower < rounded.upper < exact.lower + 1e-10
+    assert float(rounded.max_ratio) == pytest.approx(exact.max_ratio)
+    sampled = distance(p, q, "kl", method="sampling", samples=2000, seed=0)
+    assert exact.lower / 2 < sampled.lower < exact.lower < sampled.upper
+    witness = equal(p, q).witness
+    assert mass(p, given=witness).value != mass(q, given=witness).value
+
+
+def test_pruning_a_learned_circuit():
+    circuit = circuit_of("psdd/nltcs.psdd")
+    result = prune(circuit, max_tv="0.01")
+    assert Fraction(9, 1000) < result.tv <= Fraction(1, 100)
+    assert result.edges < 0.9 * circuit.edge_count
+    assert distance(circuit, result.circuit).value == result.tv
+    assert distance(circuit, result.circuit, exact=False).float == pytest.approx(result.tv)
+    heavy = prune(circuit, "1e-3", exact=True)
+    assert heavy.lightest_share >= Fraction(1, 1000)
+    assert count(heavy.circuit).value < 1000 * (1 - heavy.mass_removed)
+    assert equal(transform.simplify(result.circuit), result.circuit)
+
+
+def test_gram_matrices_agree_with_the_table():
+    circuit, cut = circuit_of("psdd/nltcs.psdd"), "X1,X2,X3,X4,X6,X7,X8,X10"
+    table, gram = (spectrum(circuit, cut, method=method) for method in ("enumeration", "gram"))
+    assert gram.singular_values[:10] == pytest.approx(table.singular_values[:10], rel=1e-6)
+    assert 0.9 * table.tv_floor < gram.tv_floor <= table.tv_floor
