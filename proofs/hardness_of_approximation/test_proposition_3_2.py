@@ -1,0 +1,96 @@
+"""Proposition 3.2 and Appendix A.3.1: a small total variation bounds no ratio of marginals."""
+
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from hypothesis import given, strategies as st
+from sympy import factor, symbols
+
+from circuitcheck import families, query_errors
+from circuitcheck.strategies import distributions
+from proofs.claims import Claim, Verdict
+from proofs.hardness_of_approximation.distributions import as_circuit, exactly, grid, tv
+from proofs.hardness_of_approximation.divergences import TABLE_1, t
+
+PROPOSITION = Claim(
+    "Proposition 3.2",
+    "3.1",
+    Verdict.REPAIRED,
+    "Some distributions P have approximators within eps in TV, and for any such approximator the "
+    "relative error of a marginal can be arbitrarily large.",
+    finding='"Any" should be "some", since P approximates itself with no error. For every eps and '
+    "K, some P and Q within eps have a marginal that is off by the factor K, and that is all the "
+    "paper goes on to use. The remark that any P will do needs an event of chance about eps.",
+)
+CONSTRUCTION = Claim(
+    "Appendix A.3.1",
+    "A.3.1",
+    Verdict.HOLDS,
+    "Divide P by K on an event of chance delta, and rescale the rest. D_f is then "
+    "delta f(K) / K + (1 - delta / K) f((1 - delta) / (1 - delta / K)), which goes to 0 with "
+    "delta.",
+    finding="The total variation is delta (1 - 1 / K), for K >= 1.",
+)
+
+
+def lowered(p, size, ratio):
+    """The construction, on the event made of the first `size` outcomes."""
+    delta = p[:size].sum()
+    return np.concatenate([p[:size] / ratio, p[size:] * (1 - delta / ratio) / (1 - delta)])
+
+
+def closed_form(f, delta, ratio):
+    return delta * f(ratio) / ratio + (1 - delta / ratio) * f((1 - delta) / (1 - delta / ratio))
+
+
+@PROPOSITION.counterexample("Q = P")
+def test_not_every_approximator_is_off():
+    p = families.relative_gap().p
+    errors = query_errors(p, p)
+    assert errors.tv == errors.marginal_relative.value == 0
+
+
+@PROPOSITION.property("eps from 10^-9 to 1/2, and K from 2 to 10^12")
+@given(st.integers(2, 10**9), st.integers(2, 10**12))
+def test_some_approximator_is_off_by_any_factor(inverse, ratio):
+    epsilon = Fraction(1, inverse)
+    errors = query_errors(*families.relative_gap(epsilon, ratio))
+    assert errors.tv == epsilon * (1 - Fraction(1, ratio)) < epsilon
+    assert 1 + errors.marginal_relative.value == ratio
+
+
+@PROPOSITION.teeth("a fair coin, which has no rare event: within 1/10, no ratio is above 5/4")
+def test_it_needs_a_rare_event():
+    fair = exactly("1/2", "1/2")
+    close = [q for q in grid((2,), 40) if tv(fair, q) <= Fraction(1, 10)]
+    errors = [query_errors(as_circuit(fair), as_circuit(q)).marginal_relative for q in close]
+    assert 1 + max(error.value for error in errors) == Fraction(5, 4)
+
+
+@CONSTRUCTION.property("every row of Table 1, on positive distributions over 4 outcomes")
+@given(
+    st.sampled_from(TABLE_1),
+    distributions(4, positive=True).map(np.array),
+    st.integers(1, 3),
+    st.integers(1, 1000).map(Fraction),
+)
+def test_the_construction(row, p, size, ratio):
+    q, delta = lowered(p, size, ratio), p[:size].sum()
+    assert q.sum() == 1
+    assert tv(p, q) == delta * (1 - 1 / ratio)
+    expected = closed_form(row.f_at, delta, ratio)
+    assert abs(row.between(p, q).upper - expected) <= Fraction(1, 10**25) * (1 + expected)
+
+
+@CONSTRUCTION.sympy("every row of Table 1 and every K: the formula is 0 at delta = 0")
+@pytest.mark.parametrize("row", TABLE_1, ids=repr)
+def test_the_divergence_vanishes_with_delta(row):
+    # A convex f is continuous at 1, so the value at delta = 0 is the limit.
+    delta, ratio = symbols("delta K", positive=True)
+    assert factor(closed_form(lambda x: row.f.subs(t, x), delta, ratio).subs(delta, 0)) == 0
+
+
+@CONSTRUCTION.teeth("K below delta, which the paper's K > 0 allows, gives a negative chance")
+def test_the_factor_cannot_be_below_delta():
+    assert lowered(exactly("1/2", "1/2"), 1, Fraction(1, 3)).min() < 0

@@ -1,0 +1,162 @@
+"""Appendix A.3.2: edge bounds, and what pruning by them does and does not remove."""
+
+from fractions import Fraction
+from itertools import product
+
+from hypothesis import given, strategies as st
+from pysat.formula import IDPool
+from pysat.solvers import Solver
+
+from circuitcheck import CircuitBuilder, check, edge_bounds, prune
+from proofs.claims import Claim, Verdict
+from proofs.expressivity_boundary.tables import table
+from proofs.hardness_of_approximation.certificates import (
+    DRAWN,
+    certificates,
+    deterministic_circuits,
+    largest_through_each_edge,
+)
+from proofs.hardness_of_approximation.distributions import as_circuit, coins, grid
+from proofs.search import by_profile, fewer_examples, occurs
+
+BOUNDS = Claim(
+    "Appendix A.3.2, edge bounds",
+    "A.3.2",
+    Verdict.HOLDS,
+    "In a smooth, decomposable, deterministic circuit, a linear-time pass gives each edge the "
+    "largest probability among the assignments that use it.",
+    finding="The paper does not spell out the pass. `edge_bounds` takes maxima upwards, and on "
+    "the way down multiplies by the weights and by the siblings' maxima. A categorical leaf's "
+    "entries count as edges. A pass that subtracts each edge's shortfall, and leaves the siblings "
+    "out, is not an upper bound.",
+)
+PRUNING = Claim(
+    "Appendix A.3.2, pruning",
+    "A.3.2",
+    Verdict.FALSE,
+    "Repeatedly removing the edges whose bounds are below 2^-(n+1) removes an assignment just if "
+    "its probability is below that.",
+    finding="A light assignment survives if each of its edges also serves a heavy one, and then no "
+    "choice of edges removes just the light ones. What is true: nothing at or above the threshold "
+    "is lost, the survivors keep their values, the structure is kept, and a second pass removes "
+    "nothing. One bit has no counterexample, and two have.",
+)
+TWO_COINS, EIGHTH = coins("7/10", "7/10"), Fraction(1, 8)
+TENTHS = [Fraction(x, 10) for x in range(0, 11, by_profile(quick=2, thorough=1))]
+
+
+def bounds_of(circuit):
+    return {(e.node, e.position): e.bound for e in edge_bounds(circuit).bounds if e.bound}
+
+
+@BOUNDS.property(f"{DRAWN}, against a list of their certificates")
+@given(deterministic_circuits())
+def test_the_bounds_are_exact(circuit):
+    chances = table(circuit)
+    assert sorted(c.weight for c in certificates(circuit)) == sorted(chances[chances > 0])
+    assert bounds_of(circuit) == largest_through_each_edge(circuit)
+
+
+@BOUNDS.exhaustive("two coins, with chances in fifths, or in the thorough profile tenths")
+def test_the_bounds_of_two_coins():
+    for chances in product(TENTHS, repeat=2):
+        circuit = coins(*chances)
+        assert bounds_of(circuit) == largest_through_each_edge(circuit)
+
+
+@BOUNDS.teeth("the subtracting pass gives 9/100 for an edge that carries 21/100")
+def test_subtracting_the_shortfall_gives_no_upper_bound():
+    leaf, _ = TWO_COINS.root.children
+    shortfall = max(leaf.weights) - leaf.weights[0]
+    assert table(TWO_COINS).max() - shortfall == Fraction(9, 100)
+    assert largest_through_each_edge(TWO_COINS)[leaf.id, 0] == Fraction(21, 100)
+
+
+@BOUNDS.teeth("determinism dropped: an assignment outweighs every certificate")
+def test_the_bounds_need_determinism():
+    def breaks_it(circuit):
+        return table(circuit).max() > max(c.weight for c in certificates(circuit))
+
+    assert occurs(deterministic_circuits(deterministic=False), breaks_it)
+
+
+@BOUNDS.reach("a drawn circuit with a weighted node that two parents share")
+def test_shared_nodes_are_drawn():
+    def shares(circuit):
+        children = [c for node in circuit.nodes for c in set(node.children) if len(c.weights) > 1]
+        return len(children) > len(set(children))
+
+    assert occurs(deterministic_circuits(), shares)
+
+
+@PRUNING.counterexample("two coins of 7/10: Q(00) = 9/100 is below 1/8, and no bound is")
+def test_a_light_assignment_survives():
+    result = prune(TWO_COINS)
+    assert result.threshold == EIGHTH < min(bounds_of(TWO_COINS).values()) == Fraction(21, 100)
+    assert result.edges_removed == 0
+    assert table(result.circuit)[0, 0] == Fraction(9, 100) < EIGHTH
+
+
+def some_edges_leave_just_the_heavy(circuit, threshold):
+    pool = IDPool()
+    with Solver() as solver:
+        for each in certificates(circuit):
+            kept = [pool.id(edge) for edge in each.edges]
+            is_heavy = each.weight >= threshold
+            solver.append_formula([[x] for x in kept] if is_heavy else [[-x for x in kept]])
+        return solver.solve()
+
+
+@PRUNING.sat(
+    "no set of those coins' edges leaves just the heavy assignments, though at 1/4 one does"
+)
+def test_no_other_choice_of_edges_would_do():
+    assert not some_edges_leave_just_the_heavy(TWO_COINS, EIGHTH)
+    assert some_edges_leave_just_the_heavy(TWO_COINS, Fraction(1, 4))
+
+
+@PRUNING.exhaustive("the paper's statement does hold for one bit, with chances in twentieths")
+def test_one_bit_has_no_counterexample():
+    for p in grid((2,), 20):
+        assert (table(prune(as_circuit(p)).circuit) == p * (p >= Fraction(1, 4))).all()
+
+
+@PRUNING.property(f"what is true in its place, on {DRAWN}, with each probability as the threshold")
+@given(deterministic_circuits(), st.data())
+def test_what_pruning_does(circuit, data):
+    before = table(circuit)
+    threshold = data.draw(st.sampled_from(sorted(set(before.flat) - {0})))
+    result = prune(circuit, threshold)
+    after = table(result.circuit)
+    assert (after == before)[before >= threshold].all()
+    assert ((after == before) | (after == 0)).all()
+    # Every edge that is left still carries a heavy assignment, so a second pass finds none.
+    assert all(x >= threshold for x in largest_through_each_edge(result.circuit).values())
+    assert result.circuit.edge_count <= circuit.edge_count
+    structure = check(result.circuit, only=["smooth", "decomposable", "deterministic"])
+    assert structure.smooth and structure.decomposable and structure.deterministic
+
+
+@PRUNING.property("`prune(exact=True)`, which may enlarge the circuit, leaves just the heavy ones")
+@fewer_examples
+@given(deterministic_circuits())
+def test_the_papers_aim_can_be_met_by_a_larger_circuit(circuit):
+    before, result = table(circuit), prune(circuit, exact=True)
+    assert (table(result.circuit) == before * (before >= Fraction(1, 2 * before.size))).all()
+
+
+@PRUNING.teeth("determinism dropped: a heavy assignment has only light certificates")
+def test_keeping_the_heavy_assignments_needs_determinism():
+    b = CircuitBuilder(1)
+    circuit = b.build(b.sum([b.bernoulli("X1", "3/10"), b.bernoulli("X1", "2/5")], ["1/2"] * 2))
+    through_one = [c.weight for c in certificates(circuit) if ("X1", 1) in c.values]
+    assert max(through_one) < Fraction(1, 4) <= table(circuit)[1]
+
+
+@PRUNING.reach("a drawn circuit that loses one light assignment and keeps another")
+def test_drawn_circuits_fall_short_of_the_papers_statement():
+    def falls_short(circuit):
+        result = prune(circuit)
+        return result.mass_removed > 0 and result.survivors_below_threshold
+
+    assert occurs(deterministic_circuits([(2, 2, 2, 2)]), falls_short)

@@ -1,0 +1,177 @@
+"""Theorem 4.1: a deterministic circuit that approximates Sauerhoff's P_n is exponentially large."""
+
+from fractions import Fraction
+from functools import cache
+
+import numpy as np
+import pytest
+from sympy import Rational, factor, sqrt, symbols
+
+from circuitcheck import (
+    check,
+    check_rectangles,
+    compile,
+    distance,
+    families,
+    prune,
+    rectangles,
+    transform,
+    weak_error,
+)
+from proofs.claims import Claim, Verdict
+from proofs.expressivity_boundary.tables import table
+from proofs.hardness_of_approximation.corners import corners, distance_from_uniform, model_counts
+from proofs.hardness_of_approximation.distributions import normalised
+from proofs.hardness_of_approximation.rounding import Rounded, allowed_errors
+from proofs.search import by_profile
+
+TARGET = Claim(
+    "The distribution P_n",
+    "4",
+    Verdict.HOLDS,
+    "Sauerhoff's S = R or C is the support of a decomposable circuit P_n of size O(n^2), in which "
+    "only the root is not deterministic.",
+    finding='Its "uniform parameters" can mean that P_n is proportional to R + C, or that each sum '
+    "shares its weight equally among its live children. Both are tested throughout.",
+)
+THEOREM = Claim(
+    "Theorem 4.1",
+    "4.1",
+    Verdict.STEP_FAILS,
+    "A deterministic, decomposable circuit within 1/16 - 1/poly(n) of P_n in TV has size "
+    "2^Omega(n).",
+    finding="The proof passes through the uniform distribution U on the models of S, by "
+    "TV(U, P_n) < 1 / MC(S). That is about the gap at one assignment, and the sum over all of them "
+    "is 1/6 or more under either weighting, at each n tried. That is above the whole allowance of "
+    "1/16. The proof also "
+    "relies on pruning: see Proposition 4.3. Neither is a counterexample to the statement. The "
+    "rounded threshold circuit needs no uniform target, and so goes from P_n straight to a weak "
+    "approximation of S.",
+    argued="The statement is true, given Proposition 4.4. No model has a chance below "
+    "2^-(n^2 + 1), so at a TV of 1/16 - s, rounding with delta = gamma = s gives a d-DNNF of "
+    "polynomial size whose weak error is below 1/4 - 2s.",
+)
+each_weighting = pytest.mark.parametrize("weighting", ["local", "proportional"])
+SLACK = Fraction(1, 32)
+
+
+@TARGET.instances("n = 2 to 4: its support and its structure")
+@pytest.mark.parametrize("n", [2, 3, 4])
+@each_weighting
+def test_the_target(n, weighting):
+    p = families.sauerhoff(n, weighting=weighting)
+    structure = check(p, only=["smooth", "decomposable"])
+    assert structure.smooth and structure.decomposable
+    if n < by_profile(quick=4, thorough=5):
+        assert ((table(p) > 0) == table(families.sauerhoff(n, "function"))).all()
+    for part in ("rows", "columns"):
+        assert check(families.sauerhoff(n, part), only="deterministic").deterministic
+
+
+@TARGET.instances("at most 72 n^2 edges, for n = 2 to 6 and 12")
+@each_weighting
+def test_the_target_is_small(weighting):
+    # Each of two diagrams has 6 states at a place, and a state is a sum of two binary products.
+    for n in (2, 3, 4, 5, 6, 12):
+        assert families.sauerhoff(n, weighting=weighting).edge_count <= 72 * n**2
+
+
+@TARGET.teeth("the root is not deterministic: R and C share a model")
+def test_the_root_is_not_deterministic():
+    assert check(families.sauerhoff(2), only="deterministic").deterministic.holds is False
+
+
+@THEOREM.counterexample("n = 2: TV(U, P_n) is 1/6 or 3/16, and 1 / MC(S) is 1/8")
+@each_weighting
+def test_the_target_is_not_that_close_to_uniform(weighting):
+    p, u = families.sauerhoff(2, weighting=weighting), families.sauerhoff(2, "uniform")
+    assert distance(u, p).value > table(u).max() == Fraction(1, 8)
+
+
+@THEOREM.counterexample(
+    "n = 3 to 7: it is above the paper's eta, and above 1/16, though the bound on MC(S) holds"
+)
+@each_weighting
+def test_the_gap_does_not_close(weighting):
+    for n in range(3, 8):
+        fewest = (1 - 1 / sqrt(2)) * 2 ** (n * n)
+        assert model_counts(corners(n))[-1] > fewest
+        gap = Rational(distance_from_uniform(corners(n), weighting))
+        assert gap > max(Rational(1, 6), 1 / fewest)
+
+
+@THEOREM.instances("no model has a chance below 2^-(n^2 + 1), for n = 2 to 7")
+def test_the_least_chance_of_a_model():
+    for n in range(2, 8):
+        # Under either weighting a chance is a whole number over the sum of those numbers.
+        local = sum(k * (r.local_weight() + c.local_weight()) for (r, c), k in corners(n).items())
+        assert 2 * model_counts(corners(n))[0] <= local == 2 ** (n * n + 1)
+
+
+@THEOREM.sympy("with that chance, a TV of 1/16 - s leaves a weak error below 1/4 - 2s")
+def test_the_repaired_constants_meet_proposition_4_4():
+    x, assignments = symbols("x assignments", positive=True)
+    s = 1 / (16 + x)  # any slack between 0 and 1/16
+    errors = allowed_errors(Rational(1, 16) - s, 1 / (2 * assignments), s, s)
+    assert factor(Rational(1, 4) - 2 * s - errors / assignments).is_positive
+
+
+@cache
+def approximator(n, weighting):
+    """P_n and a deterministic Q within 1/32, whose own support is no guide to S: it is everything.
+
+    Most of Q's error sits on a few non-models, each as likely as the least likely model.
+    """
+    p = families.sauerhoff(n, weighting=weighting)
+    chances = table(p)
+    noise = (chances == 0) * Fraction(1, 10**6)
+    outside = np.flatnonzero(noise)
+    noise.flat[outside[: max(1, int(SLACK / chances[chances > 0].min()) - 1)]] = 1
+    mixture = chances * (1 - SLACK) + normalised(noise) * SLACK
+    return p, transform.normalise(compile(mixture.tolist(), variables=p.variables))
+
+
+def partitions(g):
+    result = rectangles(g)
+    return check_rectangles(result.cover, g).partition and 1 < result.count <= result.gates
+
+
+@THEOREM.instances(
+    "the paper's chain for n = 2 and 3: an approximator within 1/32, pruning, a weak error below "
+    "1/4, and a balanced partition"
+)
+@pytest.mark.parametrize("n", [2, 3])
+@each_weighting
+def test_the_chain_by_pruning(n, weighting):
+    p, q = approximator(n, weighting)
+    assert distance(p, q).value == SLACK
+    assert weak_error(q, p).value > Fraction(1, 4)
+    g = prune(q).circuit
+    assert weak_error(g, p).value < Fraction(1, 4)
+    assert partitions(g)
+
+
+@THEOREM.counterexample("n = 3, locally weighted: that weak error is above the 4 eps of the proof")
+def test_pruning_loses_the_targets_light_models():
+    p, q = approximator(3, "local")
+    assert weak_error(prune(q).circuit, p).missed > 4 * SLACK * 2**9
+
+
+@THEOREM.instances("the same chain through the rounded threshold circuit, within its error bound")
+@pytest.mark.parametrize("n", [2, 3])
+@each_weighting
+def test_the_chain_by_rounding(n, weighting):
+    p, q = approximator(n, weighting)
+    least = Fraction(1, 2 ** (n * n + 1))
+    assert min(set(table(p).flat) - {0}) >= least
+    g = min(Rounded(q, SLACK).candidates(least, SLACK), key=lambda g: weak_error(g, p).errors)
+    allowed = allowed_errors(Fraction(1, 16) - SLACK, least, SLACK, SLACK)
+    assert 0 < weak_error(g, p).errors <= allowed < (Fraction(1, 4) - 2 * SLACK) * 2 ** (n * n)
+    assert partitions(g)
+
+
+@THEOREM.teeth("a TV of 1/4: R alone is deterministic, of size O(n^2), and that close to R + C")
+@pytest.mark.parametrize("n", [2, 3])
+def test_a_looser_approximation_is_cheap(n):
+    p, q = families.sauerhoff(n, weighting="proportional"), families.sauerhoff(n, "rows")
+    assert Fraction(1, 16) < distance(p, q).value < Fraction(1, 4)
