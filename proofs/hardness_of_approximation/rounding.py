@@ -12,6 +12,7 @@ from fractions import Fraction
 from functools import cache, reduce
 
 from circuitcheck import CircuitBuilder
+from proofs.expressivity_boundary.tables import table
 
 
 class Rounded:
@@ -100,6 +101,12 @@ def most_weights(circuit):
         below = [most[child] for child in node.children]
         most[node] = 1 + max(below, default=0) if node.weights else sum(below)
     return most[circuit.root]
+
+
+def errors_of_the_candidates(p, q, delta, gamma):
+    """For each candidate of the circuit Q, where its models and the table P's support differ."""
+    candidates = Rounded(q, delta).candidates(p[p > 0].min(), gamma)
+    return [int((table(g) != (p > 0)).sum()) for g in candidates]
 
 
 def allowed_errors(distance, least_mass, delta, gamma):

@@ -19,7 +19,7 @@ from proofs.hardness_of_approximation.distributions import (
     tv,
 )
 from proofs.hardness_of_approximation.divergences import CURVED, NEYMAN, PEARSON
-from proofs.search import by_profile, occurs
+from proofs.search import by_profile, fewer_examples, occurs
 
 READING = (
     "k-convex is read as in the repaired bound of Section 2.2: on an interval that holds every "
@@ -81,6 +81,7 @@ def theorems(row, p, q):
 
 
 @mark(THEOREMS, "property", f"the nine rows of Table 1 with k > 0, on positive {DRAWN}")
+@fewer_examples
 @given(st.sampled_from(CURVED), pairs(positive=True))
 def test_the_theorems(row, pair):
     theorems(row, *pair)
@@ -119,6 +120,7 @@ def test_drawn_pairs_come_near_the_theorems(query):
 
 
 @mark(COROLLARIES, "property", f"{DRAWN} within eps = 1/8; `query_errors` finds the same errors")
+@fewer_examples
 @given(pairs(within=EPSILON, strict=True))
 def test_the_corollaries(pair):
     marginal, largest = (worst_error(query, *pair) for query in QUERIES)

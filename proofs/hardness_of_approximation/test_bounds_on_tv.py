@@ -1,7 +1,7 @@
 """Section 2.2: Pinsker's inequality, and the like for any k-convex divergence."""
 
 from fractions import Fraction
-from itertools import product
+from itertools import permutations, product
 
 from hypothesis import given, strategies as st
 from sympy import factor, log, symbols
@@ -28,6 +28,7 @@ CONVEX = Claim(
     "Pearson's divergence attains. Irrational values are compared to 30 digits.",
 )
 FAIR, BENT = exactly("1/2", "1/2"), exactly("1/4", "3/4")
+CLOSE = pairs([(2,)], within="1/50", positive=True)
 STEPS = by_profile(quick=4, thorough=8)
 
 
@@ -72,7 +73,7 @@ def test_pinskers_constant_is_sharp():
 
 @PINSKER.reach("a drawn pair within a tenth of the bound")
 def test_drawn_pairs_come_near_pinskers_bound():
-    assert occurs(pairs(), lambda pair: not pinsker(*pair, Fraction("2.2")))
+    assert occurs(CLOSE, lambda pair: not pinsker(*pair, Fraction("2.2")))
 
 
 @CONVEX.counterexample("Neyman's divergence with M = 1/2, on (1/2, 1/2) and (1/4, 3/4)")
@@ -80,6 +81,16 @@ def test_the_ratios_must_lie_in_the_interval():
     k = NEYMAN.k_at(Fraction(1, 2))
     assert tv(FAIR, BENT) ** 2 == Fraction(1, 16)
     assert NEYMAN.between(FAIR, BENT).value / k == Fraction(1, 64)
+
+
+@CONVEX.counterexample("the same pair, with Pearson's f made straight outside [0.99, 1.01]")
+def test_an_interval_around_one_is_not_enough():
+    reach, k = Fraction(1, 100), 2
+
+    def f(t):
+        return (t - 1) ** 2 if abs(t - 1) <= reach else reach * (2 * abs(t - 1) - reach)
+
+    assert tv(FAIR, BENT) ** 2 > sum(BENT * [*map(f, FAIR / BENT)]) / k
 
 
 @CONVEX.property(f"the nine rows of Table 1 with k > 0, on positive {DRAWN}")
@@ -91,7 +102,7 @@ def test_the_repaired_bound(row, pair):
 @CONVEX.exhaustive("those rows on one bit, with positive chances in quarters or eighths")
 def test_the_repaired_bound_on_a_grid():
     positive = [p for p in grid((2,), STEPS) if p.all()]
-    assert all(convex_bound(*case) for case in product(CURVED, positive, positive))
+    assert all(convex_bound(row, *pair) for row in CURVED for pair in permutations(positive, 2))
 
 
 @CONVEX.sympy("Pearson's divergence is at least 4 TV^2, on any two bits")
@@ -109,4 +120,4 @@ def test_the_repaired_bound_is_sharp():
 
 @CONVEX.reach("a drawn pair within a tenth of the bound, for KL")
 def test_drawn_pairs_come_near_the_repaired_bound():
-    assert occurs(pairs(positive=True), lambda pair: not convex_bound(KL, *pair, Fraction("2.2")))
+    assert occurs(CLOSE, lambda pair: not convex_bound(KL, *pair, Fraction("2.2")))

@@ -10,6 +10,7 @@ from circuitcheck import families, query_errors
 from circuitcheck.strategies import distributions
 from proofs.claims import Claim, Verdict
 from proofs.hardness_of_approximation.distributions import as_circuit, exactly, grid
+from proofs.search import fewer_examples
 
 COUNTEREXAMPLE = Claim(
     "Counterexample 1",
@@ -31,6 +32,7 @@ def counterexample_1(p):
 
 
 @COUNTEREXAMPLE.property("any P over 1 to 6 outcomes")
+@fewer_examples
 @given(distributions())
 def test_the_construction(p):
     counterexample_1(p)

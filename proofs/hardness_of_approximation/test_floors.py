@@ -158,7 +158,9 @@ def test_the_kl_floor_is_attained(d):
     assert share_of_the_kl_floor(np.eye(6, dtype=object), q, d) == 1
 
 
-@KL_FLOOR.exhaustive("a Q of rank 3 that no 3 products mix to, against every P on its support")
+@KL_FLOOR.exhaustive(
+    "a Q of rank 3 that is no mixture of 3 products, with P uniform on any part of its support"
+)
 def test_the_ordinary_rank_is_enough():
     # No product covers three of these eight cells without covering a zero, so a mixture needs four.
     assert rank(SQUARE) == 3

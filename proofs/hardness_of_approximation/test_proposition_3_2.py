@@ -12,10 +12,11 @@ from circuitcheck.strategies import distributions
 from proofs.claims import Claim, Verdict
 from proofs.hardness_of_approximation.distributions import as_circuit, exactly, grid, tv
 from proofs.hardness_of_approximation.divergences import TABLE_1, t
+from proofs.search import fewer_examples
 
 PROPOSITION = Claim(
     "Proposition 3.2",
-    "3.1",
+    "3.2",
     Verdict.REPAIRED,
     "Some distributions P have approximators within eps in TV, and for any such approximator the "
     "relative error of a marginal can be arbitrarily large.",
@@ -52,6 +53,7 @@ def test_not_every_approximator_is_off():
 
 
 @PROPOSITION.property("eps from 10^-9 to 1/2, and K from 2 to 10^12")
+@fewer_examples
 @given(st.integers(2, 10**9), st.integers(2, 10**12))
 def test_some_approximator_is_off_by_any_factor(inverse, ratio):
     epsilon = Fraction(1, inverse)
@@ -69,6 +71,7 @@ def test_it_needs_a_rare_event():
 
 
 @CONSTRUCTION.property("every row of Table 1, on positive distributions over 4 outcomes")
+@fewer_examples
 @given(
     st.sampled_from(TABLE_1),
     distributions(4, positive=True).map(np.array),

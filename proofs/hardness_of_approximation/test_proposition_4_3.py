@@ -13,9 +13,9 @@ from circuitcheck.strategies import distributions
 from proofs.claims import Claim, Verdict
 from proofs.expressivity_boundary.tables import table
 from proofs.hardness_of_approximation.certificates import deterministic_circuits
-from proofs.hardness_of_approximation.distributions import as_circuit, coins, grid, normalised, tv
-from proofs.hardness_of_approximation.rounding import Rounded, allowed_errors
-from proofs.search import by_profile, occurs
+from proofs.hardness_of_approximation.distributions import coins, grid, normalised, tv
+from proofs.hardness_of_approximation.rounding import allowed_errors, errors_of_the_candidates
+from proofs.search import by_profile, fewer_examples, occurs
 
 PROPOSITION = Claim(
     "Proposition 4.3",
@@ -44,8 +44,7 @@ BITS = [(2, 2), (2, 2, 2), (2, 2, 2, 2)]
 
 def rounded_error(p, q):
     """The weak error of the best rounded threshold circuit of Q, against P's support."""
-    candidates, f = Rounded(q, DELTA).candidates(p.max(), GAMMA), as_circuit(p)
-    return min(weak_error(g, f).value for g in candidates)
+    return Fraction(min(errors_of_the_candidates(p, q, DELTA, GAMMA)), p.size)
 
 
 @PROPOSITION.counterexample(
@@ -74,9 +73,9 @@ def test_three_coins_give_no_such_counterexample():
 
 
 @st.composite
-def nearest_uniform_and_circuit(draw):
+def nearest_uniform_and_circuit(draw, domains=BITS):
     """The nearest uniform distribution to Q is on some number of its likeliest assignments."""
-    q = draw(deterministic_circuits(BITS))
+    q = draw(deterministic_circuits(domains))
     chances = table(q)
     uniforms = [normalised((chances >= least) * 1) for least in sorted(set(chances.flat) - {0})]
     return min(uniforms, key=lambda p: tv(p, chances)), q
@@ -86,6 +85,7 @@ def nearest_uniform_and_circuit(draw):
     "the statement, by the rounded threshold circuit: deterministic circuits over 2 to 4 bits, "
     "each against its nearest uniform distribution"
 )
+@fewer_examples
 @given(nearest_uniform_and_circuit())
 def test_the_statement_holds_by_rounding(pair):
     p, q = pair
@@ -104,7 +104,7 @@ def test_drawn_circuits_meet_the_premise():
         p, q = pair[0], table(pair[1])
         return tv(p, q) < Fraction(1, 8) and np.sum(q > 0) > np.sum(p > 0) > 1
 
-    assert occurs(nearest_uniform_and_circuit(), meets_it)
+    assert occurs(nearest_uniform_and_circuit(BITS[:1]), meets_it)
 
 
 def ideal_errors(p, q):

@@ -70,7 +70,7 @@ def test_a_d_dnnf_of_s_gives_a_partition(n):
     assert sum(each.models for each in result.rectangles) == model_counts(corners(n))[-1]
 
 
-@PROPOSITION.teeth("determinism dropped: at most 12 rectangles cover S, for n = 3 to 6")
+@PROPOSITION.teeth("determinism dropped: at most 12 rectangles cover S, for n = 3 and 6")
 @pytest.mark.parametrize("n", [3, 6])
 def test_a_cover_is_small(n):
     # Each of the two diagrams has at most 6 states at a place.

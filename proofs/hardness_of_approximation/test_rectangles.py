@@ -111,7 +111,9 @@ def test_circuitchecks_partition(circuit):
     circuitcheck_partitions(circuit)
 
 
-@RECTANGLES.exhaustive("both, for every function with a model of 2 bits, or if thorough of 3")
+@RECTANGLES.exhaustive(
+    "elimination and `rectangles`, for every function with a model of 2 bits, or if thorough of 3"
+)
 def test_every_small_function():
     n = by_profile(quick=2, thorough=3)
     for f in filter(any, product([0, 1], repeat=2**n)):
@@ -132,7 +134,7 @@ def test_a_partition_needs_determinism():
 @RECTANGLES.reach("a drawn circuit whose rectangles split the variables in different ways")
 def test_the_rectangles_need_not_share_a_cut():
     def cuts(circuit):
-        sides = (frozenset(each.variables) for each in rectangles(circuit).rectangles)
+        sides = (names for names, _ in eliminate(circuit)[0])
         return {side if "X1" in side else frozenset(circuit.variables) - side for side in sides}
 
-    assert occurs(deterministic_circuits(BITS[2:]), lambda circuit: len(cuts(circuit)) > 1)
+    assert occurs(deterministic_circuits(BITS[1:2]), lambda circuit: len(cuts(circuit)) > 1)

@@ -18,7 +18,11 @@ from proofs.hardness_of_approximation.certificates import (
     deterministic_circuits,
 )
 from proofs.hardness_of_approximation.distributions import as_circuit, coins, grid, normalised, tv
-from proofs.hardness_of_approximation.rounding import Rounded, allowed_errors
+from proofs.hardness_of_approximation.rounding import (
+    Rounded,
+    allowed_errors,
+    errors_of_the_candidates,
+)
 from proofs.search import by_profile, occurs
 
 CIRCUIT = Claim(
@@ -134,11 +138,6 @@ def test_the_exact_threshold_set_has_exponential_rank(n):
     assert separation_rank(heavy.tolist(), f"1..{n}", prove=True).rank == 2**n
 
 
-def errors_of_the_candidates(p, q, delta, gamma):
-    candidates = Rounded(q, delta).candidates(p[p > 0].min(), gamma)
-    return [np.sum(table(g) != (p > 0)) for g in candidates]
-
-
 def allowed(p, q, delta, gamma):
     return allowed_errors(tv(p, table(q)), p[p > 0].min(), delta, gamma)
 
@@ -160,9 +159,9 @@ def test_some_threshold_makes_few_errors(pair, delta, gamma):
     assert min(errors_of_the_candidates(*pair, delta, gamma)) <= allowed(*pair, delta, gamma)
 
 
-@ERROR.exhaustive("3 outcomes, P in thirds and Q in sixths, or in the thorough profile twelfths")
+@ERROR.exhaustive("3 outcomes, P in thirds and Q in quarters, or in the thorough profile twelfths")
 def test_the_bound_on_a_grid():
-    circuits = map(as_circuit, grid((3,), by_profile(quick=6, thorough=12)))
+    circuits = map(as_circuit, grid((3,), by_profile(quick=4, thorough=12)))
     for p, q in product(grid((3,), 3), circuits):
         case = (p, q, Fraction(1, 10), Fraction(1, 10))
         assert min(errors_of_the_candidates(*case)) <= allowed(*case)

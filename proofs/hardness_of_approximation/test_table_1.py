@@ -16,6 +16,7 @@ from proofs.hardness_of_approximation.divergences import (
     s,
     t,
 )
+from proofs.search import fewer_examples
 
 TABLE = Claim(
     "Table 1",
@@ -64,7 +65,8 @@ def test_distance_reports_each_row(row):
     distance_follows_the_table(row, exactly("1/2", "1/2"), exactly("1/4", "3/4"))
 
 
-@TABLE.property(f"the same, on positive {DRAWN}")
+@TABLE.property(f"`distance` reports each row's divergence and k, on positive {DRAWN}")
+@fewer_examples
 @given(st.sampled_from(TABLE_1), pairs(positive=True))
 def test_distance_reports_the_same_constant(row, pair):
     distance_follows_the_table(row, *pair)

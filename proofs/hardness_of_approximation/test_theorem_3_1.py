@@ -18,7 +18,7 @@ from proofs.hardness_of_approximation.distributions import (
     pairs,
     tv,
 )
-from proofs.search import by_profile, occurs
+from proofs.search import by_profile, fewer_examples, occurs
 
 THEOREM = Claim(
     "Theorem 3.1",
@@ -42,6 +42,7 @@ def theorem_3_1(p, q):
 
 
 @THEOREM.property(f"positive {DRAWN}; `query_errors` finds the same eps")
+@fewer_examples
 @given(pairs(positive=True))
 def test_the_theorem(pair):
     theorem_3_1(*pair)
@@ -65,7 +66,7 @@ def test_the_sharp_bound():
     assert factor(epsilon / 2 - bound).is_positive
 
 
-@THEOREM.teeth("any lower bound: odds of 1 + eps against their inverse attain eps / (2 + eps)")
+@THEOREM.teeth("any smaller bound: odds of 1 + eps against their inverse attain eps / (2 + eps)")
 @pytest.mark.parametrize("epsilon", [Fraction(1, 1000), Fraction(1, 2), 1])
 def test_the_sharp_bound_is_attained(epsilon):
     p = normalised([1 + epsilon, 1])

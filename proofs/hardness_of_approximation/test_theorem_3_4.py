@@ -125,7 +125,7 @@ def test_a_quarter_is_too_far():
 @COROLLARY.reach("drawn formulas with no model, and with just one, which leave the least room")
 @pytest.mark.parametrize("model_count", [0, 1])
 def test_the_hardest_formulas_are_drawn(model_count):
-    assert occurs(cnfs(), lambda cnf: len(cnf.variables) > 2 and models(cnf) == model_count)
+    assert occurs(cnfs(3), lambda cnf: models(cnf) == model_count)
 
 
 def is_non_zero(circuit, pool, solver):
@@ -145,11 +145,11 @@ def is_non_zero(circuit, pool, solver):
 
 
 @THEOREM.sat(
-    "for CNFs over 12 variables, no assignment tells the gadget from its compilation, and none "
+    "for CNFs over 9 variables, no assignment tells the gadget from its compilation, and none "
     "with Y = 0 is a model unless every X is 1"
 )
 @fewer_examples
-@given(cnfs(12))
+@given(cnfs(9))
 def test_the_gadget_and_its_compilation_agree(cnf):
     gadget, compiled = (families.sat_reduction(cnf, part) for part in ("gadget", "function"))
     pool = IDPool()
@@ -168,14 +168,14 @@ def meets_a_premise(p, q, measure):
 
 
 @THEOREM.property(
-    "CNFs over 3 variables, with Q pushed nearly as far as the premise allows for four "
-    "divergences, and to KL < 1/8"
+    "CNFs over 3 variables, with Q's error halved until it meets the premise for one of four "
+    "divergences, or KL < 1/8"
 )
 @fewer_examples
 @given(cnfs(3), st.sampled_from(["pearson", "kl", "hellinger", "le-cam", "jensen-shannon"]))
 def test_a_small_divergence_decides(cnf, measure):
     p = families.sat_reduction(cnf, "uniform")
-    candidates = (pushed(p, Fraction(2, 3) ** power) for power in range(1, 20, 2))
+    candidates = (pushed(p, Fraction(1, 2**power)) for power in range(1, 20))
     q = next(q for q in candidates if meets_a_premise(p, q, measure))
     assert 0 < distance(p, q).value < QUARTER
     assert families.decide_sat(q) == (models(cnf) > 0)

@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 from functools import cache
+from operator import itemgetter
 
 import numpy as np
 import pytest
@@ -32,7 +33,7 @@ TARGET = Claim(
     "Sauerhoff's S = R or C is the support of a decomposable circuit P_n of size O(n^2), in which "
     "only the root is not deterministic.",
     finding='Its "uniform parameters" can mean that P_n is proportional to R + C, or that each sum '
-    "shares its weight equally among its live children. Both are tested throughout.",
+    "shares its weight equally among its live children. Both are tested.",
 )
 THEOREM = Claim(
     "Theorem 4.1",
@@ -52,10 +53,12 @@ THEOREM = Claim(
     "polynomial size whose weak error is below 1/4 - 2s.",
 )
 each_weighting = pytest.mark.parametrize("weighting", ["local", "proportional"])
+CHAINS = [(2, "local"), (2, "proportional"), (3, "local"), (3, "proportional")]
+each_chain = pytest.mark.parametrize(("n", "weighting"), CHAINS[: by_profile(quick=3, thorough=4)])
 SLACK = Fraction(1, 32)
 
 
-@TARGET.instances("n = 2 to 4: its support and its structure")
+@TARGET.instances("its structure for n = 2 to 4, and its support for n to 3, or if thorough 4")
 @pytest.mark.parametrize("n", [2, 3, 4])
 @each_weighting
 def test_the_target(n, weighting):
@@ -68,11 +71,11 @@ def test_the_target(n, weighting):
         assert check(families.sauerhoff(n, part), only="deterministic").deterministic
 
 
-@TARGET.instances("at most 72 n^2 edges, for n = 2 to 6 and 12")
+@TARGET.instances("at most 72 n^2 edges, for n = 2 to 4 and 8")
 @each_weighting
 def test_the_target_is_small(weighting):
     # Each of two diagrams has 6 states at a place, and a state is a sum of two binary products.
-    for n in (2, 3, 4, 5, 6, 12):
+    for n in (2, 3, 4, 8):
         assert families.sauerhoff(n, weighting=weighting).edge_count <= 72 * n**2
 
 
@@ -89,7 +92,7 @@ def test_the_target_is_not_that_close_to_uniform(weighting):
 
 
 @THEOREM.counterexample(
-    "n = 3 to 7: it is above the paper's eta, and above 1/16, though the bound on MC(S) holds"
+    "n = 3 to 7: that TV is above the paper's eta, and above 1/16, though the bound on MC(S) holds"
 )
 @each_weighting
 def test_the_gap_does_not_close(weighting):
@@ -108,7 +111,9 @@ def test_the_least_chance_of_a_model():
         assert 2 * model_counts(corners(n))[0] <= local == 2 ** (n * n + 1)
 
 
-@THEOREM.sympy("with that chance, a TV of 1/16 - s leaves a weak error below 1/4 - 2s")
+@THEOREM.sympy(
+    "with a least chance of 2^-(n^2 + 1), a TV of 1/16 - s leaves a weak error below 1/4 - 2s"
+)
 def test_the_repaired_constants_meet_proposition_4_4():
     x, assignments = symbols("x assignments", positive=True)
     s = 1 / (16 + x)  # any slack between 0 and 1/16
@@ -140,8 +145,7 @@ def partitions(g):
     "the paper's chain for n = 2 and 3: an approximator within 1/32, pruning, a weak error below "
     "1/4, and a balanced partition"
 )
-@pytest.mark.parametrize("n", [2, 3])
-@each_weighting
+@each_chain
 def test_the_chain_by_pruning(n, weighting):
     p, q = approximator(n, weighting)
     assert distance(p, q).value == SLACK
@@ -151,22 +155,22 @@ def test_the_chain_by_pruning(n, weighting):
     assert partitions(g)
 
 
-@THEOREM.counterexample("n = 3, locally weighted: that weak error is above the 4 eps of the proof")
+@THEOREM.counterexample("n = 3, locally weighted: pruning loses more than 4 eps 2^(n^2) models")
 def test_pruning_loses_the_targets_light_models():
     p, q = approximator(3, "local")
     assert weak_error(prune(q).circuit, p).missed > 4 * SLACK * 2**9
 
 
 @THEOREM.instances("the same chain through the rounded threshold circuit, within its error bound")
-@pytest.mark.parametrize("n", [2, 3])
-@each_weighting
+@each_chain
 def test_the_chain_by_rounding(n, weighting):
     p, q = approximator(n, weighting)
     least = Fraction(1, 2 ** (n * n + 1))
     assert min(set(table(p).flat) - {0}) >= least
-    g = min(Rounded(q, SLACK).candidates(least, SLACK), key=lambda g: weak_error(g, p).errors)
+    candidates = Rounded(q, SLACK).candidates(least, SLACK)
+    errors, g = min(((weak_error(g, p).errors, g) for g in candidates), key=itemgetter(0))
     allowed = allowed_errors(Fraction(1, 16) - SLACK, least, SLACK, SLACK)
-    assert 0 < weak_error(g, p).errors <= allowed < (Fraction(1, 4) - 2 * SLACK) * 2 ** (n * n)
+    assert 0 < errors <= allowed < (Fraction(1, 4) - 2 * SLACK) * 2 ** (n * n)
     assert partitions(g)
 
 

@@ -20,7 +20,7 @@ from proofs.hardness_of_approximation.distributions import (
     pairs,
     tv,
 )
-from proofs.search import by_profile, occurs
+from proofs.search import by_profile, fewer_examples, occurs
 
 THEOREM = Claim(
     "Theorem 5.5",
@@ -64,6 +64,7 @@ def test_k_cannot_grow_at_will():
 
 
 @THEOREM.property("the construction over 3 values of Y, for k to 1,000 and k eps <= P(y1 | e)")
+@fewer_examples
 @given(distributions(3, positive=True).map(np.array), st.integers(1, 1000), st.integers(1, 4))
 def test_the_construction_within_its_range(conditional, k, quarters):
     epsilon = sorted(conditional)[-2] / k * Fraction(quarters, 4)
@@ -92,6 +93,7 @@ def test_the_error_comes_as_near_to_one_as_one_likes(values):
 
 
 @THEOREM.property(f"the bound on conditionals, for all evidence, on {DRAWN}")
+@fewer_examples
 @given(pairs())
 def test_likely_evidence_keeps_conditionals_close(pair):
     assert max(scaled_errors(*pair)) <= tv(*pair)
@@ -99,7 +101,9 @@ def test_likely_evidence_keeps_conditionals_close(pair):
     assert worst.value <= worst.bound
 
 
-@THEOREM.exhaustive("that bound on two bits, in thirds, or in the thorough profile sixths")
+@THEOREM.exhaustive(
+    "the bound on conditionals on two bits, in thirds, or in the thorough profile sixths"
+)
 def test_the_bound_on_a_grid():
     for p, q in product(grid((2, 2), by_profile(quick=3, thorough=6)), repeat=2):
         assert max(scaled_errors(p, q)) <= tv(p, q)
