@@ -115,9 +115,7 @@ def test_no_other_choice_of_edges_would_do():
     assert some_edges_leave_just_the_heavy(TWO_COINS, Fraction(1, 4))
 
 
-@PRUNING.exhaustive(
-    "the paper's statement does hold for a sum of a bit's two indicators, with chances in twentieths"
-)
+@PRUNING.exhaustive("the statement does hold for a sum of a bit's two indicators, in twentieths")
 def test_one_bit_has_no_counterexample():
     for p in grid((2,), 20):
         assert (table(prune(as_circuit(p)).circuit) == p * (p >= Fraction(1, 4))).all()
