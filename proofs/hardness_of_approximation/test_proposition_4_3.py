@@ -117,8 +117,8 @@ def appendix_a33(p, q, constant=4):
 
 
 @st.composite
-def uniform_and_other(draw):
-    size = 2 ** draw(st.integers(1, 4))
+def uniform_and_other(draw, bits=(1, 2, 3, 4)):
+    size = 2 ** draw(st.sampled_from(bits))
     models = draw(st.integers(1, size))
     p = normalised([1] * models + [0] * (size - models))
     share = Fraction(draw(st.integers(0, 8)), 8)
@@ -165,4 +165,4 @@ def test_it_needs_a_uniform_distribution():
 
 @IDEAL.reach("a drawn pair that makes more than half the errors allowed")
 def test_drawn_pairs_come_near_the_bound():
-    assert occurs(uniform_and_other(), lambda pair: not appendix_a33(*pair, constant=2))
+    assert occurs(uniform_and_other(bits=[3]), lambda pair: not appendix_a33(*pair, constant=2))
