@@ -12,20 +12,22 @@ import numpy as np
 from benchmarks.harness import corpus_file
 from circuitcheck import likelihood, load, mass, prune
 from circuitcheck.approximation.pruning.removal import without
+from circuitcheck.structure.support import Support
 
 MODELS = {
-    "nltcs": ("nltcs.test.data", np.geomspace(1e-9, 3e-3, 14)),
-    "plants": ("plants.test.2000.data", np.geomspace(1e-17, 1e-4, 14)),
+    "nltcs": ("nltcs.test.data", np.geomspace(1e-6, 3e-3, 14)),
+    "plants": ("plants.test.2000.data", np.geomspace(1e-14, 1e-4, 11)),
 }
-LEAST_WEIGHTS = np.geomspace(1e-4, 0.25, 14)
+LEAST_WEIGHTS = np.geomspace(1e-5, 0.03, 14)
 NOISE = 0.001  # a pruned circuit gives some rows no chance at all, so a little uniform is mixed in
 
 
 def by_weight(circuit, least):
-    """Without the edges and leaf entries whose own weight is below `least`."""
+    """Without the edges whose own weight is below `least`, and those that then lead to zero."""
     graph = circuit._graph
     is_small = np.array([graph.weights[entry] < least for entry in range(len(graph.weights))])
-    return without(circuit, is_small[graph.slot_weights])
+    result = without(circuit, is_small[graph.slot_weights])
+    return without(result, ~Support(result).kept)
 
 
 def measured(circuit, pruned, data):

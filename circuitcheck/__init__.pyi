@@ -18,7 +18,7 @@ from .approximation.pruning.bounds import (
 from .approximation.pruning.removal import PruneResult as PruneResult, prune as prune
 from .approximation.pruning.weak import WeakErrorResult as WeakErrorResult, weak_error as weak_error
 from .approximation.rectangle_checks import (
-    RectangleCheck as RectangleCheck,
+    CoverCheckResult as CoverCheckResult,
     check_rectangles as check_rectangles,
 )
 from .approximation.rectangle_covers import (

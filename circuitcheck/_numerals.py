@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
-from decimal import MAX_EMAX, MIN_EMIN, ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from fractions import Fraction
 from typing import Self
 
@@ -60,13 +60,24 @@ class Rounded(Fraction):
 
     @classmethod
     def of(cls, number: Fraction, digits: int, *, up: bool) -> Self:
-        context = Context(digits, ROUND_CEILING if up else ROUND_FLOOR, MIN_EMIN, MAX_EMAX)
-        return cls(context.divide(number.numerator, number.denominator))
+        whole, tens = _leading_digits(number, digits, up)
+        return cls(whole * 10 ** max(tens, 0), 10 ** max(-tens, 0))
 
     def __str__(self) -> str:
+        whole, tens = _leading_digits(self, 60, True)
         context = Context(100, Emin=MIN_EMIN, Emax=MAX_EMAX)
-        number = context.normalize(context.divide(self.numerator, self.denominator))
+        number = context.normalize(context.scaleb(whole, tens))
         return f"{number:f}" if -7 < number.adjusted() < 21 else f"{number:e}"
+
+
+def _leading_digits(number: Fraction, digits: int, up: bool) -> tuple[int, int]:
+    """An integer of that many digits, and its power of ten. `Decimal` would take quadratic time."""
+    top, bottom = number.numerator * (-1 if up else 1), number.denominator
+    tens = math.floor((top.bit_length() - bottom.bit_length() - 1) * math.log10(2)) - digits
+    whole = top * 10 ** max(-tens, 0) // (bottom * 10 ** max(tens, 0))
+    while abs(whole) >= 10**digits:
+        whole, tens = whole // 10, tens + 1
+    return -whole if up else whole, tens
 
 
 def product_of(factors: Iterable[int]) -> int:

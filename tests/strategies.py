@@ -13,11 +13,47 @@ _POSITIVE += [Fraction(3**50, 2**70 + 1), "1e-30"]
 
 
 PARAMETERS = ["p", "q"]
-polynomials = st.sampled_from([0, 1, 2, "1/2", "p", "q", "1 - p", "p*q", "p^2", "-p", "p - q"])
+POLYNOMIALS = [0, 1, 2, "1/2", "p", "q", "1 - p", "p*q", "p^2", "-p", "p - q"]
 
 
 def weights(signed=True, zeros=True):
-    return st.sampled_from(_POSITIVE + [0, 0] * zeros + [-1, -1, -2, "-0.5"] * signed)
+    return _POSITIVE + [0, 0] * zeros + [-1, -1, -2, "-0.5"] * signed
+
+
+class Choices:
+    """Reads its choices from drawn bytes, and makes the plainest once they run out.
+
+    A circuit takes hundreds of choices, and a Hypothesis draw for each would cost more than most
+    tests do. The bytes shrink towards zeros, which are the plainest choices too.
+    """
+
+    def __init__(self, draw):
+        self._bytes = iter(draw(_BYTES))
+
+    def between(self, low, high):
+        return low + next(self._bytes, 0) % (high - low + 1)
+
+    def chance(self, one_in):
+        return self.between(1, one_in) == one_in
+
+    def of(self, items):
+        return items[self.between(0, len(items) - 1)]
+
+    def shuffled(self, items):
+        left = list(items)
+        return [left.pop(self.between(0, len(left) - 1)) for _ in items]
+
+    def vtree(self, names):
+        def split(part):
+            if len(part) == 1:
+                return part[0]
+            middle = self.between(1, len(part) - 1)
+            return (split(part[:middle]), split(part[middle:]))
+
+        return split(self.shuffled(names))
+
+
+_BYTES = st.one_of(st.binary(min_size=size, max_size=size) for size in (64, 256, 1024))
 
 
 @st.composite
@@ -28,13 +64,7 @@ def domains(draw, min_variables=1, max_variables=5):
 
 @st.composite
 def nested_vtrees(draw, names):
-    def split(part):
-        if len(part) == 1:
-            return part[0]
-        middle = draw(st.integers(1, len(part) - 1))
-        return (split(part[:middle]), split(part[middle:]))
-
-    return split(draw(st.permutations(list(names))))
+    return Choices(draw).vtree(names)
 
 
 def cuts(variables):
@@ -67,70 +97,70 @@ def circuits(
     b = CircuitBuilder(variables, PARAMETERS * (weight is not None))
     weight = weights(signed, zeros) if weight is None else weight
 
-    def chance(one_in):
-        return draw(st.integers(1, one_in)) == one_in
+    c = Choices(draw)
+    chance = c.chance
 
     def leaf(name):
         if chance(2):
-            return b.indicator(name, draw(st.integers(0, variables[name] - 1)))
-        return b.categorical(name, [draw(weight) for _ in range(variables[name])])
+            return b.indicator(name, c.between(0, variables[name] - 1))
+        return b.categorical(name, [c.of(weight) for _ in range(variables[name])])
 
     def mix(pool):
-        children = draw(st.lists(st.sampled_from(pool), min_size=1, max_size=4))
-        return b.sum(children, [draw(weight) for _ in children])
+        children = [c.of(pool) for _ in range(c.between(1, 4))]
+        return b.sum(children, [c.of(weight) for _ in children])
 
     def constant():
-        return b.sum([]) if zeros and chance(8) else b.sum([b.product([])], [draw(weight)])
+        return b.sum([]) if zeros and chance(8) else b.sum([b.product([])], [c.of(weight)])
 
     def layer(tree):
         """Some nodes on this vtree node, each as a list of factors that a parent may splice."""
         if isinstance(tree, str):
-            options = [[leaf(tree)] for _ in range(draw(st.integers(1, 3)))]
+            options = [[leaf(tree)] for _ in range(c.between(1, 3))]
         else:
-            left, right = (st.sampled_from(layer(side)) for side in tree)
-            options = [draw(left) + draw(right) for _ in range(draw(st.integers(1, 4)))]
+            left, right = map(layer, tree)
+            options = [c.of(left) + c.of(right) for _ in range(c.between(1, 4))]
             if not smooth and chance(2):
-                options.append(draw(left | right))
+                options.append(c.of(left + right))
         if not smooth and chance(4):
             options.append([constant()])
         if chance(8):
             options[0] = [*options[0], constant()]
-        nodes = [f[0] if len(f) == 1 else b.product(draw(st.permutations(f))) for f in options]
-        result = [[mix(nodes)] for _ in range(draw(st.integers(0, 3)))]
+        nodes = [f[0] if len(f) == 1 else b.product(c.shuffled(f)) for f in options]
+        result = [[mix(nodes)] for _ in range(c.between(0, 3))]
         if not result or chance(3):
             result += options if chance(2) else [[node] for node in nodes]
         return result
 
     def on_vtree(tree):
         tops = [f[0] if len(f) == 1 else b.product(f) for f in layer(tree)]
-        return tops[0] if chance(4) else b.sum(tops, [draw(weight) for _ in tops])
+        return tops[0] if chance(4) else b.sum(tops, [c.of(weight) for _ in tops])
 
     def on_any_vtree(names):
-        return on_vtree(draw(nested_vtrees(names)))
+        return on_vtree(c.vtree(names))
 
     names = list(variables)
     read = names[:-1] if len(names) > 1 and chance(6) else names
     if vtree is not None:
         return b.build(on_vtree(vtree), vtree=vtree)
     if structure == "structured":
-        tree = draw(nested_vtrees(read))
+        tree = c.vtree(read)
         vtree = Vtree(tree if read == names else (tree, names[-1]))
         return b.build(on_vtree(tree), vtree=vtree)
 
     def unstructured(part):
         if len(part) > 1 and chance(4):
-            shuffled, middle = draw(st.permutations(part)), draw(st.integers(1, len(part) - 1))
+            shuffled, middle = c.shuffled(part), c.between(1, len(part) - 1)
             return b.product([unstructured(shuffled[:middle]), unstructured(shuffled[middle:])])
-        tops = [on_any_vtree(part) for _ in range(draw(st.integers(1, 3)))]
-        return tops[0] if len(tops) == 1 else b.sum(tops, [draw(weight) for _ in tops])
+        tops = [on_any_vtree(part) for _ in range(c.between(1, 3))]
+        return tops[0] if len(tops) == 1 else b.sum(tops, [c.of(weight) for _ in tops])
 
     root = unstructured(read)
     if structure == "any":
-        for _ in range(draw(st.integers(0, 2))):
-            overlap = draw(st.lists(st.sampled_from(read), min_size=1, unique=True))
+        for _ in range(c.between(0, 2)):
+            overlap = c.shuffled(read)[: c.between(1, len(read))]
             root = b.product([root, root if chance(4) else on_any_vtree(overlap)])
             if chance(2):
-                root = b.sum([root, on_any_vtree(read)], [draw(weight), draw(weight)])
+                root = b.sum([root, on_any_vtree(read)], [c.of(weight), c.of(weight)])
     return b.build(root)
 
 
@@ -139,24 +169,24 @@ def deterministic_circuits(draw, signed=False, max_variables=5, variables=None, 
     """Decision diagrams in any order, with products, shared nodes and variables left out."""
     variables = variables or draw(domains(1, max_variables))
     b, made = CircuitBuilder(variables, PARAMETERS * (weight is not None)), {}
-    weight = weights(signed) if weight is None else weight
+    weight, c = weights(signed) if weight is None else weight, Choices(draw)
 
     def over(names):
         pool = made.setdefault(frozenset(names), [])
-        shape = draw(st.sampled_from(["decide", "decide", "split", "skip", "share"]))
+        shape = c.of(["split", "decide", "decide", "skip", "share"])
         if not names:
-            return b.sum([b.product([])], [draw(weight)])
-        first, *rest = draw(st.permutations(names))
+            return b.sum([b.product([])], [c.of(weight)])
+        first, *rest = c.shuffled(names)
         if shape == "share" and pool:
-            return draw(st.sampled_from(pool))
+            return c.of(pool)
         if shape == "skip":
             return over(rest)
         if shape == "split":
-            leaf = b.categorical(first, [draw(weight) for _ in range(variables[first])])
+            leaf = b.categorical(first, [c.of(weight) for _ in range(variables[first])])
             pool.append(b.product([leaf, over(rest[::2]), over(rest[1::2])]))
         else:
             terms = [b.indicator(first, value) * over(rest) for value in range(variables[first])]
-            pool.append(b.sum(terms, [draw(weight) for _ in terms]))
+            pool.append(b.sum(terms, [c.of(weight) for _ in terms]))
         return pool[-1]
 
     return b.build(over(list(variables)))

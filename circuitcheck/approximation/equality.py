@@ -38,7 +38,7 @@ Method: TypeAlias = Literal["nodes", "probe", "enumeration", "circuit", "search"
 _SOLVER_SECONDS = 10.0
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class EqualResult:
     """`equal` is None if that is unknown. It can stand in an `if`, where unknown is false."""
 
@@ -51,12 +51,17 @@ class EqualResult:
     error_bound: Fraction | None = Fraction(0)
     """On the chance that unequal circuits get a `probable` yes."""
     method: Method | None
-    seed: int
+    seed: int | None
+    """Set where the answer or the witness depends on it."""
     obstacle: str | None = None
     """Why the answer is unknown, or was not proved when a proof was asked for."""
 
     def __bool__(self) -> bool:
         return bool(self.equal)
+
+    def __repr__(self) -> str:
+        answer = {True: "equal, ", False: "not equal, ", None: ""}[self.equal]
+        return f"<EqualResult: {answer}{self.status}>"
 
 
 def equal(
@@ -190,13 +195,12 @@ class _Test:
         )
 
     def _answer(self, row: Indices | None, method: Method) -> EqualResult:
+        seed = self._seed if method in ("probe", "search") else None
         if row is None:
-            return EqualResult(equal=True, method=method, seed=self._seed)
+            return EqualResult(equal=True, method=method, seed=seed)
         full = np.zeros(len(self._p.variables), np.int64)
         full[self._read] = row
         witness, outputs = named(self._p.variables, full), None
         with suppress(LimitError):
             outputs = mass(self._p, given=witness).value, mass(self._q, given=witness).value
-        return EqualResult(
-            equal=False, witness=witness, outputs=outputs, method=method, seed=self._seed
-        )
+        return EqualResult(equal=False, witness=witness, outputs=outputs, method=method, seed=seed)

@@ -25,6 +25,7 @@ from circuitcheck.structure.decomposability import find_overlap
 PATIENT_WORK = 1 << 38
 """Of `FloatTable.work`: about a minute."""
 
+_RESCALE = 800
 SUM_ERROR = 2.0**-46  # of NumPy's pairwise sum of a block, and a few more roundings
 
 
@@ -61,15 +62,19 @@ def normalise(
             continue
         if not table.is_plain:
             table.total = output_ceiling(circuit, budget)
-        sums = each_block([table], lambda _, __, blocks: float(blocks[0].sum()), workers, budget)
-        share = math.fsum(sums)
-        if table.underflows and not share:
-            raise LimitError("the outputs are too small for floating point to enumerate.")
+        while (share := _sum_of(table, workers, budget)) < 2.0**-_RESCALE and table.underflows:
+            # The ceiling is far too high, as when a huge term is zero everywhere.
+            table.total = Wide(table.total.mantissa, table.total.exponent - _RESCALE)
         if not share:
             raise no_mass(which)
         mantissa, exponent = math.frexp(table.total.mantissa * share)
         table.total = Wide(mantissa, exponent + table.total.exponent)
         table.error = 2 * table.error + SUM_ERROR
+
+
+def _sum_of(table: FloatTable, workers: Workers, budget: Budget) -> float:
+    table.underflows = False
+    return math.fsum(each_block([table], lambda *block: block[2][0].sum(), workers, budget))
 
 
 def output_ceiling(circuit: Circuit, budget: Budget) -> Wide:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Literal
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from circuitcheck.structure.support_solver import SupportSolver
 
 
 @dataclass(frozen=True, kw_only=True)
-class RectangleCheck:
+class CoverCheckResult:
     """`valid` says that balanced rectangles cover just the support. It can stand in an `if`."""
 
     valid: bool
@@ -30,6 +31,7 @@ class RectangleCheck:
     reason: str
     witness: dict[str, int] | None = None
     """An assignment that is wrongly covered or left out, or that two rectangles share."""
+    status: Literal["proved", "probable"] = "proved"
     error_bound: Fraction = Fraction(0)
     """On the chance that a random probe passed a wrong cover."""
 
@@ -43,7 +45,7 @@ def check_rectangles(
     *,
     time_limit: float | None = DEFAULT_SEARCH_SECONDS,
     progress: Listener = None,
-) -> RectangleCheck:
+) -> CoverCheckResult:
     """Whether `cover` is a balanced rectangle cover of the circuit's support, and a partition.
 
     The cover's root is a sum of products, each of two children that share no variable.
@@ -63,7 +65,7 @@ def check_rectangles(
         terms = Support(cover).below(graph.root) if is_sum else [graph.root]
         for term in terms:
             if fault := _fault(cover, term, budget):
-                return RectangleCheck(
+                return CoverCheckResult(
                     valid=False, reason=f"node {quoted(cover._id(term))} {fault}."
                 )
 
@@ -78,17 +80,20 @@ def check_rectangles(
                 (cover, circuit, "a rectangle holds an assignment at which the circuit is zero."),
             ):
                 if (row := only_in_support(one, other, budget)) is not None:
-                    return RectangleCheck(valid=False, reason=fault, witness=named(variables, row))
+                    return CoverCheckResult(
+                        valid=False, reason=fault, witness=named(variables, row)
+                    )
         is_counted = error is not None and not np.any(graph.slot_weights)  # every weight is 1
         row = None
         if not (is_counted and find_nondeterminism(support, budget) is None):
             row = _shared(cover, terms, budget)
-    return RectangleCheck(
+    return CoverCheckResult(
         valid=True,
         partition=row is None,
         reason="the rectangles are balanced, and cover the support"
         + (" once." if row is None else ", but two of them overlap."),
         witness=None if row is None else named(variables, row),
+        status="probable" if error else "proved",
         error_bound=error or Fraction(0),
     )
 

@@ -61,8 +61,8 @@ class RectanglesResult:
     """Rectangles whose union is the support. `cover` is their sum, as one circuit."""
 
     count: int
-    partition: bool
-    """True if determinism proves that they are disjoint."""
+    partition: bool | None
+    """True if determinism proves that they are disjoint. Otherwise `check_rectangles` can tell."""
     gates: int
     """The nodes of the smooth circuit with binary products, which `count` cannot exceed."""
     rectangles: tuple[Rectangle, ...]
@@ -98,7 +98,9 @@ def rectangles(
         support = support_of(circuit, budget)
         shaped = binarise(smoothed(support, budget), sums=False)
         cover = _cover(shaped, budget)
-        partition = is_deterministic(support, time_limit, budget)
+        partition, patience = None, min(DEFAULT_SEARCH_SECONDS, budget.remaining() / 2)
+        with suppress(OutOfTime):
+            partition = None if find_nondeterminism(support, budget.at_most(patience)) else True
         means = Rationals(cover).values(budget) if partition else None
         graph, scopes, cells = cover._graph, cover._scopes(budget), cell_count(cover)
 
@@ -122,15 +124,6 @@ def rectangles(
         rectangles=found,
         _cover=cover,
     )
-
-
-def is_deterministic(circuit: Circuit, time_limit: float | None, budget: Budget) -> bool:
-    """False if that is refuted, or is not proved in the default time."""
-    if time_limit is not None:
-        return find_nondeterminism(circuit, budget) is None
-    with suppress(OutOfTime):
-        return find_nondeterminism(circuit, budget.at_most(DEFAULT_SEARCH_SECONDS)) is None
-    return False
 
 
 def _cover(shaped: Circuit, budget: Budget) -> Circuit:

@@ -14,6 +14,7 @@ from circuitcheck.engine.numbers import reduced
 from circuitcheck.errors import LimitError
 from circuitcheck.ir.arrays import Indices
 from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.graph import PRODUCT
 from circuitcheck.limits import MAX_EXACT_CELLS, Budget
 from circuitcheck.queries.enumeration import enumerated
 from circuitcheck.queries.problem import Problem
@@ -34,9 +35,13 @@ def table_work(*circuits: Circuit, budget: Budget) -> float:
     work = 32.0 * cells
     for circuit in circuits:
         scopes = circuit._scopes(budget)
-        widest = np.cumprod([1.0, *sorted(circuit.variables.sizes, reverse=True)])
-        work += widest[scopes.sizes[scopes.of_node]] @ np.diff(circuit._graph.offsets)
-    return work
+        sizes, spans = np.array(circuit.variables.sizes), np.ones(len(scopes))
+        for variable in np.flatnonzero(sizes > 1):
+            holds = scopes.extremes((np.arange(len(sizes)) == variable) * 1)[1] > 0
+            spans[holds] *= sizes[variable]
+        graph = circuit._graph
+        work += spans[scopes.of_node] @ np.where(graph.kinds < PRODUCT, 1, np.diff(graph.offsets))
+    return float(work)
 
 
 def exact_cells(circuit: Circuit, budget: Budget) -> Integers:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Sequence
 from random import Random
 
 import numpy as np
 
 from circuitcheck.approximation.operands import combination
-from circuitcheck.engine.modular.matrix import Block, Plan, ProbeMatrix, Probes
+from circuitcheck.engine.modular.matrix import Block, Plan, ProbeMatrix
 from circuitcheck.engine.modular.program import A, B
 from circuitcheck.engine.modular.residues import Residues, random_prime, residues_of
 from circuitcheck.engine.modular.tapes import Tape
@@ -74,33 +75,54 @@ class Prober:
         """Set a few more variables, or all of them where a guess happens to serve."""
         half = TILE // 2
         bits = np.cumsum(np.log2(self._sizes[waiting[:half]]))
-        chosen = waiting[: max(1, int(np.searchsorted(bits, np.log2(half), "right")))]
-        settings = itertools.product(*map(range, self._sizes[chosen]))
-        while batch := list(itertools.islice(settings, half)):
-            guesses = self._numbers.integers(self._sizes, size=(half, len(row)))
-            rows = np.concatenate([np.where(row == _OPEN, guesses, row), [row] * len(batch)])
-            rows[half:, chosen] = batch
-            for found in rows[self._is_nonzero(rows)][:1]:
-                return found  # type: ignore[no-any-return]
-        raise AssertionError("the circuit is not multilinear")
+        chosen = waiting[: np.searchsorted(bits, np.log2(half), "right")]
+        if not len(chosen):
+            return self._with_value(row, waiting[0])
+        settings = list(itertools.product(*map(range, self._sizes[chosen])))
+        guesses = self._numbers.integers(self._sizes, size=(half, len(row)))
+        rows = np.concatenate([np.where(row == _OPEN, guesses, row), [row] * len(settings)])
+        rows[half:, chosen] = settings
+        found: Indices = rows[self._is_nonzero(rows)][0]
+        return found
+
+    def _with_value(self, row: Indices, variable: int) -> Indices:
+        """Set a variable of many values, by narrowing down the probe's entries for it.
+
+        One value has no input, and takes what the others leave of 1. Once the output is known to
+        be zero there, clearing some inputs just drops their terms from the average.
+        """
+        tape, row = self._plan.tapes[A], row.copy()
+        own = left = np.flatnonzero(tape.input_variables == variable)
+        row[variable] = np.setdiff1d(np.arange(self._sizes[variable]), tape.input_values[own])[0]
+        if self._is_nonzero(row[None])[0]:
+            return row
+        while len(left) > 1:
+            parts = np.array_split(left, min(len(left), TILE))
+            inputs = np.repeat(self._inputs(row[None]), len(parts), axis=0)
+            for probe, part in zip(inputs, parts, strict=True):
+                probe[part] = self._point[part]
+            left = parts[self._outputs(inputs).nonzero()[0][0]]
+        row[variable] = tape.input_values[left[0]]
+        return row
+
+    def _inputs(self, rows: Indices) -> Residues:
+        """A variable that a row leaves open stands at the random probe."""
+        tape = self._plan.tapes[A]
+        values = rows[:, tape.input_variables]
+        return np.where(values == _OPEN, self._point, values == tape.input_values)
+
+    def _outputs(self, inputs: Residues) -> Residues:
+        def probes(tape: Tape, numbers: Sequence[int]) -> Residues:
+            chosen = inputs[list(numbers)] if tape.side == A else np.empty((len(numbers), 0))
+            return np.ascontiguousarray(chosen)
+
+        out = np.empty((len(inputs), 1))
+        matrix = ProbeMatrix(self._plan, self._prime, probes, budget=self._budget.within("probing"))
+        matrix.fill([Block(range(len(inputs)), range(1), out)])
+        return out[:, 0]
 
     def _is_nonzero(self, rows: Indices) -> Bools:
-        """A variable that a row leaves open stands at the random probe."""
-
-        def inputs(tape: Tape, numbers: range) -> Residues:
-            if tape.side != A:
-                return np.empty((len(numbers), 0))
-            values = rows[numbers.start : numbers.stop, tape.input_variables]
-            return np.ascontiguousarray(
-                np.where(values == _OPEN, self._point, values == tape.input_values)
-            )
-
-        probes: Probes = inputs  # type: ignore[assignment]
-        out = np.empty((len(rows), 1))
-        quiet = self._budget.within("probing")
-        matrix = ProbeMatrix(self._plan, self._prime, probes, budget=quiet)
-        matrix.fill([Block(range(len(rows)), range(1), out)])
-        found: Bools = out[:, 0] != 0
+        found: Bools = self._outputs(self._inputs(rows)) != 0
         return found
 
 

@@ -34,7 +34,7 @@ _SLICE_CELLS = 1 << 13
 _MARGIN, _LEAST_FLOAT = 1e-9, 1e-140
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class WorstQuery:
     """Given `evidence`, the two distributions answer `p` and `q`, which makes the error `value`.
 
@@ -48,6 +48,9 @@ class WorstQuery:
     q: Fraction
     bound: Fraction | None
     """What the total variation allows for this query. It puts no bound on a relative error."""
+
+    def __repr__(self) -> str:
+        return f"<WorstQuery: about {self.float:.6g}, given {self.evidence}>"
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -108,7 +111,10 @@ def query_errors(
     (Fraction(1, 102), Fraction(1, 2), {'E': 1})
     """
     p, q = matched(p, q)
-    domains = {name: size for name, size in p.variables.items() if size > 1}
+    sizes = np.array([size for size in p.variables.sizes if size > 1], np.int64)
+    names = [name for name, size in p.variables.items() if size > 1]
+    order = np.argsort(sizes, kind="stable")  # the largest domain comes last, and is never sliced
+    domains = {names[axis]: sizes.item(axis) for axis in order}
     for circuit, which in zip((p, q), ORDINALS, strict=True):
         require_distribution(circuit, "comparing queries", which)
     if (count := product_of(size + 1 for size in domains.values())) > MAX_PARTIAL_ASSIGNMENTS:
@@ -120,7 +126,8 @@ def query_errors(
         sides = []
         for circuit, which in zip((p, q), ORDINALS, strict=True):
             cells, total = exact_masses(circuit, budget, which)
-            sides.append(_Side(*[cells.reshape([*domains.values(), 1])] * 2, total))  # type: ignore[call-arg]
+            table = cells.reshape(sizes).transpose(order)[..., None]
+            sides.append(_Side(table, table, total))
         ours, theirs = sides
         gaps = np.abs(ours.masses * theirs.total - theirs.masses * ours.total).sum()
         tv = reduced(gaps, 2 * ours.total * theirs.total)
@@ -135,10 +142,11 @@ def query_errors(
         )
         likelier = max(reduced(a[0][0][0], a[0][1]) for a in points)
         bound = min(tv / likelier, Fraction(1)) if QUERIES[query] == "conditional_map" else tv
+        fixed = {name: value - 1 for name, value in zip(domains, setting, strict=True) if value}
         found[f"{QUERIES[query]}_{'relative' if is_relative else 'absolute'}"] = WorstQuery(
             value=error,
             float=nearest_float(error),
-            evidence={name: v - 1 for name, v in zip(domains, setting, strict=True) if v},
+            evidence={name: fixed[name] for name in names if name in fixed},
             p=one,
             q=other,
             bound=None if is_relative else bound,
@@ -158,7 +166,7 @@ def _errors(ours: _Side, theirs: _Side) -> Iterator[tuple[Table, Table]]:
 
 def _worst_settings(sides: list[_Side], budget: Budget) -> list[tuple[Bound, Setting]]:
     shape = [size + 1 for size in sides[0].masses.shape[:-1]]
-    outer = next(i for i in range(len(shape) + 1) if math.prod(shape[i:-1]) <= _SLICE_CELLS // 3)
+    outer = sum(math.prod(shape[i:]) > _SLICE_CELLS for i in range(len(shape) - 1))
     slices = list(itertools.product(*map(range, shape[:outer])))
     worst: list[tuple[Bound, Setting]] = [(Fraction(-1), ()) for _ in range(2 * len(QUERIES))]
     contenders = _contenders(sides, slices, budget)

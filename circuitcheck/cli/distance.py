@@ -99,11 +99,12 @@ def _lines(result: DistanceResult, p: Circuit, expression: str | None) -> Iterat
     yield "Method", _ROUTES[result.method] + f", until {result.obstacle}" * bool(result.obstacle)
     if result.k is None or result.measure == "tv" or result.witness is not None:
         return
+    surety = f", with confidence {result.confidence}" if result.confidence else ""
     ratios = f"P/Q from {interval(result.min_ratio, result.max_ratio, 4)}"
     if result.tv_bound is None:
         yield "Convexity", f"k = 0 for {ratios}, so no bound on TV follows from it"
     else:
         bound = end(result.tv_bound, up=True)
-        yield "Convexity", f"k = {result.k:.6g} for {ratios}, so TV is at most {bound}"
+        yield "Convexity", f"k = {result.k:.6g} for {ratios}, so TV is at most {bound}{surety}"
     if result.pinsker_bound is not None:
-        yield "Pinsker", f"TV is at most {end(result.pinsker_bound, up=True)}"
+        yield "Pinsker", f"TV is at most {end(result.pinsker_bound, up=True)}{surety}"

@@ -13,6 +13,7 @@ from circuitcheck.cli import options
 from circuitcheck.cli.numbers import number
 from circuitcheck.cli.output import counted, print_json, print_report, size_of, spelt
 from circuitcheck.cli.saving import Destination, beside, destination
+from circuitcheck.compiler.logic import require_binary
 from circuitcheck.formats.files import require_writable
 from circuitcheck.queries.results import brief
 
@@ -66,6 +67,8 @@ def command(
             raise InputError("--support needs a file of its own, not the one that -o names.")
         logical = Destination(support, formats.writable(support, None), False)
     with file.open() as (circuit, display):
+        if logical is not None and logical.format not in ("json", "npz", "jpc"):
+            require_binary(circuit.variables, f"a .{logical.format} file")
         result = prune(circuit, progress=display, **settings)
         out.save(result.circuit, display, settings["time_limit"])
         if logical is not None:
@@ -79,8 +82,16 @@ def command(
         ("Survivors", _survivors(result, circuit)),
         ("Wrote", f"{out.path}{beside(out.format)}: {size_of(result.circuit)}."),
     ]
-    lines += [("Support", f"{logical.path}{beside(logical.format)}")] if logical else []
-    print_report(f"Removed {counted(result.edges_removed, 'edge')}", lines)
+    if logical is not None:
+        is_named = logical.format in ("json", "npz")
+        names = (
+            "" if is_named else ", whose variables are X1, X2 and so on, in this circuit's order"
+        )
+        lines.append(("Support", f"{logical.path}{beside(logical.format)}{names}."))
+    removed = (
+        f"{counted(result.edges_removed, 'edge')} and {brief(result.mass_removed)} of the mass"
+    )
+    print_report(f"Removed {removed}", lines)
 
 
 def _survivors(result: PruneResult, circuit: Circuit) -> str:

@@ -12,7 +12,7 @@ from circuitcheck._numerals import format_short
 from circuitcheck.approximation.spectra.combining import METHODS
 from circuitcheck.cli import options
 from circuitcheck.cli.numbers import end, interval
-from circuitcheck.cli.output import listed, print_json, print_report
+from circuitcheck.cli.output import Exit, listed, print_json, print_report
 from circuitcheck.queries.results import brief
 
 _HOW = {"enumeration": "The table, in floating point", "gram": "Gram matrices, in floating point"}
@@ -58,6 +58,8 @@ def command(file: options.CircuitFile, cut: str, as_json: bool, **settings: Any)
         print_report(
             f"Numerical rank: {rank} (in floats; the exact rank may be higher)", _lines(result)
         )
+    if result.obstacle:
+        raise click.exceptions.Exit(Exit.UNKNOWN)
 
 
 def _lines(result: SpectrumResult) -> Iterator[tuple[str, str]]:
@@ -65,14 +67,15 @@ def _lines(result: SpectrumResult) -> Iterator[tuple[str, str]]:
     relative = listed([f"{value:.4g}" for value in result.relative_values], 12)
     yield "Singular values", f"{brief(None, result.log_largest).capitalize()} times {relative}"
     yield "Tolerance", f"Values under {result.tolerance:.1e} of the largest are lost in rounding"
-    information, surety = f"{result.mutual_information:.10g} nats", ""
-    if result.confidence is not None:
-        surety = f", with confidence {result.confidence}"
-        information = (
-            f"From {interval(result.information_lower, result.information_upper, 4)} nats{surety} "
-            f"({result.samples:,} draws, seed {result.seed})"
-        )
+    surety = f", with confidence {result.confidence}" if result.confidence else ""
+    information = f"From {interval(result.information_lower, result.information_upper, 4)} nats"
+    if result.obstacle:
+        information += f"{surety}; sampling stopped when {result.obstacle}"
+    elif result.status == "estimated":
+        information += f"{surety} ({result.samples:,} draws, seed {result.seed})"
+    else:
+        information = f"{result.mutual_information:.10g} nats"
     yield "Mutual information", information
     kl, tv = (end(floor, up=False) for floor in (result.kl_floor, result.tv_floor))
-    yield f"At rank {result.rank}", f"TV is at least {tv}, and KL at least {kl}{surety}"
+    yield f"At rank {result.model_rank}", f"TV is at least {tv}, and KL at least {kl}{surety}"
     yield "Method", _HOW[result.method]

@@ -42,16 +42,19 @@ def exact_table(
     axes: Sequence[int],
     fixed: Mapping[int, int] | None = None,
     budget: Budget = UNLIMITED,
+    bits: float = math.inf,
 ) -> Table:
     """The outputs over the variables `axes`, flat, with the last changing fastest.
 
     Other variables take the value that `fixed` gives, or else their first. The caller bounds the
     table's size; the work is done in slices, so that the tables of inner nodes fit in memory too.
+    `bits` is the length of their entries, if the caller has a better estimate than the height.
     """
     graph, sizes = circuit._graph, circuit.variables.sizes
     outer = [variable for variable in axes if sizes[variable] > 1]  # NumPy allows only 64 axes
     inner: list[int] = []
-    room = min(_SLICE_BYTES / (most_live(graph) * cell_bytes(height(graph))), _SLICE_CELLS)
+    live_bytes = most_live(graph) * cell_bytes(min(bits, height(graph)))
+    room = min(_SLICE_BYTES / live_bytes, _SLICE_CELLS)
     while outer and (sizes[outer[-1]] <= room or not inner):
         room /= sizes[outer[-1]]
         inner.insert(0, outer.pop())

@@ -98,7 +98,8 @@ def _exact_cells(problem: Problem) -> tuple[Integers, Exact]:
     rationals, count = Rationals(problem.circuit), problem.size(problem.axes)
     if not rationals.may_explode:
         _require_room(count, rationals.bits[-1])
-        table = exact_table(problem.circuit, problem.axes, None, problem.budget)
+        bits = 2 * rationals.bits.max()  # the values of one table share a denominator
+        table = exact_table(problem.circuit, problem.axes, None, problem.budget, bits)
         return table.numerators, Exact(1, 0, table.denominator)
     outputs = exact_outputs(problem.circuit, rows_at(problem, np.arange(count)), problem.budget)
     tops, twos, bottom = rationals.over_one_denominator(outputs)

@@ -68,7 +68,7 @@ def term(name, p, q):
 
 
 def distance(name, p, q):
-    ours, theirs = shares(p), shares(q, p.variables)
+    ours, theirs = shares(p), shares(q)
     return mp.fsum(term(name, ours[point], theirs[point]) for point in ours)
 
 
@@ -79,14 +79,15 @@ def outputs(circuit, variables=None):
     return {tuple(point.values()): function(point) for point in points}
 
 
-def shares(circuit, variables=None):
-    table = outputs(circuit, variables)
+@functools.lru_cache(4)
+def shares(circuit, order=None):
+    table = outputs(circuit, order and {name: circuit.variables[name] for name in order})
     total = sum(table.values())
     return {point: output / total for point, output in table.items()}
 
 
 def has_mass(circuit):
-    return any(oracles.table(circuit))
+    return any(map(oracles.function_of(circuit), oracles.assignments(circuit.variables)))
 
 
 def bits(*chances):
@@ -102,27 +103,24 @@ def leaves_of(tree):
 def decisions_on(draw, variables, tree, zeros=True):
     """A deterministic circuit on a vtree, with some mass. Each sum decides its left side."""
     b, weight = CircuitBuilder(variables), strategies.weights(signed=False, zeros=zeros)
-    positive = strategies.weights(signed=False, zeros=False)
+    positive, c = strategies.weights(signed=False, zeros=False), strategies.Choices(draw)
 
     def row(count):
-        return draw(st.permutations([draw(positive), *(draw(weight) for _ in range(count - 1))]))
+        return c.shuffled([c.of(positive), *(c.of(weight) for _ in range(count - 1))])
 
     @functools.cache
     def choices(part):
-        return [node(part) for _ in range(draw(st.integers(1, 2)))] + [None] * draw(st.booleans())
-
-    def pick(part):
-        return [x for x in [draw(st.sampled_from(choices(part)))] if x is not None]
+        return [[node(part)] for _ in range(c.between(1, 2))] + [[]] * c.chance(2)
 
     def node(part):
         if isinstance(part, str):
             return b.categorical(part, row(variables[part]))
-        decided, rest = part if draw(st.booleans()) else part[::-1]
-        if draw(st.integers(0, 2)) == 0:
-            return b.product(pick(decided) + pick(rest))
-        name = draw(st.sampled_from(leaves_of(decided)))
-        terms = [b.product([b.indicator(name, v), *pick(rest)]) for v in range(variables[name])]
-        return b.sum(terms, row(len(terms)))
+        decided, rest = c.shuffled(part)
+        if c.chance(3):
+            return b.product(c.of(choices(decided)) + c.of(choices(rest)))
+        name = c.of(leaves_of(decided))
+        literals = [b.indicator(name, value) for value in range(variables[name])]
+        return b.sum([b.product([x, *c.of(choices(rest))]) for x in literals], row(len(literals)))
 
     return b.build(node(tree), vtree=Vtree(tree))
 

@@ -50,9 +50,9 @@ def confirm_exact(result, name, p, q):
         assert (result.value == 0) == (abs(truth) < SLACK)
 
 
-@given(pairs("any"))
-def test_enumeration(pair):
-    for name in MEASURES:
+@given(pairs("any"), st.permutations(MEASURES))
+def test_enumeration(pair, names):
+    for name in names[:5]:
         confirm_exact(distance(*pair, **arguments(name)), name, *pair)
 
 

@@ -214,3 +214,38 @@ def test_stopping():
     with pytest.raises(Interrupted) as stop:
         distance(p, q, samples=10**6, progress=interrupt)
     assert (stop.value.result.samples, stop.value.result.status) == (4096, "estimated")
+
+
+def test_a_huge_term_that_is_zero_everywhere_does_not_set_the_scale():
+    b = CircuitBuilder(2)
+    coins = b.bernoulli("X1", "3/10") * b.bernoulli("X2", "1/7")
+    for weight in (10**322, 10**900):
+        p = b.build(b.sum([b.indicator("X1", 0) * b.indicator("X1", 1), coins], [weight, 1]))
+        assert distance(p, b.build(coins), exact=False).upper < 1e-12
+
+
+def test_a_sampled_squared_distance_too_small_for_floats():
+    b = CircuitBuilder(2000)
+    p, q = b.build(b.product([])), b.build(b.indicator("X1"))
+    result = distance(p, q, "squared", method="sampling", samples=1000, seed=0)
+    assert HALF**2001 < result.lower < HALF**2000 < result.upper < HALF**1999
+
+
+def test_one_large_domain_is_still_a_small_job():
+    b = CircuitBuilder([16_000, 2])
+    p, q = (
+        b.build(b.categorical("X1", w) * b.indicator("X2")) for w in ([1] * 16_000, [1, 3] * 8000)
+    )
+    assert distance(p, q).value == Fraction(1, 4)
+    assert distance(p, q, exact=False).float == pytest.approx(0.25)
+
+
+def test_an_own_f_that_grows_fast():
+    def f(x):
+        return sympy.exp(x - 1) + sympy.exp(1 - x) - 2
+
+    assert distance(P, Q, f).k == pytest.approx(2, abs=0.05)
+    result = distance(bits(HALF), bits("1e-5"), f)
+    assert (result.float, str(result.lower)[-7:]) == (math.inf, "e+21709")
+    with pytest.raises(LimitError, match="finite, but beyond"):
+        distance(bits(HALF), bits("1e-20"), f)

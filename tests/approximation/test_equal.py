@@ -39,7 +39,7 @@ def test_against_the_tables(route, twins, prove):
         assert result.outputs == values
 
 
-@given(near_twins(weight=strategies.polynomials))
+@given(near_twins(weight=strategies.POLYNOMIALS))
 def test_parameters_are_compared_as_polynomials(route, twins):
     p, q = twins
     ours, theirs = outputs(p), outputs(q, p.variables)
@@ -56,13 +56,6 @@ def test_one_assignment_in_a_vast_domain(backend):
     spike = b.build(b.product(b.indicator(name, value) for name, value in point.items()))
     result = equal(p, transform.mix([p, spike], [1, "1e-99"]))
     assert (result.equal, result.status, result.witness) == (False, "proved", point)
-
-
-def test_a_variable_with_more_values_than_a_tile():
-    b = CircuitBuilder({"word": 500, **dict.fromkeys("abcdefghijklmnopqrstuvwxyz", 2)})
-    rest = [b.indicator(name) for name in b.variables.names[1:]]
-    p, q = (b.build(b.product([b.categorical("word", [1] * 499 + [w]), *rest])) for w in (1, 2))
-    assert equal(p, q).witness == dict.fromkeys(b.variables, 1) | {"word": 499}
 
 
 def test_a_large_yes_is_probable_until_it_is_proved():
@@ -135,3 +128,19 @@ def test_labels_in_another_order_are_refused():
     assert equal(plain, p)
     with pytest.raises(InputError, match="same order"):
         equal(p, q)
+
+
+@given(st.data())
+def test_a_witness_among_many_values(monkeypatch, data):
+    monkeypatch.setattr(equality, "QUICK_WORK", 0)
+    b = CircuitBuilder([100, 70])
+    point = {
+        name: data.draw(st.sampled_from([0, 1, 37, size - 1])) for name, size in b.variables.items()
+    }
+    spike = b.product(b.indicator(name, value) for name, value in point.items())
+    rest = b.categorical("X1", range(100)) * b.indicator("X2", 0)
+    assert equal(b.build(rest), b.build(rest + spike)).witness == point
+
+
+def test_long_outputs_stay_out_of_the_repr():
+    assert repr(equal(bits("1e-5000"), bits(1))) == "<EqualResult: not equal, proved>"

@@ -22,7 +22,7 @@ from circuitcheck import (
     transform,
     weak_error,
 )
-from circuitcheck.approximation.pruning import weak
+from circuitcheck.approximation.pruning import thresholding, weak
 from tests import models, oracles, strategies
 from tests.approximation.reference import bits, distributions, outputs, pairs, shares
 from tests.properties import STRUCTURE, properties
@@ -159,8 +159,9 @@ def test_exact_pruning_of_a_deep_circuit():
     assert count(result.circuit).value == 1501
 
 
-def test_the_size_budget():
+def test_the_size_budget(monkeypatch):
     distinct = bits(*(Fraction(1, 2) + Fraction(1, 2 * i + 5) for i in range(40)))
+    monkeypatch.setattr(thresholding, "_LEAST_WORK", 0)
     with pytest.raises(BudgetError, match="budget of 1,000 edges"):
         prune(distinct, exact=True, max_edges=1000)
     with pytest.raises(BudgetError, match="budget of 3 edges"):
@@ -233,3 +234,17 @@ def test_weak_error_takes_each_kind_of_formula():
 def test_weak_error_across_two_vtrees():
     rows, columns = (families.sauerhoff(5, part) for part in ("rows", "columns"))
     assert weak_error(rows, columns).errors == 2 * (16727216 - 8691616)
+
+
+def test_a_wide_product_is_split_along_the_circuits_own_vtree():
+    circuit = bits("3/5", "2/3", "3/4", "4/5").annotated(vtree=[["X1", "X3"], ["X2", "X4"]])
+    result = prune(circuit, "1/20", exact=True).circuit
+    assert result.vtree == circuit.vtree
+    assert "respects_vtree" in properties(result)
+
+
+def test_a_formula_over_the_binary_variables_of_a_large_domain():
+    b = CircuitBuilder({"a": 2, "b": 2, **{f"t{i}": 3 for i in range(20)}})
+    circuit = b.build(b.indicator("a") * b.categorical("t0", [1, 1, 0]))
+    result = weak_error(circuit, "a & b")
+    assert (result.missed, result.extra) == (3**19, 2 * 3**19)

@@ -38,7 +38,7 @@ def test_balanced_rectangles_cover_the_support(circuit):
     assert set(covered) == {frozenset(point.items()) for point in models_of(circuit)}
     assert result.count == len(result.rectangles) <= result.gates
     is_disjoint = set(covered.values()) <= {1}
-    assert ("deterministic" in properties(circuit)) <= result.partition <= is_disjoint
+    assert ("deterministic" in properties(circuit)) <= bool(result.partition) <= is_disjoint
     checked = check_rectangles(result.cover, circuit)
     assert (checked.valid, checked.partition) == (True, is_disjoint)
 
@@ -76,7 +76,8 @@ def test_sauerhoffs_function_has_a_small_cover_and_its_rows_a_partition():
         result = rectangles(circuit)
         assert result.count <= 12
         checked = check_rectangles(result.cover, circuit)
-        assert (checked.valid, checked.partition, result.partition) == (True, *[is_partition] * 2)
+        assert (checked.valid, checked.partition) == (True, is_partition)
+        assert result.partition is (is_partition or None)
 
 
 def test_refusals():

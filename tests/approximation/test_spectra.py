@@ -15,13 +15,14 @@ from circuitcheck import (
     spectrum,
 )
 from circuitcheck.approximation.spectra import combining, grams
+from circuitcheck.limits import OutOfTime
 from tests import models, oracles, strategies
 from tests.approximation.reference import has_mass, leaves_of, pairs, shares
 
 
 def matrix_of(circuit, cut):
     order = [*cut, *(name for name in circuit.variables if name not in cut)]
-    cells = shares(circuit, {name: circuit.variables[name] for name in order})
+    cells = shares(circuit, tuple(order))
     rows = math.prod(circuit.variables[name] for name in cut)
     return np.array(list(cells.values()), float).reshape(rows, -1)
 
@@ -41,9 +42,9 @@ def confirm(result, circuit, cut, tolerance):
     assert result.numerical_rank <= oracles.separation_rank(circuit, cut)
     assert result.mutual_information == pytest.approx(information_of(matrix), abs=1e-11)
     assert result.information_lower <= result.mutual_information <= result.information_upper
-    floor = truth[result.rank :].sum() / 2
+    floor = truth[result.model_rank :].sum() / 2
     assert floor - 10 * tolerance <= result.tv_floor <= floor + 1e-16
-    excess = max(0, information_of(matrix) - math.log(result.rank))
+    excess = max(0, information_of(matrix) - math.log(result.model_rank))
     assert result.kl_floor == pytest.approx(excess, abs=1e-9)
 
 
@@ -126,6 +127,16 @@ def test_sampled_information_covers_the_truth(monkeypatch):
         assert (result.confidence, result.samples) == (0.8, 2000)
     mean = np.mean([result.mutual_information for result in results])
     assert mean == pytest.approx(truth.mutual_information, rel=0.05)
+
+
+def test_the_values_outlive_a_time_limit_in_sampling():
+    def run_out(progress):
+        if progress.stage == "sampling":
+            raise OutOfTime
+
+    result = spectrum(models.hmm(2, 2, 40), "1-20", progress=run_out)
+    assert (result.numerical_rank, result.mutual_information, result.kl_floor) == (2, None, 0)
+    assert result.obstacle == "the time limit ran out"
 
 
 def test_refusals():

@@ -16,9 +16,7 @@ from tests.properties import STRUCTURE, properties
 from tests.strategies import any_circuits, cnfs, deterministic_circuits, nested_vtrees
 
 few = settings(max_examples=settings.default.max_examples // 6)
-logical = deterministic_circuits(
-    variables=dict.fromkeys("abcd", 2), weight=st.sampled_from([1, 1, 0])
-)
+logical = deterministic_circuits(variables=dict.fromkeys("abcd", 2), weight=[1, 1, 0])
 
 
 def saved(circuit, path):

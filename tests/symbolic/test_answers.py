@@ -12,14 +12,14 @@ import circuitcheck as cc
 from circuitcheck import transform
 from circuitcheck.rank import parametric
 from tests import oracles
-from tests.strategies import circuits, cuts, deterministic_circuits, evidence, polynomials
+from tests.strategies import POLYNOMIALS, circuits, cuts, deterministic_circuits, evidence
 
 p, q = sympy.symbols("p q")
 fewer = settings(max_examples=settings.default.max_examples // 3)
 symbolic = st.one_of(
-    circuits(weight=polynomials, max_variables=3),
-    circuits(weight=polynomials, max_variables=3, structure="any"),
-    deterministic_circuits(weight=polynomials, max_variables=4),
+    circuits(weight=POLYNOMIALS, max_variables=3),
+    circuits(weight=POLYNOMIALS, max_variables=3, structure="any"),
+    deterministic_circuits(weight=POLYNOMIALS, max_variables=4),
 )
 
 

@@ -17,6 +17,8 @@ from flint import arb, ctx, fmpq, fmpz
 
 from circuitcheck._numerals import Rounded
 from circuitcheck.engine.numbers import reduced
+from circuitcheck.errors import LimitError
+from circuitcheck.limits import MAX_BOUND_BITS
 
 Bound: TypeAlias = Fraction | float
 """A float only if it is infinite."""
@@ -81,13 +83,19 @@ def symbols() -> Arithmetic:
 
 
 def ends(ball: arb) -> tuple[Bound, Bound]:
+    """An end whose exponent is too long to write out moves outwards."""
     if not ball.is_finite():
         return -math.inf, math.inf
-    low, high = (end.man_exp() for end in (ball.lower(), ball.upper()))
-    return _dyadic(*map(int, low)), _dyadic(*map(int, high))
+    return -_at_least(ball.lower().neg(exact=True)), _at_least(ball.upper())
 
 
-def _dyadic(mantissa: int, exponent: int) -> Fraction:
+def _at_least(point: arb) -> Bound:
+    mantissa, exponent = map(int, point.man_exp())
+    if mantissa > 0 and exponent > MAX_BOUND_BITS:
+        return math.inf
+    if exponent < -MAX_BOUND_BITS - mantissa.bit_length():
+        mantissa, exponent = int(mantissa > 0), -MAX_BOUND_BITS
+    exponent = min(exponent, MAX_BOUND_BITS)
     return reduced(mantissa << max(exponent, 0), 1 << max(-exponent, 0))
 
 
@@ -97,8 +105,11 @@ def certified(evaluate: Callable[[], arb]) -> tuple[Bound, Bound]:
         with ctx.workprec(bits):
             ball = evaluate()
             if ball.rel_accuracy_bits() > 3.4 * DIGITS or bits == _PRECISIONS[-1]:
-                return outwards(*ends(ball), DIGITS)
-    raise AssertionError
+                low, high = ends(ball)
+                break
+    if high == math.inf:
+        raise LimitError(f"the distance is finite, but beyond 2^{MAX_BOUND_BITS:,}.")
+    return outwards(low, high, DIGITS)
 
 
 def outwards(low: Bound, high: Bound, digits: int) -> tuple[Bound, Bound]:

@@ -54,7 +54,8 @@ class DistanceResult:
     """A distance between two normalised distributions, which is from `lower` to `upper`.
 
     If `status` is `exact`, those agree to 30 digits. If it is `bounded`, they cover all rounding.
-    If it is `estimated`, they hold with probability `confidence`. Each may be `math.inf`.
+    If it is `estimated`, they hold with probability `confidence`, as do the bounds on total
+    variation that follow from them. Each may be `math.inf`.
     """
 
     measure: str

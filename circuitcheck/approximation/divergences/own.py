@@ -34,8 +34,9 @@ def own_divergence(given: object) -> Measure:
     """`given` is an expression in one symbol, or a function that makes one of a symbol."""
     expression = _expression_of(given)
     f = _formula(expression)
-    if sympy.simplify(expression.subs(_T, 1)) != 0:
-        raise InputError(f"f(1) must be 0, and it is {quoted(expression.subs(_T, 1))}.")
+    if (at_one := sympy.simplify(expression.subs(_T, 1))) != 0:
+        hint = " A float is not its decimal; use sympy.Rational." * bool(abs(at_one) < 1e-9)
+        raise InputError(f"f(1) must be 0, and it is {quoted(at_one)}.{hint}")
     _require_convex(f)
     return f_divergence(
         f"f(t) = {expression}",
@@ -131,7 +132,7 @@ def _convexity(expression: Symbolic) -> Convexity:
     """The least f'': exact where sympy can tell that it is monotone, and else a lower bound."""
     if expression.has(sympy.Abs, sympy.Max, sympy.Min):
         return lambda *_: Fraction(0)
-    curvature = sympy.simplify(expression.diff(_T, 2))
+    curvature = expression.diff(_T, 2)  # simplifying it could bring in functions such as cosh
     trend, second = sympy.simplify(curvature.diff(_T)), _formula(curvature)
 
     def at(end: Bound) -> Bound:

@@ -160,7 +160,8 @@ class _Routes:
         work, cells = tables.table_work(*self._pair, budget=self._budget), self._cells
         if exact and work > tables.QUICK_WORK:
             with suppress(PreconditionError, BudgetError, LimitError, OutOfTime):
-                return self._by_circuits(self._budget.at_most(_PATIENCE_SECONDS))
+                seconds = min(_PATIENCE_SECONDS, self._budget.remaining() / 2)
+                return self._by_circuits(self._budget.at_most(seconds))
         if exact and work <= tables.PATIENT_WORK:
             with suppress(LimitError):
                 return self._by_table()

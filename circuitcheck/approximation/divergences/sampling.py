@@ -45,6 +45,8 @@ class Sampler:
         self._witness: Indices | None = None
         self._certain = Fraction(0), ""
         self.ratios: tuple[Bound, Bound] | None = None
+        # Squared distances are tiny on large domains, and their squares would underflow.
+        self._unit = (2 * p.ceiling.max(q.ceiling)).upper() if measure.name == "squared" else arb(1)
         self._tangent = arb(0)
         if measure.f:  # a central difference is a subgradient even at a kink
             with ctx.workprec(512):
@@ -98,14 +100,14 @@ class Sampler:
         return one_sided(p + q, BALLS) if one_sided else arb("inf")
 
     def _quotient(self, p: arb, q: arb) -> arb:
-        return 2 * (self._term(p, q) - self._tangent * (p - q)) / (p + q)
+        return 2 * (self._term(p, q) - self._tangent * (p - q)) / (p + q) / self._unit
 
     def _span(self) -> float:
         """No quotient exceeds this."""
         assert self.ratios is not None
         if self._measure.name == "squared":
-            tops = [2 * self._p.ceiling, 2 * self._q.ceiling]
-        elif self._measure.name == "cross-entropy":
+            return 1.0
+        if self._measure.name == "cross-entropy":
             tops = [arb("inf") if self.ratios[1] == math.inf else -2 * self._q.floor.log()]
         else:
             cells = [(1, 0) if t == math.inf else (t, 1) for t in self.ratios]
@@ -148,12 +150,13 @@ class Sampler:
         with np.errstate(over="ignore"):
             estimate = float(values.mean())
         upper = min(estimate + margin(values, span, chance), span)
+        unit = Fraction(ends(self._unit)[0])
         found = Finding(
             method="sampling",
             status="estimated",
-            estimate=estimate,
-            lower=lower,
-            upper=upper,
+            estimate=estimate * float(unit),
+            lower=Fraction(lower) * unit,
+            upper=upper if upper == math.inf else Fraction(upper) * unit,
             ratios=self.ratios,
             samples=len(values),
             lower_reason=reason,

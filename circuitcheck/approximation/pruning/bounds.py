@@ -20,12 +20,13 @@ from circuitcheck.engine.unfold import unfold
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import CATEGORICAL, SUM
 from circuitcheck.limits import DEFAULT_SEARCH_SECONDS, Budget, Listener, timed
+from circuitcheck.queries.results import brief
 from circuitcheck.structure.decomposability import StructureError, require_decomposable
 from circuitcheck.structure.determinism import find_nondeterminism
 from circuitcheck.transform.reweighting import total_mass
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, repr=False, kw_only=True, slots=True)
 class EdgeBound:
     """Of the sum `node` to `child`, or of a categorical's entry, for which `child` is None.
 
@@ -38,8 +39,11 @@ class EdgeBound:
     bound: Fraction
     float: builtins.float
 
+    def __repr__(self) -> str:
+        return f"<EdgeBound: {brief(self.bound)} at place {self.position} of {self.node!r}>"
 
-@dataclass(frozen=True, repr=False)
+
+@dataclass(frozen=True, repr=False, kw_only=True)
 class EdgeBoundsResult:
     """A bound times `mass` is an output of the circuit."""
 
@@ -65,14 +69,16 @@ def edge_bounds(
     """
     with timed(time_limit, progress) as budget:
         require_prunable(circuit, "finding edge bounds", time_limit, budget)
-        graph, mass, found = circuit._graph, total_mass(circuit, budget), []
+        graph, mass, found = circuit._graph, total_mass(circuit, budget), {}
         owners, ids = graph.owners().data, list(circuit._all_ids())
         for slot, ratio in MaxProduct(circuit, budget).slot_bounds():
             node, share = owners[slot], share_of(ratio, mass)
             child = ids[graph.targets[slot]] if graph.kinds[node] == SUM else None
             position = slot - graph.offsets.item(node)
-            found.append((slot, EdgeBound(ids[node], position, child, share, float(share))))
-    return EdgeBoundsResult(tuple(edge for _, edge in sorted(found)), mass)
+            found[slot] = EdgeBound(
+                node=ids[node], position=position, child=child, bound=share, float=float(share)
+            )
+    return EdgeBoundsResult(bounds=tuple(found[slot] for slot in sorted(found)), mass=mass)
 
 
 def require_prunable(

@@ -209,7 +209,7 @@ def without(circuit: Circuit, slots: Bools) -> Circuit:
         if circuit._ids is None
         else circuit._ids.take(nodes)
     )
-    return Circuit(result, circuit.variables, ids)
+    return Circuit(result, circuit.variables, ids).annotated(vtree=circuit.vtree)
 
 
 def size_of(circuit: Circuit) -> int:

@@ -9,7 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from circuitcheck.approximation.operands import common_vtree, matched, require_weights, support_of
+from circuitcheck.approximation.operands import (
+    common_vtree,
+    matched,
+    redeclared,
+    require_weights,
+    support_of,
+)
 from circuitcheck.approximation.overlaps import inner_product
 from circuitcheck.approximation.tables import QUICK_WORK, cell_count, exact_cells, table_work
 from circuitcheck.compiler.circuits import recompile
@@ -17,15 +23,16 @@ from circuitcheck.compiler.sources import compiled, content_of
 from circuitcheck.engine.numbers import reduced
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.cnf import CNF
-from circuitcheck.ir.vtree import Vtree
+from circuitcheck.ir.vtree import Vtree, restricted
 from circuitcheck.limits import DEFAULT_SEARCH_SECONDS, MAX_EXACT_CELLS, Budget, Listener, timed
+from circuitcheck.queries.results import brief
 from circuitcheck.structure.determinism import find_nondeterminism
 from circuitcheck.structure.structured import respected_vtree
 from circuitcheck.transform.pairs import on_vtree
 from circuitcheck.transform.reweighting import total_mass
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class WeakErrorResult:
     """The support is a weak e-approximation of the formula exactly if e is `value` or more."""
 
@@ -38,6 +45,9 @@ class WeakErrorResult:
     extra: int
     """Other assignments, at which it is not."""
     assignments: int
+
+    def __repr__(self) -> str:
+        return f"<WeakErrorResult: {brief(self.errors)} of {brief(self.assignments)} assignments>"
 
 
 def weak_error(
@@ -60,10 +70,10 @@ def weak_error(
     """
     require_weights(circuit, "counting a support")
     with timed(time_limit, progress) as budget:
-        if not isinstance(formula, Circuit):
-            declared = None if isinstance(formula, CNF) else circuit.variables
-            content = content_of(formula, declared, "support", budget)
-            formula = compiled(content, None, "support", {}, budget)
+        if isinstance(formula, CNF):
+            formula = compiled(formula, None, "support", {}, budget)
+        elif not isinstance(formula, Circuit):
+            formula = _over_variables_of(circuit, formula, budget)
         require_weights(formula, "counting a support", "second")
         g, f = (support_of(side, budget) for side in matched(circuit, formula))
         in_g, in_f, in_both = _counts(g, f, budget)
@@ -76,6 +86,16 @@ def weak_error(
         extra=in_g - in_both,
         assignments=assignments,
     )
+
+
+def _over_variables_of(circuit: Circuit, formula: Any, budget: Budget) -> Circuit:
+    """The formula reads binary variables. For a large domain, it is put on the circuit's vtree."""
+    variables = circuit.variables
+    bits = variables.subset(index for index, size in enumerate(variables.sizes) if size == 2)
+    vtree = respected_vtree(circuit, budget) if cell_count(circuit) > QUICK_WORK // 64 else None
+    content = content_of(formula, bits, "support", budget)
+    result = compiled(content, vtree and restricted(vtree, bits), "support", {}, budget)
+    return redeclared(result, variables)
 
 
 def _counts(g: Circuit, f: Circuit, budget: Budget) -> tuple[int, int, int]:

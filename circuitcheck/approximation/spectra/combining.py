@@ -28,7 +28,7 @@ from circuitcheck.ir.arrays import Bools, Floats
 from circuitcheck.ir.circuit import Circuit, over_read_variables
 from circuitcheck.ir.variables import Selection, is_integer, select
 from circuitcheck.ir.vtree import restricted
-from circuitcheck.limits import MAX_SPECTRUM_CELLS, Budget, Listener, timed
+from circuitcheck.limits import MAX_SPECTRUM_CELLS, Budget, Listener, OutOfTime, timed
 from circuitcheck.parallel import Workers
 from circuitcheck.rank.factors import split
 from circuitcheck.seeds import chosen_seed
@@ -55,19 +55,22 @@ class SpectrumResult:
     """How many stand above rounding. The exact rank, from `separation_rank`, may be higher."""
     tolerance: float
     """Rounding could make a relative value this large in one of the independent factors."""
-    mutual_information: float
+    mutual_information: float | None
     information_lower: float
     information_upper: float
-    rank: int
+    model_rank: int
     kl_floor: float
     tv_floor: float
-    """No distribution of that `rank` across the cut comes closer than these."""
+    """No distribution of rank `model_rank` across the cut comes closer than these."""
     method: Literal["enumeration", "gram"]
     """`gram` if any factor needed Gram matrices."""
+    status: Literal["numerical", "estimated"]
+    """`estimated` if the mutual information, and so `kl_floor`, comes from samples."""
     confidence: float | None
     samples: int | None
     seed: int | None
-    """These three are set if the mutual information, and so `kl_floor`, is an estimate."""
+    obstacle: str | None
+    """Why sampling stopped. Only the bounds on the mutual information are known then."""
 
     def __repr__(self) -> str:
         return f"<SpectrumResult: numerical rank {format_short(self.numerical_rank)}>"
@@ -121,9 +124,14 @@ def spectrum(
             _Factor(*part, method, workers, budget) for part in _parts(circuit, in_a, budget)
         ]
         sampled = [factor for factor in factors if factor.information is None]
-        random = np.random.default_rng(seed)
+        random, obstacle = np.random.default_rng(seed), None
         for factor in sampled:
-            factor.sample(samples, (1 - confidence) / len(sampled), random)
+            factor.information = Information(math.nan, 0.0, math.log(factor.width))
+        try:
+            for factor in sampled:
+                factor.sample(samples, (1 - confidence) / len(sampled), random)
+        except OutOfTime:
+            obstacle = "the time limit ran out"
 
     spectra = [factor.values for factor in factors]
     unread = cell_count(circuit) // math.prod(cell_count(factor.circuit) for factor in factors)
@@ -138,13 +146,15 @@ def spectrum(
         log_largest=log_largest,
         numerical_rank=product_of(len(part.values) for part in spectra),
         tolerance=max((part.tolerance for part in spectra), default=0.0),
-        mutual_information=estimate,
+        mutual_information=None if obstacle else estimate,
         information_lower=lower,
         information_upper=upper,
-        rank=int(rank),
+        model_rank=int(rank),
         kl_floor=max(lower - math.log(rank), 0.0),
         tv_floor=_tail(spectra, log_largest, rank) / 2,
         method="gram" if any(factor.is_gram for factor in factors) else "enumeration",
+        status="estimated" if sampled else "numerical",
+        obstacle=obstacle,
         confidence=confidence if sampled else None,
         samples=int(draws) if sampled else None,
         seed=seed if sampled else None,
@@ -236,7 +246,7 @@ class _Factor:
         self.values = _Values(relative, relative - tolerance, tolerance, math.log(values[0]))
 
     def _by_grams(self, squares: Floats, error: float, log_unit: float) -> None:
-        circuit, self._width = self.circuit, len(squares)
+        circuit, self.width = self.circuit, len(squares)
         cells, noise = cell_count(circuit), error / squares[0]
         log_mass = FloatPass(circuit, budget=self._budget).root().times(cells).log() or 0.0
         log_largest = (math.log(squares[0]) + log_unit) / 2 - log_mass
@@ -256,7 +266,7 @@ class _Factor:
         self.information = information.by_sampling(
             Distribution(self.circuit, self._budget),
             self._in_a,
-            self._width,
+            self.width,
             draws or affordable_draws(*[self.circuit] * 3),
             chance,
             random,

@@ -43,7 +43,8 @@ class FloatTable:
     """Rows are the assignments to the variables `in_a`, and columns those to the rest.
 
     Entries are the outputs over `total`, each within a relative `error`. Where a value on the way
-    could leave the range of floats, each cell goes through the slower kernel with wide exponents.
+    could leave the range of floats, or domains are large, each cell goes through the kernel for
+    rows of data.
     """
 
     def __init__(self, circuit: Circuit, in_a: Bools, budget: Budget) -> None:
@@ -54,20 +55,21 @@ class FloatTable:
         self.underflows = False
         """Set once an entry has been rounded to zero."""
         self._tapes = Plan(circuit, np.where(in_a, A, B).astype(np.uint8), budget).tapes
-        self.is_plain = _widest_exponent(circuit) < _SAFE_BITS
-        cells = self.shape[A] * self.shape[B]
+        cells, steps = self.shape[A] * self.shape[B], [len(tape.steps) for tape in self._tapes]
+        self.cell_work = steps[MIXED]
+        self.work = cells * steps[MIXED] + 8 * sum(steps[s] * self.shape[s] for s in (A, B))
+        # A tape reads every entry of a leaf, where the other kernel looks one up.
+        wide_work = 16 * (circuit.edge_count + len(circuit._graph))
+        is_slow = self.work > max(cells * wide_work, _BLOCK_WORK)
+        self.is_plain = not is_slow and _widest_exponent(circuit) < _SAFE_BITS
         if not self.is_plain:
             self.error = relative_error(circuit._graph) + 4 * _UNIT_ROUNDOFF
-            self.cell_work = 16 * len(circuit._graph.targets)
-            self.work, self.panel = cells * self.cell_work, _PANEL
+            self.cell_work, self.work, self.panel = wide_work, cells * wide_work, _PANEL
             return
         weights = rounded(circuit._graph.weights)
         self._scalars = np.append(weights.mantissas * np.exp2(weights.exponents), EXTRA_SCALARS)
         self._scalars = np.append(self._scalars, self.exports(CONSTANT, range(1)))
         self.error = self._rounding_error()
-        steps = [len(tape.steps) for tape in self._tapes]
-        self.cell_work = steps[MIXED]
-        self.work = cells * steps[MIXED] + 8 * sum(steps[s] * self.shape[s] for s in (A, B))
         buffers = max(self._tapes[A].buffer_count, self._tapes[B].buffer_count, 1)
         self.panel = max(TILE, min(_PANEL, _PANEL_FLOATS // buffers // EDGE * EDGE))
 

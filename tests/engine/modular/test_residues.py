@@ -23,7 +23,13 @@ def test_products_and_inverses_agree_with_python_integers(prime, data):
     assert [int(x) % prime for x in inverses] == [pow(int(x), -1, prime) for x in units]
 
 
-@given(st.lists(weights() | st.floats(allow_nan=False, allow_infinity=False) | st.fractions()))
+@given(
+    st.lists(
+        st.sampled_from(weights())
+        | st.floats(allow_nan=False, allow_infinity=False)
+        | st.fractions()
+    )
+)
 def test_a_weight_is_its_numerator_over_its_denominator(given_weights):
     pool = WeightPool()
     entries = [pool.add(weight) for weight in [*given_weights, "-7e300", "3e-4000"]]
