@@ -40,6 +40,7 @@ from .errors import (
     InputError as InputError,
     Interrupted as Interrupted,
     LimitError as LimitError,
+    MissingExtraError as MissingExtraError,
     PreconditionError as PreconditionError,
 )
 from .formats import load_vtree as load_vtree, save_vtree as save_vtree

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from typing import Any, Self
 
@@ -42,6 +43,10 @@ class PreconditionError(CircuitCheckError):
 
 class BudgetError(CircuitCheckError):
     """The time or the memory ran out before anything was known of the answer."""
+
+
+class MissingExtraError(CircuitCheckError, ImportError):
+    """An optional dependency is not installed. The message says how to get it."""
 
 
 class Interrupted(KeyboardInterrupt):
@@ -94,3 +99,15 @@ def require_choice(name: str, value: str, choices: Sequence[str]) -> None:
             f"the {name} is one of {', '.join(choices)}, not {quoted(value)}."
             f"{did_you_mean(str(value), choices)}"
         )
+
+
+@contextmanager
+def needing(extra: str) -> Iterator[None]:
+    """Around the import of a package that only an extra installs."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f"this needs the package {error.name}, which comes with the {extra} extra. "
+            f"In a clone of circuitcheck, run: pip install '.[{extra}]'"
+        ) from None

@@ -248,4 +248,5 @@ def test_an_own_f_that_grows_fast():
     result = distance(bits(HALF), bits("1e-5"), f)
     assert (result.float, str(result.lower)[-7:]) == (math.inf, "e+21709")
     with pytest.raises(LimitError, match="finite, but beyond"):
-        distance(bits(HALF), bits("1e-20"), f)
+        distance(bits(HALF), bits("1e-20"), f, method="enumeration")
+    assert distance(bits(HALF), bits("1e-20"), f, seed=0).upper == math.inf

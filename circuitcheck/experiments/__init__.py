@@ -1,0 +1,1 @@
+"""The experiments of "The Expressivity Boundary of Probabilistic Circuits"."""

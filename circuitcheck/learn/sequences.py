@@ -1,0 +1,63 @@
+"""Token sequences, as every model here takes them."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from circuitcheck.formats.data import MISSING
+from circuitcheck.ir.arrays import Indices, Int32s
+
+
+@dataclass(frozen=True, eq=False)
+class Sequences:
+    """Rows of token indices, in which -1 is no token. Short sequences end in a run of it.
+
+    `first` is each row's first target: the tokens before it are given, and are not scored.
+    """
+
+    tokens: Int32s
+    first: Int32s
+
+    @classmethod
+    def whole(cls, tokens: Int32s) -> Sequences:
+        """With every token a target."""
+        return cls(tokens, np.zeros(len(tokens), np.int32))
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    def __getitem__(self, rows: Indices | slice) -> Sequences:
+        return Sequences(self.tokens[rows], self.first[rows])
+
+    @property
+    def length(self) -> int:
+        return int(self.tokens.shape[1])
+
+    @property
+    def targets(self) -> int:
+        """The number of tokens that are scored."""
+        is_late = np.arange(self.length) >= self.first[:, None]
+        return int(np.count_nonzero(is_late & (self.tokens != MISSING)))
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Three splits over the tokens 0 to `symbols` - 1. `description` says how they were made."""
+
+    name: str
+    symbols: int
+    train: Sequences
+    valid: Sequences
+    test: Sequences
+    description: str
+
+    def digest(self) -> str:
+        """A checkpoint is bound to this."""
+        found = hashlib.sha256()
+        for split in (self.train, self.valid, self.test):
+            found.update(repr(split.tokens.shape).encode())
+            found.update(split.tokens.astype("<i4").tobytes() + split.first.astype("<i4").tobytes())
+        return found.hexdigest()
