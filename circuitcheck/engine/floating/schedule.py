@@ -14,9 +14,10 @@ import numpy as np
 from circuitcheck._jit import array_loop
 from circuitcheck.engine.floating.single import FloatPass
 from circuitcheck.engine.floating.weights import rounded
+from circuitcheck.engine.groups import find_leaders
 from circuitcheck.ir.arrays import Bools, Bytes, Floats, Int32s, Int64s
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.graph import PRODUCT, SUM
+from circuitcheck.ir.graph import PRODUCT, SUM, Graph
 from circuitcheck.limits import Budget
 
 MULTIPLY, OWN_SHIFT, ALIGN, REUSE, READ = range(5)
@@ -52,9 +53,7 @@ def schedule(circuit: Circuit, budget: Budget) -> Schedule:
     exponents = np.maximum(weights.exponents, ZERO_EXPONENT)[graph.slot_weights]
     scales = np.stack([means.mantissas, np.maximum(means.exponents, ZERO_EXPONENT)], axis=1)
 
-    leaders = np.arange(len(graph), dtype=np.int32)
-    table = np.full(2 << len(graph).bit_length(), -1, np.int32)
-    _find_leaders(graph.kinds, graph.offsets, graph.targets, exponents, table, leaders)
+    leaders = find_leaders(graph, _may_share_a_shift(graph, exponents))
     in_group = np.bincount(leaders, minlength=len(graph))[leaders] > 1
     _factor_out(graph.offsets, in_group, mantissas, exponents, scales)
     actions = np.select(
@@ -75,34 +74,13 @@ def schedule(circuit: Circuit, budget: Budget) -> Schedule:
     return Schedule(steps, operands, mantissas, exponents, scales[order], int(count), widest)
 
 
-@array_loop
-def _find_leaders(
-    kinds: Bytes,
-    offsets: Int64s,
-    targets: Int32s,
-    exponents: Floats,
-    table: Int32s,
-    leaders: Int32s,
-) -> None:
-    """Point each sum that may share a shift at the first such sum with the same children."""
-    for node in range(len(kinds)):
-        start, end = offsets[node], offsets[node + 1]
-        if kinds[node] != SUM or end - start < 2:
-            continue
-        code, low, high = 0, 0.0 + exponents[start], 0.0 + exponents[start]
-        for slot in range(start, end):
-            code = (code * 1000003 + int(targets[slot])) & 0x7FFFFFFF
-            low, high = min(low, exponents[slot]), max(high, exponents[slot])
-        if low == ZERO_EXPONENT or high - low > _WIDEST_SPREAD:
-            continue
-        code = code * 1103515245 >> 16
-        while table[code % len(table)] >= 0:
-            other = table[code % len(table)]
-            if np.array_equal(targets[start:end], targets[offsets[other] : offsets[other + 1]]):
-                leaders[node] = other
-                break
-            code += 1
-        table[code % len(table)] = leaders[node]
+def _may_share_a_shift(graph: Graph, exponents: Floats) -> Bools:
+    counts = np.diff(graph.offsets)
+    may = (graph.kinds == SUM) & (counts >= 2)
+    starts = graph.offsets[:-1][counts > 0]
+    low, high = np.minimum.reduceat(exponents, starts), np.maximum.reduceat(exponents, starts)
+    may[counts > 0] &= (low > ZERO_EXPONENT) & (high - low <= _WIDEST_SPREAD)
+    return may  # type: ignore[no-any-return]
 
 
 @array_loop

@@ -1,0 +1,225 @@
+"""Any circuit as a PyTorch module, and its learned weights as a circuit again."""
+
+from __future__ import annotations
+
+import copy
+import hashlib
+import math
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from circuitcheck.engine.floating.weights import Wides, rounded
+from circuitcheck.errors import InputError, PreconditionError, quoted, require_choice
+from circuitcheck.formats.data import MISSING
+from circuitcheck.ir.arrays import Floats
+from circuitcheck.ir.circuit import Circuit, Node, require_circuit, require_numbers
+from circuitcheck.ir.weights import ONE, WeightTable
+from circuitcheck.learn.devices import find_device
+from circuitcheck.learn.logspace import ZERO
+from circuitcheck.learn.model import Rows, TractableModel
+from circuitcheck.learn.passes import Evaluation
+from circuitcheck.learn.plan import Plan
+from circuitcheck.learn.simplices import Simplices, matrices
+from circuitcheck.limits import MAX_LOG_WEIGHT, MIN_LOG_WEIGHT, UNLIMITED
+from circuitcheck.structure.decomposability import Overlap, StructureError, find_overlap
+from circuitcheck.structure.smoothness import find_gap
+from circuitcheck.structure.weights import find_negative_weight
+
+Form = Literal["linear", "log", "softmax"]
+
+_MASS_TOLERANCE = 1e-4  # files round their probabilities
+
+
+class CircuitModule(TractableModel):
+    """A circuit that is evaluated at a batch of rows, in log space, and can be differentiated.
+
+    Each weight of a sum or a categorical is an entry of the parameter `weights`. The `form` says
+    what that holds: `linear`, the weight itself; `log`, the logarithm of its size, with its sign
+    fixed; or `softmax`, its logit, so that each node's weights go on adding to 1.
+
+    >>> from circuitcheck import CircuitBuilder
+    >>> b = CircuitBuilder(["x"])
+    >>> top = b.sum([b.bernoulli("x", "1/5"), b.bernoulli("x", "3/5")], [0, 1])
+    >>> module = CircuitModule(circuit := b.build(top))
+    >>> module([[1]]).backward()
+    >>> module.weights.grad[module.places(circuit.root)]
+    tensor([0.3333, 1.0000], dtype=torch.float64)
+    """
+
+    _signs: Tensor | None
+
+    def __init__(
+        self,
+        circuit: Circuit,
+        *,
+        form: Form = "linear",
+        dtype: torch.dtype = torch.float64,
+        device: str | torch.device = "cpu",
+    ) -> None:
+        super().__init__()
+        require_circuit(circuit)
+        require_numbers(circuit, "a PyTorch module")
+        require_choice("form", form, ("linear", "log", "softmax"))
+        _require_precise(dtype)
+        where = find_device(device)
+        self._circuit, self._form, self._plan = circuit, form, Plan(circuit)
+        self._sizes = tuple(circuit.variables.sizes)
+        table = rounded(circuit._graph.weights)
+        entries = torch.from_numpy(circuit._graph.slot_weights[self._plan.slots()])
+        logs = torch.from_numpy(np.maximum(table.logs(), ZERO)).to(dtype)[entries]
+        signs = None
+        if form == "softmax":
+            self._require_distributions(logs)
+            self.distributions = Simplices(self._plan.shapes, logs)
+        elif form == "log":
+            self.values = nn.Parameter(logs)
+            if find_negative_weight(circuit):
+                signs = torch.from_numpy(np.sign(table.mantissas)).to(dtype)[entries]
+        else:
+            self._require_in_range(logs)
+            self.values = nn.Parameter(torch.from_numpy(_plain(table)).to(dtype)[entries])
+        self.register_buffer("_signs", signs, persistent=False)
+        self.to(where)
+
+    def _node_at(self, entry: Tensor) -> str:
+        graph = self._circuit._graph
+        return quoted(self._circuit._id(graph.owner(int(self._plan.slots()[int(entry)]))))
+
+    def _require_in_range(self, logs: Tensor) -> None:
+        is_beyond = (logs > ZERO / 2) & (logs.abs() > -math.log(torch.finfo(logs.dtype).tiny))
+        for entry in is_beyond.nonzero()[:1]:
+            raise PreconditionError(
+                f"node {self._node_at(entry)} has a weight beyond the range of {logs.dtype}; "
+                'use form="log".'
+            )
+
+    def _require_distributions(self, logs: Tensor) -> None:
+        if negative := find_negative_weight(self._circuit):
+            raise StructureError(f"a softmax needs non-negative weights, but {negative}.", negative)
+        start = 0
+        for matrix in matrices(logs, self._plan.shapes):
+            for row in (matrix.logsumexp(1).abs() > _MASS_TOLERANCE).nonzero()[:1]:
+                raise PreconditionError(
+                    f"the weights of node {self._node_at(start + row * matrix.shape[1])} do not "
+                    "add to 1, so a softmax would change the function. Use `transform.normalise`."
+                )
+            start += matrix.numel()
+
+    @property
+    def weights(self) -> nn.Parameter:
+        """The one parameter. `places` finds a node's entries."""
+        return self.distributions.logits if self._form == "softmax" else self.values
+
+    def places(self, node: Node | str) -> slice:
+        """Where the weights of a node, or of the node with this id, stand in `weights`."""
+        node = self._circuit.node(node if isinstance(node, str) else node.id)
+        start = int(self._plan.starts[node.index])
+        return slice(start, start + len(node.weights))
+
+    def forward(self, rows: Rows) -> Tensor:
+        """The logarithm of the output at each row, not normalised, and NaN if that is negative.
+
+        A row has a value index for each variable. Those that are -1 are summed out.
+        """
+        logs, signs = self.signed(rows)
+        return logs.masked_fill(signs < 0, math.nan)
+
+    def signed(self, rows: Rows) -> tuple[Tensor, Tensor]:
+        """The logarithm of the size of each output, and its sign."""
+        _require_precise(self.weights.dtype)
+        rows = self._indices(rows, self._sizes)
+        if not len(rows):
+            return self.weights[:0], self.weights.new_empty(0)
+        is_missing, sizes = rows == MISSING, rows.new_tensor(self._sizes)
+        if (has_missing := bool(is_missing.any())) and (overlap := self._overlap):
+            raise StructureError(
+                f"a missing value needs a decomposable circuit, but {overlap}.", overlap
+            )
+        parameter = self.distributions() if self._form == "softmax" else self.values
+        columns = torch.where(is_missing, sizes, rows).T.contiguous()
+        logs, signs = Evaluation.apply(  # type: ignore[no-untyped-call]
+            parameter, self._signs, self._form == "linear", self._plan, columns, has_missing
+        )
+        # Leaves gave their means, which needs no smoothness, so this is a mean over completions.
+        return logs + is_missing.to(logs.dtype) @ sizes.to(logs.dtype).log(), signs
+
+    def to_circuit(self) -> Circuit:
+        """The circuit with the current weights, each at the exact value of a float.
+
+        That float is the parameter itself if the form is `linear`, and else its exponential in
+        float64, with a wider exponent where that would underflow.
+        """
+        if self._form == "softmax":
+            found = self.distributions.exported().numpy()
+        else:
+            found = self.values.detach().cpu().double().numpy()
+        is_linear = self._form == "linear"
+        for entry in np.flatnonzero(~np.isfinite(found) & (is_linear | (found != -np.inf)))[:1]:
+            raise PreconditionError(f"node {self._node_at(entry)} has a weight that is not finite.")
+        values, twos = (found, np.zeros(len(found), np.int32)) if is_linear else _exp(found)
+        if self._signs is not None:
+            values = values * self._signs.cpu().numpy()
+        table = WeightTable.of_floats(np.append(1.0, values), np.append(np.int32(0), twos))
+        entries = np.full(len(self._circuit._graph.targets), ONE, np.int32)
+        entries[self._plan.slots()] = np.arange(1, len(table))
+        result = copy.copy(self._circuit)
+        result._graph = replace(self._circuit._graph, weights=table, slot_weights=entries)
+        result._origin = None
+        return result
+
+    @cached_property
+    def _overlap(self) -> Overlap | None:
+        return find_overlap(self._circuit, UNLIMITED)
+
+    @cached_property
+    def _is_normalised(self) -> bool:  # type: ignore[override]
+        graph = self._circuit._graph
+        return (
+            self._form == "softmax"
+            and not (self._overlap or find_gap(self._circuit, UNLIMITED))
+            and len(graph.read_variables()) == len(self._sizes)
+            and not self._plan.has_empty_sum
+        )
+
+    def _require_joint(self) -> None:
+        if not self._is_normalised:
+            raise PreconditionError(
+                'EM needs form="softmax", and a smooth, decomposable circuit that reads every '
+                "variable and has no empty sum. `transform.normalise` makes one."
+            )
+
+    def _floats_per_row(self, length: int) -> int:
+        return len(self._plan) + 4 * length
+
+    def _identity(self) -> dict[str, Any]:
+        graph, found = self._circuit._graph, hashlib.sha256()
+        for column in (graph.kinds, graph.leaf_variables, graph.offsets, graph.targets):
+            found.update(column.astype(column.dtype.newbyteorder("<"), copy=False).data)
+        return {"model": "circuit", "form": self._form, "structure": found.hexdigest()}
+
+    def extra_repr(self) -> str:
+        return f"{self._circuit!r}, form={self._form!r}"
+
+
+def _require_precise(dtype: torch.dtype) -> None:
+    if dtype not in (torch.float32, torch.float64):
+        raise InputError(f"the dtype is torch.float32 or torch.float64, not {quoted(dtype)}.")
+
+
+def _plain(table: Wides) -> Floats:
+    with np.errstate(over="ignore"):
+        return np.ldexp(table.mantissas, np.clip(table.exponents, -4096, 4096).astype(np.int32))
+
+
+def _exp(logs: Floats) -> tuple[Floats, Any]:
+    """Mantissas and powers of two."""
+    is_zero = logs < MIN_LOG_WEIGHT
+    if logs.max(initial=0) > MAX_LOG_WEIGHT:
+        raise PreconditionError(f"a weight has grown past exp({MAX_LOG_WEIGHT:,}).")
+    twos = np.where(is_zero | (np.abs(logs) < 700), 0, logs // math.log(2))
+    return np.exp(np.where(is_zero, -np.inf, logs - twos * math.log(2))), twos.astype(np.int32)

@@ -1,0 +1,129 @@
+"""What every model offers: a distribution over rows of tokens, read from left to right."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeAlias
+
+import torch
+from torch import Tensor, nn
+
+from circuitcheck.errors import InputError
+from circuitcheck.formats.data import MISSING
+from circuitcheck.ir.circuit import Circuit
+
+Rows: TypeAlias = Any
+"""A tensor, an array or lists: one row of value indices for each case, with -1 for no value."""
+
+
+@contextmanager
+def seeded(seed: int | None) -> Iterator[None]:
+    """Draw from this seed, and leave PyTorch's own generator as it was. None draws from that."""
+    with torch.random.fork_rng(devices=[], enabled=seed is not None):
+        if seed is not None:
+            torch.default_generator.manual_seed(seed)
+        yield
+
+
+class Model(nn.Module):
+    """The base of the models here. Logarithms are natural."""
+
+    def log_prob(self, rows: Rows, first: Rows | None = None) -> Tensor:
+        """For each row, log p(its tokens from position `first` on, given those before)."""
+        raise NotImplementedError
+
+    def token_logs(self, rows: Rows) -> Tensor:
+        """log p(x_t given the tokens before it) at each position, and 0 where there is no token."""
+        raise NotImplementedError
+
+    def next_token(self, prefixes: Rows) -> Tensor:
+        """For each prefix, the logarithm of the distribution of the token that follows it."""
+        raise NotImplementedError
+
+    def _floats_per_row(self, length: int) -> int:
+        """Roughly what a pass holds, so that a large batch can be run in parts."""
+        raise NotImplementedError
+
+    def _identity(self) -> dict[str, Any]:
+        """What a checkpoint must agree with, as JSON."""
+        raise NotImplementedError
+
+    def _require_joint(self) -> None:
+        """Raise unless EM applies: `forward` is then a normalised sum over latent variables."""
+        raise InputError(f"EM trains circuits and HMMs, and this is a {type(self).__name__}.")
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def _indices(self, rows: Rows, sizes: Sequence[int] | int, dims: int = 2) -> Tensor:
+        """Rows on the model's device, once every entry is known to be -1 or below its size."""
+        try:
+            given = rows if isinstance(rows, Tensor) else torch.tensor(rows)
+        except (TypeError, ValueError, RuntimeError):
+            raise InputError("the rows must be whole numbers, in rows of one length.") from None
+        if given.ndim != dims:
+            raise InputError(f"expected {dims} axes, not the shape {tuple(given.shape)}.")
+        if not isinstance(sizes, int) and given.shape[1] != len(sizes):
+            raise InputError(f"each row needs {len(sizes)} values, not {given.shape[1]}.")
+        given = given.to(self.device)
+        if given.is_floating_point():
+            given = given.masked_fill(given.isnan(), MISSING)
+        indices, limits = given.long(), torch.tensor(sizes, device=self.device)
+        if (is_wrong := (indices < MISSING) | (indices >= limits) | (indices != given)).any():
+            place = tuple(is_wrong.nonzero()[0].tolist())
+            raise InputError(
+                f"the entry at {list(place)} is {given[place].item()}; it must be a whole number "
+                f"below {limits.expand_as(given)[place].item()}, or -1 for no value."
+            )
+        return indices
+
+    def _is_target(self, rows: Tensor, first: Rows | None) -> Tensor:
+        if first is None:
+            return rows != MISSING
+        first = self._indices(first, rows.shape[1] + 1, dims=1)
+        if len(first) != len(rows):
+            raise InputError(f"`first` needs {len(rows)} positions, not {len(first)}.")
+        return (rows != MISSING) & (torch.arange(rows.shape[1], device=self.device) >= first[:, None])
+
+
+class TractableModel(Model):
+    """A model whose `forward` sums out missing values, which gives all its conditionals."""
+
+    _sizes: tuple[int, ...]
+    _is_normalised: bool
+
+    def to_circuit(self) -> Circuit:
+        raise NotImplementedError
+
+    def log_prob(self, rows: Rows, first: Rows | None = None) -> Tensor:
+        rows = self._indices(rows, self._sizes)
+        given = rows.masked_fill(self._is_target(rows, first), MISSING)
+        joint: Tensor = self(rows)
+        if (given != MISSING).any():
+            return joint.sub(self(given))
+        return joint if self._is_normalised else joint.sub(self(given[:1]))
+
+    def token_logs(self, rows: Rows) -> Tensor:
+        rows = self._indices(rows, self._sizes)
+        positions = torch.arange(rows.shape[1], device=self.device)
+        prefixes = (rows.masked_fill(positions >= t, MISSING) for t in range(rows.shape[1] + 1))
+        logs = torch.stack([self(prefix) for prefix in prefixes], 1).diff(dim=1)
+        return logs.masked_fill(rows == MISSING, 0)
+
+    def next_token(self, prefixes: Rows) -> Tensor:
+        known = self._indices(prefixes, max(self._sizes, default=0))
+        if (position := known.shape[1]) >= len(self._sizes):
+            raise InputError(f"a prefix must be shorter than the {len(self._sizes)} variables.")
+        size = self._sizes[position]
+        rows = known.new_full((len(known), size, len(self._sizes)), MISSING)
+        rows[..., :position] = self._indices(known, self._sizes[:position])[:, None]
+        rows[..., position] = torch.arange(size, device=self.device)
+        parts = rows.flatten(0, 1).split(rows_at_once(self, len(self._sizes)))
+        return torch.cat([self(part) for part in parts]).view(-1, size).log_softmax(1)
+
+
+def rows_at_once(model: Model, length: int) -> int:
+    floats = 1 << (25 if model.device.type == "cpu" else 28)
+    return max(1, floats // model._floats_per_row(length))

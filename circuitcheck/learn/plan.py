@@ -1,0 +1,98 @@
+"""A circuit's nodes sorted into layers, and its weights into one vector."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from circuitcheck.engine.groups import find_leaders
+from circuitcheck.engine.growth import levels
+from circuitcheck.ir.arrays import Int64s, offsets_of, take_rows
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, PRODUCT, SUM
+from circuitcheck.learn import layers
+from circuitcheck.learn.layers import Layer
+
+_LEAST_DENSE = 3  # sums in a block, and children, from which a matrix product wins
+_CACHED_ENTRIES = 1 << 17
+_GPU_ENTRIES = 1 << 27
+
+
+class Plan:
+    """The weights are those of sums and categoricals, by their number and then in the nodes' order.
+
+    Checkpoints hold that vector, so its order is fixed, however the layers come to be arranged.
+    `shapes` cuts it into a matrix for each width, and `starts` is each node's place in it.
+    """
+
+    def __init__(self, circuit: Circuit) -> None:
+        self._graph = graph = circuit._graph
+        self._counts = counts = np.diff(graph.offsets)
+        weighted = np.flatnonzero(np.isin(graph.kinds, (CATEGORICAL, SUM)) & (counts > 0))
+        self._weighted = weighted = weighted[np.argsort(counts[weighted], kind="stable")]
+        widths, firsts, heights = np.unique(counts[weighted], return_index=True, return_counts=True)
+        self.shapes = list(zip(heights.tolist(), widths.tolist(), strict=True))
+        self.starts, weight_rows = np.zeros((2, len(graph)), np.int64)
+        self.starts[weighted] = offsets_of(counts[weighted])[:-1]
+        weight_rows[weighted] = np.arange(len(weighted)) - np.repeat(firsts, heights)
+        self.has_empty_sum = bool(((graph.kinds == SUM) & (counts == 0)).any())
+        self._layers = {torch.device("cpu"): list(self._arrange(circuit, weight_rows))}
+
+    def __len__(self) -> int:
+        return len(self._graph)
+
+    def slots(self) -> Int64s:
+        """The graph's slot for each entry of the vector."""
+        return take_rows(self._graph.offsets, self._weighted)[1]
+
+    def pieces(self, device: torch.device, rows: int) -> list[Layer]:
+        """The layers, children first and the root last, cut so that temporaries stay in the cache."""
+        if device not in self._layers:
+            self._layers[device] = [
+                replace(one, inputs=one.inputs.to(device), weight_rows=one.weight_rows.to(device))
+                for one in self._layers[torch.device("cpu")]
+            ]
+        entries, pieces = _CACHED_ENTRIES if device.type == "cpu" else _GPU_ENTRIES, []
+        for layer in self._layers[device]:
+            count = len(layer.inputs)
+            step = max(1, entries // max(rows * layer.rows_per_block, layer.height * layer.width))
+            parts = (layer.part(start, start + step) for start in range(0, count, step))
+            pieces += [layer] if step >= count else parts
+        return pieces
+
+    def _leaders(self) -> Int64s:
+        """For each node, the first of its block."""
+        graph, nodes = self._graph, np.arange(len(self._graph))
+        leaders = find_leaders(graph, (graph.kinds == SUM) & (self._counts >= _LEAST_DENSE))
+        leaders = np.where(np.bincount(leaders)[leaders] >= _LEAST_DENSE, leaders, nodes)
+        leaves = np.flatnonzero(graph.kinds == CATEGORICAL)
+        _, first, which = np.unique(graph.leaf_variables[leaves], True, True)
+        leaders[leaves] = leaves[first][which]
+        return leaders
+
+    def _arrange(self, circuit: Circuit, weight_rows: Int64s) -> Iterator[Layer]:
+        graph, leaders = self._graph, self._leaders()
+        sizes = np.array([*circuit.variables.sizes, 0])[graph.leaf_variables]
+        widths = np.where(graph.kinds < PRODUCT, sizes, self._counts)
+        keys = np.stack([widths, np.bincount(leaders)[leaders], graph.kinds, levels(graph)])
+        order = np.lexsort([leaders, *keys])
+        places = np.argsort(order)
+        changes = np.flatnonzero(np.diff(keys[:, order]).any(axis=0)) + 1
+        for nodes in np.split(order, changes):
+            width, height, kind, _ = keys[:, nodes[0]].tolist()
+            heads = nodes[::height]
+            variables, starts = graph.leaf_variables[heads, None], graph.offsets[heads, None]
+            layer: type[Layer]
+            if kind == INDICATOR:
+                layer, inputs = layers.Indicators, np.hstack([variables, graph.targets[starts]])
+            elif kind == CATEGORICAL:
+                layer, inputs = layers.Categoricals, variables
+            else:
+                inputs = places[graph.targets[starts + np.arange(width)]]
+                sums = layers.SparseSums if height == 1 else layers.DenseSums
+                layer = layers.Products if kind == PRODUCT else sums if width else layers.EmptySums
+            rows = torch.from_numpy(weight_rows[nodes].reshape(-1, height))
+            yield layer(int(places[nodes[0]]), height, width, torch.from_numpy(inputs).long(), rows)
