@@ -1,0 +1,1 @@
+"""Trained models of other libraries, as circuits. Neither library is imported."""
