@@ -1,0 +1,102 @@
+"""Three ways to turn lines into token ids: by character, by word, and by a trained tokenizer."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from circuitcheck.errors import InputError, needing
+from circuitcheck.formats import files
+from circuitcheck.learn.text.hub import reason
+
+UNKNOWN = "<unk>"
+END_OF_LINE = "<eos>"
+
+_HUB_NAME = re.compile(r"\w[\w.-]*(?:/\w[\w.-]*)?")
+# The short name works only where the hub's redirect does, which a mirror may lack.
+_FULL_NAMES = {"gpt2": "openai-community/gpt2"}
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """`size` is the number of ids, or None if they are made up as new tokens come.
+
+    `unknown` is the id of the text's own mark for a rare word, where it has one.
+    """
+
+    unit: str
+    encode: Callable[[Sequence[str]], list[list[int]]]
+    size: int | None = None
+    unknown: int | None = None
+
+
+def by_character() -> Encoder:
+    return _numbering("characters", list)
+
+
+def by_word(*, running: bool) -> Encoder:
+    """Words between blanks. In `running` text a token ends each line, as is usual for PTB."""
+    ending = [END_OF_LINE] if running else []
+    return _numbering("words", lambda line: line.split() + ending)
+
+
+def by_tokenizer(name: files.PathLike, *, running: bool) -> Encoder:
+    """A Hugging Face tokenizer, from its tokenizer.json, its folder or its name on the hub."""
+    with files.naming(name):
+        tokenizer = _load(os.fspath(name))
+    # A tokenizer saved for a model may cut or pad each line to that model's length.
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    ending = "\n" if running else ""
+
+    def encode(lines: Sequence[str]) -> list[list[int]]:
+        try:
+            batch = tokenizer.encode_batch_fast(
+                [line + ending for line in lines], add_special_tokens=False
+            )
+        except Exception as error:  # the library raises nothing narrower
+            raise InputError(
+                f"this tokenizer cannot encode the text ({reason(error)}). Use another.",
+                file=os.fspath(name),
+            ) from None
+        return [encoding.ids for encoding in batch]
+
+    size = max(tokenizer.get_vocab().values(), default=0) + 1
+    return Encoder(f"tokens of {Path(name).name}", encode, size)
+
+
+def _numbering(unit: str, split: Callable[[str], Iterable[str]]) -> Encoder:
+    ids: dict[str, int] = defaultdict(count().__next__)
+    return Encoder(
+        unit,
+        lambda lines: [[ids[token] for token in split(line)] for line in lines],
+        unknown=ids[UNKNOWN],
+    )
+
+
+def _load(name: str) -> Any:
+    with needing("torch"):
+        from tokenizers import Tokenizer
+    is_path = os.path.exists(name) or name.lower().endswith((".json", ".gz"))  # noqa: PTH110
+    if is_path or not _HUB_NAME.fullmatch(name):
+        path = Path(name) / "tokenizer.json" if os.path.isdir(name) else name  # noqa: PTH112
+        text = files.read_text(path)
+        try:
+            return Tokenizer.from_str(text)
+        except Exception as error:
+            raise InputError(
+                f"this is not a tokenizer ({reason(error)}). Give a model's tokenizer.json."
+            ) from None
+    try:
+        return Tokenizer.from_pretrained(_FULL_NAMES.get(name, name))
+    except Exception as error:
+        raise InputError(
+            f"there is no such file, and the hub gave no tokenizer of this name ({reason(error)}). "
+            "Check the name and the connection, or give the path of a tokenizer.json."
+        ) from None
