@@ -140,4 +140,4 @@ def _thinned(tokens: Int32s, cap: int | None) -> Int32s:
 def _sequences(corpus: str, tokens: Int32s) -> Sequences:
     if corpus != "words":
         return Sequences.whole(tokens)
-    return Sequences(tokens, np.sum(tokens != MISSING, axis=1, dtype=np.int32) - 1)
+    return Sequences(tokens, np.asarray((tokens != MISSING).sum(axis=1) - 1, np.int32))

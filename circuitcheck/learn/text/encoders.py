@@ -50,14 +50,11 @@ def by_tokenizer(name: files.PathLike, *, running: bool) -> Encoder:
     """A Hugging Face tokenizer, from its tokenizer.json, its folder or its name on the hub."""
     with files.naming(name):
         tokenizer = _load(os.fspath(name))
-    # A tokenizer saved for a model may cut or pad each line to that model's length.
-    tokenizer.no_truncation()
-    tokenizer.no_padding()
     ending = "\n" if running else ""
 
     def encode(lines: Sequence[str]) -> list[list[int]]:
         try:
-            batch = tokenizer.encode_batch_fast(
+            batch = tokenizer.encode_batch(
                 [line + ending for line in lines], add_special_tokens=False
             )
         except Exception as error:  # the library raises nothing narrower
@@ -88,15 +85,25 @@ def _load(name: str) -> Any:
         path = Path(name) / "tokenizer.json" if os.path.isdir(name) else name  # noqa: PTH112
         text = files.read_text(path)
         try:
-            return Tokenizer.from_str(text)
+            return _ready(Tokenizer.from_str(text))
         except Exception as error:
             raise InputError(
                 f"this is not a tokenizer ({reason(error)}). Give a model's tokenizer.json."
             ) from None
     try:
-        return Tokenizer.from_pretrained(_FULL_NAMES.get(name, name))
+        return _ready(Tokenizer.from_pretrained(_FULL_NAMES.get(name, name)))
     except Exception as error:
         raise InputError(
             f"there is no such file, and the hub gave no tokenizer of this name ({reason(error)}). "
             "Check the name and the connection, or give the path of a tokenizer.json."
         ) from None
+
+
+def _ready(tokenizer: Any) -> Any:
+    """A tokenizer that was saved for a model may cut or pad each line to that model's length."""
+    if hasattr(tokenizer, "compile"):  # from version 1.0, only a compiled tokenizer encodes
+        tokenizer.truncation = tokenizer.padding = None
+        return tokenizer.compile()
+    tokenizer.no_truncation()
+    tokenizer.no_padding()
+    return tokenizer
