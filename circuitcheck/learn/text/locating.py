@@ -67,11 +67,11 @@ def files_of(corpus: str, folder: Path) -> dict[str, Path]:
         if path.suffix.lower() != ".gz" or path.with_suffix("") not in unpacked
     ]
     found = dict(matches)
-    if len(found) < len(matches):
+    if len(found) < len(matches) or len({path.parent for path in found.values()}) > 1:
         names = [str(path.relative_to(folder)) for _, path in matches]
         raise InputError(
             f"this folder has more than one copy of the {corpus} corpus: {listed(names)}. "
-            "Give a folder that holds only one."
+            "Give a folder with the files of one copy side by side."
         )
     return found
 
