@@ -1,4 +1,4 @@
-from . import families as families, transform as transform
+from . import families as families, interop as interop, transform as transform
 from .api import (
     compile as compile,
     convert as convert,
@@ -37,6 +37,7 @@ from .errors import (
     BudgetError as BudgetError,
     CircuitCheckError as CircuitCheckError,
     CircuitCheckWarning as CircuitCheckWarning,
+    DivergedError as DivergedError,
     InputError as InputError,
     Interrupted as Interrupted,
     LimitError as LimitError,

@@ -1,1 +1,6 @@
-"""Trained models of other libraries, as circuits. Neither library is imported."""
+"""Trained models of other libraries, as circuits. Neither library is imported, nor is torch."""
+
+from circuitcheck.interop.cirkit_layers import from_cirkit
+from circuitcheck.interop.spflow_modules import from_spflow
+
+__all__ = ["from_cirkit", "from_spflow"]

@@ -1,0 +1,84 @@
+"""Arrays of weights, which a model may hold as they are or as logarithms."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from circuitcheck.errors import InputError, LimitError
+from circuitcheck.families.arguments import require_edges
+from circuitcheck.ir.arrays import Bools, Floats, Int64s
+from circuitcheck.ir.weights import WeightTable
+from circuitcheck.limits import MAX_DOMAIN_SIZE, MAX_LOG_WEIGHT, MIN_LOG_WEIGHT
+
+_SAFE_LOG = 700  # within this, exp gives a float64 with all its digits
+
+
+class Table(NamedTuple):
+    """Weights. The last axis runs over the children of a sum or the values of a leaf."""
+
+    values: NDArray[np.floating[Any]]
+    logarithmic: bool = False
+
+    def holding(self, values: NDArray[np.floating[Any]]) -> Table:
+        return Table(values, self.logarithmic)
+
+    @property
+    def zero(self) -> float:
+        return -math.inf if self.logarithmic else 0.0
+
+    def is_zero(self) -> Bools:
+        zero: Bools = self.values == self.zero
+        return zero
+
+    def require_finite(self) -> None:
+        if not (np.isfinite(self.values) | self.is_zero()).all():
+            raise InputError("one of its weights is infinite or NaN. Did training diverge?")
+        if self.logarithmic:
+            beyond = (self.values < MIN_LOG_WEIGHT) | (self.values > MAX_LOG_WEIGHT)
+            if (beyond & ~self.is_zero()).any():
+                raise LimitError(
+                    f"one of its log weights is outside the limits of {MIN_LOG_WEIGHT:,} and "
+                    f"{MAX_LOG_WEIGHT:,}. For a weight of zero, use -inf."
+                )
+
+    def exact(self) -> WeightTable:
+        """The weight 1, and then these in row-major order."""
+        values = np.append(float(not self.logarithmic), self.values)
+        twos = np.zeros(len(values), np.int32)
+        if self.logarithmic:
+            # A weight that underflowed to zero would change the support, and with it determinism.
+            far = np.isfinite(values) & (np.abs(values) > _SAFE_LOG)
+            twos[far] = np.rint(values[far] / math.log(2))
+            values = np.exp(values - twos * math.log(2))
+        return WeightTable.of_floats(values, twos)
+
+
+def binomials(trials: Int64s, logits: NDArray[np.floating[Any]]) -> Table:
+    """The probability of each number of successes, along a new last axis.
+
+    Entries are rounded, as the libraries round them. Exact powers would take 400 kB for one leaf
+    of a pixel.
+    """
+    if trials.min() < 0:
+        raise InputError("its number of trials is negative.")
+    if (size := int(trials.max()) + 1) > MAX_DOMAIN_SIZE:
+        raise LimitError(f"its variable has {size:,} values; the limit is {MAX_DOMAIN_SIZE:,}.")
+    require_edges(logits.size * size)
+    log_factorials = np.array([math.lgamma(count + 1) for count in range(size)])
+    successes = np.arange(size)
+    failures = trials[..., None] - successes
+    ways = log_factorials[trials, None] - log_factorials - log_factorials[failures.clip(0)]
+    # From the logit, since 1 - p is 0 in floats long before the model takes it to be.
+    odds = logits.astype(np.float64)[..., None]
+    logs = ways + _log_chance(successes, odds) + _log_chance(failures, -odds)
+    return Table(np.where(failures < 0, -math.inf, logs), logarithmic=True)
+
+
+def _log_chance(times: Int64s, logits: Floats) -> Floats:
+    """Of an event happening so many times. An impossible event does happen 0 times."""
+    with np.errstate(invalid="ignore"):
+        return np.where(times > 0, -times * np.logaddexp(0, -logits), 0.0)
