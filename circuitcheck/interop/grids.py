@@ -88,13 +88,14 @@ class Grids:
 
     def outer_products(self, factors: Sequence[Indices]) -> Indices:
         """Multiply every choice along the last axes. The last factor's choice moves fastest."""
-        last = len(factors) - 1
-        spread = [
-            factor.reshape(*factor.shape[:-1], *[1] * place, -1, *[1] * (last - place))
-            for place, factor in enumerate(factors)
-        ]
-        products = self.products(spread)
-        return products.reshape(*products.shape[: -len(factors)], -1)
+        shape = np.broadcast_shapes(*{factor.shape[:-1] for factor in factors})
+        stride = count = math.prod(factor.shape[-1] for factor in factors)
+        require_edges(self._slots + math.prod(shape) * count * len(factors))
+        chosen = []
+        for factor in factors:
+            stride //= factor.shape[-1]
+            chosen.append(factor[..., np.arange(count) // stride % factor.shape[-1]])
+        return self.products(chosen)
 
     def finish(self, outputs: Indices, output: int | None, names: Names) -> Circuit:
         """The circuit of one output, over the columns that it reads."""

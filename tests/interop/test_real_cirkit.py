@@ -1,0 +1,224 @@
+"""Against cirkit itself. docs/interop.md says how to run these."""
+
+import itertools
+import time
+
+import numpy as np
+import pytest
+
+pytest.importorskip("cirkit", reason="cirkit is not installed; see docs/interop.md")
+
+import cirkit.symbolic.functional as operators
+import torch
+from cirkit.backend.torch.layers import TorchSumLayer
+from cirkit.backend.torch.semiring import SumProductSemiring
+from cirkit.pipeline import PipelineContext
+from cirkit.templates import data_modalities, pgms, tensor_factorizations
+from cirkit.templates.utils import Parameterization
+from cirkit.utils.scope import Scope
+
+from circuitcheck import InputError, LimitError, check, likelihood, mass, separation_rank
+from circuitcheck.interop import from_cirkit
+from tests.interop.agreement import assert_usable, every_row, outputs, some_rows, train
+
+SOFTMAX = Parameterization(activation="softmax")
+SIGNED = Parameterization()
+
+each_compilation = pytest.mark.parametrize(
+    ("fold", "optimize"), list(itertools.product([False, True], repeat=2))
+)
+
+
+@pytest.fixture(autouse=True)
+def _seeded():
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
+
+
+def compiled(symbolic, semiring="lse-sum", fold=True, optimize=True):
+    return PipelineContext("torch", semiring=semiring, fold=fold, optimize=optimize).compile(
+        symbolic
+    )
+
+
+def tabular(layer="cp", leaf="categorical", args=None, features=5, units=3, **options):
+    return data_modalities.tabular_data(
+        num_features=features,
+        input_layers={"name": leaf, "args": {"num_categories": 3} if args is None else args},
+        num_input_units=units,
+        sum_product_layer=layer,
+        num_sum_units=units,
+        **{"sum_weight_param": SOFTMAX, **options},
+    )
+
+
+def image(shape, graph, layer, units=2, leaf="categorical", **options):
+    return data_modalities.image_data(
+        shape,
+        graph,
+        input_layer=leaf,
+        num_input_units=units,
+        sum_product_layer=layer,
+        num_sum_units=units,
+        sum_weight_param=SOFTMAX,
+        **options,
+    )
+
+
+def own_outputs(model, rows, semiring="lse-sum"):
+    values = model(torch.tensor(rows)).detach().flatten(1).numpy()
+    return values if semiring == "sum-product" else np.exp(values.astype(complex)).real
+
+
+def assert_agrees(model, rows, semiring="lse-sum", signed=False):
+    expected = own_outputs(model, rows, semiring)
+    assert np.isfinite(expected).all()
+    for output, column in enumerate(expected.T):
+        found = outputs(from_cirkit(model, output=output), rows)
+        slack = 1e-5 * np.abs(column).max() if signed else 0  # where terms cancel
+        np.testing.assert_allclose(found, column, rtol=3e-5, atol=slack)
+
+
+def trained(model, rows):
+    train(model, lambda: -model(torch.tensor(rows[::7])).real.mean())
+    return model
+
+
+@each_compilation
+@pytest.mark.parametrize("semiring", ["lse-sum", "sum-product", "complex-lse-sum"])
+@pytest.mark.parametrize("layer", ["cp", "cp-t", "tucker"])
+def test_every_assignment_of_a_tree(layer, semiring, fold, optimize):
+    rows = every_row([3] * 5)
+    model = trained(compiled(tabular(layer), semiring, fold, optimize), rows)
+    assert_agrees(model, rows, semiring)
+
+
+@each_compilation
+@pytest.mark.parametrize("layer", ["cp", "cp-t", "tucker"])
+@pytest.mark.parametrize("graph", ["quad-graph", "quad-tree-4", "poon-domingos"])
+def test_images_with_mixing_layers_and_classes(graph, layer, fold, optimize):
+    rows = some_rows([256] * 9, 8)
+    symbolic = image((1, 3, 3), graph, layer, num_classes=2)
+    assert_agrees(trained(compiled(symbolic, "lse-sum", fold, optimize), rows), rows)
+
+
+@each_compilation
+@pytest.mark.parametrize(
+    ("leaf", "parameters", "args"),
+    [
+        ("categorical", {"logits": SIGNED}, {"num_categories": 4}),
+        ("binomial", {"logits": SIGNED}, {"total_count": 3}),
+        ("binomial", {"probs": Parameterization(activation="sigmoid")}, {"total_count": 3}),
+    ],
+)
+def test_hidden_markov_models_with_each_leaf(leaf, parameters, args, fold, optimize):
+    rows = every_row([4] * 4)
+    symbolic = pgms.hmm([2, 0, 3, 1], leaf, 3, parameters, args)
+    assert_agrees(trained(compiled(symbolic, "lse-sum", fold, optimize), rows), rows)
+
+
+@each_compilation
+@pytest.mark.parametrize("semiring", ["sum-product", "complex-lse-sum"])
+@pytest.mark.parametrize("name", ["cp", "tucker", "tensor_train"])
+def test_signed_tensor_factorisations(name, semiring, fold, optimize):
+    rows, symbolic = every_row([2, 4, 3]), getattr(tensor_factorizations, name)((2, 4, 3), 3)
+    model = trained(compiled(symbolic, semiring, fold, optimize), rows)
+    assert from_cirkit(model).variables.sizes == (2, 4, 3)
+    assert_agrees(model, rows, semiring, signed=True)
+
+
+@each_compilation
+@pytest.mark.parametrize("layer", ["cp", "cp-t"])
+def test_products_and_their_integrals(layer, fold, optimize):
+    """Different widths, so that a transposed TensorDot cannot pass."""
+    one, other = (
+        tabular(layer, "embedding", {"num_states": 2}, 4, units, sum_weight_param=SIGNED)
+        for units in (2, 3)
+    )
+    context = PipelineContext("torch", semiring="complex-lse-sum", fold=fold, optimize=optimize)
+    product = operators.multiply(one, other)
+    model, total = context.compile(product), context.compile(operators.integrate(product))
+    assert optimize == any(type(part).__name__ == "TorchTensorDotLayer" for part in model.layers)
+    assert_agrees(model, every_row([2] * 4), signed=True)
+    expected = pytest.approx(total().exp().real.item(), rel=1e-3)
+    assert float(mass(from_cirkit(model)).value) == expected
+    assert float(mass(from_cirkit(total)).value) == expected
+
+
+@each_compilation
+def test_marginals_evidence_and_several_outputs(fold, optimize):
+    context = PipelineContext("torch", semiring="lse-sum", fold=fold, optimize=optimize)
+    symbolic, rows = tabular(), every_row([3] * 5)
+    trained(context.compile(symbolic), rows)
+    for derived in (
+        operators.integrate(symbolic, Scope([0, 3])),
+        operators.evidence(symbolic, {0: 2, 3: 1}),
+    ):
+        model = context.compile(derived)
+        assert from_cirkit(model).variables.names == ("X2", "X3", "X5")
+        assert check(from_cirkit(model)).structured
+        assert_agrees(model, rows)
+    several = operators.concatenate([tabular(num_classes=2), tabular("tucker", num_classes=2)])
+    assert_agrees(context.compile(several), rows[::5])
+
+
+@pytest.fixture
+def _no_floor(monkeypatch):
+    """cirkit raises every logarithm to -708, which is above the likelihood of a whole image."""
+    for module in ("semiring", "utils"):
+        monkeypatch.setattr(f"cirkit.backend.torch.{module}.LOG_CLAMP_MIN", -np.inf)
+
+
+@pytest.mark.usefixtures("_no_floor")
+@pytest.mark.parametrize("leaf", ["categorical", "binomial"])
+def test_whole_images(leaf):
+    model = compiled(image((1, 28, 28), "quad-graph", "cp", leaf=leaf)).double()
+    rows = np.concatenate([some_rows([256] * 784, 6), [[0] * 784, [255] * 784]])
+    expected = trained(model, rows)(torch.tensor(rows)).detach().numpy().ravel()
+    found = likelihood(from_cirkit(model), rows).log_likelihoods
+    # Even in float64, cirkit has its binomial coefficients in float32.
+    np.testing.assert_allclose(found, expected, rtol=1e-5 if leaf == "binomial" else 1e-12)
+
+
+def test_the_result_is_usable(tmp_path):
+    circuit = from_cirkit(compiled(tabular()), variables=list("abcde"))
+    assert circuit.variables.names == tuple("abcde")
+    assert check(circuit).structured
+    assert_usable(circuit, tmp_path)
+
+
+def test_the_rank_of_a_chain_is_its_width():
+    model = compiled(pgms.hmm(range(16), "categorical", 32, None, {"num_categories": 2}))
+    assert separation_rank(from_cirkit(model), "1-8", seed=0).rank == 32
+
+
+def test_refusals():
+    with pytest.raises(InputError, match="TorchGaussianLayer: it is not a supported layer"):
+        from_cirkit(compiled(tabular(leaf="gaussian", args={})))
+    with pytest.raises(InputError, match="Pass what cirkit's `compile` returns"):
+        from_cirkit(tabular())
+    symbolic = tabular(sum_weight_param=Parameterization(dtype="complex"))
+    with pytest.raises(InputError, match="Layer: its weights are complex"):
+        from_cirkit(compiled(symbolic, "complex-lse-sum"))
+    with pytest.raises(InputError, match="its weights are bfloat16"):
+        from_cirkit(compiled(tabular()).bfloat16())
+
+
+def test_a_subclass_or_a_new_semiring_is_not_guessed_at():
+    model = compiled(tabular(), optimize=False)
+    layer = next(layer for layer in model.layers if type(layer) is TorchSumLayer)
+    layer.semiring = type("MaxProduct", (SumProductSemiring,), {"__module__": "mine"})
+    with pytest.raises(InputError, match="its semiring, MaxProduct"):
+        from_cirkit(model)
+    layer.__class__ = type("TorchSumLayer", (TorchSumLayer,), {"__module__": "mine"})
+    with pytest.raises(InputError, match=r"mine\.TorchSumLayer: it is not a supported"):
+        from_cirkit(model)
+
+
+def test_a_huge_square_is_refused_quickly():
+    symbolic = tabular("cp", "embedding", {"num_states": 2}, 16, 256)
+    model = compiled(operators.multiply(symbolic, symbolic), "complex-lse-sum")
+    start = time.process_time()
+    with pytest.raises(LimitError, match="67,108,864 edges"):
+        from_cirkit(model)
+    assert time.process_time() - start < 2
