@@ -30,6 +30,10 @@ def by_weight(circuit, least):
     return without(result, ~Support(result).kept)
 
 
+def is_alive(circuit):
+    return mass(circuit).value > 0
+
+
 def measured(circuit, pruned, data):
     """Survivors keep their outputs either way, so the mass that is lost is the TV."""
     kept = mass(pruned)
@@ -50,7 +54,10 @@ def main(path):
         circuit, data = load(corpus_file(f"psdd/{name}.psdd")), corpus_file(f"csv/{rows}")
         curves = {
             "Edge bounds": ("o-", (prune(circuit, Fraction(t)).circuit for t in thresholds)),
-            "Smallest weights": ("s--", (by_weight(circuit, w) for w in LEAST_WEIGHTS)),
+            "Smallest weights": (
+                "s--",
+                filter(is_alive, (by_weight(circuit, w) for w in LEAST_WEIGHTS)),
+            ),
         }
         for label, (style, results) in curves.items():
             sizes, tvs, logs = np.transpose([measured(circuit, result, data) for result in results])

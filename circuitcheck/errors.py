@@ -45,6 +45,10 @@ class BudgetError(CircuitCheckError):
     """The time or the memory ran out before anything was known of the answer."""
 
 
+class DivergedError(CircuitCheckError):
+    """Training met a loss that is not finite. The last good checkpoint is as it was."""
+
+
 class MissingExtraError(CircuitCheckError, ImportError):
     """An optional dependency is not installed. The message says how to get it."""
 

@@ -63,6 +63,8 @@ MAX_GRAM_SIDE = 8_192
 MAX_BUILT_EDGES = 2**26
 MAX_GATES = 2**23
 
+MAX_MODEL_PARAMETERS = 2**30
+
 
 class OutOfTime(Exception):
     """The time limit passed. Whoever owns the budget catches this and reports what is known.

@@ -40,8 +40,10 @@ def table_work(*circuits: Circuit, budget: Budget) -> float:
             holds = scopes.extremes((np.arange(len(sizes)) == variable) * 1)[1] > 0
             spans[holds] *= sizes[variable]
         graph = circuit._graph
-        work += spans[scopes.of_node] @ np.where(graph.kinds < PRODUCT, 1, np.diff(graph.offsets))
-    return float(work)
+        work += float(
+            spans[scopes.of_node] @ np.where(graph.kinds < PRODUCT, 1, np.diff(graph.offsets))
+        )
+    return work
 
 
 def exact_cells(circuit: Circuit, budget: Budget) -> Integers:

@@ -12,6 +12,7 @@ from circuitcheck.cli import options
 from circuitcheck.cli.progress import Display
 from circuitcheck.cli.saving import Destination, destination
 from circuitcheck.families import boolean, reduction, sauerhoff_function, sequences
+from circuitcheck.families.layouts import LAYOUTS
 from circuitcheck.structure.check import property_names
 
 Decorator = Callable[[Any], Any]
@@ -147,13 +148,13 @@ _family(
 )
 _family(
     "tree",
-    "A balanced tree with random weights. LENGTH is a power of two.",
+    "A tree of sums and products with random weights.",
     "8 --channels 4 --layout shifted-induction",
     families.tree,
     _length,
     _value("--channels", 2, "The width."),
     _symbols,
-    _choice("--layout", sequences.LAYOUTS, "Siblings are neighbours, or half the length apart."),
+    _choice("--layout", LAYOUTS, "The vtree. For the first two, LENGTH is a power of two."),
     _seed,
 )
 _family(

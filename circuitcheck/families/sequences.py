@@ -5,7 +5,8 @@ The variables are X1 to XN. Cut `A` is the first half, and `Odd` is X1, X3 and s
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from random import Random
 from typing import Literal, TypeAlias
@@ -18,20 +19,20 @@ from circuitcheck.families.arguments import (
     require_count,
     require_edges,
 )
+from circuitcheck.families.layouts import layout_vtree
 from circuitcheck.ir.arrays import Indices
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.draft import Draft
 from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, SUM
 from circuitcheck.ir.polynomial_text import read_weight
 from circuitcheck.ir.variables import Variables
-from circuitcheck.ir.vtree import Vtree, rewritten
+from circuitcheck.ir.vtree import Vtree, child_arrays, rewritten
 from circuitcheck.ir.weights import WeightLike
 from circuitcheck.limits import Budget, Listener, timed
 from circuitcheck.seeds import chosen_seed
 
 Rows: TypeAlias = Sequence[Sequence[WeightLike]]
 
-LAYOUTS = ("standard", "shifted-induction")
 TASKS = ("local", "induction", "mixed")
 
 
@@ -79,44 +80,79 @@ def tree(
     channels: int = 2,
     symbols: int = 2,
     *,
-    layout: Literal["standard", "shifted-induction"] = "standard",
+    layout: str = "standard",
     seed: int = 0,
     time_limit: float | None = None,
     progress: Listener = None,
 ) -> Circuit:
-    """The balanced tree of Appendix B.1, with weights drawn from `seed`. Its width is `channels`.
+    """The tree of Appendix B.1, with weights drawn from `seed`. Its width is `channels`.
 
     `standard` makes neighbours siblings, and `shifted-induction` tokens that are half the length
-    apart. The length is a power of two.
+    apart; for both, the length is a power of two. docs/learning.md lists the other layouts.
     """
-    for name, count in (("the length", length), ("channels", channels), ("symbols", symbols)):
-        require_count(name, count)
-    require_choice("layout", layout, LAYOUTS)
-    if int(length).bit_count() != 1:
-        raise InputError(f"the length of a balanced tree must be a power of two, not {length}.")
+    variables, draft = tree_variables(length, channels, symbols), Draft()
     require_edges(8 * length * channels * (2 * channels + symbols))  # no weight is tied
-    variables, draft, random = _tokens(length, symbols), Draft(), Random(chosen_seed(seed))
-    order = list(range(length)) if layout == "standard" else _shifted_induction(length)
+    vtree, random = layout_vtree(layout, variables.names), Random(chosen_seed(seed))
     with timed(time_limit, progress) as budget:
 
         def drawn(height: int, width: int) -> Indices:
             return _entries(draft, None, height, width, random, budget)
 
-        layer = [_leaves(draft, variable, drawn(channels, symbols)) for variable in order]
-        while len(layer) > 1:
-            mixed = [_sums(draft, nodes, drawn(channels, channels)) for nodes in layer]
-            layer = list(map(draft.pairs, mixed[::2], mixed[1::2]))
-        root = int(_sums(draft, layer[0], drawn(1, channels))[0])
-    vtree = Vtree.balanced(variables.names[variable] for variable in order)
+        return tree_on(vtree, variables, channels, draft, drawn, layout)
+
+
+def tree_variables(length: int, channels: int, symbols: int) -> Variables:
+    for name, count in (("the length", length), ("channels", channels), ("symbols", symbols)):
+        require_count(name, count)
+    require_edges(length * channels * (2 * channels + symbols))
+    return _tokens(length, symbols)
+
+
+def tree_on(
+    vtree: Vtree,
+    variables: Variables,
+    channels: int,
+    draft: Draft,
+    table: Callable[[int, int], Indices],
+    layout: str,
+) -> Circuit:
+    """Leaves, then sums and products a level at a time. `table` gives a matrix of entries."""
+    left, right = (side.tolist() for side in child_arrays(vtree))
+    heights: list[int] = []
+    levels: dict[int, list[int]] = defaultdict(list)
+    for node, token in enumerate(vtree.postorder):
+        heights.append(
+            0 if token is not None else 1 + max(heights[left[node]], heights[right[node]])
+        )
+        levels[heights[-1]].append(node)
+    made = {
+        node: _leaves(draft, variables.index(name), table(channels, variables[name]))
+        for node, name in zip(levels.pop(0), vtree.leaves, strict=True)
+    }
+    for _, level in sorted(levels.items()):
+        children = (made.pop(side[node]) for node in level for side in (left, right))
+        mixed = [_sums(draft, nodes, table(channels, channels)) for nodes in children]
+        made.update(zip(level, map(draft.pairs, mixed[::2], mixed[1::2]), strict=True))
+    root = int(_sums(draft, made.popitem()[1], table(1, channels))[0])
     return _finished(draft, root, variables, vtree, f"A tree of {channels} channels, {layout}")
 
 
-def _shifted_induction(length: int) -> list[int]:
-    """Each token of the first half beside its copy, with the pairs in bit-reversed order."""
-    firsts = [0]
-    while 2 * len(firsts) < length:
-        firsts = [2 * first + bit for bit in (0, 1) for first in firsts]
-    return [first + shift for first in firsts for shift in (0, length // 2)][:length]
+def copied_pairs(length: int, task: str) -> list[list[tuple[int, int]]]:
+    """For each of the task's equally likely patterns, the pairs of positions that are equal."""
+    half = length // 2
+    local, induction = (
+        [(2 * i, 2 * i + 1) for i in range(half)],
+        [(i, half + i) for i in range(half)],
+    )
+    return {"local": [local], "induction": [induction], "mixed": [local, induction]}[task]
+
+
+def require_copy_task(length: int, symbols: int, task: str) -> None:
+    require_count("the length", length, 2)
+    require_count("symbols", symbols)
+    require_choice("task", task, TASKS)
+    if length % 2:
+        raise InputError(f"the length of a copy task must be even, not {length}.")
 
 
 def copy(
@@ -127,13 +163,9 @@ def copy(
     A `local` copy comes straight after its token, and an `induction` copy half the length later.
     `mixed` is the even mixture of the two, which is not structured. The length is even.
     """
-    require_count("the length", length, 2)
-    require_count("symbols", symbols)
-    require_choice("task", task, TASKS)
-    if length % 2:
-        raise InputError(f"the length of a copy task must be even, not {length}.")
+    require_copy_task(length, symbols, task)
     require_edges(8 * length * symbols)
-    variables, draft, half = _tokens(length, symbols), Draft(), length // 2
+    variables, draft = _tokens(length, symbols), Draft()
     values, share = (
         np.arange(symbols),
         np.full((1, symbols), draft.weights.add(Fraction(1, symbols))),
@@ -141,21 +173,18 @@ def copy(
     leaves = [
         draft.extend(INDICATOR, np.ones_like(values), values, variables=v) for v in range(length)
     ]
-    pairings = {
-        "local": [(2 * i, 2 * i + 1) for i in range(half)],
-        "induction": [(i, half + i) for i in range(half)],
-    }
+    pairings = copied_pairs(length, task)
 
     def copying(pairs: Iterable[tuple[int, int]]) -> int:
         equal = (_sums(draft, draft.pairs(leaves[a], leaves[b]), share) for a, b in pairs)
         return draft.product([int(node[0]) for node in equal])
 
     if task == "mixed":
-        root = draft.sum(list(map(copying, pairings.values())), [draft.weights.add("1/2")] * 2)
+        root = draft.sum(list(map(copying, pairings)), [draft.weights.add("1/2")] * 2)
         vtree = Vtree.balanced(variables) if length == 2 else None
     else:
-        root, names = copying(pairings[task]), variables.names
-        partners = {names[a]: [names[a], names[b], None] for a, b in pairings[task]}
+        root, names = copying(pairings[0]), variables.names
+        partners = {names[a]: [names[a], names[b], None] for a, b in pairings[0]}
         vtree = rewritten(Vtree.balanced(partners), partners.__getitem__)
     return _finished(draft, root, variables, vtree, f"The {task} copy distribution")
 

@@ -14,8 +14,6 @@ from circuitcheck.ir.arrays import Floats, Indices, Int64s
 from circuitcheck.ir.weights import ONE, WeightPool, WeightTable
 from circuitcheck.limits import MAX_LOG_WEIGHT, MIN_LOG_WEIGHT
 
-_LN2 = math.log(2)
-_LARGEST_EXPONENT = math.log(np.finfo(np.float64).max)
 # Rounding can leave the logarithm of a certain event just above 0.
 _LOG_PROBABILITY_SLACK = 1e-6
 
@@ -113,11 +111,4 @@ def _exponentials(logs: Floats) -> tuple[WeightTable, Int64s]:
     """A table of the distinct values of exp, and each logarithm's entry in it."""
     distinct, entries = np.unique(logs, return_inverse=True)
     entries = np.where(logs == 0, ONE, entries + 1)
-    distinct = np.concatenate([[0.0], distinct])
-    # NumPy's exp may differ from math.exp in the last bit, and ranks depend on every bit.
-    values = np.array(list(map(math.exp, np.minimum(distinct, _LARGEST_EXPONENT).tolist())))
-    twos = np.zeros(len(values), np.int32)
-    beyond = ((values == 0) & np.isfinite(distinct)) | (distinct > _LARGEST_EXPONENT)
-    twos[beyond] = np.rint(distinct[beyond] / _LN2)
-    values[beyond] = list(map(math.exp, (distinct[beyond] - twos[beyond] * _LN2).tolist()))
-    return WeightTable.of_floats(values, twos), entries
+    return WeightTable.of_logs(np.concatenate([[0.0], distinct])), entries

@@ -30,6 +30,8 @@ class _SympyExpression(Protocol):
 
 WeightLike: TypeAlias = int | Fraction | Decimal | float | str | Polynomial | _SympyExpression
 
+_LN2 = math.log(2)
+_LARGEST_EXPONENT = math.log(np.finfo(np.float64).max)
 ONE = 0
 """Every table holds the weight 1 at this index. Edges of products point at it."""
 
@@ -68,6 +70,17 @@ class WeightTable:
         twos = np.where(is_zero, 0, twos + exponents + spare - 53).astype(np.int32)
         count = len(values)
         return cls(numerators >> spare, np.ones(count, np.int64), twos, np.zeros(count, np.int16))
+
+    @classmethod
+    def of_logs(cls, logs: Floats, signs: Floats | float = 1.0) -> WeightTable:
+        """The exact values of the floats `math.exp(logs)`, with a wider exponent where needed."""
+        # NumPy's exp may differ from math.exp in the last bit, and ranks depend on every bit.
+        values = np.fromiter(map(math.exp, np.minimum(logs, _LARGEST_EXPONENT).data), np.float64)
+        twos = np.zeros(len(values), np.int32)
+        beyond = ((values == 0) & np.isfinite(logs)) | (logs > _LARGEST_EXPONENT)
+        twos[beyond] = np.rint(logs[beyond] / _LN2)
+        values[beyond] = list(map(math.exp, (logs[beyond] - twos[beyond] * _LN2).tolist()))
+        return cls.of_floats(values * signs, twos)
 
     @classmethod
     def joined(cls, tables: Sequence[WeightTable]) -> WeightTable:

@@ -68,7 +68,7 @@ class CircuitModule(TractableModel):
         _require_precise(dtype)
         where = find_device(device)
         self._circuit, self._form, self._plan = circuit, form, Plan(circuit)
-        self._sizes = tuple(circuit.variables.sizes)
+        self._variables = circuit.variables
         table = rounded(circuit._graph.weights)
         entries = torch.from_numpy(circuit._graph.slot_weights[self._plan.slots()])
         logs = torch.from_numpy(np.maximum(table.logs(), ZERO)).to(dtype)[entries]
@@ -142,7 +142,7 @@ class CircuitModule(TractableModel):
             )
         parameter = self.distributions() if self._form == "softmax" else self.values
         columns = torch.where(is_missing, sizes, rows).T.contiguous()
-        logs, signs = Evaluation.apply(  # type: ignore[no-untyped-call]
+        logs, signs = Evaluation.apply(
             parameter, self._signs, self._form == "linear", self._plan, columns, has_missing
         )
         # Leaves gave their means, which needs no smoothness, so this is a mean over completions.
@@ -152,7 +152,7 @@ class CircuitModule(TractableModel):
         """The circuit with the current weights, each at the exact value of a float.
 
         That float is the parameter itself if the form is `linear`, and else its exponential in
-        float64, with a wider exponent where that would underflow.
+        float64, as for a file of log weights.
         """
         if self._form == "softmax":
             found = self.distributions.exported().numpy()
@@ -161,10 +161,10 @@ class CircuitModule(TractableModel):
         is_linear = self._form == "linear"
         for entry in np.flatnonzero(~np.isfinite(found) & (is_linear | (found != -np.inf)))[:1]:
             raise PreconditionError(f"node {self._node_at(entry)} has a weight that is not finite.")
-        values, twos = (found, np.zeros(len(found), np.int32)) if is_linear else _exp(found)
-        if self._signs is not None:
-            values = values * self._signs.cpu().numpy()
-        table = WeightTable.of_floats(np.append(1.0, values), np.append(np.int32(0), twos))
+        if is_linear:
+            table = WeightTable.of_floats(np.append(1.0, found), np.zeros(len(found) + 1, np.int32))
+        else:
+            table = _table_of_logs(found, self._signs)
         entries = np.full(len(self._circuit._graph.targets), ONE, np.int32)
         entries[self._plan.slots()] = np.arange(1, len(table))
         result = copy.copy(self._circuit)
@@ -177,7 +177,7 @@ class CircuitModule(TractableModel):
         return find_overlap(self._circuit, UNLIMITED)
 
     @cached_property
-    def _is_normalised(self) -> bool:  # type: ignore[override]
+    def _is_normalised(self) -> bool:
         graph = self._circuit._graph
         return (
             self._form == "softmax"
@@ -200,6 +200,8 @@ class CircuitModule(TractableModel):
         graph, found = self._circuit._graph, hashlib.sha256()
         for column in (graph.kinds, graph.leaf_variables, graph.offsets, graph.targets):
             found.update(column.astype(column.dtype.newbyteorder("<"), copy=False).data)
+        if self._signs is not None:
+            found.update(self._signs.cpu().to(torch.int8).numpy().data)
         return {"model": "circuit", "form": self._form, "structure": found.hexdigest()}
 
     def extra_repr(self) -> str:
@@ -216,10 +218,8 @@ def _plain(table: Wides) -> Floats:
         return np.ldexp(table.mantissas, np.clip(table.exponents, -4096, 4096).astype(np.int32))
 
 
-def _exp(logs: Floats) -> tuple[Floats, Any]:
-    """Mantissas and powers of two."""
-    is_zero = logs < MIN_LOG_WEIGHT
+def _table_of_logs(logs: Floats, signs: Tensor | None) -> WeightTable:
     if logs.max(initial=0) > MAX_LOG_WEIGHT:
         raise PreconditionError(f"a weight has grown past exp({MAX_LOG_WEIGHT:,}).")
-    twos = np.where(is_zero | (np.abs(logs) < 700), 0, logs // math.log(2))
-    return np.exp(np.where(is_zero, -np.inf, logs - twos * math.log(2))), twos.astype(np.int32)
+    logs = np.append(0.0, np.where(logs < MIN_LOG_WEIGHT, -np.inf, logs))
+    return WeightTable.of_logs(logs, 1.0 if signs is None else np.append(1.0, signs.cpu().numpy()))

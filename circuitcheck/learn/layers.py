@@ -20,7 +20,7 @@ from circuitcheck.learn.logspace import ZERO, Logs, floor, zeros
 
 @dataclass(frozen=True)
 class Batch:
-    """`columns[variable]` holds a value for each row, and the variable's size where it is missing."""
+    """`columns[variable]` has a value for each row, or the variable's size if it is missing."""
 
     columns: Tensor
     has_missing: bool
@@ -72,7 +72,9 @@ class Layer:
         return values[self.nodes].view(len(self.inputs), self.height, -1)
 
     def _read(self, values: Tensor) -> Tensor:
-        return values.index_select(0, self.inputs.flatten()).view(*self.inputs.shape, values.shape[1])
+        return values.index_select(0, self.inputs.flatten()).view(
+            *self.inputs.shape, values.shape[1]
+        )
 
     def _send(self, flows: Tensor, sent: Tensor) -> None:
         flows.index_add_(0, self.inputs.flatten(), sent.flatten(0, 1))

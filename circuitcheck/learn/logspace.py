@@ -11,7 +11,6 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor
-from torch.nn.functional import threshold_
 
 ZERO = -1e30
 _ENTRIES_AT_ONCE = 1 << 22
@@ -68,7 +67,9 @@ class Logs:
     def scaled(self, dim: int) -> tuple[Tensor, Tensor]:
         """Plain numbers of size at most 1, and the logarithm that they were divided by."""
         shift, least = self.sizes.amax(dim, keepdim=True), floor(self.sizes)
-        plain = threshold_((self.sizes - shift).clamp_(min=least - 1).exp_(), math.exp(least), 0.0)
+        plain = torch.threshold_(
+            (self.sizes - shift).clamp_(min=least - 1).exp_(), math.exp(least), 0.0
+        )
         return plain if self.signs is None else plain.mul_(self.signs), shift
 
     def sum(self, dim: int) -> Logs:

@@ -9,20 +9,28 @@ from typing import Any, TypeAlias
 import torch
 from torch import Tensor, nn
 
-from circuitcheck.errors import InputError
+from circuitcheck.errors import InputError, LimitError
 from circuitcheck.formats.data import MISSING
 from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.variables import Variables
+from circuitcheck.limits import MAX_MODEL_PARAMETERS
+from circuitcheck.seeds import chosen_seed
 
 Rows: TypeAlias = Any
 """A tensor, an array or lists: one row of value indices for each case, with -1 for no value."""
 
 
 @contextmanager
-def seeded(seed: int | None) -> Iterator[None]:
-    """Draw from this seed, and leave PyTorch's own generator as it was. None draws from that."""
-    with torch.random.fork_rng(devices=[], enabled=seed is not None):
+def seeded(seed: int | None, device: torch.device | None = None) -> Iterator[None]:
+    """Draw from this seed, and leave PyTorch's generators as they were. None draws from them."""
+    gpus = [device.index] if device is not None and device.type == "cuda" else []
+    with torch.random.fork_rng(devices=gpus, enabled=seed is not None):
         if seed is not None:
-            torch.default_generator.manual_seed(seed)
+            for generator in (
+                torch.default_generator,
+                *(torch.cuda.default_generators[i] for i in gpus),
+            ):
+                generator.manual_seed(chosen_seed(seed) % 2**64)
         yield
 
 
@@ -85,14 +93,23 @@ class Model(nn.Module):
         first = self._indices(first, rows.shape[1] + 1, dims=1)
         if len(first) != len(rows):
             raise InputError(f"`first` needs {len(rows)} positions, not {len(first)}.")
-        return (rows != MISSING) & (torch.arange(rows.shape[1], device=self.device) >= first[:, None])
+        return (rows != MISSING) & (
+            torch.arange(rows.shape[1], device=self.device) >= first[:, None]
+        )
 
 
 class TractableModel(Model):
     """A model whose `forward` sums out missing values, which gives all its conditionals."""
 
-    _sizes: tuple[int, ...]
-    _is_normalised: bool
+    _variables: Variables
+
+    @property
+    def _sizes(self) -> tuple[int, ...]:
+        return tuple(self._variables.sizes)
+
+    @property
+    def _is_normalised(self) -> bool:
+        return True
 
     def to_circuit(self) -> Circuit:
         raise NotImplementedError
@@ -122,6 +139,11 @@ class TractableModel(Model):
         rows[..., position] = torch.arange(size, device=self.device)
         parts = rows.flatten(0, 1).split(rows_at_once(self, len(self._sizes)))
         return torch.cat([self(part) for part in parts]).view(-1, size).log_softmax(1)
+
+
+def require_parameters(count: int) -> None:
+    if count > MAX_MODEL_PARAMETERS:
+        raise LimitError(f"the model would have over {MAX_MODEL_PARAMETERS:,} parameters.")
 
 
 def rows_at_once(model: Model, length: int) -> int:

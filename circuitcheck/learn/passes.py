@@ -14,8 +14,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from circuitcheck.learn.layers import Batch, Layer
-from circuitcheck.learn.logspace import ZERO, Logs, floor
-from circuitcheck.learn.logspace import zeros as zero_logs
+from circuitcheck.learn.logspace import ZERO, Logs, floor, zeros as zero_logs
 from circuitcheck.learn.plan import Plan
 from circuitcheck.learn.simplices import matrices
 
@@ -35,7 +34,9 @@ class _Weights:
         if not layer.is_weighted:
             return self.flat
         rows = layer.weight_rows
-        return self.matrix(layer.width).map(lambda x: x.index_select(0, rows.flatten()).view(*rows.shape, -1))
+        return self.matrix(layer.width).map(
+            lambda x: x.index_select(0, rows.flatten()).view(*rows.shape, -1)
+        )
 
 
 def _by_width(flat: Tensor, shapes: Sequence[tuple[int, int]]) -> dict[int, Tensor]:

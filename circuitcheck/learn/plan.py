@@ -10,7 +10,7 @@ import torch
 
 from circuitcheck.engine.groups import find_leaders
 from circuitcheck.engine.growth import levels
-from circuitcheck.ir.arrays import Int64s, offsets_of, take_rows
+from circuitcheck.ir.arrays import Indices, Int64s, offsets_of, take_rows
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, PRODUCT, SUM
 from circuitcheck.learn import layers
@@ -49,13 +49,14 @@ class Plan:
         return take_rows(self._graph.offsets, self._weighted)[1]
 
     def pieces(self, device: torch.device, rows: int) -> list[Layer]:
-        """The layers, children first and the root last, cut so that temporaries stay in the cache."""
+        """The layers, children first and the root last, cut to keep temporaries in the cache."""
         if device not in self._layers:
             self._layers[device] = [
                 replace(one, inputs=one.inputs.to(device), weight_rows=one.weight_rows.to(device))
                 for one in self._layers[torch.device("cpu")]
             ]
-        entries, pieces = _CACHED_ENTRIES if device.type == "cpu" else _GPU_ENTRIES, []
+        entries = _CACHED_ENTRIES if device.type == "cpu" else _GPU_ENTRIES
+        pieces: list[Layer] = []
         for layer in self._layers[device]:
             count = len(layer.inputs)
             step = max(1, entries // max(rows * layer.rows_per_block, layer.height * layer.width))
@@ -86,6 +87,7 @@ class Plan:
             heads = nodes[::height]
             variables, starts = graph.leaf_variables[heads, None], graph.offsets[heads, None]
             layer: type[Layer]
+            inputs: Indices
             if kind == INDICATOR:
                 layer, inputs = layers.Indicators, np.hstack([variables, graph.targets[starts]])
             elif kind == CATEGORICAL:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import hashlib
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from circuitcheck.errors import InputError
 from circuitcheck.formats.data import MISSING
 from circuitcheck.ir.arrays import Indices, Int32s
 
@@ -43,6 +45,33 @@ class Sequences:
         return int(np.count_nonzero(is_late & (self.tokens != MISSING)))
 
 
+def as_sequences(rows: Any) -> Sequences:
+    """Plain rows have every token as a target. NaN is no token, like -1."""
+    if isinstance(rows, Sequences):
+        found = rows
+    else:
+        try:
+            numbers = np.asarray(rows.cpu() if hasattr(rows, "cpu") else rows, np.float64)
+        except (TypeError, ValueError):
+            raise InputError("the rows must be whole numbers, in rows of one length.") from None
+        numbers = np.where(np.isnan(numbers), MISSING, numbers)
+        if numbers.ndim != 2 or (numbers != numbers.clip(-(2**31), 2**31 - 1).round()).any():
+            raise InputError("the rows must be whole numbers, in rows of one length.")
+        found = Sequences.whole(numbers.astype(np.int32))
+    if not found.targets:
+        raise InputError("the rows hold no token to score.")
+    return found
+
+
+def digest(*splits: Sequences) -> str:
+    """A checkpoint is bound to this."""
+    found = hashlib.sha256()
+    for split in splits:
+        found.update(repr(split.tokens.shape).encode())
+        found.update(split.tokens.astype("<i4").tobytes() + split.first.astype("<i4").tobytes())
+    return found.hexdigest()
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """Three splits over the tokens 0 to `symbols` - 1. `description` says how they were made."""
@@ -55,9 +84,5 @@ class Dataset:
     description: str
 
     def digest(self) -> str:
-        """A checkpoint is bound to this."""
-        found = hashlib.sha256()
-        for split in (self.train, self.valid, self.test):
-            found.update(repr(split.tokens.shape).encode())
-            found.update(split.tokens.astype("<i4").tobytes() + split.first.astype("<i4").tobytes())
-        return found.hexdigest()
+        """A hash of the three splits."""
+        return digest(self.train, self.valid, self.test)

@@ -1,0 +1,102 @@
+"""Checkpoints: a safetensors file, with one JSON document in its metadata. Nothing is pickled."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import safetensors
+import safetensors.torch
+from torch import Tensor
+
+from circuitcheck.errors import InputError, quoted
+from circuitcheck.formats import files
+from circuitcheck.formats.envelope import require_version
+from circuitcheck.formats.files import PathLike
+from circuitcheck.learn.model import Model
+
+FORMAT = "circuitcheck-checkpoint"
+VERSION = 1
+
+Tensors = dict[str, Tensor]
+
+
+def write(
+    path: PathLike, configuration: Any, state: Any, groups: Mapping[str, Mapping[str, Tensor]]
+) -> None:
+    """A tensor is stored as `<group>/<name>`."""
+    document = {"version": VERSION, "configuration": configuration, "state": state}
+    tensors = {
+        f"{group}/{name}": tensor.detach().to("cpu", copy=True).contiguous()
+        for group, members in groups.items()
+        for name, tensor in members.items()
+    }
+    with files.atomic_write(path) as stream:
+        stream.write(safetensors.torch.save(tensors, {FORMAT: json.dumps(document)}))
+
+
+class Checkpoint:
+    """An open file. Tensors are read when they are asked for."""
+
+    def __init__(self, file: Any) -> None:
+        self._file = file
+        document = json.loads(file.metadata()[FORMAT])
+        require_version(document["version"], VERSION)
+        self.configuration: dict[str, Any] = document["configuration"]
+        self.state: dict[str, Any] = document["state"]
+
+    def group(self, name: str) -> Tensors:
+        keys = (key for key in self._file.keys() if key.startswith(f"{name}/"))  # noqa: SIM118
+        return {key.removeprefix(f"{name}/"): self._file.get_tensor(key) for key in keys}
+
+    def require(self, expected: Mapping[str, Any]) -> None:
+        """Insist on these parts of the configuration."""
+        for key, value in json.loads(json.dumps(expected)).items():
+            for place, theirs, ours in _differences(key, self.configuration.get(key), value):
+                raise InputError(
+                    f"this checkpoint is from another configuration: its {place} is "
+                    f"{quoted(theirs)}, not {quoted(ours)}. Write somewhere else, or delete it."
+                )
+
+
+def _differences(place: str, theirs: Any, ours: Any) -> Iterator[tuple[str, Any, Any]]:
+    if isinstance(theirs, dict) and isinstance(ours, dict):
+        for key in ours | theirs:
+            yield from _differences(key, theirs.get(key), ours.get(key))
+    elif theirs != ours:
+        yield place, theirs, ours
+
+
+@contextmanager
+def opened(path: PathLike) -> Iterator[Checkpoint]:
+    """Whatever is found inside to be missing or misshapen is blamed on the file."""
+    with files.reading(path):
+        try:
+            with safetensors.safe_open(path, "pt") as file:
+                yield Checkpoint(file)
+        except InputError:
+            raise
+        except (
+            safetensors.SafetensorError,
+            LookupError,
+            TypeError,
+            ValueError,
+            AttributeError,
+            RuntimeError,
+        ):
+            raise InputError(
+                "this is not a checkpoint of circuitcheck's, or it is damaged. "
+                "Write somewhere else, or delete it."
+            ) from None
+
+
+def load_weights(model: Model, path: PathLike) -> None:
+    """Give `model` the weights with the best validation loss in a checkpoint, or else its last.
+
+    The model is built as the one that was trained was, and `InputError` says if it differs.
+    """
+    with opened(path) as checkpoint:
+        checkpoint.require({"model": model._identity()})
+        model.load_state_dict(checkpoint.group("best") or checkpoint.group("model"))

@@ -1,0 +1,61 @@
+"""A sum over models with different vtrees, which is decomposable and is not structured."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from circuitcheck.errors import InputError
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.learn.model import Rows, TractableModel
+from circuitcheck.learn.simplices import Simplices
+from circuitcheck.transform.combining import mix
+
+
+class Mixture(TractableModel):
+    """A weighted sum of circuits or HMMs, which starts with equal shares. They are not copied.
+
+    If it is `frozen`, their parameters are set to need no gradient, and only the shares train.
+    """
+
+    def __init__(self, components: Iterable[TractableModel], *, frozen: bool = False) -> None:
+        super().__init__()
+        self._parts = parts = list(components)
+        if not parts or not all(isinstance(part, TractableModel) for part in parts):
+            raise InputError("a mixture needs a list of circuit modules or HMMs.")
+        if any(part._variables != parts[0]._variables for part in parts):
+            raise InputError("a mixture's components need the same variables, in the same order.")
+        self.components = nn.ModuleList(parts).requires_grad_(not frozen)
+        self.shares = Simplices([(1, len(parts))], next(self.parameters()).new_zeros(len(parts)))
+        self._variables = parts[0]._variables
+
+    @property
+    def _is_normalised(self) -> bool:
+        return all(part._is_normalised for part in self._parts)
+
+    def forward(self, rows: Rows) -> Tensor:
+        """The logarithm of the output at each row. Values that are -1 are summed out."""
+        rows = self._indices(rows, self._sizes)
+        logs: Tensor = torch.stack([part(rows) for part in self._parts], 1) + self.shares()
+        # Where every term is zero, the gradient of logsumexp would be NaN.
+        is_zero = logs.isneginf().all(1)
+        return logs.masked_fill(is_zero[:, None], 0).logsumexp(1).masked_fill(is_zero, -torch.inf)
+
+    def to_circuit(self) -> Circuit:
+        """The components' circuits under one sum."""
+        return mix(
+            [part.to_circuit() for part in self._parts], self.shares.exported().exp().tolist()
+        )
+
+    def _require_joint(self) -> None:
+        for part in self._parts:
+            part._require_joint()
+
+    def _floats_per_row(self, length: int) -> int:
+        return sum(part._floats_per_row(length) for part in self._parts)
+
+    def _identity(self) -> dict[str, Any]:
+        return {"model": "mixture", "components": [part._identity() for part in self._parts]}

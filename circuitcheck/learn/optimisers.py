@@ -1,0 +1,137 @@
+"""The two ways to take a step: AdamW, and EM."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from circuitcheck.errors import InputError, quoted
+from circuitcheck.learn.model import Model
+from circuitcheck.learn.simplices import Simplices
+
+
+@dataclass(frozen=True)
+class AdamW:
+    """Gradient descent on the mean loss of a target, at a constant rate."""
+
+    learning_rate: float = 0.01
+    weight_decay: float = 0.0
+
+    def __post_init__(self) -> None:
+        _require_within("the learning rate", self.learning_rate)
+        _require_within("the weight decay", self.weight_decay)
+
+
+@dataclass(frozen=True)
+class EM:
+    """Each batch moves every distribution `step_size` of the way to its expected counts.
+
+    `pseudocount` is added to each distribution, spread over its entries. With one batch, a step of
+    1 and no pseudocount, this is classical EM, and the likelihood never falls.
+    """
+
+    step_size: float = 1.0
+    pseudocount: float = 0.01
+
+    def __post_init__(self) -> None:
+        _require_within("the step size", self.step_size, 1e-12, 1)
+        _require_within("the pseudocount", self.pseudocount)
+
+
+def _require_within(name: str, value: float, least: float = 0, most: float = 1e30) -> None:
+    if not (isinstance(value, int | float) and least <= value <= most):
+        raise InputError(f"{name} must be from {least:g} to {most:g}, not {quoted(value)}.")
+
+
+class Stepper:
+    """An optimiser at work on one model."""
+
+    def measure(self, parts: Iterable[Tensor], targets: int) -> float:
+        """Get ready to step, and return the log-likelihood that `parts` computes in pieces."""
+        raise NotImplementedError
+
+    def step(self) -> None:
+        raise NotImplementedError
+
+    def state(self) -> dict[str, Tensor]:
+        return {}
+
+    def restore(self, state: dict[str, Tensor]) -> None:
+        pass
+
+
+def stepper(optimiser: AdamW | EM, model: Model) -> Stepper:
+    if not any(parameter.requires_grad for parameter in model.parameters()):
+        raise InputError("the model has nothing to train: all its parameters are frozen.")
+    if isinstance(optimiser, AdamW):
+        return _Descent(optimiser, model)
+    if isinstance(optimiser, EM):
+        return _Maximisation(optimiser, model)
+    raise InputError(
+        f"the optimiser is learn.AdamW(...) or learn.EM(...), not {quoted(optimiser)}."
+    )
+
+
+def _accumulate(parts: Iterable[Tensor], factor: float) -> float:
+    total = 0.0
+    for part in parts:
+        torch.autograd.backward(part * factor)
+        total += part.item()
+    return total
+
+
+class _Descent(Stepper):
+    def __init__(self, settings: AdamW, model: Model) -> None:
+        self._inner = torch.optim.AdamW(
+            [parameter for parameter in model.parameters() if parameter.requires_grad],
+            settings.learning_rate,
+            weight_decay=settings.weight_decay,
+            fused=True,
+        )
+
+    def measure(self, parts: Iterable[Tensor], targets: int) -> float:
+        self._inner.zero_grad()
+        return _accumulate(parts, -1 / targets)
+
+    def step(self) -> None:
+        self._inner.step()
+
+    def state(self) -> dict[str, Tensor]:
+        moments = self._inner.state_dict()["state"]
+        return {f"{i}.{name}": tensor for i, own in moments.items() for name, tensor in own.items()}
+
+    def restore(self, state: dict[str, Tensor]) -> None:
+        moments: dict[int, dict[str, Tensor]] = {}
+        for key, tensor in state.items():
+            index, name = key.split(".")
+            # The fused kernel checks no shape.
+            if tensor.shape != (
+                () if name == "step" else self._inner.param_groups[0]["params"][int(index)].shape
+            ):
+                raise ValueError(key)
+            moments.setdefault(int(index), {})[name] = tensor
+        self._inner.load_state_dict(self._inner.state_dict() | {"state": moments})
+
+
+class _Maximisation(Stepper):
+    def __init__(self, settings: EM, model: Model) -> None:
+        model._require_joint()
+        self._settings = settings
+        self._tables = [
+            module
+            for module in model.modules()
+            if isinstance(module, Simplices) and module.logits.requires_grad
+        ]
+
+    def measure(self, parts: Iterable[Tensor], targets: int) -> float:
+        with ExitStack() as stack:
+            self._counted = [stack.enter_context(table.counting()) for table in self._tables]
+            return _accumulate(parts, 1)
+
+    def step(self) -> None:
+        for table, logs in zip(self._tables, self._counted, strict=True):
+            table.maximise(logs, self._settings.step_size, self._settings.pseudocount)

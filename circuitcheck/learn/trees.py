@@ -1,0 +1,79 @@
+"""The tree circuit of "The Expressivity Boundary", Appendix B.1, ready to train."""
+
+from __future__ import annotations
+
+import math
+from fractions import Fraction
+from typing import Literal
+
+import numpy as np
+import torch
+
+from circuitcheck.errors import require_choice
+from circuitcheck.families.layouts import layout_vtree
+from circuitcheck.families.sequences import tree_on, tree_variables
+from circuitcheck.ir.arrays import Indices
+from circuitcheck.ir.draft import Draft
+from circuitcheck.ir.graph import CATEGORICAL, PRODUCT, SUM
+from circuitcheck.ir.vtree import Vtree, require_leaves
+from circuitcheck.learn.circuit_module import CircuitModule
+from circuitcheck.learn.model import seeded
+
+_ANCHOR_ODDS = 100
+
+
+class TreeCircuit(CircuitModule):
+    """`channels` categoricals for each token, and a layer of sums under each layer of products.
+
+    `layout` is a layout's name, or a `Vtree` over X1 to XN. Logits start as normal draws.
+    With `start="anchored"`, channel c also leans to symbol c on the left of each pair of sibling
+    tokens, so that no two symbols begin by competing for one channel.
+
+    >>> model = TreeCircuit(4, channels=2, symbols=3, seed=0)
+    >>> model.next_token([[0, 2]]).exp().sum().round().item()
+    1.0
+    """
+
+    def __init__(
+        self,
+        length: int,
+        channels: int,
+        symbols: int,
+        *,
+        layout: str | Vtree = "standard",
+        start: Literal["random", "anchored"] = "random",
+        seed: int | None = None,
+    ) -> None:
+        require_choice("start", start, ("random", "anchored"))
+        variables, draft = tree_variables(length, channels, symbols), Draft()
+        vtree = layout if isinstance(layout, Vtree) else layout_vtree(layout, variables.names)
+        require_leaves(vtree, variables.names)
+
+        def uniform(height: int, width: int) -> Indices:
+            return np.full((height, width), draft.weights.add(Fraction(1, width)), np.int32)
+
+        name = layout if isinstance(layout, str) else "on a given vtree"
+        circuit = tree_on(vtree, variables, channels, draft, uniform, name)
+        super().__init__(circuit, form="softmax", dtype=torch.float32)
+        self.vtree = vtree
+        with seeded(seed), torch.no_grad():
+            self.weights.normal_()
+            if start == "anchored":
+                self._anchor(channels, symbols)
+
+    def _anchor(self, channels: int, symbols: int) -> None:
+        graph, starts = self._circuit._graph, self._plan.starts
+        leaves = np.flatnonzero(graph.kinds == CATEGORICAL)
+        favourites = np.arange(len(leaves)) % channels % symbols
+        self.weights[starts[leaves] + favourites] = math.log(_ANCHOR_ODDS * symbols)
+
+        first_child = graph.targets[graph.offsets[:-1]]
+        is_on_leaves = (graph.kinds == SUM) & (
+            graph.kinds[first_child * (graph.kinds == SUM)] == CATEGORICAL
+        )
+        products = np.flatnonzero(graph.kinds == PRODUCT)
+        left, right = first_child[products], graph.targets[graph.offsets[products] + 1]
+        sums = left[is_on_leaves[left] & is_on_leaves[right]]
+        self.weights[starts[sums] + np.arange(len(sums)) % channels] = math.log(
+            _ANCHOR_ODDS * channels
+        )
