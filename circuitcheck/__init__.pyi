@@ -2,6 +2,7 @@ from . import families as families, interop as interop, transform as transform
 from .api import (
     compile as compile,
     convert as convert,
+    likelihood as likelihood,
     load as load,
     load_cnf as load_cnf,
     save as save,
@@ -53,7 +54,8 @@ from .ir.vtree import Vtree as Vtree
 from .limits import Progress as Progress
 from .queries.counts import count as count
 from .queries.entropies import entropy as entropy
-from .queries.likelihoods import likelihood as likelihood
+from .experiments.catalogue import experiment as experiment
+from .experiments.results import ExperimentResult as ExperimentResult
 from .queries.marginals import marginals as marginals
 from .queries.masses import mass as mass, probability as probability
 from .queries.maxima import map_assignment as map_assignment

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from circuitcheck import formats
-from circuitcheck.errors import InputError, PreconditionError, quoted, require_choice
+from circuitcheck.errors import InputError, PreconditionError, needing, quoted, require_choice
 from circuitcheck.formats import Content, certificate_file
 from circuitcheck.formats.files import PathLike, digest_of_file, extension, naming
 from circuitcheck.ir.circuit import Circuit
@@ -20,7 +20,10 @@ from circuitcheck.limits import DEFAULT_SEARCH_SECONDS, Budget, Listener, timed
 from circuitcheck.structure.structured import infer_vtree
 
 if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
     from circuitcheck.certificates import Verification
+    from circuitcheck.queries.results import LikelihoodResult
 
 Form: TypeAlias = Literal["deterministic", "minimal", "support"]
 Values: TypeAlias = "str | Mapping[Any, WeightLike]"
@@ -248,6 +251,45 @@ def convert(
         result = load(source, **options)
     save(result, destination, format=to, **work)
     return result
+
+
+def likelihood(
+    circuit: Circuit,
+    data: PathLike | Sequence[Any] | NDArray[Any],
+    *,
+    exact: bool = True,
+    backend: Literal["numpy", "torch"] = "numpy",
+    device: str = "cpu",
+    threads: int | None = None,
+    time_limit: float | None = None,
+    progress: Listener = None,
+) -> LikelihoodResult:
+    """The mean logarithm of the circuit's output at rows of data, not normalised.
+
+    `data` is a CSV file, or rows of labels or indices in the variables' order, or rows that map
+    names to values. None, NaN and -1 are missing values. Summing them out takes one pass if the
+    circuit is decomposable, and otherwise an enumeration for each such row.
+
+    The `torch` backend runs on `device` in float64, whatever `exact` is, and states no error bound.
+
+    >>> import numpy as np
+    >>> from circuitcheck import CircuitBuilder
+    >>> b = CircuitBuilder(["x", "y"])
+    >>> circuit = b.build(b.bernoulli("x", "1/4") * b.bernoulli("y", "1/2"))
+    >>> np.exp(likelihood(circuit, [[1, 0], [1, None]]).log_likelihoods)
+    array([0.125, 0.25 ])
+    """
+    from circuitcheck.queries.likelihoods import mean_log
+
+    require_choice("backend", backend, ("numpy", "torch"))
+    chosen = None
+    if backend == "torch":
+        with needing("torch"):
+            from circuitcheck.learn.backend import torch_backend
+        chosen = torch_backend(device, threads)
+    elif str(device).lower() != "cpu":
+        raise InputError(f"the device {quoted(device)} needs the torch backend (--backend torch).")
+    return mean_log(circuit, data, chosen, exact, threads, time_limit, progress)
 
 
 def verify(

@@ -49,7 +49,7 @@ class DivergedError(CircuitCheckError):
     """Training met a loss that is not finite. The last good checkpoint is as it was."""
 
 
-class MissingExtraError(CircuitCheckError, ImportError):
+class MissingExtraError(CircuitCheckError, ModuleNotFoundError):
     """An optional dependency is not installed. The message says how to get it."""
 
 

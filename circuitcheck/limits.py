@@ -7,7 +7,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from circuitcheck.errors import BudgetError, InputError, quoted
@@ -112,6 +112,13 @@ class Budget:
         inner = copy.copy(self)
         if (listener := self._progress) is not None:
             inner._progress = lambda _: listener(Progress(stage, done, total))
+        return inner
+
+    def about(self, subject: str) -> Budget:
+        """The same deadline, for a subtask whose steps are reported under this heading."""
+        inner = copy.copy(self)
+        if (listener := self._progress) is not None:
+            inner._progress = lambda step: listener(replace(step, stage=f"{subject}: {step.stage}"))
         return inner
 
     def remaining(self) -> float:

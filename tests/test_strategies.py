@@ -229,4 +229,4 @@ def test_hypothesis_is_optional():
     )
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert run.stdout == "fine\n"
-    assert "pip install 'circuitcheck[hypothesis]'" in run.stderr
+    assert "pip install '.[hypothesis]'" in run.stderr

@@ -68,6 +68,8 @@ threads = click.option(
     "--threads", type=click.IntRange(min=1), metavar="N", help="Use N threads, not one a core."
 )
 
+device = click.option("--device", default="cpu", metavar="D", help="cpu, cuda or cuda:N.")
+
 
 def sampling(command: Command) -> Command:
     """The options of an answer that may have to be estimated."""

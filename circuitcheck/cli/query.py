@@ -196,6 +196,13 @@ def _map(file: options.CircuitFile, as_json: bool, **settings: Any) -> None:
         help="Rows of labels or indices. An empty cell, ? or NA is summed out.",
     ),
     _float,
+    click.option(
+        "--backend",
+        type=click.Choice(["numpy", "torch"], case_sensitive=False),
+        default="numpy",
+        help="torch works in float64 on --device, with no error bound.",
+    ),
+    options.device,
     options.threads,
 )
 def _likelihood(file: options.CircuitFile, as_json: bool, **settings: Any) -> None:

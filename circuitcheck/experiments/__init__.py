@@ -1,1 +1,1 @@
-"""The experiments of "The Expressivity Boundary of Probabilistic Circuits"."""
+"""The experiments of "The Expressivity Boundary". `catalogue.experiment` runs one."""

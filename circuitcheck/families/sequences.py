@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from random import Random
-from typing import Literal, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -155,9 +155,7 @@ def require_copy_task(length: int, symbols: int, task: str) -> None:
         raise InputError(f"the length of a copy task must be even, not {length}.")
 
 
-def copy(
-    length: int, symbols: int = 2, *, task: Literal["local", "induction", "mixed"] = "local"
-) -> Circuit:
+def copy(length: int, symbols: int = 2, *, task: str = "local") -> Circuit:
     """The distributions of Appendix B.2: half the tokens are uniform, and the others copy them.
 
     A `local` copy comes straight after its token, and an `induction` copy half the length later.

@@ -14,8 +14,6 @@ from circuitcheck.ir.arrays import Bools, Floats, Int64s
 from circuitcheck.ir.weights import WeightTable
 from circuitcheck.limits import MAX_DOMAIN_SIZE, MAX_LOG_WEIGHT, MIN_LOG_WEIGHT
 
-_SAFE_LOG = 700  # within this, exp gives a float64 with all its digits
-
 
 class Table(NamedTuple):
     """Weights. The last axis runs over the children of a sum or the values of a leaf."""
@@ -47,14 +45,10 @@ class Table(NamedTuple):
 
     def exact(self) -> WeightTable:
         """The weight 1, and then these in row-major order."""
-        values = np.append(float(not self.logarithmic), self.values)
-        twos = np.zeros(len(values), np.int32)
+        values = np.append(float(not self.logarithmic), self.values).astype(np.float64)
         if self.logarithmic:
-            # A weight that underflowed to zero would change the support, and with it determinism.
-            far = np.isfinite(values) & (np.abs(values) > _SAFE_LOG)
-            twos[far] = np.rint(values[far] / math.log(2))
-            values = np.exp(values - twos * math.log(2))
-        return WeightTable.of_floats(values, twos)
+            return WeightTable.of_logs(values)
+        return WeightTable.of_floats(values, np.zeros(len(values), np.int32))
 
 
 def binomials(trials: Int64s, logits: NDArray[np.floating[Any]]) -> Table:

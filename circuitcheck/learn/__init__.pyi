@@ -4,12 +4,11 @@ from .copying import copy_data as copy_data
 from .hmms import HMM as HMM, LogitHMM as LogitHMM
 from .mixtures import Mixture as Mixture
 from .model import Model as Model
-from .optimisers import EM as EM, AdamW as AdamW
+from .recipes import EM as EM, AdamW as AdamW, Recipe as Recipe
 from .sequences import Dataset as Dataset, Sequences as Sequences
 from .specialists import suited_rows as suited_rows
 from .text import read_text_data as read_text_data
 from .training import (
-    Recipe as Recipe,
     TrainingResult as TrainingResult,
     evaluate as evaluate,
     train as train,

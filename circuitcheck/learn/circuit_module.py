@@ -142,7 +142,7 @@ class CircuitModule(TractableModel):
             )
         parameter = self.distributions() if self._form == "softmax" else self.values
         columns = torch.where(is_missing, sizes, rows).T.contiguous()
-        logs, signs = Evaluation.apply(
+        logs, signs = Evaluation.apply(  # type: ignore[no-untyped-call]
             parameter, self._signs, self._form == "linear", self._plan, columns, has_missing
         )
         # Leaves gave their means, which needs no smoothness, so this is a mean over completions.

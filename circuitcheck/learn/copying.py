@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Literal
-
 import numpy as np
 
 from circuitcheck.errors import LimitError
@@ -15,7 +13,7 @@ from circuitcheck.seeds import chosen_seed
 
 
 def copy_data(
-    task: Literal["local", "induction", "mixed"] | str,
+    task: str,
     length: int,
     symbols: int,
     *,

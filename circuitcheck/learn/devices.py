@@ -1,12 +1,16 @@
-"""The device that a user names."""
+"""The device, and the number of threads, that a user names."""
 
 from __future__ import annotations
 
+import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 
 from circuitcheck.errors import InputError, quoted
+from circuitcheck.families.arguments import require_count
 
 
 def find_device(name: str | torch.device) -> torch.device:
@@ -21,3 +25,15 @@ def find_device(name: str | torch.device) -> torch.device:
             f"device{'s' * (count != 1)}{built}. Use --device cpu."
         )
     return torch.device("cuda", index)
+
+
+@contextmanager
+def on_threads(count: int | None) -> Iterator[None]:
+    before = torch.get_num_threads()
+    if count is not None:
+        require_count("threads", count)
+        torch.set_num_threads(min(count, os.cpu_count() or 1))
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

@@ -34,6 +34,9 @@ class Sequences:
     def __getitem__(self, rows: Indices | slice) -> Sequences:
         return Sequences(self.tokens[rows], self.first[rows])
 
+    def joined(self, other: Sequences) -> Sequences:
+        return Sequences(np.vstack([self.tokens, other.tokens]), np.append(self.first, other.first))
+
     @property
     def length(self) -> int:
         return int(self.tokens.shape[1])

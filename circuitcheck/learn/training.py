@@ -18,31 +18,16 @@ import torch
 from torch import Tensor
 
 from circuitcheck.errors import DivergedError, InputError
-from circuitcheck.families.arguments import require_count
 from circuitcheck.formats.files import PathLike, require_writable
 from circuitcheck.learn import checkpoints
 from circuitcheck.learn.model import Model, Rows, rows_at_once, seeded
-from circuitcheck.learn.optimisers import EM, AdamW, stepper
+from circuitcheck.learn.optimisers import stepper
+from circuitcheck.learn.recipes import EM, Recipe, describe
 from circuitcheck.learn.sequences import Sequences, as_sequences, digest
 from circuitcheck.limits import Budget, Listener, OutOfTime, timed
 from circuitcheck.seeds import chosen_seed
 
 CHECKPOINT_SECONDS = 30.0
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """How to train. `patience` stops after so many epochs without a better validation loss."""
-
-    optimiser: AdamW | EM = field(default_factory=AdamW)
-    epochs: int = 10
-    batch_size: int = 256
-    patience: int | None = None
-
-    def __post_init__(self) -> None:
-        require_count("epochs", self.epochs)
-        require_count("the batch size", self.batch_size)
-        require_count("patience", 1 if self.patience is None else self.patience)
 
 
 @dataclass(frozen=True)
@@ -114,12 +99,6 @@ def _parts(model: Model, rows: Sequences, budget: Budget) -> Iterator[Tensor]:
         budget.step("scoring rows", start, len(rows))
         part = rows[start : start + step]
         yield model.log_prob(part.tokens, part.first).sum(dtype=torch.float64)
-
-
-def describe(recipe: Recipe) -> dict[str, Any]:
-    """As JSON."""
-    found = dataclasses.asdict(recipe)
-    return {"method": type(recipe.optimiser).__name__, **found.pop("optimiser"), **found}
 
 
 @dataclass

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import math
 from fractions import Fraction
-from typing import Literal
 
 import numpy as np
 import torch
 
-from circuitcheck.errors import require_choice
+from circuitcheck.errors import InputError, quoted
 from circuitcheck.families.layouts import layout_vtree
 from circuitcheck.families.sequences import tree_on, tree_variables
 from circuitcheck.ir.arrays import Indices
@@ -25,9 +24,10 @@ _ANCHOR_ODDS = 100
 class TreeCircuit(CircuitModule):
     """`channels` categoricals for each token, and a layer of sums under each layer of products.
 
-    `layout` is a layout's name, or a `Vtree` over X1 to XN. Logits start as normal draws.
-    With `start="anchored"`, channel c also leans to symbol c on the left of each pair of sibling
-    tokens, so that no two symbols begin by competing for one channel.
+    `layout` is a layout's name, or a `Vtree` over X1 to XN. Logits start as normal draws of
+    deviation `spread`; channels that start alike tend to stay so. If it is `anchored`, channel c
+    also leans to symbol c on the left of each pair of sibling tokens, so that no two symbols
+    compete for one channel. That matters where there are hardly more channels than symbols.
 
     >>> model = TreeCircuit(4, channels=2, symbols=3, seed=0)
     >>> model.next_token([[0, 2]]).exp().sum().round().item()
@@ -41,10 +41,12 @@ class TreeCircuit(CircuitModule):
         symbols: int,
         *,
         layout: str | Vtree = "standard",
-        start: Literal["random", "anchored"] = "random",
+        spread: float = 2.5,
+        anchored: bool = False,
         seed: int | None = None,
     ) -> None:
-        require_choice("start", start, ("random", "anchored"))
+        if not 0 <= spread <= 100:
+            raise InputError(f"the spread must be from 0 to 100, not {quoted(spread)}.")
         variables, draft = tree_variables(length, channels, symbols), Draft()
         vtree = layout if isinstance(layout, Vtree) else layout_vtree(layout, variables.names)
         require_leaves(vtree, variables.names)
@@ -57,15 +59,15 @@ class TreeCircuit(CircuitModule):
         super().__init__(circuit, form="softmax", dtype=torch.float32)
         self.vtree = vtree
         with seeded(seed), torch.no_grad():
-            self.weights.normal_()
-            if start == "anchored":
-                self._anchor(channels, symbols)
+            self.weights.normal_(0, spread)
+            if anchored:
+                self._anchor(channels, symbols, math.log(_ANCHOR_ODDS) + spread**2 / 2)
 
-    def _anchor(self, channels: int, symbols: int) -> None:
+    def _anchor(self, channels: int, symbols: int, lead: float) -> None:
         graph, starts = self._circuit._graph, self._plan.starts
         leaves = np.flatnonzero(graph.kinds == CATEGORICAL)
         favourites = np.arange(len(leaves)) % channels % symbols
-        self.weights[starts[leaves] + favourites] = math.log(_ANCHOR_ODDS * symbols)
+        self.weights[starts[leaves] + favourites] = lead + math.log(symbols)
 
         first_child = graph.targets[graph.offsets[:-1]]
         is_on_leaves = (graph.kinds == SUM) & (
@@ -74,6 +76,4 @@ class TreeCircuit(CircuitModule):
         products = np.flatnonzero(graph.kinds == PRODUCT)
         left, right = first_child[products], graph.targets[graph.offsets[products] + 1]
         sums = left[is_on_leaves[left] & is_on_leaves[right]]
-        self.weights[starts[sums] + np.arange(len(sums)) % channels] = math.log(
-            _ANCHOR_ODDS * channels
-        )
+        self.weights[starts[sums] + np.arange(len(sums)) % channels] = lead + math.log(channels)

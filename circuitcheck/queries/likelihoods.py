@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -19,51 +20,42 @@ from circuitcheck.formats.data import MISSING, Data, as_data, read_data
 from circuitcheck.formats.files import PathLike
 from circuitcheck.ir.arrays import Floats, Int32s
 from circuitcheck.ir.circuit import Circuit, require_numbers
-from circuitcheck.limits import Listener
+from circuitcheck.limits import Budget, Listener
 from circuitcheck.parallel import Workers
 from circuitcheck.queries.masses import total_mass
 from circuitcheck.queries.problem import Problem, posed
 from circuitcheck.queries.results import LikelihoodResult, Method
 
 Arithmetic = Literal["exact", "bounded", "float"]
+Backend = Callable[[Circuit, Int32s, Budget], Floats]
+"""The logarithm of each row's sum over its completions, and NaN where that is negative."""
 
 _QUICK_WORK = 1 << 28  # rows times slots times bits: about a second
 
 
-def likelihood(
+def mean_log(
     circuit: Circuit,
     data: PathLike | Sequence[Any] | NDArray[Any],
-    *,
-    exact: bool = True,
-    threads: int | None = None,
-    time_limit: float | None = None,
-    progress: Listener = None,
+    backend: Backend | None,
+    exact: bool,
+    threads: int | None,
+    time_limit: float | None,
+    progress: Listener,
 ) -> LikelihoodResult:
-    """The mean logarithm of the circuit's output at rows of data, not normalised.
-
-    `data` is a CSV file, or rows of labels or indices in the variables' order, or rows that map
-    names to values. None, NaN and -1 are missing values. Summing them out takes one pass if the
-    circuit is decomposable, and otherwise an enumeration for each such row.
-
-    >>> from circuitcheck.ir.builder import CircuitBuilder
-    >>> b = CircuitBuilder(["x", "y"])
-    >>> circuit = b.build(b.bernoulli("x", "1/4") * b.bernoulli("y", "1/2"))
-    >>> np.exp(likelihood(circuit, [[1, 0], [1, None]]).log_likelihoods)
-    array([0.125, 0.25 ])
-    """
+    """`circuitcheck.likelihood`, which may hand in a backend from a higher layer."""
     with posed(circuit, None, exact, time_limit, progress) as problem, Workers(threads) as workers:
         require_numbers(circuit, "a likelihood")
         if isinstance(data, str | os.PathLike):
             table = read_data(data, circuit.variables, problem.budget)
         else:
             table = as_data(data, circuit.variables)
-        arithmetic = _arithmetic(problem, len(table.rows))
-        logs, method = _logs(problem, table, arithmetic, workers)
+        arithmetic = "float" if backend else _arithmetic(problem, len(table.rows))
+        logs, method = _logs(problem, table, backend or partial(_log_sums, arithmetic, workers))
     for row in np.flatnonzero(np.isnan(logs))[:1].tolist():
         message = f"the output is negative, so it has no logarithm: {problem.negative}."
         raise table.locate(PreconditionError(message), row)
     error = None
-    if arithmetic == "exact" or problem.negative is None:
+    if backend is None and (arithmetic == "exact" or problem.negative is None):
         largest = np.abs(logs[np.isfinite(logs)]).max(initial=0)
         whole_domain = np.log(circuit.variables.sizes).sum()
         error = float((largest + whole_domain + 1) * 2.0**-49)  # from taking and adding logarithms
@@ -89,22 +81,16 @@ def _arithmetic(problem: Problem, rows: int) -> Arithmetic:
     return "exact"
 
 
-def _logs(
-    problem: Problem, data: Data, arithmetic: Arithmetic, workers: Workers
-) -> tuple[Floats, Method]:
+def _logs(problem: Problem, data: Data, backend: Backend) -> tuple[Floats, Method]:
     """NaN stands for a negative output."""
-    is_missing = data.rows == MISSING
-    partial = np.flatnonzero(is_missing.any(axis=1))
-    if not len(partial) or problem.overlap is None:
-        logs = _log_means(problem, data.rows, arithmetic, workers)
-        sizes = np.log(problem.variables.sizes)
-        logs[partial] += [sizes[is_missing[row]].sum() for row in partial]
-        return logs, "circuit"
-    logs = _log_means(problem, np.maximum(data.rows, 0), arithmetic, workers)
+    incomplete = np.flatnonzero((data.rows == MISSING).any(axis=1))
+    if not len(incomplete) or problem.overlap is None:
+        return backend(problem.circuit, data.rows, problem.budget), "circuit"
+    logs = backend(problem.circuit, np.maximum(data.rows, 0), problem.budget)
     known: dict[bytes, float | None] = {}
-    for done, row in enumerate(partial.tolist()):
+    for done, row in enumerate(incomplete.tolist()):
         if (key := data.rows[row].tobytes()) not in known:
-            problem.budget.step("summing out missing values", done, len(partial))
+            problem.budget.step("summing out missing values", done, len(incomplete))
             seen = {i: value for i, value in enumerate(data.rows[row].tolist()) if value != MISSING}
             try:
                 known[key] = total_mass(problem.given(seen), "a missing value")[0].log()
@@ -114,11 +100,19 @@ def _logs(
     return logs, "enumeration"
 
 
-def _log_means(problem: Problem, rows: Int32s, arithmetic: Arithmetic, workers: Workers) -> Floats:
-    if arithmetic != "exact":
-        outputs = float_outputs(problem.circuit, rows, workers, problem.budget)
-        return np.where(outputs.mantissas < 0, np.nan, outputs.logs())
-    distinct, which = np.unique(rows, axis=0, return_inverse=True)
-    logs = [output.log() for output in exact_outputs(problem.circuit, distinct, problem.budget)]
-    found: Floats = np.array(logs, np.float64)[which.reshape(-1)]
-    return found
+def _log_sums(
+    arithmetic: Arithmetic, workers: Workers, circuit: Circuit, rows: Int32s, budget: Budget
+) -> Floats:
+    logs: Floats
+    if arithmetic == "exact":
+        distinct, which = np.unique(rows, axis=0, return_inverse=True)
+        exact = [output.log() for output in exact_outputs(circuit, distinct, budget)]
+        logs = np.array(exact, np.float64)[which.reshape(-1)]
+    else:
+        outputs = float_outputs(circuit, rows, workers, budget)
+        logs = np.where(outputs.mantissas < 0, np.nan, outputs.logs())
+    # Those are means over the completions.
+    is_missing, sizes = rows == MISSING, np.log(circuit.variables.sizes)
+    incomplete = np.flatnonzero(is_missing.any(axis=1))
+    logs[incomplete] += [sizes[is_missing[row]].sum() for row in incomplete]
+    return logs

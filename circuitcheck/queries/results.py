@@ -161,7 +161,7 @@ class LikelihoodResult:
     arithmetic: Literal["exact", "bounded", "float"]
     """`bounded` is floating point whose `error_bound` was proved to be within the tolerance."""
     error_bound: float | None
-    """On the error of the mean. None where negative weights allow no bound."""
+    """On the error of the mean. None where negative weights or the torch backend allow none."""
     _logs: Floats
 
     @property

@@ -4,13 +4,10 @@ Each builds valid values without filtering, and shrinks towards the smallest. Wh
 as code that rebuilds it.
 """
 
-try:
+from circuitcheck.errors import needing
+
+with needing("hypothesis"):
     import hypothesis as _hypothesis  # noqa: F401
-except ModuleNotFoundError as _error:
-    raise ModuleNotFoundError(
-        "circuitcheck.strategies needs Hypothesis: pip install 'circuitcheck[hypothesis]'",
-        name="hypothesis",
-    ) from _error
 
 from circuitcheck.strategies.of_circuits import circuits
 from circuitcheck.strategies.of_distributions import distribution_pairs, distributions

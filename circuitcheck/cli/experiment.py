@@ -1,0 +1,83 @@
+"""`circuitcheck experiment`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from circuitcheck import Interrupted, experiment
+from circuitcheck.cli import options
+from circuitcheck.cli.output import Exit, print_json
+from circuitcheck.cli.progress import Display
+from circuitcheck.errors import quoted
+from circuitcheck.experiments.presets import EXPERIMENTS
+
+
+def _seeds(ctx: click.Context, _: click.Parameter, text: str) -> list[int]:
+    try:
+        return [int(seed) for seed in text.replace(",", " ").split()]
+    except ValueError:
+        raise click.BadParameter(f"write whole numbers, as in 0,1,2, not {quoted(text)}.") from None
+
+
+@click.command("experiment", short_help='Rerun an experiment of "The Expressivity Boundary".')
+@click.argument("name", type=click.Choice(list(EXPERIMENTS), case_sensitive=False))
+@click.option(
+    "--preset",
+    type=click.Choice(["quick", "paper", "smoke", "wide"], case_sensitive=False),
+    default="quick",
+    help="quick takes minutes, and paper needs a GPU. smoke only shows that all is well. "
+    "wide is Table 3 with 512 channels.",
+)
+@click.option(
+    "--out",
+    "-o",
+    type=click.Path(readable=False),
+    required=True,
+    metavar="DIR",
+    help="The folder for results, checkpoints and circuits.",
+)
+@click.option(
+    "--data",
+    multiple=True,
+    metavar="SOURCE",
+    help="Real text: a folder to search, or CORPUS=PATH or CORPUS=hf:NAME. It may be repeated.",
+)
+@click.option(
+    "--tokenizer", metavar="NAME", help="For running text: a name such as gpt2, or a path."
+)
+@click.option(
+    "--seeds",
+    default="0,1,2",
+    show_default=True,
+    callback=_seeds,
+    metavar="LIST",
+    help="A run for each.",
+)
+@options.device
+@options.threads
+@options.time_limit()
+@options.quiet
+@options.as_json
+def command(name: str, out: str, quiet: bool, as_json: bool, **settings: Any) -> None:
+    """Train the models of a figure or a table of "The Expressivity Boundary". Needs PyTorch.
+
+    DIR gets results.json, table.md and plot.svg. If a run is stopped or killed, the same command
+    goes on from its checkpoints. Without --data, only the synthetic tasks are run.
+
+    \b
+    Example:
+      circuitcheck experiment table1 --preset smoke --seeds 0 --out runs/smoke
+    """
+    with Display(quiet) as display:
+        try:
+            result = experiment(name, out, progress=display, **settings)
+        except Interrupted as interruption:
+            result = interruption.result
+    if as_json:
+        print_json(result)
+    else:
+        click.echo(str(result))
+    if result.obstacle:
+        raise click.exceptions.Exit(Exit.UNKNOWN)

@@ -1,0 +1,119 @@
+"""An experiment from start to end. Whatever is wrong with its input is found before training."""
+
+from __future__ import annotations
+
+import json
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import torch
+
+from circuitcheck import __version__
+from circuitcheck.errors import InputError, Interrupted
+from circuitcheck.experiments.lab import Lab
+from circuitcheck.experiments.mixing import run_mixtures
+from circuitcheck.experiments.plots import draw
+from circuitcheck.experiments.results import ExperimentResult
+from circuitcheck.experiments.settings import Copy, Design, Single, Text
+from circuitcheck.experiments.sources import dataset
+from circuitcheck.formats.files import PathLike, atomic_write, naming, require_writable
+from circuitcheck.formats.results import as_json
+from circuitcheck.learn import checkpoints
+from circuitcheck.learn.devices import find_device, on_threads
+from circuitcheck.limits import Budget, Listener, OutOfTime
+
+_OUTPUTS = ("results.json", "table.md", "plot.svg")
+
+
+def conduct(
+    name: str,
+    preset: str,
+    designs: Sequence[Design],
+    sources: Mapping[str, PathLike],
+    out: PathLike,
+    seeds: tuple[int, ...],
+    device: str,
+    threads: int | None,
+    budget: Budget,
+    progress: Listener,
+) -> ExperimentResult:
+    start, where, origin = (
+        time.monotonic(),
+        find_device(device),
+        {"experiment": name, "preset": preset},
+    )
+    with naming(out):
+        folder = Path(out)
+    labs = [
+        Lab(design, dataset(design.data, sources, progress), folder, where, origin)
+        for design in designs
+        if isinstance(design.data, Copy) or design.data.corpus in sources
+    ]
+    _require_same_configuration(folder, labs, origin)
+    _prepare(folder, labs)
+
+    def result(obstacle: str | None) -> ExperimentResult:
+        texts = (design.data.corpus for design in designs if isinstance(design.data, Text))
+        return ExperimentResult(
+            experiment=name,
+            preset=preset,
+            seeds=seeds,
+            device=str(where),
+            threads=torch.get_num_threads(),
+            versions={"circuitcheck": __version__, "torch": str(torch.__version__)},
+            seconds=round(time.monotonic() - start, 1),
+            obstacle=obstacle,
+            without_data=tuple(corpus for corpus in texts if corpus not in sources),
+            studies=tuple(study for lab in labs if (study := lab.study()).cells),
+        )
+
+    with on_threads(threads):
+        try:
+            _run(labs, seeds, budget)
+        except OutOfTime:
+            return result("the time limit passed")
+        except KeyboardInterrupt:
+            raise Interrupted(result("Ctrl-C stopped it")) from None
+        _write(found := result(None), folder)
+    return found
+
+
+def _require_same_configuration(folder: Path, labs: list[Lab], origin: dict[str, str]) -> None:
+    """Checkpoints of a corpus that is left out this time need only be from the same preset."""
+    contexts = {lab.folder("checkpoints"): lab.context for lab in labs}
+    for path in sorted(folder.glob("checkpoints/*/*.safetensors")):
+        with checkpoints.opened(path) as checkpoint:
+            checkpoint.require(contexts.get(path.parent, origin))
+
+
+def _prepare(folder: Path, labs: list[Lab]) -> None:
+    try:
+        for lab in labs:
+            for kind in ("checkpoints", *["circuits"] * bool(lab.design.cuts)):
+                lab.folder(kind).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"this cannot be the output folder: {error.strerror}.", file=str(folder)
+        ) from None
+    for output in _OUTPUTS:
+        require_writable(folder / output)
+
+
+def _run(labs: list[Lab], seeds: tuple[int, ...], budget: Budget) -> None:
+    jobs = [(lab, model, seed) for lab in labs for model in lab.design.models for seed in seeds]
+    for lab in labs:
+        lab.rank_the_data(budget)
+    for done, (lab, model, seed) in enumerate(jobs):
+        inner = budget.about(f"{done + 1} of {len(jobs)}")
+        if isinstance(model, Single):
+            lab.run(model, seed, inner)
+        else:
+            run_mixtures(lab, model, seed, inner)
+
+
+def _write(result: ExperimentResult, folder: Path) -> None:
+    document = json.dumps(as_json(result), indent=1, allow_nan=False)
+    for output, text in zip(_OUTPUTS, (document, str(result), draw(result)), strict=True):
+        with atomic_write(folder / output) as stream:
+            stream.write(f"{text}\n".encode())

@@ -1,0 +1,50 @@
+"""The least expected loss on a copy task: for any model, and for a circuit of a given width."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Iterable
+
+import networkx as nx
+
+from circuitcheck.families.sequences import copied_pairs
+from circuitcheck.ir.variables import Variables
+from circuitcheck.ir.vtree import Vtree, child_arrays
+
+
+def entropy(
+    task: str, length: int, symbols: int, positions: Collection[int] | None = None
+) -> float:
+    """Of the tokens at these positions, or of all of them, in nats.
+
+    Each of the one or two patterns is uniform on its rows, so a row's chance has three values.
+    """
+    kept = range(length) if positions is None else positions
+
+    def log_rows(pairs: Iterable[tuple[int, int]]) -> float:
+        graph = nx.empty_graph(length)
+        graph.add_edges_from(pairs)
+        return float(nx.number_connected_components(graph.subgraph(kept)) * math.log(symbols))
+
+    patterns = copied_pairs(length, task)
+    one, other = log_rows(patterns[0]), log_rows(patterns[-1])
+    both = log_rows(patterns[0] + patterns[-1])
+    shared = [math.exp(both - one) / 2, math.exp(both - other) / 2]
+    in_both = math.log(2) + min(one, other) - math.log1p(math.exp(-abs(one - other)))
+    alone = (
+        (0.5 - part) * (own + math.log(2)) for part, own in zip(shared, (one, other), strict=True)
+    )
+    return sum(alone) + sum(shared) * in_both
+
+
+def width_floor(task: str, length: int, symbols: int, vtree: Vtree, width: int) -> float:
+    """In nats a token, over all targets. At rank d across a cut, KL is at least I - ln d."""
+    variables, whole = Variables(length), entropy(task, length, symbols)
+    scopes: list[set[int]] = []
+    for token, left, right in zip(vtree.postorder, *child_arrays(vtree), strict=True):
+        scopes.append(scopes[left] | scopes[right] if token is None else {variables.index(token)})
+    information = max(
+        sum(entropy(task, length, symbols, side) for side in (scope, scopes[-1] - scope)) - whole
+        for scope in scopes
+    )
+    return (whole + max(0.0, information - math.log(width))) / length

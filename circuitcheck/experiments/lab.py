@@ -1,0 +1,202 @@
+"""One study at work: it trains, scores, exports and ranks each model, and keeps the record."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+import statistics
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from circuitcheck import formats
+from circuitcheck.errors import LimitError
+from circuitcheck.experiments import floors
+from circuitcheck.experiments.ranks import exact_ranks, numerical_ranks
+from circuitcheck.experiments.results import Cell, Rank, Run, Study
+from circuitcheck.experiments.scoring import scores
+from circuitcheck.experiments.settings import Copy, Design, Single
+from circuitcheck.families.sequences import copy
+from circuitcheck.formats.files import warn
+from circuitcheck.ir.variables import Variables
+from circuitcheck.ir.vtree import Vtree
+from circuitcheck.learn.hmms import HMM, LogitHMM
+from circuitcheck.learn.model import Model, TractableModel
+from circuitcheck.learn.recipes import Recipe, describe
+from circuitcheck.learn.sequences import Dataset, Sequences
+from circuitcheck.learn.training import Training, TrainingResult, mean_loss
+from circuitcheck.learn.transformers import ProbTransformer, Transformer
+from circuitcheck.learn.trees import TreeCircuit
+from circuitcheck.limits import Budget
+
+MODELS: dict[str, Callable[..., Model]] = {
+    "tree": TreeCircuit,
+    "hmm": HMM,
+    "logit-hmm": LogitHMM,
+    "transformer": Transformer,
+    "prob-transformer": ProbTransformer,
+}
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A trained model. `label` names its files."""
+
+    model: Model
+    label: str
+    seed: int
+    result: TrainingResult
+
+
+@dataclass(frozen=True)
+class _Entry:
+    run: Run
+    parameters: int
+    width_floor: float | None
+    paper: float | None
+
+
+def as_configuration(value: Any) -> Any:
+    """Settings as JSON."""
+    if isinstance(value, Recipe):
+        return describe(value)
+    if dataclasses.is_dataclass(value):
+        return {
+            field.name: as_configuration(getattr(value, field.name))
+            for field in dataclasses.fields(value)
+        }
+    return list(map(as_configuration, value)) if isinstance(value, tuple) else value
+
+
+class Lab:
+    def __init__(
+        self, design: Design, data: Dataset, out: Path, device: torch.device, origin: dict[str, str]
+    ) -> None:
+        self.design, self.data, self._out, self._device = design, data, out, device
+        self.configuration = as_configuration(design) | {"data_sha256": data.digest()}
+        self.context = {**origin, "study": self.configuration}
+        self._scores = scores(design.data, data.test if design.split == "test" else data.valid)
+        self._entries: dict[tuple[str, int], list[_Entry]] = defaultdict(list)
+        self._data_ranks: tuple[Rank, ...] = ()
+
+    def folder(self, kind: str) -> Path:
+        return self._out / kind / self.design.name
+
+    def build(self, kind: str, width: int, seed: int, **options: Any) -> Model:
+        return MODELS[kind](self.data.train.length, width, self.data.symbols, seed=seed, **options)
+
+    def run(self, single: Single, seed: int, budget: Budget) -> None:
+        model = self.build(single.kind, single.width, seed, **single.options)
+        fit = self.fit(model, f"{single.name} {single.width}", single.recipe, seed, budget)
+        self.record(fit, single.name, single.width, single.paper, budget)
+
+    def fit(
+        self,
+        model: Model,
+        name: str,
+        recipe: Recipe,
+        seed: int,
+        budget: Budget,
+        splits: tuple[Sequences, Sequences] | None = None,
+    ) -> Fit:
+        label = f"{re.sub(r'[^a-z0-9]+', '-', name.lower())}-seed-{seed}"
+        path = self.folder("checkpoints") / f"{label}.safetensors"
+        rows, valid = splits or (self.data.train, self.data.valid)
+        training = Training(model.to(self._device), rows, valid, recipe, seed, path, self.context)
+        return Fit(model, label, seed, training.run(budget.about(f"{self.design.name}, {label}")))
+
+    def record(
+        self,
+        fit: Fit,
+        name: str,
+        width: int,
+        paper: float | None,
+        budget: Budget,
+        chosen: str | None = None,
+    ) -> None:
+        design, model = self.design, fit.model
+        budget = budget.about(f"{design.name}, {fit.label}")
+        losses = {key: mean_loss(model, score.rows, budget) for key, score in self._scores.items()}
+        circuit, ranks = self._export(fit, budget)
+        if design.numerical:
+            ranks += numerical_ranks(model, design.data.length, self.data.symbols, design.cuts)
+        run = Run(
+            seed=fit.seed,
+            losses=losses,
+            valid_losses=fit.result.valid_losses,
+            best_epoch=fit.result.best_epoch,
+            seconds=round(fit.result.seconds, 2),
+            checkpoint=f"checkpoints/{design.name}/{fit.label}.safetensors",
+            circuit=circuit,
+            ranks=tuple(ranks),
+            chosen=chosen,
+        )
+        count = sum(parameter.numel() for parameter in model.parameters())
+        self._entries[name, width].append(_Entry(run, count, self._floor(model, width), paper))
+
+    def _export(self, fit: Fit, budget: Budget) -> tuple[str | None, list[Rank]]:
+        design = self.design
+        if not (design.cuts and isinstance(fit.model, TractableModel)):
+            return None, []
+        path = self.folder("circuits") / f"{fit.label}.npz"
+        try:
+            circuit = fit.model.to_circuit()
+        except LimitError as error:
+            warn(f"this circuit is not exported: {error}", path)
+            return None, []
+        formats.save(circuit, path, format="npz", budget=budget)
+        ranks = list(exact_ranks(circuit, design.cuts, design.rank_seconds, budget))
+        return path.relative_to(self._out).as_posix(), ranks
+
+    def _floor(self, model: Model, width: int) -> float | None:
+        data = self.design.data
+        if not (isinstance(data, Copy) and isinstance(model, TreeCircuit | HMM)):
+            return None
+        vtree = (
+            Vtree.right_linear(Variables(data.length)) if isinstance(model, HMM) else model.vtree
+        )
+        return floors.width_floor(data.task, data.length, data.symbols, vtree, width)
+
+    def rank_the_data(self, budget: Budget) -> None:
+        if isinstance(data := self.design.data, Copy) and self.design.cuts:
+            target = copy(data.length, data.symbols, task=data.task)
+            self._data_ranks = tuple(
+                exact_ranks(target, self.design.cuts, self.design.rank_seconds, budget)
+            )
+
+    def study(self) -> Study:
+        """Of the runs so far."""
+        named = self._scores.items()
+        return Study(
+            name=self.design.name,
+            data=self.data.description,
+            split=self.design.split,
+            scored={key: score.meaning for key, score in named},
+            entropy_floors={key: score.floor for key, score in named if score.floor is not None},
+            data_ranks=self._data_ranks,
+            configuration=self.configuration,
+            cells=tuple(_cell(*key, entries) for key, entries in self._entries.items()),
+        )
+
+
+def _cell(name: str, width: int, entries: list[_Entry]) -> Cell:
+    runs, bounds = [entry.run for entry in entries], [entry.width_floor for entry in entries]
+    losses = {key: [run.losses[key] for run in runs] for key in runs[0].losses}
+    return Cell(
+        model=name,
+        width=width,
+        parameters=entries[0].parameters,
+        mean={key: statistics.fmean(values) for key, values in losses.items()},
+        spread={
+            key: float(np.std(values, ddof=1)) if runs[1:] else None
+            for key, values in losses.items()
+        },
+        width_floor=min((bound for bound in bounds if bound is not None), default=None),
+        paper=entries[0].paper,
+        runs=tuple(runs),
+    )

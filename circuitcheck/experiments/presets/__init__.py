@@ -1,0 +1,17 @@
+"""The settings of each experiment, by preset.
+
+`paper` has the paper's settings, and ours where it states none. `quick` takes under ten minutes on
+two cores, and `smoke` takes seconds and only shows that everything runs.
+"""
+
+from collections.abc import Mapping
+
+from circuitcheck.experiments.presets import figure1, table1, table2, table3
+from circuitcheck.experiments.settings import Design
+
+EXPERIMENTS: Mapping[str, Mapping[str, tuple[Design, ...]]] = {
+    "figure1": figure1.PRESETS,
+    "table1": table1.PRESETS,
+    "table2": table2.PRESETS,
+    "table3": table3.PRESETS,
+}

@@ -1,0 +1,78 @@
+"""Table 1: each layout on the copy task that it matches, and on the other (Section 6.1)."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from circuitcheck.experiments.settings import Copy, Design, Single, telling_cuts
+from circuitcheck.learn.recipes import EM, AdamW, Recipe
+
+_FIGURES = {"local": (3.158, 6.283, 3.018), "induction": (6.297, 3.144, 3.018)}
+
+
+def _designs(
+    data: Copy, tree: Single, transformer: Single, seconds: float, is_tiny: bool = False
+) -> Iterator[Design]:
+    trees = (
+        replace(tree, name=f"{layout.capitalize()} tree", options=tree.options | {"layout": layout})
+        for layout in ("standard", "shifted-induction")
+    )
+    models = (*trees, transformer)
+    for task, figures in _FIGURES.items():
+        cited = (replace(one, paper=figure) for one, figure in zip(models, figures, strict=True))
+        yield Design(
+            f"tiny-{task}" if is_tiny else task,
+            replace(data, task=task),
+            models if is_tiny else tuple(cited),
+            cuts=telling_cuts(data.length),
+            rank_seconds=seconds,
+            numerical=is_tiny,
+        )
+
+
+def _tree(width: int, recipe: Recipe, **options: object) -> Single:
+    return Single("Tree", "tree", width, recipe, options)
+
+
+def _transformer(width: int, recipe: Recipe, **options: object) -> Single:
+    return Single("Transformer", "transformer", width, recipe, {"dropout": 0.0} | options)
+
+
+# Small enough that every rank is exact, and that a Transformer's whole table can be enumerated.
+_TINY = tuple(
+    _designs(
+        Copy("", 8, 3, 8_000, 2_000),
+        _tree(4, Recipe(EM(0.5), 10, 1_000)),
+        _transformer(16, Recipe(AdamW(0.01), 4, 128)),
+        10,
+        is_tiny=True,
+    )
+)
+_BRIEF = Recipe(AdamW(0.1), 1, 32)
+
+PRESETS = {
+    "smoke": tuple(
+        _designs(Copy("", 4, 2, 64, 32), _tree(2, _BRIEF), _transformer(4, _BRIEF), 10, True)
+    ),
+    "quick": (
+        *_designs(
+            Copy("", 16, 16, 40_000, 4_000),
+            _tree(32, Recipe(EM(0.5), 15, 2_000, patience=3)),
+            _transformer(32, Recipe(AdamW(0.005), 2, 128)),
+            2,
+        ),
+        *_TINY,
+    ),
+    "paper": (
+        *_designs(
+            Copy("", 32, 512, 200_000, 10_000),
+            _tree(512, Recipe(AdamW(0.1), 30, 1_024, patience=5)),
+            _transformer(
+                256, Recipe(AdamW(1e-4, 0.1), 30, 64, 5), layers=5, dropout=0.1, tied=True
+            ),
+            60,
+        ),
+        *_TINY,
+    ),
+}

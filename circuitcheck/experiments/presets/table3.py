@@ -1,0 +1,99 @@
+"""Table 3: the best single tree against mixtures over several vtrees (Section 7, Appendix B.3)."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from circuitcheck.experiments.settings import Copy, Design, Mixtures, Text, telling_cuts
+from circuitcheck.learn.recipes import EM, AdamW, Recipe
+
+_LAYOUTS = {
+    "mixed": ("standard", "shifted-induction"),
+    "ptb": (
+        *("left-chain", "right-chain", "standard", "blocks-4", "blocks-8"),
+        *("strided", "dilated", "outside-in", "half-pairs"),
+    ),
+    "atis": ("dilated", "inside-out", "right-chain", "shifted-induction", "dilated", "right-chain"),
+}
+_FIGURES = {
+    "mixed": (6.219, 5.431, 6.117),
+    "ptb": (6.527, 6.527, 6.531),
+    "atis": (6.975, 6.779, 6.755),
+}
+
+
+def _mixtures(
+    data: Copy | Text, width: int, recipe: Recipe, seconds: float, **changes: Any
+) -> Design:
+    """Every model follows `recipe`, unless `changes` gives it another."""
+    name = data.task if isinstance(data, Copy) else data.corpus
+    own = Mixtures(
+        _LAYOUTS[name], width, recipe, recipe, recipe, recipe, recipe, paper=_FIGURES[name]
+    )
+    cuts = telling_cuts(data.length) if isinstance(data, Copy) else (f"X1..X{data.length // 2}",)
+    return Design(
+        name, data, (replace(own, **changes),), cuts=cuts if seconds else (), rank_seconds=seconds
+    )
+
+
+_BRIEF = Recipe(EM(), 1, 64)
+_SHARES = Recipe(EM(), 2, 10**6)  # each epoch is one step of classical EM
+_MILD = {"spread": 1.0}
+_FAINT = {"spread": 0.1}  # the paper's rate cannot undo a wider start
+
+PRESETS = {
+    "smoke": (
+        _mixtures(Copy("mixed", 4, 2, 64, 32), 2, _BRIEF, 10),
+        _mixtures(Text("ptb", 4, 20, max_rows=64), 2, _BRIEF, 10),
+        _mixtures(Text("atis", 8, 20, max_rows=64), 2, _BRIEF, 10),
+    ),
+    "quick": (
+        _mixtures(
+            Copy("mixed", 16, 16, 40_000, 4_000),
+            32,
+            Recipe(EM(0.5), 10, 2_000, 2),
+            1,
+            frozen=_SHARES,
+        ),
+        _mixtures(
+            Text("ptb", 16, 512, max_rows=24_000),
+            8,
+            Recipe(EM(0.7, 20), 8, 6_000, 2),
+            1,
+            frozen=_SHARES,
+            options=_MILD,
+        ),
+        _mixtures(
+            Text("atis", 16, 2_000),
+            4,
+            Recipe(EM(1, 10), 30, 10**6, 3),
+            1,
+            frozen=_SHARES,
+            options=_MILD,
+        ),
+    ),
+    "paper": (
+        _mixtures(
+            Copy("mixed", 32, 512, 200_000, 10_000), 512, Recipe(AdamW(0.1), 30, 1_024, 5), 60
+        ),
+        _mixtures(
+            Text("ptb", 32, 10_000), 8, Recipe(AdamW(1e-4, 1e-4), 30, 64), 60, options=_FAINT
+        ),
+        _mixtures(Text("atis", 32, 2_000), 4, Recipe(AdamW(1e-4, 1e-4), 3, 64), 60, options=_FAINT),
+    ),
+    # The paper's task, with a channel for each symbol. Its circuit would fill 1.3 GB.
+    "wide": (
+        _mixtures(
+            Copy("mixed", 32, 512, 60_000, 4_000),
+            512,
+            Recipe(EM(1, 0.001), 2, 10**6),
+            0,
+            single=None,
+            frozen=Recipe(EM(), 1, 10**6),
+            unfrozen=None,
+            scratch=None,
+            options=_MILD | {"anchored": True},
+        ),
+    ),
+}

@@ -1,0 +1,101 @@
+"""What an experiment found. These fields are the keys of results.json."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+FORMAT = "circuitcheck-experiment"
+VERSION = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rank:
+    """A separation rank across the cut that has `cut` on one side, as `sep-rank` reads it."""
+
+    cut: str
+    lower: int
+    upper: int
+    status: str
+    """That of a `RankResult`, or `numerical` for a count of singular values in floating point."""
+    tolerance: float | None = None
+    """Numerical ranks count the singular values above this share of the largest."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    seed: int
+    losses: dict[str, float]
+    """In nats a target, for each of the study's `scored`."""
+    valid_losses: tuple[float, ...]
+    best_epoch: int
+    seconds: float
+    checkpoint: str
+    """This and `circuit` are paths from the output folder."""
+    circuit: str | None = None
+    ranks: tuple[Rank, ...] = ()
+    chosen: str | None = None
+    """The layout, where validation chose among several."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Cell:
+    """One model at one width, over the seeds."""
+
+    model: str
+    width: int
+    parameters: int
+    mean: dict[str, float]
+    spread: dict[str, float | None]
+    """The sample standard deviation, which one seed does not have."""
+    width_floor: float | None
+    """No circuit of this width on this vtree has a lower expected loss on all targets."""
+    paper: float | None
+    runs: tuple[Run, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Study:
+    """The models that were trained on one data set."""
+
+    name: str
+    data: str
+    split: str
+    """The rows that the losses are from: `test`, or `validation` where the paper reports that."""
+    scored: dict[str, str]
+    """Which targets each loss is over. Training uses the first."""
+    entropy_floors: dict[str, float]
+    """For synthetic data: no model has a lower expected loss."""
+    data_ranks: tuple[Rank, ...]
+    configuration: dict[str, Any]
+    cells: tuple[Cell, ...]
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class ExperimentResult:
+    """`str` gives its table."""
+
+    format: str = FORMAT
+    version: int = VERSION
+    experiment: str
+    preset: str
+    seeds: tuple[int, ...]
+    device: str
+    threads: int
+    versions: dict[str, str]
+    seconds: float
+    """Of this call. Each run has its own time, which counts earlier calls too."""
+    obstacle: str | None
+    """Why some runs are missing. Nothing but checkpoints and circuits has then been written."""
+    without_data: tuple[str, ...]
+    """The corpora that this experiment would also have run on, had they been given."""
+    studies: tuple[Study, ...]
+
+    def __str__(self) -> str:
+        from circuitcheck.experiments.tables import markdown
+
+        return markdown(self)
+
+    def __repr__(self) -> str:
+        names = ", ".join(study.name for study in self.studies)
+        return f"<ExperimentResult: {self.experiment}, {self.preset}, on {names or 'nothing'}>"

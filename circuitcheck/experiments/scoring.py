@@ -1,0 +1,49 @@
+"""Which targets each loss is over, and the entropy floor of each."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from circuitcheck.experiments.floors import entropy
+from circuitcheck.experiments.settings import Copy, Text
+from circuitcheck.families.sequences import copied_pairs
+from circuitcheck.learn.sequences import Sequences
+
+
+@dataclass(frozen=True)
+class Score:
+    meaning: str
+    rows: Sequences
+    floor: float | None = None
+
+
+def scores(data: Copy | Text, rows: Sequences) -> dict[str, Score]:
+    """The first is what training minimises."""
+    if isinstance(data, Text):
+        if data.corpus == "words":
+            return {"last": Score("the last character of each word", rows)}
+        return {"all": Score("every token of each row", rows)}
+    length, symbols = data.length, data.symbols
+
+    def from_position(first: int, meaning: str) -> Score:
+        unknown = entropy(data.task, length, symbols) - entropy(
+            data.task, length, symbols, range(first)
+        )
+        late = Sequences(rows.tokens, np.full_like(rows.first, first))
+        return Score(meaning, late, max(0.0, unknown) / (length - first))
+
+    found = {
+        "all": from_position(0, f"all {length} tokens"),
+        "shifted": from_position(1, f"the {length - 1} after the first, as in the paper's tables"),
+    }
+    if data.task == "induction":
+        found["copies"] = from_position(length // 2, "the second half, as the paper's text has it")
+    if data.task == "mixed":
+        for task in ("local", "induction"):
+            sources, copies = np.transpose(copied_pairs(length, task)[0])
+            own = np.flatnonzero((rows.tokens[:, sources] == rows.tokens[:, copies]).all(1))
+            found[task] = Score(f"all tokens of the {task} rows", rows[own], math.log(symbols) / 2)
+    return found

@@ -1,0 +1,78 @@
+"""The shape of a preset: data, and the models to train on it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from circuitcheck.learn.recipes import Recipe
+
+
+@dataclass(frozen=True)
+class Copy:
+    task: str
+    length: int
+    symbols: int
+    rows: int
+    held_out: int
+
+
+@dataclass(frozen=True)
+class Text:
+    corpus: str
+    length: int
+    vocabulary: int | None = None
+    tokenizer: str | None = None
+    max_rows: int | None = None
+
+
+@dataclass(frozen=True)
+class Single:
+    """One model. `kind` is a key of `lab.MODELS`, and `options` go to its constructor."""
+
+    name: str
+    kind: str
+    width: int
+    recipe: Recipe
+    options: dict[str, Any] = field(default_factory=dict)
+    paper: float | None = None
+
+
+@dataclass(frozen=True)
+class Mixtures:
+    """Table 3's models over trees in these layouts. A recipe of None leaves its model out."""
+
+    layouts: tuple[str, ...]
+    width: int
+    single: Recipe | None
+    specialist: Recipe
+    frozen: Recipe
+    unfrozen: Recipe | None
+    scratch: Recipe | None
+    options: dict[str, Any] = field(default_factory=dict)
+    paper: tuple[float, float, float] | None = None
+    """Its best single tree, its mixture of specialists and its mixture from scratch."""
+
+
+@dataclass(frozen=True)
+class Design:
+    """A study to be run. Circuits are exported, and ranked across `cuts`, if there are any."""
+
+    name: str
+    data: Copy | Text
+    models: tuple[Single | Mixtures, ...]
+    split: str = "test"
+    cuts: tuple[str, ...] = ()
+    rank_seconds: float = 1.0
+    numerical: bool = False
+    """Whether to enumerate every model's table, for numerical ranks."""
+
+
+def telling_cuts(length: int) -> tuple[str, ...]:
+    """A pair of siblings and a half in the standard layout, then the same in shifted induction.
+
+    Each is a node of one layout's vtree, and splits siblings in the other's.
+    """
+    half = length // 2
+    odd = ",".join(f"X{position}" for position in range(1, length, 2))
+    return tuple(dict.fromkeys(["X1,X2", f"X1..X{half}", f"X1,X{half + 1}", odd]))

@@ -1,0 +1,64 @@
+"""The data for each study, from what the user names."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeAlias
+
+from circuitcheck.errors import InputError, listed, quoted, require_choice
+from circuitcheck.experiments.settings import Copy, Text
+from circuitcheck.formats.files import PathLike
+from circuitcheck.learn.copying import copy_data
+from circuitcheck.learn.sequences import Dataset
+from circuitcheck.learn.text import CORPORA, find_corpora, read_text_data
+from circuitcheck.limits import Listener
+
+Sources: TypeAlias = "PathLike | Iterable[PathLike] | Mapping[str, PathLike] | None"
+
+
+def sources_of(given: Sources, wanted: Sequence[str]) -> dict[str, PathLike]:
+    """Each entry is a folder to search, or `CORPUS=SOURCE`, which wins over a folder."""
+    if isinstance(given, Mapping):
+        given = [f"{corpus}={source}" for corpus, source in given.items()]
+    elif isinstance(given, str | os.PathLike):
+        given = [given]
+    searched: dict[str, PathLike] = {}
+    named: dict[str, PathLike] = {}
+    for entry in (os.fspath(path) for path in given or ()):
+        if not wanted:
+            raise InputError("this experiment and preset use only synthetic data; give no --data.")
+        corpus, is_named, source = entry.partition("=")
+        if is_named and not os.path.exists(entry):  # noqa: PTH110
+            require_choice(
+                "corpus", corpus.lower(), wanted if corpus.lower() in CORPORA else CORPORA
+            )
+            named[corpus.lower()] = source
+            continue
+        example = f"as in {wanted[0]}={entry}"
+        if entry.startswith("hf:") or os.path.isfile(entry):  # noqa: PTH113
+            raise InputError(f"say which corpus {quoted(entry)} is, {example}.")
+        found = {name: path for name, path in find_corpora(entry).items() if name in wanted}
+        if not found:
+            raise InputError(
+                f"no file here has a usual name for {listed(wanted)}. Name the corpus, {example}.",
+                file=entry,
+            )
+        searched |= found
+    return searched | named
+
+
+def dataset(data: Copy | Text, sources: Mapping[str, PathLike], progress: Listener) -> Dataset:
+    if isinstance(data, Copy):
+        return copy_data(
+            data.task, data.length, data.symbols, rows=data.rows, held_out=data.held_out
+        )
+    return read_text_data(
+        data.corpus,
+        sources[data.corpus],
+        length=data.length,
+        tokenizer=data.tokenizer,
+        vocabulary=data.vocabulary,
+        max_rows=data.max_rows,
+        progress=progress,
+    )

@@ -1,0 +1,86 @@
+"""An experiment's results as Markdown, with columns that line up in a terminal too."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from circuitcheck._numerals import format_short
+from circuitcheck.experiments.results import Cell, ExperimentResult, Rank, Study
+
+
+def markdown(result: ExperimentResult) -> str:
+    seeds = ", ".join(map(str, result.seeds))
+    parts = [
+        f"# {result.experiment}, {result.preset} preset",
+        f"Losses in nats a target: the mean ± the standard deviation over seeds {seeds}.",
+    ]
+    for study in result.studies:
+        parts += [f"## {study.name}", _literal(study.data), *_losses(study), *_ranks(study)]
+    if result.without_data:
+        parts.append(f"Not run, as --data does not give it: {', '.join(result.without_data)}.")
+    if result.obstacle:
+        parts.append(f"Unfinished: {result.obstacle}. Run the same command to go on.")
+    return "\n\n".join(parts)
+
+
+def _literal(text: str) -> str:
+    """A description may hold a user's file name."""
+    return re.sub(r"([\\`*_\[\]<>|&#!~$])", r"\\\1", " ".join(text.split()))
+
+
+def _losses(study: Study) -> Iterator[str]:
+    keys = list(study.scored)
+    rows = [["Model", "Width", "Parameters", *keys, "Width floor", "Paper, at its scale"]]
+    for cell in study.cells:
+        losses = [_loss(cell, key) for key in keys]
+        sizes = [str(cell.width), f"{cell.parameters:,}"]
+        rows.append([cell.model, *sizes, *losses, _number(cell.width_floor), _number(cell.paper)])
+    if floors := study.entropy_floors:
+        rows.append(["Entropy floor", "", "", *(_number(floors[key]) for key in keys), "", ""])
+    yield _table(rows)
+    meanings = (f"- `{key}`: {meaning}" for key, meaning in study.scored.items())
+    yield "\n".join([f"Scored on the {study.split} rows:", *meanings])
+
+
+def _loss(cell: Cell, key: str) -> str:
+    spread = cell.spread[key]
+    return _number(cell.mean[key]) + ("" if spread is None else f" ± {_number(spread)}")
+
+
+def _number(value: float | None) -> str:
+    return "" if value is None else f"{value:.3f}"
+
+
+def _ranks(study: Study) -> Iterator[str]:
+    groups: dict[tuple[str, float | None], list[Rank]] = {}
+    named = [(f"{c.model}, {c.width}", run.ranks) for c in study.cells for run in c.runs]
+    for name, own in [("The data", study.data_ranks), *named]:
+        for rank in own:
+            groups.setdefault((name, rank.tolerance), []).append(rank)
+    if not groups:
+        return
+    cuts = study.configuration["cuts"]
+    rows = [["Separation rank", "Kind", *cuts]]
+    for (name, tolerance), ranks in groups.items():
+        kind = "exact" if tolerance is None else f"numerical, at {tolerance:g}"
+        rows.append([name, kind, *(_span([r for r in ranks if r.cut == cut]) for cut in cuts)])
+    yield _table(rows)
+    yield "Commas part the ranks of seeds that differ. A range is what was proved in the time."
+
+
+def _span(ranks: Sequence[Rank]) -> str:
+    if any(rank.status == "bounded" for rank in ranks):
+        lower, upper = min(rank.lower for rank in ranks), max(rank.upper for rank in ranks)
+        return f"{format_short(lower)} to {format_short(upper)}"
+    doubt = " (probable)" * any(rank.status == "probable" for rank in ranks)
+    return ", ".join(map(format_short, sorted({rank.lower for rank in ranks}))) + doubt
+
+
+def _table(rows: list[list[str]]) -> str:
+    """Without the columns that have only a heading."""
+    columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
+    widths = [max(map(len, column)) for column in columns]
+    lines = [list(line) for line in zip(*columns, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
