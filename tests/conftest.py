@@ -6,6 +6,9 @@ from hypothesis import HealthCheck, settings
 
 from circuitcheck import _jit
 
+# Tests run in a process for each core, where PyTorch's own threads would only wait on each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 _common = {"deadline": None, "suppress_health_check": list(HealthCheck), "database": None}
 settings.register_profile("quick", max_examples=48, derandomize=True, **_common)
 settings.register_profile("thorough", max_examples=3000, **_common)

@@ -1,4 +1,8 @@
-"""Time klay's check of smoothness and decomposability on a c2d file. Loading is not timed."""
+"""Time klay on a c2d file. Loading is not timed.
+
+That is its check of smoothness and decomposability, or, given rows and a device, float32 passes
+forward and backward. Its sums have no weights, so the gradient is by the literals' weights.
+"""
 
 import json
 import sys
@@ -17,9 +21,38 @@ for kind, *fields in map(str.split, Path(sys.argv[1]).read_text().splitlines()[1
         nodes.append(circuit.or_node([nodes[int(child)] for child in fields[2:]]))
 circuit.set_root(nodes[-1])
 
-times = []
-for _ in range(3):
-    start = time.perf_counter()
-    result = klay.check_sdnnf(circuit)
-    times.append(time.perf_counter() - start)
-print(json.dumps({"seconds": min(times), "holds": result.is_smooth and result.is_decomposable}))
+
+def best_time(work):
+    times = []
+    for _ in range(3):
+        start = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def check():
+    seconds, result = best_time(lambda: klay.check_sdnnf(circuit))
+    return {"seconds": seconds, "holds": result.is_smooth and result.is_decomposable}
+
+
+def passes(data, device):
+    import numpy as np
+    import torch
+
+    rows = torch.from_numpy(np.load(data)).to(device)
+    module = torch.vmap(circuit.to_torch_module("log", compile=False).to(device))
+    if device != "cpu":
+        module = torch.compile(module)
+    # Finite, so that its gradient is not NaN.
+    literals = [(-50.0 * (rows == other)).requires_grad_() for other in (0, 1)]
+
+    def work():
+        (mean := module(*literals).mean()).backward()
+        return mean.item()
+
+    seconds, mean = best_time(work)
+    return {"seconds": seconds, "mean": mean}
+
+
+print(json.dumps(passes(*sys.argv[2:]) if sys.argv[2:] else check()))

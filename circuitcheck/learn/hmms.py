@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import embedding
 
 from circuitcheck.families.arguments import require_count
 from circuitcheck.families.sequences import hmm
@@ -37,7 +38,8 @@ class HMM(TractableModel):
         The first of the states is the start, so that entry t has seen only the tokens before t.
         """
         start, moves, outputs = matrices(self.tables(), self.tables.shapes)
-        seen = outputs.T[rows.clamp(min=0)].masked_fill((rows == MISSING)[..., None], 0)
+        # Unlike indexing, this adds up its gradient in the same order each time.
+        seen = embedding(rows.clamp(min=0), outputs.T).masked_fill((rows == MISSING)[..., None], 0)
         # A state's chance is at least the least move, so a plain product then loses nothing.
         plain = moves.exp() if moves.min() > floor(moves) else None
         beliefs, logs = [prior := start.expand(len(rows), -1)], []

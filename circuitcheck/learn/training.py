@@ -56,9 +56,9 @@ def train(
 ) -> TrainingResult:
     """Fit `model` on its own device, and leave it in evaluation mode.
 
-    `checkpoint` is written every half minute, at the time limit, at Ctrl-C and at the end. If it
-    exists, training goes on from it, to the result of a run that was never stopped. Raises
-    `DivergedError` at a loss that is not finite, and `BudgetError` at the time limit.
+    `checkpoint` is written every half minute, after validation, at the time limit, at Ctrl-C and at
+    the end. If it exists, training goes on from it, to the result of a run that was never stopped.
+    Raises `DivergedError` at a loss that is not finite, and `BudgetError` at the time limit.
     """
     splits = as_sequences(rows), None if valid is None else as_sequences(valid)
     with timed(time_limit, progress) as budget:
@@ -146,6 +146,7 @@ class Training:
 
     def run(self, budget: Budget) -> TrainingResult:
         self._clock = self._saved_at = time.monotonic()
+        self._saving_seconds = 0.0
         is_new = not self._is_finished
         try:
             while not self._is_finished:
@@ -206,6 +207,10 @@ class Training:
                 state.valid_losses.append(loss)
             state.train_losses.append(-state.log_likelihood / self._rows.targets)
             state.batch, state.log_likelihood = 0, 0.0
+        # Validation has shown the weights to be good. Saving may take a tenth of the time.
+        is_due = time.monotonic() - self._saved_at > 10 * self._saving_seconds
+        if loss is not None and is_due and not self._is_finished:
+            self._save()
 
     def _require_finite(self, value: float, what: str) -> None:
         if math.isfinite(value):
@@ -233,6 +238,7 @@ class Training:
             groups = {"model": self._best or weights}
         checkpoints.write(self._path, self._configuration, dataclasses.asdict(self._state), groups)
         self._saved_at = time.monotonic()
+        self._saving_seconds = self._saved_at - now
 
     def _resume(self, path: PathLike) -> None:
         with checkpoints.opened(path) as checkpoint:

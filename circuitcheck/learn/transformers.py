@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear, pad, softplus
+from torch.nn.functional import embedding, linear, pad, softplus
 
 from circuitcheck.errors import InputError, quoted
 from circuitcheck.families.arguments import require_count
@@ -67,7 +67,7 @@ class _Decoder(Autoregressive):
 
     def _encode(self, rows: Tensor) -> Tensor:
         count = rows.shape[1]
-        states = pad(self.embedding[rows[:, :-1]], (0, 0, 1, 0)) + self.positions[:count]
+        states = pad(embedding(rows[:, :-1], self.embedding), (0, 0, 1, 0)) + self.positions[:count]
         for block, hidden in zip(self.blocks, self._hidden, strict=True):
             states = block(states, hidden[:count, :count])
         features: Tensor = self.norm(states)
@@ -168,7 +168,7 @@ class ProbTransformer(_Decoder):
 
     def _score(self, features: Tensor, tokens: Tensor) -> Tensor:
         shares, basis = self._parts(features)
-        return (shares + basis[tokens]).logsumexp(1)
+        return (shares + embedding(tokens, basis)).logsumexp(1)
 
     def _identity(self) -> dict[str, Any]:
         return {"model": "prob-transformer", **self._settings}

@@ -2,14 +2,6 @@
 
 from proofs.claims import Claim, Verdict
 
-PARAMETER_COUNTS = Claim(
-    "Appendix D",
-    "D",
-    Verdict.NOT_TESTED,
-    "The four families of models have the parameter counts in the table, and the Transformer of "
-    "Appendix B.1 has 4.09 million.",
-    finding="Counting them takes the models themselves, in PyTorch.",
-)
 LEAST_RANKS = Claim(
     "Least ranks over all vtrees",
     "values",

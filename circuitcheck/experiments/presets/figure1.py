@@ -13,9 +13,19 @@ _NAMES = {
     "transformer": "Transformer",
     "prob-transformer": "Prob-Transformer",
 }
-_PAPER = (AdamW(0.01), AdamW(5e-4, 5e-6), AdamW(1e-4, 0.1), AdamW(5e-4, 0.1))
-# A few hundred steps need far higher rates, and give no time to overfit, so there is no dropout.
-_HURRIED = (AdamW(0.2), AdamW(0.03), AdamW(0.01), AdamW(0.05))
+_PAPER = {
+    "hmm": AdamW(0.01),
+    "logit-hmm": AdamW(5e-4, 5e-6),
+    "transformer": AdamW(1e-4, 0.1),
+    "prob-transformer": AdamW(5e-4, 0.1),
+}
+
+
+def _optimiser(kind: str, width: int, is_paper: bool) -> AdamW:
+    """A few hundred steps need far higher rates. Those of dense layers fall with their width."""
+    if is_paper:
+        return _PAPER[kind]
+    return AdamW(0.2 if kind == "hmm" else (0.16 if kind == "transformer" else 0.32) / width)
 
 
 def _sweep(
@@ -28,12 +38,10 @@ def _sweep(
             title,
             kind,
             width,
-            Recipe(optimiser, epochs, batch_size, patience=5),
+            Recipe(_optimiser(kind, width, is_paper), epochs, batch_size, patience=5),
             options if "transformer" in kind else {},
         )
-        for (kind, title), optimiser in zip(
-            _NAMES.items(), _PAPER if is_paper else _HURRIED, strict=True
-        )
+        for kind, title in _NAMES.items()
         for width in widths
     )
     return Design(name, data, models, "validation", cuts=(f"X1..X{data.length // 2}",))
@@ -48,9 +56,9 @@ PRESETS = {
     ),
     "quick": (
         _sweep(Copy("local", 8, 16, 8_000, 2_000), (4, 8, 16), 3, 128),
-        _sweep(Text("words", 16, max_rows=32_000), (4, 6, 10), 2, 128),
-        _sweep(Text("ptb", 16, 512, max_rows=16_000), (8, 16, 32), 1, 32),
-        _sweep(Text("wikitext", 16, 512, max_rows=16_000), (8, 16, 32), 1, 32),
+        _sweep(Text("words", 16, max_rows=48_000), (4, 6, 10), 1, 128),
+        _sweep(Text("ptb", 16, 512, max_rows=12_000), (8, 16, 32), 1, 32),
+        _sweep(Text("wikitext", 16, 512, max_rows=12_000), (8, 16, 32), 1, 32),
     ),
     "paper": (
         _sweep(Copy("local", 8, 54, 50_000, 5_000), (4, 6, 8, 10), 100, 64, True),

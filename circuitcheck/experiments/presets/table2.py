@@ -27,8 +27,8 @@ PRESETS = {
         _masks(Text("ptb", 4, 50, max_rows=64), 4, _BRIEF),
     ),
     "quick": (
-        _masks(Copy("mixed", 16, 16, 40_000, 4_000), 32, Recipe(AdamW(0.003), 2, 64)),
-        _masks(Text("ptb", 16, 1_000, max_rows=48_000), 32, Recipe(AdamW(0.005), 1, 64)),
+        _masks(Copy("mixed", 16, 16, 50_000, 4_000), 32, Recipe(AdamW(0.003), 1, 64)),
+        _masks(Text("ptb", 16, 1_000, max_rows=32_000), 32, Recipe(AdamW(0.005), 1, 64)),
     ),
     "paper": (
         _masks(

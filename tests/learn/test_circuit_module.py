@@ -1,0 +1,258 @@
+import math
+from fractions import Fraction
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, strategies as st
+
+import circuitcheck as cc
+from circuitcheck import CircuitBuilder, InputError, PreconditionError, StructureError
+from circuitcheck.learn import CircuitModule, layers, plan
+from tests import models, oracles
+from tests.learn.devices import on_each_device
+from tests.strategies import circuits
+
+MILD = [1, 2, 3, Fraction(1, 2), Fraction(3, 4), Fraction(5, 8)]
+WILD = [*MILD, 0, 2.0**-900, 2.0**-400, 2.0**-100, 2.0**300]
+WEIGHTS = {"mild": MILD, "zeros": [*MILD, 0, 0], "signed": [*MILD, 0, -1, -2], "wild": WILD}
+
+
+def output_and_gradient(circuit, row, size=lambda weight: weight):
+    """Exactly: the sum over completions, and its derivative by each (node, place)."""
+    evidence = {
+        name: value for name, value in zip(circuit.variables, row, strict=True) if value >= 0
+    }
+    nodes = [
+        (node, list(map(size, node.weights)), [c.index for c in node.children])
+        for node in circuit.nodes
+    ]
+    total, gradient = Fraction(0), {}
+    for point in oracles.assignments(circuit.variables):
+        if not evidence.items() <= point.items():
+            continue
+        values, terms = [], []
+        for node, weights, children in nodes:
+            terms.append([values[child] for child in children])
+            if node.type == "categorical":
+                terms[-1] = [int(value == point[node.variable]) for value in range(len(weights))]
+            if node.type == "indicator":
+                values.append(int(point[node.variable] == node.value))
+            elif node.type == "product":
+                values.append(math.prod(terms[-1]))
+            else:
+                values.append(sum(w * x for w, x in zip(weights, terms[-1], strict=True)))
+        total += values[-1]
+        adjoints = [0] * (len(nodes) - 1) + [1]
+        for (node, weights, children), below in zip(nodes[::-1], terms[::-1], strict=True):
+            own = adjoints[node.index]
+            for place, term in enumerate(below):
+                if node.type == "product":
+                    adjoints[children[place]] += own * math.prod(below[:place] + below[place + 1 :])
+                    continue
+                gradient[node.index, place] = gradient.get((node.index, place), 0) + own * term
+                if children:
+                    adjoints[children[place]] += own * weights[place]
+    return total, gradient
+
+
+def agree(circuit, rows, form, device, dtype=torch.float64, tolerance=1e-9):
+    """Errors are measured against the same sums with no cancelling."""
+    module = CircuitModule(circuit, form=form, device=device, dtype=dtype)
+    logs, signs = module.signed(rows)
+    expected, room = (np.zeros(len(module.weights), object) for _ in range(2))
+    factors = [0] * len(rows)
+    for index, row in enumerate(rows):
+        value, gradient = output_and_gradient(circuit, row)
+        bound, bounds = output_and_gradient(circuit, row, abs)
+        if not bound:
+            assert (logs[index], signs[index]) == (-math.inf, 0)
+            factors[index] = 1  # and yet it must add nothing
+            continue
+        found = signs[index].item() * math.exp(logs[index].item() - oracles.log(bound))
+        assert found == pytest.approx(value / bound, abs=tolerance)
+        if abs(value) * 100 < bound:
+            continue
+        factors[index] = factor = (1, -2, 3)[index % 3]
+        for (node, place), slope in gradient.items():
+            node = circuit.nodes[node]
+            entry, chain = (
+                module.places(node).start + place,
+                1 if form == "linear" else node.weights[place],
+            )
+            expected[entry] += factor * chain * slope / value
+            room[entry] += abs(factor * chain * bounds[node.index, place] / value)
+    logs.backward(logs.new_tensor(factors))
+    for found, right, bound in zip(module.weights.grad.tolist(), expected, room, strict=True):
+        if bound < 1e30:
+            assert found == pytest.approx(
+                float(right), abs=100 * tolerance * float(bound) + tolerance**2
+            )
+
+
+@st.composite
+def rows_of(draw, circuit, missing):
+    row = st.tuples(*(st.integers(-missing, size - 1) for size in circuit.variables.sizes))
+    return draw(st.lists(row, min_size=1, max_size=3))
+
+
+@on_each_device
+@pytest.mark.parametrize("kind", WEIGHTS)
+@given(st.data(), st.booleans(), st.sampled_from(["linear", "log"]))
+def test_any_circuit_has_the_exact_outputs_and_gradients(device, kind, data, decomposable, form):
+    structure = "decomposable" if decomposable else "any"
+    circuit = data.draw(circuits(structure=structure, weight=WEIGHTS[kind], max_variables=3))
+    agree(circuit, data.draw(rows_of(circuit, decomposable)), form, device)
+
+
+def dense(choose, width=3):
+    b = CircuitBuilder({"x": 2, "y": 3, "z": 2})
+
+    def sums(children, count=width):
+        return [b.sum(children, [choose() for _ in children]) for _ in range(count)]
+
+    x, y, z = (
+        sums([b.categorical(name, [choose() for _ in range(size)]) for _ in range(width)])
+        for name, size in (("x", 2), ("y", 3), ("z", 2))
+    )
+    inner = sums([b.product(pair) for pair in zip(x, y, strict=True)])
+    return b.build(sums([b.product(pair) for pair in zip(inner, z, strict=True)], 1)[0])
+
+
+@on_each_device
+@pytest.mark.parametrize("kind", WEIGHTS)
+@given(st.data(), st.randoms(use_true_random=True), st.sampled_from(["linear", "log"]))
+def test_dense_layers_have_them_too(device, kind, data, random, form):
+    circuit = dense(lambda: random.choice(WEIGHTS[kind]))
+    pieces = CircuitModule(circuit)._plan.pieces(torch.device("cpu"), 1)
+    assert any(isinstance(layer, layers.DenseSums) for layer in pieces)
+    agree(circuit, data.draw(rows_of(circuit, True)), form, device)
+
+
+@on_each_device
+@given(st.data(), st.randoms(use_true_random=True))
+def test_float32_survives_weights_that_are_far_apart(device, data, random):
+    circuit = dense(lambda: random.choice([1, 3, 0, 2.0**-25, 2.0**-50, 2.0**-70, 2.0**-200]))
+    agree(circuit, data.draw(rows_of(circuit, True)), "log", device, torch.float32, 3e-4)
+
+
+def test_layers_that_are_cut_into_pieces_give_the_same(monkeypatch):
+    monkeypatch.setattr(plan, "_CACHED_ENTRIES", 1)
+    random = np.random.default_rng(0)
+    agree(dense(lambda: int(random.integers(1, 9))), [[0, 2, -1], [1, 0, 1]], "log", "cpu")
+
+
+@on_each_device
+def test_the_gradient_at_a_zero_weight(device):
+    b = CircuitBuilder(["x"])
+    circuit = b.build(b.sum([b.bernoulli("x", "1/5"), b.bernoulli("x", "3/5")], [0, 1]))
+    module = CircuitModule(circuit, device=device)
+    module([[1]]).backward()
+    assert module.weights.grad[module.places(circuit.root)].tolist() == pytest.approx([1 / 3, 1])
+
+
+@on_each_device
+def test_an_output_far_below_the_others_of_its_layer_is_recomputed(device):
+    b = CircuitBuilder(["x"])
+    leaves = [b.categorical("x", [weight, 1]) for weight in (1, "1e-2000", "1e-3000")]
+    sums = [b.sum(leaves, row) for row in ([1, 1, 1], [0, 1, 1], [0, 0, 1])]
+    module = CircuitModule(b.build(b.product(sums)), form="log", device=device)
+    assert module([[0]]).item() == pytest.approx(-5000 * math.log(10))
+
+
+def test_a_deep_circuit_does_not_underflow():
+    circuit = models.hmm(3, 2, 1500)
+    rows = np.random.default_rng(0).integers(-1, 2, size=(3, 1500))
+    expected = cc.likelihood(circuit, rows, exact=False).log_likelihoods
+    assert CircuitModule(circuit)(rows).tolist() == pytest.approx(expected.tolist())
+
+
+@given(
+    circuits(structure="any", weight=[*WILD, -1.5]), st.sampled_from([torch.float32, torch.float64])
+)
+def test_learned_weights_go_back_exactly(circuit, dtype):
+    assert oracles.table(CircuitModule(circuit).to_circuit()) == oracles.table(circuit)
+    module = CircuitModule(circuit).to(dtype)
+    torch.nn.init.normal_(module.weights)
+    back = module.to_circuit()
+    assert [node.id for node in back.nodes] == [node.id for node in circuit.nodes]
+    for node in back.nodes:
+        if node.type in ("sum", "categorical"):
+            assert list(node.weights) == list(
+                map(Fraction, module.weights[module.places(node.id)].tolist())
+            )
+
+
+def test_log_weights_keep_their_signs_and_their_range(tmp_path):
+    b = CircuitBuilder({"x": 4})
+    circuit = b.build(b.categorical("x", [0, -3, "1e-1000", "1e1000"]))
+    back = CircuitModule(circuit, form="log").to_circuit()
+    cc.save(back, tmp_path / "back.json")
+    assert cc.load(tmp_path / "back.json") == back
+    zero, *rest = back.root.weights
+    assert zero == 0
+    assert [
+        float(a / b) for a, b in zip(rest, circuit.root.weights[1:], strict=True)
+    ] == pytest.approx([1] * 3)
+    with pytest.raises(PreconditionError, match='form="log"'):
+        CircuitModule(circuit)
+
+
+@given(st.data(), circuits(weight=MILD, zeros=False, max_variables=4))
+def test_conditionals_are_ratios_of_masses(data, circuit):
+    module, names = CircuitModule(circuit), list(circuit.variables)
+    (row, *_), first = data.draw(rows_of(circuit, False)), data.draw(st.integers(0, len(names) - 1))
+    masses = [
+        oracles.mass(circuit, dict(zip(names[:t], row, strict=False)))
+        for t in range(len(names) + 1)
+    ]
+    if masses[-1]:
+        logs = np.diff(list(map(oracles.log, masses)))
+        assert module.token_logs([row])[0].tolist() == pytest.approx(logs.tolist(), abs=1e-9)
+        assert module.log_prob([row], [first]).item() == pytest.approx(logs[first:].sum(), abs=1e-9)
+        assert module.next_token([row[:first]])[0, row[first]].item() == pytest.approx(
+            logs[first], abs=1e-9
+        )
+
+
+@on_each_device
+@given(st.data(), circuits(structure="any", signed=False, max_variables=4))
+def test_the_torch_backend_of_likelihood_agrees_with_the_exact_one(device, data, circuit):
+    rows = data.draw(rows_of(circuit, True))
+    found = cc.likelihood(circuit, rows, backend="torch", device=device)
+    assert found.log_likelihoods.tolist() == pytest.approx(
+        cc.likelihood(circuit, rows).log_likelihoods.tolist(), abs=1e-9
+    )
+    assert (found.arithmetic, found.error_bound) == ("float", None)
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ([[2]], "below 2"),
+        ([[-2]], "below 2"),
+        ([[0.5]], "whole"),
+        ([0], "2 axes"),
+        ([[0, 1]], "1 values"),
+        ([["a"]], "whole"),
+    ],
+)
+def test_bad_rows_are_refused(rows, message):
+    b = CircuitBuilder(["x"])
+    with pytest.raises(InputError, match=message):
+        CircuitModule(b.build(b.bernoulli("x", "1/3")))(rows)
+
+
+def test_what_a_circuit_does_not_allow_is_refused():
+    b = CircuitBuilder(["x"])
+    square = b.build(b.product([b.categorical("x", [1, 2])] * 2))
+    with pytest.raises(StructureError, match="decomposable"):
+        CircuitModule(square)([[-1]])
+    with pytest.raises(PreconditionError, match="do not add to 1"):
+        CircuitModule(square, form="softmax")
+    with pytest.raises(InputError, match="no device cuda:99"):
+        CircuitModule(square, device="cuda:99")
+    module = CircuitModule(square)
+    module.weights.data[0] = math.nan
+    with pytest.raises(PreconditionError, match="not finite"):
+        module.to_circuit()
