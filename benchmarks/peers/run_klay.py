@@ -41,9 +41,8 @@ def passes(data, device):
     import torch
 
     rows = torch.from_numpy(np.load(data)).to(device)
-    module = torch.vmap(circuit.to_torch_module("log", compile=False).to(device))
-    if device != "cpu":
-        module = torch.compile(module)
+    # It takes a batch as it is, far faster than through vmap. Its compiler is meant for a GPU.
+    module = circuit.to_torch_module("log", compile=device != "cpu").to(device)
     # Finite, so that its gradient is not NaN.
     literals = [(-50.0 * (rows == other)).requires_grad_() for other in (0, 1)]
 

@@ -194,7 +194,7 @@ class CircuitModule(TractableModel):
             )
 
     def _floats_per_row(self, length: int) -> int:
-        return len(self._plan) + 4 * length
+        return self._plan.floats_per_row + 4 * length
 
     def _identity(self) -> dict[str, Any]:
         graph, found = self._circuit._graph, hashlib.sha256()

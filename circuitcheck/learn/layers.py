@@ -13,9 +13,11 @@ from typing import ClassVar
 
 import torch
 from torch import Tensor
-from torch.nn.functional import hardshrink
+from torch.nn.functional import embedding_bag
 
-from circuitcheck.learn.logspace import ZERO, Logs, floor, zeros
+from circuitcheck.learn.logspace import ZERO, Logs, exp_, exponentials, floor, zeros
+
+_FEW_VALUES = 16  # up to which a leaf's flows are added up by a matrix product
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Layer:
 
     `first` is the place of the first node among the values. A node has `width` children, or a leaf
     as many values. `weight_rows` are its rows in the matrix of all weights of that width.
+    Only the first `busy` blocks have work to do with flows.
     """
 
     is_weighted: ClassVar[bool] = True
@@ -42,6 +45,7 @@ class Layer:
     width: int
     inputs: Tensor
     weight_rows: Tensor
+    busy: int
 
     @property
     def nodes(self) -> slice:
@@ -49,7 +53,8 @@ class Layer:
 
     def part(self, start: int, stop: int) -> Layer:
         first, rows = self.first + start * self.height, self.weight_rows[start:stop]
-        return type(self)(first, self.height, self.width, self.inputs[start:stop], rows)
+        busy = max(0, min(self.busy, stop) - start)
+        return type(self)(first, self.height, self.width, self.inputs[start:stop], rows, busy)
 
     @property
     def rows_per_block(self) -> int:
@@ -60,8 +65,13 @@ class Layer:
         """[blocks, height, rows], from weights that are [blocks, height, width]."""
         raise NotImplementedError
 
-    def pass_flows(self, batch: Batch, weights: Logs, flows: Tensor) -> Tensor | None:
-        """Add to the children's flows, and return those of the weights."""
+    @property
+    def outputs_per_block(self) -> int:
+        """The rows of flows that a block sends down: one for all its children, or one for each."""
+        return 0
+
+    def pass_flows(self, batch: Batch, weights: Logs, own: Tensor, out: Tensor) -> Tensor | None:
+        """From its own flows, write the children's into `out`, and return those of the weights."""
         return None
 
     def pass_adjoints(self, batch: Batch, weights: Logs, adjoints: Logs) -> Logs | None:
@@ -75,9 +85,6 @@ class Layer:
         return values.index_select(0, self.inputs.flatten()).view(
             *self.inputs.shape, values.shape[1]
         )
-
-    def _send(self, flows: Tensor, sent: Tensor) -> None:
-        flows.index_add_(0, self.inputs.flatten(), sent.flatten(0, 1))
 
     def _send_adjoints(self, adjoints: Logs, sent: Logs) -> None:
         adjoints.add_at(self.inputs.flatten(), sent.map(lambda x: x.flatten(0, 1)))
@@ -106,9 +113,14 @@ class Categoricals(Layer):
             weights = weights.beside(weights.sum(2).over(self.width), 2)
         return weights.map(lambda table: table.gather(2, self._seen(batch)))
 
-    def pass_flows(self, batch: Batch, weights: Logs, flows: Tensor) -> Tensor:
-        found = flows.new_zeros(len(self.inputs), self.height, self.width + 1)
-        found.scatter_add_(2, self._seen(batch), self._own(flows))
+    def pass_flows(self, batch: Batch, weights: Logs, own: Tensor, out: Tensor) -> Tensor:
+        if self.width <= _FEW_VALUES:
+            values = torch.arange(self.width + 1, device=own.device)[:, None]
+            is_seen = (self._read(batch.columns) == values).to(own.dtype)
+            found = torch.bmm(own, _transposed(is_seen))
+        else:
+            found = own.new_zeros(len(self.inputs), self.height, self.width + 1)
+            found.scatter_add_(2, self._seen(batch), own)
         if not batch.has_missing:
             return found[..., :-1]
         return found[..., :-1] + found[..., -1:] * _shares(weights, 2)
@@ -127,13 +139,22 @@ class Categoricals(Layer):
 
 
 class Products(Layer):
+    """One with a single parent is not busy: its children take their flow straight from that."""
+
     is_weighted = False
 
+    @property
+    def outputs_per_block(self) -> int:
+        return 1
+
     def forward(self, batch: Batch, weights: Logs) -> Logs:
+        if batch.values.signs is None and self.width:  # gathers and adds, with no copy between
+            sizes = embedding_bag(self.inputs, batch.values.sizes, mode="sum")
+            return Logs(sizes.clamp_(min=ZERO)[:, None])
         return batch.values.map(self._read).product(1).map(lambda x: x[:, None])
 
-    def pass_flows(self, batch: Batch, weights: Logs, flows: Tensor) -> None:
-        self._send(flows, self._own(flows).expand(-1, self.width, -1).clone())
+    def pass_flows(self, batch: Batch, weights: Logs, own: Tensor, out: Tensor) -> None:
+        out.copy_(own)
 
     def pass_adjoints(self, batch: Batch, weights: Logs, adjoints: Logs) -> None:
         if self.width:
@@ -148,20 +169,22 @@ class EmptySums(Layer):
         return Logs(torch.full_like(self._own(batch.values.sizes), ZERO))
 
 
-class SparseSums(Layer):
+class _Sums(Layer):
+    @property
+    def outputs_per_block(self) -> int:
+        return self.width
+
+
+class SparseSums(_Sums):
     """Each sum is a block of its own, and so has its own shift."""
 
-    def _terms(self, batch: Batch, weights: Logs) -> Logs:
-        return batch.values.map(self._read) * weights.map(_transposed)
-
     def forward(self, batch: Batch, weights: Logs) -> Logs:
-        return self._terms(batch, weights).sum(1)
+        return (batch.values.map(self._read) * weights.map(_transposed)).sum(1)
 
-    def pass_flows(self, batch: Batch, weights: Logs, flows: Tensor) -> Tensor:
-        plain, _ = self._terms(batch, weights).scaled(1)
-        sent = plain.mul_(_flushed(self._own(flows)).div_(plain.sum(1, keepdim=True)))
-        self._send(flows, sent)
-        return sent.sum(2)[:, None]
+    def pass_flows(self, batch: Batch, weights: Logs, own: Tensor, out: Tensor) -> Tensor:
+        terms = self._read(batch.values.sizes).add_(_transposed(weights.sizes))
+        excess = terms.sub_(self._own(batch.values.sizes))
+        return torch.mul(exponentials(excess), own, out=out).sum(2)[:, None]
 
     def pass_adjoints(self, batch: Batch, weights: Logs, adjoints: Logs) -> Logs:
         own, children = adjoints.map(self._own), batch.values.map(self._read).signed()
@@ -169,30 +192,41 @@ class SparseSums(Layer):
         return (own * children).sum(2).map(_transposed)
 
 
-class DenseSums(Layer):
+class PairSums(SparseSums):
+    """Sums of two terms, as most are in a decision diagram, take one exponential instead of two."""
+
+    def forward(self, batch: Batch, weights: Logs) -> Logs:
+        if batch.values.signs is not None:
+            return super().forward(batch, weights)
+        terms = self._read(batch.values.sizes).add_(_transposed(weights.sizes))
+        one, other = terms[:, :1], terms[:, 1:]
+        share = (one - other).abs_().clamp_(max=-floor(terms)).sigmoid_()  # of the larger
+        return Logs(torch.maximum(one, other).sub_(share.log_()).clamp_(min=ZERO))
+
+
+class DenseSums(_Sums):
     """A block's sums have the same children, so it is a matrix product."""
 
     def forward(self, batch: Batch, weights: Logs) -> Logs:
         return weights @ batch.values.map(self._read)
 
-    def pass_flows(self, batch: Batch, weights: Logs, flows: Tensor) -> Tensor:
-        children, own = batch.values.map(self._read), _flushed(self._own(flows))
+    def pass_flows(self, batch: Batch, weights: Logs, own: Tensor, out: Tensor) -> Tensor:
+        children = batch.values.map(self._read)
         (matrix, row_shift), (plain, column_shift) = weights.scaled(2), children.scaled(1)
         # Minus the logarithm of the plain matrix product, which is too large where it underflowed.
         excess = (column_shift - self._own(batch.values.sizes)).add_(row_shift)
         most = -floor(own) / 2
         is_lost = excess > most if excess.max() > most else None
-        ratios = excess.clamp_(-most, most).exp_().mul_(own)
+        ratios = exp_(excess.clamp_(-most, most)).mul_(own)
         if is_lost is not None:
             ratios.masked_fill_(is_lost, 0)
         found = torch.bmm(ratios, _transposed(plain)).mul_(matrix)
-        sent = torch.bmm(_transposed(matrix), ratios).mul_(plain)
+        torch.mul(torch.bmm(_transposed(matrix), ratios), plain, out=out)
         if is_lost is not None:
             for (block, row, column), terms in weights.terms_at(children, is_lost & (own != 0)):
                 parts = _shares(terms, 1) * own[block, row, column, None]
                 found.index_put_((block, row), parts, accumulate=True)
-                _transposed(sent).index_put_((block, column), parts, accumulate=True)
-        self._send(flows, sent)
+                _transposed(out).index_put_((block, column), parts, accumulate=True)
         return found
 
     def pass_adjoints(self, batch: Batch, weights: Logs, adjoints: Logs) -> Logs:
@@ -209,8 +243,3 @@ def _transposed(blocks: Tensor) -> Tensor:
 def _shares(terms: Logs, dim: int) -> Tensor:
     plain, _ = terms.scaled(dim)
     return plain.div_(plain.sum(dim, keepdim=True))
-
-
-def _flushed(flows: Tensor) -> Tensor:
-    """Without those that would turn subnormal. The root's are at most 1."""
-    return hardshrink(flows, math.exp(floor(flows)))

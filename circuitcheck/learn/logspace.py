@@ -24,6 +24,17 @@ def floor(like: Tensor) -> float:
     return -40.0 if like.dtype == torch.float32 else -350.0
 
 
+def exp_(logs: Tensor) -> Tensor:
+    """In place. PyTorch's own `exp` goes through MKL, which is slow on AMD's processors."""
+    return logs.mul_(1 / math.log(2)).exp2_()
+
+
+def exponentials(logs: Tensor) -> Tensor:
+    """In place, of logarithms that are at most 0 but for rounding. Those below the floor give 0."""
+    least = floor(logs)
+    return torch.threshold_(exp_(logs.clamp_(least - 1, 0)), math.exp(least), 0.0)
+
+
 @dataclass(frozen=True, slots=True)
 class Logs:
     sizes: Tensor
@@ -66,10 +77,8 @@ class Logs:
 
     def scaled(self, dim: int) -> tuple[Tensor, Tensor]:
         """Plain numbers of size at most 1, and the logarithm that they were divided by."""
-        shift, least = self.sizes.amax(dim, keepdim=True), floor(self.sizes)
-        plain = torch.threshold_(
-            (self.sizes - shift).clamp_(min=least - 1).exp_(), math.exp(least), 0.0
-        )
+        shift = self.sizes.amax(dim, keepdim=True)
+        plain = exponentials(self.sizes - shift)
         return plain if self.signs is None else plain.mul_(self.signs), shift
 
     def sum(self, dim: int) -> Logs:

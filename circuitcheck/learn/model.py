@@ -149,5 +149,5 @@ def require_parameters(count: int) -> None:
 def rows_at_once(model: Model, length: int) -> int:
     """Each part passes over all the weights, so a larger model takes larger parts."""
     weights = sum(parameter.numel() for parameter in model.parameters())
-    floats = max(1 << (24 if model.device.type == "cpu" else 28), min(6 * weights, 1 << 28))
+    floats = max(1 << (25 if model.device.type == "cpu" else 28), min(8 * weights, 1 << 28))
     return max(1, floats // model._floats_per_row(length))

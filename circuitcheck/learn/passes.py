@@ -9,9 +9,11 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
+from torch.nn.functional import hardshrink
 
 from circuitcheck.learn.layers import Batch, Layer
 from circuitcheck.learn.logspace import ZERO, Logs, floor, zeros as zero_logs
@@ -39,6 +41,13 @@ class _Weights:
         )
 
 
+def _buffer(like: Tensor, *shape: int) -> Tensor:
+    """Zeros. NumPy asks for huge pages, without which page faults take half of a pass."""
+    if like.device.type != "cpu":
+        return like.new_zeros(shape)
+    return torch.from_numpy(np.zeros(shape, f"f{like.itemsize}"))
+
+
 def _by_width(flat: Tensor, shapes: Sequence[tuple[int, int]]) -> dict[int, Tensor]:
     return {matrix.shape[1]: matrix for matrix in matrices(flat, shapes)}
 
@@ -63,7 +72,7 @@ class Evaluation(torch.autograd.Function):
             flat = Logs.of(parameter, bool((parameter < 0).any()))
         else:
             flat = Logs(parameter.clamp(min=ZERO), signs)
-        values = flat.map(lambda x: x.new_empty(len(plan), columns.shape[1]))
+        values = flat.map(lambda x: _buffer(x, len(plan), columns.shape[1]))
         batch, weights = Batch(columns, has_missing, values), _Weights(plan, flat)
         pieces = plan.pieces(parameter.device, columns.shape[1])
         for layer in pieces:
@@ -99,12 +108,21 @@ class Evaluation(torch.autograd.Function):
 
 def _flows(plan: Plan, pieces: list[Layer], batch: Batch, flat: Logs, upstream: Tensor) -> Tensor:
     scale = upstream.abs().max().clamp(min=torch.finfo(upstream.dtype).tiny)
-    flows, found = torch.zeros_like(batch.values.sizes), torch.empty_like(flat.sizes)
-    flows[-1] = upstream / scale
+    routes, least = plan.routes(upstream.device), math.exp(floor(upstream))
+    sent, found = _buffer(upstream, routes.rows, len(upstream)), torch.empty_like(flat.sizes)
+    end = routes.rows - 1
+    sent[end] = upstream / scale
     weights, results = _Weights(plan, flat), _by_width(found, plan.shapes)
     for layer in reversed(pieces):
-        if (own := layer.pass_flows(batch, weights.of(layer), flows)) is not None:
-            results[layer.width].index_copy_(0, layer.weight_rows.flatten(), own.flatten(0, 1))
+        if not (blocks := layer.busy):
+            continue
+        layer = layer if blocks == len(layer.inputs) else layer.part(0, blocks)
+        start = end - blocks * layer.outputs_per_block
+        # Flows that would turn subnormal are dropped. The root's are at most 1.
+        own = hardshrink(routes.received(layer.nodes, sent), least).view(blocks, layer.height, -1)
+        out, end = sent[start:end].view(blocks, layer.outputs_per_block, len(upstream)), start
+        if (counts := layer.pass_flows(batch, weights.of(layer), own, out)) is not None:
+            results[layer.width].index_copy_(0, layer.weight_rows.flatten(), counts.flatten(0, 1))
     return found.mul_(scale)
 
 

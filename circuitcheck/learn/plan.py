@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
+from torch import Tensor
+from torch.nn.functional import embedding_bag
 
 from circuitcheck.engine.groups import find_leaders
 from circuitcheck.engine.growth import levels
@@ -17,8 +19,29 @@ from circuitcheck.learn import layers
 from circuitcheck.learn.layers import Layer
 
 _LEAST_DENSE = 3  # sums in a block, and children, from which a matrix product wins
-_CACHED_ENTRIES = 1 << 17
+_CACHED_ENTRIES = 1 << 18
 _GPU_ENTRIES = 1 << 27
+
+
+@dataclass(frozen=True)
+class Routes:
+    """Where each node finds its flows, among the rows that the layers send down in their order.
+
+    The last row is the root's. To gather is several times quicker than to scatter, and on a GPU
+    it adds in the same order each time.
+    """
+
+    rows: int
+    sources: Tensor
+    offsets: Tensor
+    bounds: Int64s
+    """`offsets`, where reading them does not wait for a GPU."""
+
+    def received(self, nodes: slice, sent: Tensor) -> Tensor:
+        start, stop = int(self.bounds[nodes.start]), int(self.bounds[nodes.stop])
+        return embedding_bag(
+            self.sources[start:stop], sent, self.offsets[nodes] - start, mode="sum"
+        )
 
 
 class Plan:
@@ -40,6 +63,9 @@ class Plan:
         weight_rows[weighted] = np.arange(len(weighted)) - np.repeat(firsts, heights)
         self.has_empty_sum = bool(((graph.kinds == SUM) & (counts == 0)).any())
         self._layers = {torch.device("cpu"): list(self._arrange(circuit, weight_rows))}
+        own = self._layers[torch.device("cpu")]
+        self._sent_rows = 1 + sum(layer.busy * layer.outputs_per_block for layer in own)
+        self._routes: dict[torch.device, Routes] = {}
 
     def __len__(self) -> int:
         return len(self._graph)
@@ -64,6 +90,32 @@ class Plan:
             pieces += [layer] if step >= count else parts
         return pieces
 
+    def routes(self, device: torch.device) -> Routes:
+        if device not in self._routes:
+            nodes, sources = map(np.concatenate, zip(*self._edges(), strict=True))
+            ordered = sources[np.argsort(nodes, kind="stable")]
+            bounds = offsets_of(np.bincount(nodes))
+            moved = (torch.tensor(array, device=device) for array in (ordered, bounds))
+            self._routes[device] = Routes(self._sent_rows, next(moved), next(moved), bounds)
+        return self._routes[device]
+
+    def _edges(self) -> Iterator[tuple[Indices, Indices]]:
+        """From the root down: children, and the row of flows that each reads."""
+        end = self._sent_rows - 1
+        received = np.full(len(self), end)  # right for a node that has one parent, and the root
+        yield np.array([len(self) - 1]), received[-1:]
+        for layer in reversed(self._layers[torch.device("cpu")]):
+            if each := layer.outputs_per_block:
+                own = np.arange(end - layer.busy * each, end)
+                rows = np.append(own, received[layer.nodes][layer.busy * layer.height :])
+                children, end = layer.inputs.numpy().ravel(), end - len(own)
+                received[children] = rows = rows.repeat(layer.width // each)
+                yield children, rows
+
+    @property
+    def floats_per_row(self) -> int:
+        return len(self) + self._sent_rows
+
     def _leaders(self) -> Int64s:
         """For each node, the first of its block."""
         graph, nodes = self._graph, np.arange(len(self._graph))
@@ -79,7 +131,12 @@ class Plan:
         sizes = np.array([*circuit.variables.sizes, 0])[graph.leaf_variables]
         widths = np.where(graph.kinds < PRODUCT, sizes, self._counts)
         keys = np.stack([widths, np.bincount(leaders)[leaders], graph.kinds, levels(graph)])
-        order = np.lexsort([leaders, *keys])
+        is_edge = np.repeat(graph.kinds >= PRODUCT, self._counts)
+        is_shared = np.bincount(graph.targets[is_edge], minlength=len(graph)) > 1
+        is_busy = np.where(graph.kinds == PRODUCT, is_shared, graph.kinds != INDICATOR) & (
+            self._counts > 0
+        )
+        order = np.lexsort([leaders, ~is_busy, *keys])
         places = np.argsort(order)
         changes = np.flatnonzero(np.diff(keys[:, order]).any(axis=0)) + 1
         for nodes in np.split(order, changes):
@@ -94,7 +151,19 @@ class Plan:
                 layer, inputs = layers.Categoricals, variables
             else:
                 inputs = places[graph.targets[starts + np.arange(width)]]
-                sums = layers.SparseSums if height == 1 else layers.DenseSums
-                layer = layers.Products if kind == PRODUCT else sums if width else layers.EmptySums
+                layer = layers.Products if kind == PRODUCT else _sums(height, width)
             rows = torch.from_numpy(weight_rows[nodes].reshape(-1, height))
-            yield layer(int(places[nodes[0]]), height, width, torch.from_numpy(inputs).long(), rows)
+            yield layer(
+                int(places[nodes[0]]),
+                height,
+                width,
+                torch.from_numpy(inputs).long(),
+                rows,
+                int(is_busy[heads].sum()),
+            )
+
+
+def _sums(height: int, width: int) -> type[Layer]:
+    if height > 1:
+        return layers.DenseSums
+    return {0: layers.EmptySums, 2: layers.PairSums}.get(width, layers.SparseSums)
