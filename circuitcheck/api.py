@@ -270,7 +270,8 @@ def likelihood(
     names to values. None, NaN and -1 are missing values. Summing them out takes one pass if the
     circuit is decomposable, and otherwise an enumeration for each such row.
 
-    The `torch` backend runs on `device` in float64, whatever `exact` is, and states no error bound.
+    The `torch` backend runs on `device` in float64, and states no error bound. It takes negative
+    weights only if `exact` is false.
 
     >>> import numpy as np
     >>> from circuitcheck import CircuitBuilder

@@ -102,14 +102,14 @@ def _prepare(folder: Path, labs: list[Lab]) -> None:
 
 def _run(labs: list[Lab], seeds: tuple[int, ...], budget: Budget) -> None:
     jobs = [(lab, model, seed) for lab in labs for model in lab.design.models for seed in seeds]
-    for lab in labs:
-        lab.rank_the_data(budget)
     for done, (lab, model, seed) in enumerate(jobs):
         inner = budget.about(f"{done + 1} of {len(jobs)}")
         if isinstance(model, Single):
             lab.run(model, seed, inner)
         else:
             run_mixtures(lab, model, seed, inner)
+    for lab in labs:
+        lab.rank_the_data(budget)
 
 
 def _write(result: ExperimentResult, folder: Path) -> None:

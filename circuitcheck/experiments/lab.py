@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import dataclasses
+import json
 import re
 import statistics
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,14 +17,14 @@ import numpy as np
 import torch
 
 from circuitcheck import formats
-from circuitcheck.errors import LimitError
+from circuitcheck.errors import InputError, LimitError
 from circuitcheck.experiments import floors
 from circuitcheck.experiments.ranks import exact_ranks, numerical_ranks
 from circuitcheck.experiments.results import Cell, Rank, Run, Study
 from circuitcheck.experiments.scoring import scores
 from circuitcheck.experiments.settings import Copy, Design, Single
 from circuitcheck.families.sequences import copy
-from circuitcheck.formats.files import warn
+from circuitcheck.formats.files import atomic_write, read_text, warn
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.learn.hmms import HMM, LogitHMM
@@ -119,25 +121,49 @@ class Lab:
         budget: Budget,
         chosen: str | None = None,
     ) -> None:
+        note = self.folder("checkpoints") / f"{fit.label}.json"
+        if (run := self._recalled(note, fit)) is None:
+            run = self._measured(fit, chosen, budget.about(f"{self.design.name}, {fit.label}"))
+            with atomic_write(note) as stream:
+                stream.write(json.dumps(dataclasses.asdict(run)).encode())
+        count = sum(parameter.numel() for parameter in fit.model.parameters())
+        self._entries[name, width].append(_Entry(run, count, self._floor(fit.model, width), paper))
+
+    def _recalled(self, note: Path, fit: Fit) -> Run | None:
+        """What an earlier call measured of this very run, so that resuming does not repeat it."""
+        with suppress(InputError, ValueError, TypeError, LookupError):
+            found = json.loads(read_text(note))
+            found["ranks"] = tuple(Rank(**rank) for rank in found["ranks"])
+            run = Run(**found | {"valid_losses": tuple(found["valid_losses"])})
+            is_same = (run.valid_losses, run.seconds) == (
+                fit.result.valid_losses,
+                fit.result.seconds,
+            )
+            if (
+                is_same
+                and run.losses.keys() == self._scores.keys()
+                and (self._out / (run.circuit or "")).exists()
+            ):
+                return run
+        return None
+
+    def _measured(self, fit: Fit, chosen: str | None, budget: Budget) -> Run:
         design, model = self.design, fit.model
-        budget = budget.about(f"{design.name}, {fit.label}")
         losses = {key: mean_loss(model, score.rows, budget) for key, score in self._scores.items()}
         circuit, ranks = self._export(fit, budget)
         if design.numerical:
             ranks += numerical_ranks(model, design.data.length, self.data.symbols, design.cuts)
-        run = Run(
+        return Run(
             seed=fit.seed,
             losses=losses,
             valid_losses=fit.result.valid_losses,
             best_epoch=fit.result.best_epoch,
-            seconds=round(fit.result.seconds, 2),
+            seconds=fit.result.seconds,
             checkpoint=f"checkpoints/{design.name}/{fit.label}.safetensors",
             circuit=circuit,
             ranks=tuple(ranks),
             chosen=chosen,
         )
-        count = sum(parameter.numel() for parameter in model.parameters())
-        self._entries[name, width].append(_Entry(run, count, self._floor(model, width), paper))
 
     def _export(self, fit: Fit, budget: Budget) -> tuple[str | None, list[Rank]]:
         design = self.design

@@ -34,7 +34,7 @@ def run_mixtures(lab: Lab, own: Mixtures, seed: int, budget: Budget) -> None:
         singles.clear()
 
     # Association is counted over both splits at once, as validation rows are too few for it.
-    # Only their subsets are kept apart, so no validation row is trained on.
+    # They thus bear a little on the choice of training rows. Test rows bear on nothing.
     pooled, count = data.train.joined(data.valid), len(data.train)
     specialists = [tree(slot) for slot in range(len(layouts))]
     for slot, rows in enumerate(suited_rows(pooled, layouts)):
@@ -45,7 +45,12 @@ def run_mixtures(lab: Lab, own: Mixtures, seed: int, budget: Budget) -> None:
         "Specialists, frozen", Mixture(specialists, frozen=True), own.frozen, specialists_figure
     )
     if own.unfrozen:
-        mixture("Specialists, unfrozen", Mixture(specialists), own.unfrozen, specialists_figure)
+        mixture(
+            "Specialists, unfrozen",
+            Mixture(specialists).requires_grad_(),
+            own.unfrozen,
+            specialists_figure,
+        )
     if own.scratch:
         mixture(
             "From scratch", Mixture(map(tree, range(len(layouts)))), own.scratch, scratch_figure

@@ -26,9 +26,12 @@ def exact_ranks(
     for done, cut in enumerate(cuts):
         budget.step("ranks", done, len(cuts))
         try:
-            found = separation_rank(circuit, cut, seed=0, time_limit=seconds)
+            found = separation_rank(
+                circuit, cut, seed=0, time_limit=min(seconds, budget.remaining())
+            )
         except Interrupted:
             raise KeyboardInterrupt from None
+        budget.step("ranks", done + 1, len(cuts))  # one that the deadline cut short is not kept
         yield Rank(cut=cut, lower=found.lower, upper=found.upper, status=found.status)
 
 

@@ -56,6 +56,9 @@ class Autoregressive(Model):
         logs = self._score(features, rows[is_target])
         return logs.new_zeros(rows.shape).masked_scatter(is_target, logs)
 
+    def _require_trainable(self, rows: Rows) -> None:
+        self._tokens(rows)
+
     def _tokens(self, rows: Rows) -> Tensor:
         tokens = self._indices(rows, self.symbols)
         if tokens.shape[1] > self.length:

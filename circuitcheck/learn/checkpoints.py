@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -34,7 +35,22 @@ def write(
         for name, tensor in members.items()
     }
     with files.atomic_write(path) as stream:
-        stream.write(safetensors.torch.save(tensors, {FORMAT: json.dumps(document)}))
+        stream.write(safetensors.torch.save(tensors, {FORMAT: _json(document)}))
+
+
+def _json(value: Any) -> str:
+    return json.dumps(value, default=lambda number: number.item())  # sizes may be NumPy's
+
+
+def digest_of_frozen(model: Model) -> dict[str, str]:
+    """They are inputs of a run, and so a checkpoint must not replace them by others."""
+    return {
+        name: hashlib.sha256(
+            own.detach().cpu().double().numpy().astype("<f8").tobytes()
+        ).hexdigest()
+        for name, own in model.named_parameters()
+        if not own.requires_grad
+    }
 
 
 class Checkpoint:
@@ -53,7 +69,7 @@ class Checkpoint:
 
     def require(self, expected: Mapping[str, Any]) -> None:
         """Insist on these parts of the configuration."""
-        for key, value in json.loads(json.dumps(expected)).items():
+        for key, value in json.loads(_json(expected)).items():
             for place, theirs, ours in _differences(key, self.configuration.get(key), value):
                 raise InputError(
                     f"this checkpoint is from another configuration: its {place} is "

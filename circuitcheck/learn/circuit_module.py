@@ -146,7 +146,7 @@ class CircuitModule(TractableModel):
             parameter, self._signs, self._form == "linear", self._plan, columns, has_missing
         )
         # Leaves gave their means, which needs no smoothness, so this is a mean over completions.
-        return logs + is_missing.to(logs.dtype) @ sizes.to(logs.dtype).log(), signs
+        return logs + (is_missing * sizes.to(logs.dtype).log()).sum(1), signs
 
     def to_circuit(self) -> Circuit:
         """The circuit with the current weights, each at the exact value of a float.
@@ -186,6 +186,13 @@ class CircuitModule(TractableModel):
             and not self._plan.has_empty_sum
         )
 
+    def _require_log_weights(self, purpose: str) -> None:
+        if self._form == "linear" or self._signs is not None:
+            raise PreconditionError(
+                f"{purpose} needs weights that cannot be negative: a circuit that has none, in a "
+                'module with form="log" or form="softmax".'
+            )
+
     def _require_joint(self) -> None:
         if not self._is_normalised:
             raise PreconditionError(
@@ -200,8 +207,6 @@ class CircuitModule(TractableModel):
         graph, found = self._circuit._graph, hashlib.sha256()
         for column in (graph.kinds, graph.leaf_variables, graph.offsets, graph.targets):
             found.update(column.astype(column.dtype.newbyteorder("<"), copy=False).data)
-        if self._signs is not None:
-            found.update(self._signs.cpu().to(torch.int8).numpy().data)
         return {"model": "circuit", "form": self._form, "structure": found.hexdigest()}
 
     def extra_repr(self) -> str:

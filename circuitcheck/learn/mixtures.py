@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
@@ -23,14 +23,22 @@ class Mixture(TractableModel):
 
     def __init__(self, components: Iterable[TractableModel], *, frozen: bool = False) -> None:
         super().__init__()
-        self._parts = parts = list(components)
+        parts = list(components) if isinstance(components, Iterable) else []
         if not parts or not all(isinstance(part, TractableModel) for part in parts):
             raise InputError("a mixture needs a list of circuit modules or HMMs.")
         if any(part._variables != parts[0]._variables for part in parts):
             raise InputError("a mixture's components need the same variables, in the same order.")
-        self.components = nn.ModuleList(parts).requires_grad_(not frozen)
+        for part in parts:
+            part._require_log_weights("a mixture")
+        self.components = nn.ModuleList(parts)
+        if frozen:
+            self.components.requires_grad_(False)
         self.shares = Simplices([(1, len(parts))], next(self.parameters()).new_zeros(len(parts)))
         self._variables = parts[0]._variables
+
+    @property
+    def _parts(self) -> Iterable[TractableModel]:
+        return cast(Iterable[TractableModel], self.components)
 
     @property
     def _is_normalised(self) -> bool:

@@ -13,6 +13,7 @@ from circuitcheck.errors import InputError, LimitError
 from circuitcheck.formats.data import MISSING
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.variables import Variables
+from circuitcheck.learn.sequences import as_indices
 from circuitcheck.limits import MAX_MODEL_PARAMETERS
 from circuitcheck.seeds import chosen_seed
 
@@ -35,7 +36,7 @@ def seeded(seed: int | None, device: torch.device | None = None) -> Iterator[Non
 
 
 class Model(nn.Module):
-    """The base of the models here. Logarithms are natural."""
+    """The base of the models here. `train` and `evaluate` need only `log_prob` of a subclass."""
 
     def log_prob(self, rows: Rows, first: Rows | None = None) -> Tensor:
         """For each row, log p(its tokens from position `first` on, given those before)."""
@@ -51,11 +52,14 @@ class Model(nn.Module):
 
     def _floats_per_row(self, length: int) -> int:
         """Roughly what a pass holds, so that a large batch can be run in parts."""
-        raise NotImplementedError
+        return 1024 * length
 
     def _identity(self) -> dict[str, Any]:
         """What a checkpoint must agree with, as JSON."""
-        raise NotImplementedError
+        return {"model": type(self).__name__}
+
+    def _require_trainable(self, rows: Rows) -> None:
+        """Raise if `train` could not use these rows, or this model."""
 
     def _require_joint(self) -> None:
         """Raise unless EM applies: `forward` is then a normalised sum over latent variables."""
@@ -67,23 +71,17 @@ class Model(nn.Module):
 
     def _indices(self, rows: Rows, sizes: Sequence[int] | int, dims: int = 2) -> Tensor:
         """Rows on the model's device, once every entry is known to be -1 or below its size."""
-        try:
-            given = rows if isinstance(rows, Tensor) else torch.tensor(rows)
-        except (TypeError, ValueError, RuntimeError):
-            raise InputError("the rows must be whole numbers, in rows of one length.") from None
-        if given.ndim != dims:
-            raise InputError(f"expected {dims} axes, not the shape {tuple(given.shape)}.")
-        if not isinstance(sizes, int) and given.shape[1] != len(sizes):
-            raise InputError(f"each row needs {len(sizes)} values, not {given.shape[1]}.")
-        given = given.to(self.device)
-        if given.is_floating_point():
-            given = given.masked_fill(given.isnan(), MISSING)
-        indices, limits = given.long(), torch.tensor(sizes, device=self.device)
-        if (is_wrong := (indices < MISSING) | (indices >= limits) | (indices != given)).any():
+        if not isinstance(rows, Tensor) or rows.ndim != dims or rows.is_floating_point():
+            rows = torch.from_numpy(as_indices(rows, dims).copy())
+        if isinstance(sizes, Sequence) and rows.shape[1] != len(sizes):
+            raise InputError(f"each row needs {len(sizes)} values, not {rows.shape[1]}.")
+        indices: Tensor = rows.to(self.device, torch.int64)
+        limits = indices.new_tensor(sizes)
+        if (is_wrong := (indices < MISSING) | (indices >= limits)).any():
             place = tuple(is_wrong.nonzero()[0].tolist())
             raise InputError(
-                f"the entry at {list(place)} is {given[place].item()}; it must be a whole number "
-                f"below {limits.expand_as(given)[place].item()}, or -1 for no value."
+                f"the entry at {list(place)} is {indices[place].item()}; it must be "
+                f"below {limits.expand_as(indices)[place].item()}, or -1 for no value."
             )
         return indices
 
@@ -113,6 +111,13 @@ class TractableModel(Model):
 
     def to_circuit(self) -> Circuit:
         raise NotImplementedError
+
+    def _require_trainable(self, rows: Rows) -> None:
+        self._require_log_weights("training")
+        self._indices(rows, self._sizes)
+
+    def _require_log_weights(self, purpose: str) -> None:
+        """Raise unless the weights are non-negative, and stay so whatever the parameters become."""
 
     def log_prob(self, rows: Rows, first: Rows | None = None) -> Tensor:
         rows = self._indices(rows, self._sizes)

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from circuitcheck.errors import InputError, quoted
+from circuitcheck.learn.logspace import ZERO
 from circuitcheck.learn.model import Model
 from circuitcheck.learn.recipes import EM, AdamW
 from circuitcheck.learn.simplices import Simplices
@@ -53,8 +54,11 @@ def _accumulate(parts: Iterable[Tensor], factor: float) -> float:
 
 class _Descent(Stepper):
     def __init__(self, settings: AdamW, model: Model) -> None:
+        own = [parameter for parameter in model.parameters() if parameter.requires_grad]
+        # Weight decay would wear away the logarithm that stands for zero.
+        self._zeros = [(logs.data, is_zero) for logs in own if (is_zero := logs < ZERO / 2).any()]
         self._inner = torch.optim.AdamW(
-            [parameter for parameter in model.parameters() if parameter.requires_grad],
+            own,
             settings.learning_rate,
             weight_decay=settings.weight_decay,
             fused=True,
@@ -66,6 +70,8 @@ class _Descent(Stepper):
 
     def step(self) -> None:
         self._inner.step()
+        for logs, is_zero in self._zeros:
+            logs.masked_fill_(is_zero, ZERO)
 
     def state(self) -> dict[str, Tensor]:
         moments = self._inner.state_dict()["state"]

@@ -9,12 +9,12 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 from torch.nn.functional import hardshrink
 
+from circuitcheck.learn.buffers import buffer
 from circuitcheck.learn.layers import Batch, Layer
 from circuitcheck.learn.logspace import ZERO, Logs, floor, zeros as zero_logs
 from circuitcheck.learn.plan import Plan
@@ -41,13 +41,6 @@ class _Weights:
         )
 
 
-def _buffer(like: Tensor, *shape: int) -> Tensor:
-    """Zeros. NumPy asks for huge pages, without which page faults take half of a pass."""
-    if like.device.type != "cpu":
-        return like.new_zeros(shape)
-    return torch.from_numpy(np.zeros(shape, f"f{like.itemsize}"))
-
-
 def _by_width(flat: Tensor, shapes: Sequence[tuple[int, int]]) -> dict[int, Tensor]:
     return {matrix.shape[1]: matrix for matrix in matrices(flat, shapes)}
 
@@ -72,12 +65,13 @@ class Evaluation(torch.autograd.Function):
             flat = Logs.of(parameter, bool((parameter < 0).any()))
         else:
             flat = Logs(parameter.clamp(min=ZERO), signs)
-        values = flat.map(lambda x: _buffer(x, len(plan), columns.shape[1]))
+        values = flat.map(lambda x: buffer(x, len(plan), columns.shape[1]))
         batch, weights = Batch(columns, has_missing, values), _Weights(plan, flat)
         pieces = plan.pieces(parameter.device, columns.shape[1])
-        for layer in pieces:
-            found = layer.forward(batch, weights.of(layer))
-            values[layer.nodes] = found.map(lambda x: x.flatten(0, 1))
+        with torch.autocast(parameter.device.type, enabled=False):
+            for layer in pieces:
+                found = layer.forward(batch, weights.of(layer))
+                values[layer.nodes] = found.map(lambda x: x.flatten(0, 1))
 
         # Saved like this, the large tensors are freed by the backward pass.
         ctx.save_for_backward(flat.sizes, flat.signs, values.sizes, values.signs, columns)
@@ -99,17 +93,18 @@ class Evaluation(torch.autograd.Function):
         upstream = upstream.masked_fill(batch.values.sizes[-1] < ZERO / 2, 0)
         # A weight's gradient is its flow over itself, which magnifies the terms that were dropped.
         is_mild = not is_linear or bool((sizes.abs() < -floor(sizes) / 4).all())
-        if signs is None and is_mild:
-            found = _flows(plan, pieces, batch, flat, upstream)
-            return found.div_(flat.values()) if is_linear else found, *[None] * 5
-        adjoints = _adjoints(plan, pieces, batch, flat, upstream)
+        with torch.autocast(upstream.device.type, enabled=False):
+            if signs is None and is_mild:
+                found = _flows(plan, pieces, batch, flat, upstream)
+                return found.div_(flat.values()) if is_linear else found, *[None] * 5
+            adjoints = _adjoints(plan, pieces, batch, flat, upstream)
         return (adjoints if is_linear else adjoints * flat.signed()).values(), *[None] * 5
 
 
 def _flows(plan: Plan, pieces: list[Layer], batch: Batch, flat: Logs, upstream: Tensor) -> Tensor:
     scale = upstream.abs().max().clamp(min=torch.finfo(upstream.dtype).tiny)
     routes, least = plan.routes(upstream.device), math.exp(floor(upstream))
-    sent, found = _buffer(upstream, routes.rows, len(upstream)), torch.empty_like(flat.sizes)
+    sent, found = buffer(upstream, routes.rows, len(upstream)), torch.empty_like(flat.sizes)
     end = routes.rows - 1
     sent[end] = upstream / scale
     weights, results = _Weights(plan, flat), _by_width(found, plan.shapes)

@@ -23,6 +23,19 @@ class Sequences:
     tokens: Int32s
     first: Int32s
 
+    def __post_init__(self) -> None:
+        tokens, first = (
+            as_indices(self.tokens, 2),
+            as_indices(self.first, int(np.ndim(self.first) > 0)),
+        )
+        if (
+            first.shape not in ((), (len(tokens),))
+            or ((first < 0) | (first > tokens.shape[1])).any()
+        ):
+            raise InputError(f"`first` is a position up to {tokens.shape[1]}, or one for each row.")
+        object.__setattr__(self, "tokens", tokens)
+        object.__setattr__(self, "first", np.full(len(tokens), first, np.int32))
+
     @classmethod
     def whole(cls, tokens: Int32s) -> Sequences:
         """With every token a target."""
@@ -48,19 +61,27 @@ class Sequences:
         return int(np.count_nonzero(is_late & (self.tokens != MISSING)))
 
 
-def as_sequences(rows: Any) -> Sequences:
-    """Plain rows have every token as a target. NaN is no token, like -1."""
-    if isinstance(rows, Sequences):
-        found = rows
-    else:
+def as_indices(given: Any, axes: int) -> Int32s:
+    """From an array, a tensor or lists. None and NaN are no value, like -1."""
+    found = given.detach().cpu().numpy() if hasattr(given, "detach") else given
+    if not (isinstance(found, np.ndarray) and found.dtype == np.int32):
         try:
-            numbers = np.asarray(rows.cpu() if hasattr(rows, "cpu") else rows, np.float64)
-        except (TypeError, ValueError):
+            numbers = np.asarray(found, np.float64)
+        except (TypeError, ValueError, OverflowError):
             raise InputError("the rows must be whole numbers, in rows of one length.") from None
         numbers = np.where(np.isnan(numbers), MISSING, numbers)
-        if numbers.ndim != 2 or (numbers != numbers.clip(-(2**31), 2**31 - 1).round()).any():
-            raise InputError("the rows must be whole numbers, in rows of one length.")
-        found = Sequences.whole(numbers.astype(np.int32))
+        for number in numbers[numbers != numbers.clip(-(2**31), 2**31 - 1).round()][:1]:
+            raise InputError(f"{number:g} is no index; the rows must be whole numbers.")
+        found = numbers.astype(np.int32)
+    if found.ndim != axes:
+        raise InputError(f"expected {axes} axes, not the shape {found.shape}.")
+    indices: Int32s = found
+    return indices
+
+
+def as_sequences(rows: Any) -> Sequences:
+    """Plain rows have every token as a target."""
+    found = rows if isinstance(rows, Sequences) else Sequences(rows, np.array(0))
     if not found.targets:
         raise InputError("the rows hold no token to score.")
     return found
@@ -85,6 +106,11 @@ class Dataset:
     valid: Sequences
     test: Sequences
     description: str
+
+    def __post_init__(self) -> None:
+        for split in ("train", "valid", "test"):
+            if not isinstance(rows := getattr(self, split), Sequences):
+                object.__setattr__(self, split, as_sequences(rows))
 
     def digest(self) -> str:
         """A hash of the three splits."""

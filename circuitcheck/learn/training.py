@@ -56,10 +56,13 @@ def train(
 ) -> TrainingResult:
     """Fit `model` on its own device, and leave it in evaluation mode.
 
-    `checkpoint` is written every half minute, after validation, at the time limit, at Ctrl-C and at
-    the end. If it exists, training goes on from it, to the result of a run that was never stopped.
+    `checkpoint` is written every half minute, after an epoch, at the time limit, at Ctrl-C and at
+    the end. If it exists, training goes on from it, with more epochs if the recipe now has them.
     Raises `DivergedError` at a loss that is not finite, and `BudgetError` at the time limit.
     """
+    _require_model(model)
+    if not isinstance(recipe, Recipe | None):
+        raise InputError("the recipe is a learn.Recipe, as in Recipe(EM(), epochs=10).")
     splits = as_sequences(rows), None if valid is None else as_sequences(valid)
     with timed(time_limit, progress) as budget:
         return Training(model, *splits, recipe or Recipe(), seed, checkpoint).run(budget)
@@ -73,8 +76,17 @@ def evaluate(
     progress: Listener = None,
 ) -> float:
     """The negative log-likelihood, in nats a target, without dropout."""
+    _require_model(model)
     with timed(time_limit, progress) as budget:
         return mean_loss(model, as_sequences(rows), budget)
+
+
+def _require_model(model: object) -> None:
+    if not isinstance(model, Model):
+        raise InputError(
+            f"expected a learn.Model, not a {type(model).__name__}. "
+            'For a circuit, that is learn.CircuitModule(circuit, form="softmax").'
+        )
 
 
 def mean_loss(model: Model, rows: Sequences, budget: Budget) -> float:
@@ -130,12 +142,17 @@ class Training:
         self._stepper = stepper(recipe.optimiser, model)
         if isinstance(recipe.optimiser, EM) and rows.first.any():
             raise InputError("EM fits whole rows, and these have given tokens; use AdamW.")
+        if recipe.patience and valid is None:
+            raise InputError("patience needs validation rows.")
+        for split in filter(None, (rows, valid)):
+            model._require_trainable(split.tokens)
         self._state, self._best = _State(), checkpoints.Tensors()
         self._configuration = {
             "model": model._identity(),
-            "frozen": [name for name, own in model.named_parameters() if not own.requires_grad],
+            "dtype": str(next(model.parameters()).dtype),
+            "frozen": checkpoints.digest_of_frozen(model),
             "data": digest(rows, *[valid] if valid else []),
-            "recipe": describe(recipe),
+            "recipe": {key: value for key, value in describe(recipe).items() if key != "epochs"},
             "seed": self._seed,
             **(context or {}),
         }
@@ -147,7 +164,6 @@ class Training:
     def run(self, budget: Budget) -> TrainingResult:
         self._clock = self._saved_at = time.monotonic()
         self._saving_seconds = 0.0
-        is_new = not self._is_finished
         try:
             while not self._is_finished:
                 self._epoch(budget)
@@ -158,8 +174,6 @@ class Training:
             self._model.eval()
         if self._best:
             self._model.load_state_dict(self._best)
-        if is_new:
-            self._save()
         state = self._state
         losses = tuple(state.train_losses), tuple(state.valid_losses)
         return TrainingResult(*losses, self._best_epoch, state.seconds)
@@ -194,23 +208,26 @@ class Training:
             with _uninterrupted():
                 self._stepper.step()
                 state.batch, state.log_likelihood = state.batch + 1, state.log_likelihood + found
-        loss = None
-        if self._valid is not None:
-            loss = mean_loss(
-                self._model, self._valid, budget.within(stage, (epoch + 1) * count, total)
-            )
-            self._require_finite(loss, "validation")
+        # Without validation rows, a batch still shows that the last step did no harm.
+        inner = budget.within(stage, (epoch + 1) * count, total)
+        loss = mean_loss(self._model, self._valid or self._scored_rows(size), inner)
+        self._require_finite(loss, "training" if self._valid is None else "validation")
         with _uninterrupted():
-            if loss is not None:
+            if self._valid is not None:
                 if loss < min(state.valid_losses, default=math.inf):
-                    self._best = {k: v.clone() for k, v in self._model.state_dict().items()}
+                    self._keep_as_best()
                 state.valid_losses.append(loss)
             state.train_losses.append(-state.log_likelihood / self._rows.targets)
             state.batch, state.log_likelihood = 0, 0.0
-        # Validation has shown the weights to be good. Saving may take a tenth of the time.
-        is_due = time.monotonic() - self._saved_at > 10 * self._saving_seconds
-        if loss is not None and is_due and not self._is_finished:
+        # Saving may take a tenth of the time.
+        if self._is_finished or time.monotonic() - self._saved_at > 10 * self._saving_seconds:
             self._save()
+
+    def _scored_rows(self, count: int) -> Sequences:
+        return some if (some := self._rows[:count]).targets else self._rows
+
+    def _keep_as_best(self) -> None:
+        self._best = {name: tensor.clone() for name, tensor in self._model.state_dict().items()}
 
     def _require_finite(self, value: float, what: str) -> None:
         if math.isfinite(value):
@@ -226,16 +243,15 @@ class Training:
         )
 
     def _save(self) -> None:
-        """A finished run keeps only its best weights."""
         now, weights = time.monotonic(), self._model.state_dict()
         self._state.seconds, self._clock = self._state.seconds + now - self._clock, now
         if self._path is None:
             return
         if not all(tensor.isfinite().all() for tensor in weights.values()):
             self._require_finite(math.nan, "training")
-        groups = {"model": weights, "best": self._best, "optimiser": self._stepper.state()}
-        if self._is_finished:
-            groups = {"model": self._best or weights}
+        is_best = not self._state.batch and self._best_epoch == len(self._state.train_losses)
+        best = {} if is_best else self._best
+        groups = {"model": weights, "best": best, "optimiser": self._stepper.state()}
         checkpoints.write(self._path, self._configuration, dataclasses.asdict(self._state), groups)
         self._saved_at = time.monotonic()
         self._saving_seconds = self._saved_at - now
@@ -251,8 +267,12 @@ class Training:
                 [*map(float, state["valid_losses"])],
                 float(state["seconds"]),
             )
-            self._best = checkpoint.group("best")
+            if len(self._state.train_losses) + bool(self._state.batch) > self._recipe.epochs:
+                raise InputError(f"this checkpoint is past epoch {self._recipe.epochs} already.")
             self._stepper.restore(checkpoint.group("optimiser"))
+            self._model.load_state_dict(checkpoint.group("best") or checkpoint.group("model"))
+            if self._state.valid_losses:
+                self._keep_as_best()
             self._model.load_state_dict(checkpoint.group("model"))
 
 

@@ -108,8 +108,9 @@ class Transformer(_Decoder):
     """A causal Transformer with learned positions, and a norm before each sublayer.
 
     `tied` uses the embedding as the output matrix. With a `layout`, layer l of L lets a target
-    attend only to the earlier tokens in its subtree of at most length^(l/L) leaves. That is one
-    level of a balanced tree to a layer, if there are log2(length) layers.
+    attend only to the earlier tokens in its subtree of at most length^(l/L) leaves, and to the
+    token just before it, which is its input. With log2(length) layers, each is a level of a
+    balanced tree.
     """
 
     def __init__(

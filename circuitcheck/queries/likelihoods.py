@@ -45,6 +45,11 @@ def mean_log(
     """`circuitcheck.likelihood`, which may hand in a backend from a higher layer."""
     with posed(circuit, None, exact, time_limit, progress) as problem, Workers(threads) as workers:
         require_numbers(circuit, "a likelihood")
+        if backend and exact and problem.negative:
+            raise PreconditionError(
+                f"terms may cancel, which floats can get wrong, as {problem.negative}. "
+                "Use the numpy backend, or accept that with --float."
+            )
         if isinstance(data, str | os.PathLike):
             table = read_data(data, circuit.variables, problem.budget)
         else:

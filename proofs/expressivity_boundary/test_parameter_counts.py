@@ -55,3 +55,9 @@ def test_the_formulas(d, v, context):
     assert size(learn.LogitHMM(context, d, v)) == d**2 + 2 * v * d + v + d
     for family in (learn.Transformer, learn.ProbTransformer):
         assert size(family(context, d, v)) == 2 * v * d + 24 * d**2 + (context + 28) * d
+
+
+@PARAMETER_COUNTS.teeth("tied embeddings, or a third layer, do not give the table's last cell")
+def test_other_architectures_have_other_counts():
+    for options in ({"tied": True}, {"layers": 3}):
+        assert abs(size(learn.Transformer(64, 128, V, **options)) / 1e6 - 13.27) > 0.1

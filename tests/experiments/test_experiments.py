@@ -156,7 +156,7 @@ def test_a_stopped_experiment_goes_on_to_the_same_results(tmp_path):
         losses(cc.experiment("table3", tmp_path / "b", progress=steps.append, **settings))
         == expected
     )
-    assert not [step for step in steps if "training" in step.stage and "single" in step.stage]
+    assert not [step for step in steps if "single" in step.stage]
 
 
 def test_bad_input_is_refused_before_any_training(tmp_path, texts):

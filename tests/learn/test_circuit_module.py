@@ -8,7 +8,7 @@ from hypothesis import given, strategies as st
 
 import circuitcheck as cc
 from circuitcheck import CircuitBuilder, InputError, PreconditionError, StructureError
-from circuitcheck.learn import CircuitModule, layers, plan
+from circuitcheck.learn import CircuitModule, buffers, layers, plan
 from tests import models, oracles
 from tests.learn.devices import on_each_device
 from tests.strategies import circuits
@@ -256,3 +256,35 @@ def test_what_a_circuit_does_not_allow_is_refused():
     module.weights.data[0] = math.nan
     with pytest.raises(PreconditionError, match="not finite"):
         module.to_circuit()
+
+
+def test_memory_is_used_again_only_once_nothing_needs_it(monkeypatch):
+    monkeypatch.setattr(buffers, "_LEAST_BYTES", 0)
+    circuit = dense(iter(range(1, 999)).__next__)
+    module = CircuitModule(circuit, form="log")
+    expected = torch.autograd.grad(module([[0, 1, 0]]), module.weights)
+    kept = module([[0, 1, 0]])
+    for _ in range(3):
+        module([[1, 2, 1]]).backward()
+        torch.testing.assert_close(
+            torch.autograd.grad(kept, module.weights, retain_graph=True), expected
+        )
+    assert buffers._spare
+
+
+def test_autocast_changes_nothing():
+    module = CircuitModule(dense(iter(range(1, 999)).__next__), form="log", dtype=torch.float32)
+    found = []
+    for enabled in (False, True):
+        with torch.autocast("cpu", enabled=enabled):
+            found.append((logs := module([[0, -1, 1]]), torch.autograd.grad(logs, module.weights)))
+    torch.testing.assert_close(*found, rtol=0, atol=0)
+
+
+def test_the_torch_backend_takes_negative_weights_only_when_floats_are_asked_for():
+    b = CircuitBuilder(["x"])
+    circuit = b.build(b.sum([b.indicator("x", 1)] * 2, [7, -4]))
+    with pytest.raises(PreconditionError, match="--float"):
+        cc.likelihood(circuit, [[1]], backend="torch")
+    found = cc.likelihood(circuit, [[1]], backend="torch", exact=False)
+    assert found.mean_log_likelihood == pytest.approx(math.log(3))

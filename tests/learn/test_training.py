@@ -289,3 +289,77 @@ def test_checkpoints_of_version_1_open_and_resume(name, tmp_path):
         STORED[name](), stored["rows"], stored["rows"], recipe=recipe, checkpoint=path
     )
     assert result.valid_losses[0] == stored[name] > result.valid_losses[1]
+
+
+def test_a_finished_run_can_be_given_more_epochs(tmp_path):
+    make, path = RESUMABLE["dropout"][0], tmp_path / "run"
+    learn.train(straight := make(), DATA.train, DATA.valid, recipe=Recipe(AdamW(0.5), 5))
+    for epochs in (1, 3, 5):
+        learn.train(
+            model := make(),
+            DATA.train,
+            DATA.valid,
+            recipe=Recipe(AdamW(0.5), epochs),
+            checkpoint=path,
+        )
+    torch.testing.assert_close(model.state_dict(), straight.state_dict(), rtol=0, atol=0)
+    with pytest.raises(InputError, match="past epoch 2"):
+        learn.train(make(), DATA.train, DATA.valid, recipe=Recipe(AdamW(0.5), 2), checkpoint=path)
+
+
+def test_a_checkpoint_does_not_replace_frozen_specialists(tmp_path):
+    learn.train(learn.Mixture(trees(), frozen=True), DATA.train, checkpoint=tmp_path / "run")
+    other = learn.Mixture(trees(), frozen=True)
+    other.components[1].weights.data[0] += 1
+    with pytest.raises(InputError, match="another configuration"):
+        learn.train(other, DATA.train, checkpoint=tmp_path / "run")
+
+
+def test_weights_that_could_turn_negative_are_not_trained_or_mixed():
+    module = learn.CircuitModule(trees()[0].to_circuit())
+    for work in (lambda: learn.train(module, DATA.train), lambda: learn.Mixture([module])):
+        with pytest.raises(PreconditionError, match="cannot be negative"):
+            work()
+
+
+def test_a_last_step_that_diverges_is_caught():
+    with pytest.raises(DivergedError):
+        learn.train(learn.Transformer(4, 4, 3), DATA.train, recipe=Recipe(AdamW(1e30), 1))
+
+
+def test_weight_decay_leaves_a_zero_at_zero():
+    b = CircuitBuilder(["x"])
+    module = learn.CircuitModule(b.build(b.categorical("x", [1, 0])), form="softmax")
+    learn.train(module, [[0]], recipe=Recipe(AdamW(0.5, 1), 5))
+    assert module([[1]]).item() == -math.inf
+
+
+def test_rows_and_sizes_as_users_have_them(tmp_path):
+    model, clean = learn.HMM(3, np.int64(2), np.int32(3), seed=0), [[0, -1, 2], [1, 1, -1]]
+    expected = learn.evaluate(model, learn.Sequences(np.array(clean, np.int32), np.array([1, 1])))
+    for rows in ([[0, None, 2], [1, 1, math.nan]], torch.tensor(clean), np.array(clean)[::-1]):
+        assert learn.evaluate(model, learn.Sequences(rows, 1)) == pytest.approx(expected)
+        assert model(rows).sum().item() == pytest.approx(model(clean).sum().item())
+    recipe = Recipe(epochs=np.int64(1), batch_size=np.int64(1))
+    learn.train(model, clean, recipe=recipe, checkpoint=tmp_path / "run")
+    learn.load_weights(learn.HMM(3, 2, 3), tmp_path / "run")
+    with pytest.raises(InputError, match=r"\[1, 0\] is 7"):
+        learn.train(model, clean, [[0, 0, 0], [7, 0, 0]], progress=lambda _: kill())
+
+
+def test_a_user_s_own_model_trains(tmp_path):
+    class Unigram(learn.Model):
+        def __init__(self):
+            super().__init__()
+            self.logits = torch.nn.Parameter(torch.zeros(2))
+
+        def log_prob(self, rows, first=None):
+            return self.logits.log_softmax(0)[torch.as_tensor(rows)].sum(1)
+
+    learn.train(
+        model := Unigram(),
+        [[0, 0, 0, 1]],
+        recipe=Recipe(AdamW(0.1), 100),
+        checkpoint=tmp_path / "run",
+    )
+    assert model.logits.softmax(0).tolist() == pytest.approx([0.75, 0.25], abs=0.01)
