@@ -45,6 +45,8 @@ from .errors import (
     MissingExtraError as MissingExtraError,
     PreconditionError as PreconditionError,
 )
+from .experiments.catalogue import experiment as experiment
+from .experiments.results import ExperimentResult as ExperimentResult
 from .formats import load_vtree as load_vtree, save_vtree as save_vtree
 from .ir.builder import CircuitBuilder as CircuitBuilder, Expression as Expression
 from .ir.circuit import Circuit as Circuit, Node as Node
@@ -54,8 +56,6 @@ from .ir.vtree import Vtree as Vtree
 from .limits import Progress as Progress
 from .queries.counts import count as count
 from .queries.entropies import entropy as entropy
-from .experiments.catalogue import experiment as experiment
-from .experiments.results import ExperimentResult as ExperimentResult
 from .queries.marginals import marginals as marginals
 from .queries.masses import mass as mass, probability as probability
 from .queries.maxima import map_assignment as map_assignment

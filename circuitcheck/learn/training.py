@@ -7,7 +7,7 @@ import math
 import signal
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -90,8 +90,9 @@ def _require_model(model: object) -> None:
 
 
 def mean_loss(model: Model, rows: Sequences, budget: Budget) -> float:
+    parts = _parts(model, rows, lambda done: budget.step("scoring rows", done, len(rows)))
     with torch.no_grad(), _evaluating(model):
-        return -math.fsum(part.item() for part in _parts(model, rows, budget)) / rows.targets
+        return -math.fsum(part.item() for part in parts) / rows.targets
 
 
 @contextmanager
@@ -104,11 +105,11 @@ def _evaluating(model: Model) -> Iterator[None]:
         model.train(was_training)
 
 
-def _parts(model: Model, rows: Sequences, budget: Budget) -> Iterator[Tensor]:
-    """The log-likelihood, in as many pieces as memory needs."""
+def _parts(model: Model, rows: Sequences, report: Callable[[int], None]) -> Iterator[Tensor]:
+    """The log-likelihood, in as many pieces as memory needs. `report` is told the rows done."""
     step = rows_at_once(model, rows.length)
     for start in range(0, len(rows), step):
-        budget.step("scoring rows", start, len(rows))
+        report(start)
         part = rows[start : start + step]
         yield model.log_prob(part.tokens, part.first).sum(dtype=torch.float64)
 
@@ -193,14 +194,17 @@ class Training:
         random = np.random.default_rng([self._seed, epoch])
         order, count = random.permutation(len(self._rows)), math.ceil(len(self._rows) / size)
         seeds = random.integers(2**63, size=count).tolist()
-        stage, total = f"training, epoch {epoch + 1}", count * self._recipe.epochs
+        stage, total = f"training, epoch {epoch + 1}", len(order) * self._recipe.epochs
+
+        def report(done: int) -> None:
+            budget.step(stage, epoch * len(order) + state.batch * size + done, total)
+
         self._model.train()
         while state.batch < count:
-            inner = budget.within(stage, epoch * count + state.batch, total)
             batch = self._rows[order[state.batch * size : (state.batch + 1) * size]]
             with seeded(seeds[state.batch], self._model.device):
                 found = self._stepper.measure(
-                    _parts(self._model, batch, inner), max(1, batch.targets)
+                    _parts(self._model, batch, report), max(1, batch.targets)
                 )
             self._require_finite(found, "training")
             if time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS:
@@ -209,7 +213,7 @@ class Training:
                 self._stepper.step()
                 state.batch, state.log_likelihood = state.batch + 1, state.log_likelihood + found
         # Without validation rows, a batch still shows that the last step did no harm.
-        inner = budget.within(stage, (epoch + 1) * count, total)
+        inner = budget.within(stage, (epoch + 1) * len(order), total)
         loss = mean_loss(self._model, self._valid or self._scored_rows(size), inner)
         self._require_finite(loss, "training" if self._valid is None else "validation")
         with _uninterrupted():

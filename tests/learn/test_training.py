@@ -184,6 +184,15 @@ def test_ctrl_c_in_the_middle_of_a_step_waits_for_its_end(tmp_path, monkeypatch)
     torch.testing.assert_close(resumed.state_dict(), straight.state_dict(), rtol=0, atol=0)
 
 
+def test_progress_moves_within_a_batch_that_memory_cuts_up(monkeypatch):
+    monkeypatch.setattr(training, "rows_at_once", lambda *_: 10)
+    seen, count = [], len(DATA.train)
+    learn.train(trees()[0], DATA.train, recipe=Recipe(EM(), 2, 10**6), progress=seen.append)
+    done = [step.done for step in seen]
+    assert done == sorted(done) and {0, 10, count, count + 10, 2 * count} <= set(done)
+    assert {step.total for step in seen} == {2 * count}
+
+
 def test_the_time_limit_leaves_a_checkpoint(tmp_path):
     with pytest.raises(BudgetError):
         learn.train(trees()[0], DATA.train, checkpoint=tmp_path / "run.safetensors", time_limit=0)
