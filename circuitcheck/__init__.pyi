@@ -54,6 +54,10 @@ from .ir.cnf import CNF as CNF
 from .ir.variables import Variables as Variables
 from .ir.vtree import Vtree as Vtree
 from .limits import Progress as Progress
+from .pictures.drawing import Picture as Picture, draw as draw
+from .pictures.reporting import report as report
+from .planning.planner import plan as plan
+from .planning.results import PlanResult as PlanResult, VtreeCut as VtreeCut
 from .queries.counts import count as count
 from .queries.entropies import entropy as entropy
 from .queries.marginals import marginals as marginals

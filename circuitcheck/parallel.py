@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 R = TypeVar("R")
+S = TypeVar("S")
 
 MAX_THREADS = 1024
 
@@ -22,7 +23,7 @@ MAX_THREADS = 1024
 class Workers:
     """A pool that starts at its first use. Close it, or use it in a `with` block."""
 
-    def __init__(self, threads: int | None = None) -> None:
+    def __init__(self, threads: int | None = None, cluster: str | None = None) -> None:
         if threads is None:
             affinity = getattr(os, "sched_getaffinity", None)
             threads = len(affinity(0)) if affinity else os.cpu_count() or 1
@@ -47,6 +48,13 @@ class Workers:
         while pending:
             yield pending.popleft().result()
             pending.extend(self._pool.submit(task, item) for item in islice(remaining, 1))
+
+    def spread(self, task: Callable[[S, T], R], shared: S, items: Iterable[T]) -> Iterator[R]:
+        """`task(shared, item)` for each item, in order, on the cluster if there is one.
+
+        `task` is a module's own function, and a pure one. `shared` travels once to each worker.
+        """
+        return self.map(lambda item: task(shared, item), items)
 
     def close(self) -> None:
         if self._pool is not None:

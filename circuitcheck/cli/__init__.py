@@ -18,7 +18,7 @@ from circuitcheck.cli.output import Exit
 _COMMANDS = (
     *("sep-rank", "check", "query", "verify", "compile", "transform", "build", "convert"),
     *("equal", "distance", "query-errors", "prune", "edge-bounds", "weak-error"),
-    *("spectrum", "rectangles", "experiment"),
+    *("spectrum", "rectangles", "plan", "draw", "report", "experiment"),
 )
 
 

@@ -68,6 +68,12 @@ threads = click.option(
     "--threads", type=click.IntRange(min=1), metavar="N", help="Use N threads, not one a core."
 )
 
+cluster = click.option(
+    "--cluster",
+    metavar="ADDRESS",
+    help="Work on a Dask cluster, whose scheduler is at tcp://HOST:PORT.",
+)
+
 device = click.option("--device", default="cpu", metavar="D", help="cpu, cuda or cuda:N.")
 
 

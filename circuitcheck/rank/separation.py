@@ -126,6 +126,20 @@ def separation_rank(
     return results("the time limit ran out")
 
 
+def ranks_across(circuit: Circuit, masks: list[Bools], job: Job, seed: int) -> list[RankResult]:
+    """For callers that have a job already. Ctrl-C raises `Interrupted` with the list so far."""
+    cuts: list[Selection] = [(np.flatnonzero(in_a) + 1).tolist() for in_a in masks]
+    inquiries = _about_circuit(circuit, cuts, None, job)
+    try:
+        with suppress(OutOfTime):
+            for inquiry in inquiries:
+                job.random.seed(seed)
+                inquiry.run()
+    except KeyboardInterrupt:
+        raise Interrupted([one.result(seed, "Ctrl-C stopped it") for one in inquiries]) from None
+    return [inquiry.result(seed, "the time limit ran out") for inquiry in inquiries]
+
+
 def _selections(names: Selection | None, cuts: Iterable[Selection] | None) -> list[Selection]:
     if names is not None and cuts is None:
         return [names]

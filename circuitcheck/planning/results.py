@@ -1,0 +1,71 @@
+"""What `plan` returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Literal
+
+from circuitcheck._numerals import format_short
+from circuitcheck.ir.vtree import Vtree
+from circuitcheck.rank.result import Status
+
+Method = Literal["given", "subsets", "local search", "mutual information"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class VtreeCut:
+    """The cut between a vtree node's variables and the rest. Over targets, each is the largest."""
+
+    leaves: tuple[int, int]
+    """The node's variables are `vtree.leaves[start:stop]`."""
+    rank: int | None
+    lower: int
+    upper: int
+    status: Status
+    width: int | None = None
+    """The circuit's own width here, if there is one circuit and it respects the vtree."""
+    saturated: bool = False
+    """Whether the rows of data are too few to show the rank and the information here."""
+    kl_floor: float | None = None
+    tv_floor: float | None = None
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class PlanResult:
+    """A vtree, with the ranks on it. `lower` and `upper` bound `max_rank` for certain."""
+
+    vtree: Vtree
+    max_rank: int | None
+    """The least width of an exact circuit on this vtree. None if `status` is `bounded`."""
+    lower: int
+    upper: int
+    status: Status
+    error_bound: Fraction
+    optimal: bool
+    """Whether no vtree has a lower `max_rank`. That is as sure as `status` says."""
+    method: Method
+    bottleneck: tuple[str, ...]
+    """The variables of a node that has the largest rank."""
+    cuts: tuple[VtreeCut, ...]
+    """One for each entry of `vtree.postorder`. The root's has nothing on its other side."""
+    width: int | None = None
+    kl_floor: float | None = None
+    tv_floor: float | None = None
+    """No distribution with that width on this vtree comes closer than these."""
+    loss_floor: float | None = None
+    """The target's entropy plus `kl_floor`, where there is one target and its entropy is known."""
+    confidence: float | None = None
+    """Set if `kl_floor` rests on samples."""
+    rows: int | None = None
+    """Set if the targets are data. Every figure is then that of the rows themselves."""
+    obstacle: str | None = None
+    """Why something that was asked for is not known."""
+    seed: int
+
+    def __repr__(self) -> str:
+        if self.max_rank is None:
+            known = f"from {format_short(self.lower)} to {format_short(self.upper)}"
+        else:
+            known = format_short(self.max_rank)
+        return f"<PlanResult: largest rank {known}, {self.status}{', optimal' * self.optimal}>"
