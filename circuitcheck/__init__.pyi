@@ -48,9 +48,11 @@ from .errors import (
 from .experiments.catalogue import experiment as experiment
 from .experiments.results import ExperimentResult as ExperimentResult
 from .formats import load_vtree as load_vtree, save_vtree as save_vtree
+from .formats.samples_csv import load_samples as load_samples
 from .ir.builder import CircuitBuilder as CircuitBuilder, Expression as Expression
 from .ir.circuit import Circuit as Circuit, Node as Node
 from .ir.cnf import CNF as CNF
+from .ir.samples import Samples as Samples
 from .ir.variables import Variables as Variables
 from .ir.vtree import Vtree as Vtree
 from .limits import Progress as Progress

@@ -14,7 +14,7 @@ from circuitcheck.formats.files import PathLike, digest_of_file, extension, nami
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.cnf import CNF
 from circuitcheck.ir.variables import Variables, VariableSpec
-from circuitcheck.ir.vtree import SHAPES, Nested, Vtree, require_leaves
+from circuitcheck.ir.vtree import Nested, Vtree
 from circuitcheck.ir.weights import WeightLike
 from circuitcheck.limits import DEFAULT_SEARCH_SECONDS, Budget, Listener, timed
 from circuitcheck.structure.structured import infer_vtree
@@ -183,17 +183,9 @@ def _shown(content: Content) -> Variables:
 
 def _vtree_for(content: Content, given: PathLike | Vtree | Nested | None) -> Vtree | None:
     """It holds all the variables, or else those that a projection leaves."""
-    shown, everything = _shown(content), content.variables
-    if given is None or not everything:
+    if given is None or not content.variables:
         return None
-    if isinstance(given, str) and given in SHAPES:
-        return SHAPES[given](everything)
-    if isinstance(given, str | os.PathLike) and given not in list(everything):
-        is_whole = len(formats.load_vtree(given).leaves) != len(shown)
-        return formats.load_vtree(given, everything if is_whole else shown)
-    vtree = given if isinstance(given, Vtree) else Vtree(given)
-    require_leaves(vtree, (shown if len(vtree.leaves) == len(shown) else everything).names)
-    return vtree
+    return formats.given_vtree(given, content.variables, _shown(content))
 
 
 def save(

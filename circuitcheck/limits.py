@@ -65,6 +65,9 @@ MAX_GATES = 2**23
 
 MAX_MODEL_PARAMETERS = 2**30
 
+MAX_PLANNED_VARIABLES = 10_000
+MAX_OPTIMAL_VARIABLES = 18
+
 
 class OutOfTime(Exception):
     """The time limit passed. Whoever owns the budget catches this and reports what is known.

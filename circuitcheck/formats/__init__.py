@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import os
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +15,7 @@ from circuitcheck.formats.files import PathLike
 from circuitcheck.formats.source import Source
 from circuitcheck.ir.circuit import Circuit, Origin
 from circuitcheck.ir.variables import Variables, is_integer
-from circuitcheck.ir.vtree import Vtree
+from circuitcheck.ir.vtree import SHAPES, Nested, Vtree, require_leaves
 from circuitcheck.limits import MAX_VARIABLES, UNLIMITED, Budget
 
 if TYPE_CHECKING:
@@ -151,6 +152,22 @@ def load_vtree(path: PathLike, variables: Variables | Iterable[str] | None = Non
         numbers = _vtree_numbers(path, UNLIMITED)
         vtree: Vtree = _function("vtree_file.named")(numbers, _names(variables))
         return vtree
+
+
+def given_vtree(
+    given: PathLike | Vtree | Nested, variables: Variables, shown: Variables | None = None
+) -> Vtree:
+    """From a file, a shape's name or nested lists. It holds all the variables, or those `shown`."""
+    shown = variables if shown is None else shown
+    if isinstance(given, str) and given in SHAPES:
+        return SHAPES[given](variables)
+    if isinstance(given, str | os.PathLike) and given not in list(variables):
+        return load_vtree(
+            given, shown if len(load_vtree(given).leaves) == len(shown) else variables
+        )
+    vtree = given if isinstance(given, Vtree) else Vtree(given)
+    require_leaves(vtree, (shown if len(vtree.leaves) == len(shown) else variables).names)
+    return vtree
 
 
 def save_vtree(

@@ -26,8 +26,8 @@ E = TypeVar("E", bound=CircuitCheckError)
 
 MISSING = -1
 
-_MISSING_MARKS = {"", "?", "*", "na", "n/a", "#n/a", "nan", "null", "none", "-1", "-1.0"}
-_TRUTH = {"false": 0, "true": 1}
+MISSING_MARKS = {"", "?", "*", "na", "n/a", "#n/a", "nan", "null", "none", "-1", "-1.0"}
+TRUTH = {"false": 0, "true": 1}
 # The second form is how numpy.savetxt writes a whole number.
 _WHOLE = re.compile(r"\+?[0-9]{1,18}(?:[.,]0*)?|[0-9]\.[0-9]{1,18}e\+0[0-6]")
 _ROWS_PER_STEP = 1 << 10
@@ -74,16 +74,20 @@ class _Values(dict[Any, int]):
         alike = [index for label, index in self._labels.items() if label.casefold() == folded]
         if len(alike) == 1:
             return alike[0]
-        if folded in _MISSING_MARKS:
+        if folded in MISSING_MARKS:
             return MISSING
-        if folded in _TRUTH and self._variables[self._name] == 2 and not self._labels:
-            return _TRUTH[folded]
-        if _WHOLE.fullmatch(cell) and (number := float(cell.replace(",", "."))).is_integer():
-            whole = str(int(number))
-            return self._variables.value_index(
-                self._name, whole if whole in self._labels else int(number)
-            )
+        if folded in TRUTH and self._variables[self._name] == 2 and not self._labels:
+            return TRUTH[folded]
+        if (number := whole_number(cell)) is not None:
+            is_label = str(number) in self._labels
+            return self._variables.value_index(self._name, str(number) if is_label else number)
         return self._variables.value_index(self._name, cell)
+
+
+def whole_number(cell: str) -> int | None:
+    if _WHOLE.fullmatch(cell) and (number := float(cell.replace(",", "."))).is_integer():
+        return int(number)
+    return None
 
 
 def as_data(rows: Any, variables: Variables) -> Data:

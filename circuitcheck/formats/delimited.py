@@ -16,6 +16,8 @@ Row: TypeAlias = tuple[int, list[str]]
 FIRST_ROWS = 12
 """A header, and the sign of the separator, must come within this many rows."""
 
+NUMBER = re.compile(r"[-+]?[0-9.,]+(?:[eE][-+]?[0-9]+|/[0-9]+)?")
+
 _SEPARATORS = ",;\t| "
 _SEPARATOR_LINE = re.compile(r"sep=.\n")  # Excel's own hint
 _BLANKS = re.compile(r"[ \t]+(?=\n|$)")
@@ -33,6 +35,13 @@ def rows_of(text: str, fitness: Callable[[list[str]], float]) -> Iterator[Row]:
             return -1
 
     return _split(text, max(_SEPARATORS, key=score))
+
+
+def trimmed(cells: list[str]) -> list[str]:
+    cells = [cell.strip() for cell in cells]
+    while not cells[-1]:
+        cells.pop()
+    return cells
 
 
 def _split(text: str, separator: str) -> Iterator[Row]:

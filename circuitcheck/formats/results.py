@@ -17,7 +17,7 @@ from circuitcheck.ir.vtree import Vtree
 
 # Integers under these keys can outgrow what a reader of JSON holds, so they are written as text.
 _UNBOUNDED = {"rank", "lower", "upper", "frontier_bound", "min_cut_bound", "seed", "value"}
-_UNBOUNDED |= {"numerical_rank", "models", "errors", "missed", "extra", "assignments"}
+_UNBOUNDED |= {"numerical_rank", "models", "errors", "missed", "extra", "assignments", "max_rank"}
 
 
 def as_json(value: object, key: str | None = None) -> Any:

@@ -10,14 +10,13 @@ import numpy as np
 
 from circuitcheck._numerals import format_short, product_of
 from circuitcheck.errors import InputError, LimitError, quoted
-from circuitcheck.formats.delimited import FIRST_ROWS, Row, rows_of
+from circuitcheck.formats.delimited import FIRST_ROWS, NUMBER, Row, rows_of, trimmed
 from circuitcheck.formats.source import Source
 from circuitcheck.ir.network import Tabulated
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.weights import exact
 from circuitcheck.limits import MAX_EXACT_CELLS
 
-_NUMBER = re.compile(r"[-+]?[0-9.,]+(?:[eE][-+]?[0-9]+|/[0-9]+)?")
 _INDEX = re.compile(r"([0-9]{1,7})(?:[.,]0*)?")
 _DECIMAL_COMMA = re.compile(r"[-+]?[0-9]*,[0-9]+(?:[eE][-+]?[0-9]+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
@@ -62,11 +61,11 @@ def read(source: Source) -> Tabulated:
 
 def _header_and_rows(source: Source) -> tuple[list[str], list[Row]]:
     def fitness(cells: list[str]) -> float:
-        return len(cells) > 1 and sum(bool(_NUMBER.fullmatch(cell.strip())) for cell in cells) + 1
+        return len(cells) > 1 and sum(bool(NUMBER.fullmatch(cell.strip())) for cell in cells) + 1
 
-    rows = [(line, _trimmed(cells)) for line, cells in rows_of(source.text, fitness)]
+    rows = [(line, trimmed(cells)) for line, cells in rows_of(source.text, fitness)]
     is_data = [
-        len(cells) > 1 and bool(_NUMBER.fullmatch(cells[-1]) or cells[-1].lower() in _TRUTH)
+        len(cells) > 1 and bool(NUMBER.fullmatch(cells[-1]) or cells[-1].lower() in _TRUTH)
         for _, cells in islice(rows, FIRST_ROWS)
     ]
     start = next((i for i in range(1, len(is_data)) if is_data[i] > is_data[i - 1]), 0)
@@ -109,13 +108,6 @@ def _warn_of_lookalikes(source: Source, name: str, labels: list[str]) -> None:
                 "though they differ only in letter case or Unicode form."
             )
             return
-
-
-def _trimmed(cells: list[str]) -> list[str]:
-    cells = [cell.strip() for cell in cells]
-    while not cells[-1]:
-        cells.pop()
-    return cells
 
 
 def _domain(column: list[str]) -> tuple[int | list[str], list[int]]:

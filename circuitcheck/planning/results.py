@@ -45,6 +45,8 @@ class PlanResult:
     optimal: bool
     """Whether no vtree has a lower `max_rank`. That is as sure as `status` says."""
     method: Method
+    search_finished: bool | None
+    """False if the time limit ended the search, and None if there was no search."""
     bottleneck: tuple[str, ...]
     """The variables of a node that has the largest rank."""
     cuts: tuple[VtreeCut, ...]

@@ -193,3 +193,50 @@ def subtract_panel(rows: Residues, panel: Residues, rank: int, prime: float) -> 
                     total = _add_product(total, factor, values, p, reciprocal)
                 total = _reduce(total, p, reciprocal)
             store(rows.ctypes.data, row * width + column, total)
+
+
+@inline
+def _places(sizes: Int64s, side: int, places: Int64s) -> int:
+    """Where in a flat table each assignment to the variables in the bits of `side` starts."""
+    count, stride, places[0] = 1, 1, 0
+    for variable in range(len(sizes) - 1, -1, -1):
+        if side >> variable & 1:
+            for place in range(count, count * sizes[variable]):
+                places[place] = places[place - count] + stride
+            count *= sizes[variable]
+        stride *= sizes[variable]
+    return count
+
+
+@compiled
+def rank_table(
+    table: Residues, sizes: Int64s, sides: Int64s, caps: Int64s, prime: float, out: Int64s
+) -> None:
+    """The table's rank across each of `sides`, or one more than its cap if it is above that.
+
+    Each line is reduced by the basis so far, so the lines after the cap is passed are never read.
+    """
+    one, other = np.empty(len(table), np.int64), np.empty(len(table), np.int64)
+    for query in range(len(sides)):
+        height, width = _places(sizes, sides[query], one), _places(sizes, ~sides[query], other)
+        lines, across = (one, other) if height >= width else (other, one)
+        height, width = max(height, width), min(height, width)
+        most, rank = min(width, caps[query] + 1), 0
+        basis, pivots = np.zeros((most, -(-width // TILE) * TILE)), np.empty(most, np.int64)
+        for line in range(height):
+            # Neighbouring lines are often alike, so a prime stride shows the rank sooner.
+            row, start = basis[rank], lines[line * 2654435761 % height]
+            for column in range(width):
+                row[column] = table[start + across[column]]
+            for earlier in range(rank):
+                if (lead := row[pivots[earlier]]) != 0:
+                    _combine(row, 1, basis[earlier], -lead, pivots[earlier], prime)
+            pivot = 0
+            while pivot < width and row[pivot] == 0:
+                pivot += 1
+            if pivot < width:
+                pivots[rank], rank = pivot, rank + 1
+                if rank == most:
+                    break
+                _combine(row, 0, row, _inverse(row[pivot], prime), pivot, prime)
+        out[query] = rank

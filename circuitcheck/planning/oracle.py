@@ -1,0 +1,182 @@
+"""Ranks for a search, which asks of many cuts only whether they beat a cap.
+
+Each answer comes from one random prime. It is a certain lower bound, and is nearly always the rank.
+The search is steered by these, and the vtree that it finds is then ranked afresh.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from fractions import Fraction
+from random import Random
+from typing import TypeAlias
+
+import numpy as np
+
+from circuitcheck.engine.modular.matrix import Block
+from circuitcheck.engine.modular.program import A, B
+from circuitcheck.engine.modular.residues import random_prime
+from circuitcheck.engine.symbolic import at_faithful_point
+from circuitcheck.errors import LimitError
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.vtree import Vtree
+from circuitcheck.limits import MAX_EXACT_CELLS, MAX_MATRIX_SIDE, Budget
+from circuitcheck.parallel import SERIAL, Workers
+from circuitcheck.planning.profiles import SweptRanks
+from circuitcheck.planning.sides import Side, Sides
+from circuitcheck.rank import trials
+from circuitcheck.rank.estimate import Estimate, Job
+from circuitcheck.rank.probes import TableProbes
+from circuitcheck.rank.target import Target, sides_of
+from circuitcheck.structure.decomposability import require_decomposable
+
+Query: TypeAlias = tuple[Side, int]
+"""A cut, and the cap past which its rank does not matter."""
+
+MAX_CAP = MAX_MATRIX_SIDE - 1
+
+_TABULATED_CELLS = 1 << 18  # past this, a sketch costs less than a pass over the table
+_CELLS_PER_TASK, _SLOTS_PER_TASK = 1 << 23, 1 << 13
+
+
+class Oracle:
+    """With several circuits, a cut's rank is the largest of theirs."""
+
+    def __init__(
+        self, circuits: Sequence[Circuit], seed: int, workers: Workers, budget: Budget
+    ) -> None:
+        self.sides, self.budget = Sides(circuits[0].variables), budget
+        self._seed, self._workers = f"search {seed}", workers
+        self._circuits = [_with_numbers(circuit, Random(self._seed)) for circuit in circuits]
+        self._sources = [_source(c, _job(self._seed, workers, budget)) for c in self._circuits]
+        self.is_tabulated = all(isinstance(source, _Table) for source in self._sources)
+        self._lower: dict[Side, int] = {}
+        self._settled: set[Side] = set()
+
+    def ask(self, queries: Iterable[Query], stage: str) -> list[int]:
+        """Each rank, or else a number above its cap and no larger than the rank."""
+        asked = [(self.sides.cut(side), min(cap, MAX_CAP)) for side, cap in queries]
+        caps: dict[Side, int] = {}
+        for cut, cap in asked:
+            if cut not in self._settled and self._lower.get(cut, 0) <= cap:
+                caps[cut] = max(cap, caps.get(cut, 0))
+        new, step = list(caps.items()), min(source.per_task for source in self._sources)
+        tasks = [new[start : start + step] for start in range(0, len(new), step)]
+        self.budget.step(stage)
+        answers = self._workers.spread(_answer, self._sources, tasks, self.budget.within(stage))
+        for done, (task, ranks) in enumerate(zip(tasks, answers, strict=True)):
+            self._remember(task, ranks)
+            self.budget.step(stage, done + 1, len(tasks))
+        return [self._lower[cut] for cut, _ in asked]
+
+    def sweep(self, vtree: Vtree, cap: int) -> bool:
+        """Learn all of a vtree's cuts at once, if the one circuit respects it, and say if so."""
+        if self.is_tabulated or len(self._circuits) > 1:
+            return False
+        cap, job = min(cap, MAX_CAP), _job(self._seed, self._workers, self.budget)
+        with suppress(LimitError):
+            if (swept := SweptRanks.of(self._circuits[0], vtree, job)) is not None:
+                for estimate in swept.estimates:
+                    estimate.cap(cap + 1, "the cap")
+                swept.run()
+                cuts = [(self.sides.cut(side), cap) for side in self.sides.of(vtree)[:-1]]
+                self._remember(cuts, [estimate.lower for estimate in swept.estimates])
+                return True
+        return False
+
+    def known(self, side: Side) -> int:
+        """A certain lower bound, without more work."""
+        return self._lower.get(self.sides.cut(side), 0)
+
+    def _remember(self, queries: list[Query], ranks: list[int]) -> None:
+        for (cut, cap), rank in zip(queries, ranks, strict=True):
+            self._lower[cut] = max(rank, self._lower.get(cut, 0))
+            if rank <= cap:
+                self._settled.add(cut)
+
+
+def _answer(sources: list[_Table | _Sketch], queries: list[Query], budget: Budget) -> list[int]:
+    ranks = [0] * len(queries)
+    for source in sources:
+        places = [place for place, (_, cap) in enumerate(queries) if ranks[place] <= cap]
+        found = source.ranks([queries[place] for place in places], budget)
+        for place, rank in zip(places, found, strict=True):
+            ranks[place] = max(ranks[place], rank)
+    return ranks
+
+
+def _job(seed: str, workers: Workers, budget: Budget) -> Job:
+    """One trial is enough for it."""
+    return Job("sketch", False, Fraction(1, 2), Random(seed), workers, budget)
+
+
+def _with_numbers(circuit: Circuit, random: Random) -> Circuit:
+    """The rank at a random point is a lower bound on the generic one, and nearly always is it."""
+    numeric = None if circuit._graph.weights.has_parameters else circuit
+    while numeric is None:
+        point = {name: Fraction(random.getrandbits(60)) for name in circuit.parameters}
+        numeric = at_faithful_point(circuit, point)
+    return numeric
+
+
+def _source(circuit: Circuit, job: Job) -> _Table | _Sketch:
+    count = len(circuit.variables)
+    halved = Target(circuit, sides_of(np.arange(count) < count // 2), job)
+    most = _TABULATED_CELLS if halved.is_multilinear() else MAX_EXACT_CELLS
+    if halved.cells <= most:
+        return _Table(halved)
+    purpose = f"a search over more than {MAX_EXACT_CELLS:,} assignments"
+    require_decomposable(circuit, purpose, job.budget)
+    return _Sketch(circuit, str(job.random.random()))
+
+
+class _Table:
+    """The whole function, modulo a prime. Its axes are the variables that can change it."""
+
+    def __init__(self, halved: Target) -> None:
+        sizes = halved.circuit.variables.sizes
+        self._axes = [v for v in halved.axes[A] + halved.axes[B] if sizes[v] > 1]
+        self._sizes = np.array([sizes[v] for v in self._axes], np.int64)
+        self._is_plain = self._axes == list(range(len(sizes)))
+        self.per_task = math.ceil(_CELLS_PER_TASK / (halved.cells + 1024))
+        matrix, probes = np.empty(halved.shape), TableProbes(halved.circuit, halved.axes)
+        block = Block(range(matrix.shape[0]), range(matrix.shape[1]), matrix)
+        while True:
+            self._prime = random_prime(halved.job.random)
+            with suppress(ZeroDivisionError):
+                halved.entries(self._prime, probes).fill([block], "enumerating")
+                break
+        self._table = matrix.ravel()
+
+    def ranks(self, queries: list[Query], budget: Budget) -> list[int]:
+        from circuitcheck.engine.modular.kernels import rank_table
+
+        sides = np.array([self._on_axes(side) for side, _ in queries], np.int64)
+        caps, out = np.array([cap for _, cap in queries], np.int64), np.empty_like(sides)
+        rank_table(self._table, self._sizes, sides, caps, float(self._prime), out)
+        ranks: list[int] = out.tolist()
+        return ranks
+
+    def _on_axes(self, side: Side) -> int:
+        if self._is_plain:
+            return side
+        return sum((side >> variable & 1) << axis for axis, variable in enumerate(self._axes))
+
+
+class _Sketch:
+    def __init__(self, circuit: Circuit, seed: str) -> None:
+        self._circuit, self._seed, self._sides = circuit, seed, Sides(circuit.variables)
+        self.per_task = min(8, math.ceil(_SLOTS_PER_TASK / (len(circuit._graph.targets) + 1)))
+
+    def ranks(self, queries: list[Query], budget: Budget) -> list[int]:
+        return [self._rank(side, cap, budget) for side, cap in queries]
+
+    def _rank(self, side: Side, cap: int, budget: Budget) -> int:
+        job = _job(self._seed, SERIAL, budget)
+        target = Target(self._circuit, sides_of(self._sides.mask(side)), job)
+        estimate = Estimate(min(cap + 1, *target.shape), "the cap", "sketch")
+        for _ in trials.sketch(target, estimate):
+            pass
+        return estimate.lower

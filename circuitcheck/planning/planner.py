@@ -1,0 +1,147 @@
+"""`plan`: check the arguments, run a study, and report what it knows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from fractions import Fraction
+from random import Random
+from typing import Any
+
+from circuitcheck import formats
+from circuitcheck.errors import InputError, Interrupted, quoted
+from circuitcheck.formats.files import PathLike
+from circuitcheck.ir.variables import is_integer
+from circuitcheck.ir.vtree import Nested, Vtree
+from circuitcheck.limits import DEFAULT_SEARCH_SECONDS, Budget, Listener, OutOfTime
+from circuitcheck.parallel import Workers
+from circuitcheck.planning.floors import CONFIDENCE, Floors
+from circuitcheck.planning.profiles import Known, largest
+from circuitcheck.planning.results import PlanResult, VtreeCut
+from circuitcheck.planning.studies import CircuitStudy, DataStudy, Study
+from circuitcheck.planning.targets import circuits_or_samples
+from circuitcheck.rank.estimate import DEFAULT_ERROR, Job, allowed_error, round_up
+from circuitcheck.rank.result import Status
+from circuitcheck.seeds import chosen_seed
+from circuitcheck.structure.layout import Tree
+
+_NO_SPECTRUM = "some cuts are too large for their singular values, which `spectrum` explains"
+
+
+def plan(
+    *targets: Any,
+    vtree: Vtree | Nested | PathLike | None = None,
+    width: int | None = None,
+    prove: bool = False,
+    error: float | str | Fraction = DEFAULT_ERROR,
+    seed: int | None = None,
+    time_limit: float | None = DEFAULT_SEARCH_SECONDS,
+    threads: int | None = None,
+    cluster: str | None = None,
+    progress: Listener = None,
+) -> PlanResult:
+    """The vtree on which the targets need the least width, and their rank at each of its cuts.
+
+    Targets are circuits, or else `Samples` or arrays of rows. With `vtree`, which is anything that
+    `compile` takes as one, there is no search. `width` adds floors on the divergence from the
+    targets to any distribution of that width on the vtree.
+
+    At `time_limit`, the result has the best vtree so far. Ctrl-C raises `Interrupted` with it.
+    `prove` and `error` are as in `separation_rank`, for the largest rank.
+
+    >>> from circuitcheck import families
+    >>> target = families.copy(4, 3, task="induction")
+    >>> plan(target, vtree="balanced")
+    <PlanResult: largest rank 9, proved>
+    >>> best = plan(target)
+    >>> best, best.vtree
+    (<PlanResult: largest rank 3, proved, optimal>, Vtree([['X1', 'X3'], 'X2', 'X4']))
+    """
+    if width is not None and not (is_integer(width) and width >= 1):
+        raise InputError(f"the width must be a whole number from 1, not {quoted(width)}.")
+    width, seed = width and int(width), chosen_seed(seed)
+    circuits, tables = circuits_or_samples(targets)
+    variables = (circuits or tables)[0].variables
+    given = None if vtree is None else formats.given_vtree(vtree, variables)
+    # Half is kept back, for rounding the sum up.
+    share = allowed_error(error) / (4 * len(variables) * len(circuits or tables))
+    with Workers(threads, cluster) as workers:
+        job = Job("auto", False, share, Random(seed), workers, Budget(time_limit, progress))
+        study = (
+            CircuitStudy(circuits, width, prove, job, seed)
+            if circuits
+            else DataStudy(tables, width, prove, job, seed)
+        )
+        try:
+            study.run(given)
+        except OutOfTime:
+            return _result(study, "the time limit ran out")
+        except KeyboardInterrupt:
+            raise Interrupted(_result(study, "Ctrl-C stopped it")) from None
+    return _result(study, None)
+
+
+def _result(study: Study, stopped: str | None) -> PlanResult:
+    by_target, vtree = study.ranks(), study.vtree
+    ranks = list(map(largest, zip(*by_target, strict=True)))
+    cuts = list(map(study.sides.cut, study.sides.of(vtree)))
+    floors = [
+        [study.floors.get((target, cut), Floors()) for target in range(len(by_target))]
+        for cut in cuts
+    ]
+    tree = Tree(vtree)
+    stops = tree.leaves.searchsorted(range(len(tree)), "right").tolist()
+    spans = list(zip(tree.first_rank.tolist(), stops, strict=True))
+    nodes = tuple(
+        VtreeCut(
+            leaves=spans[node],
+            rank=rank.lower if rank.is_settled else None,
+            lower=rank.lower,
+            upper=rank.upper,
+            status=_status(rank),
+            width=study.own_widths[node] if study.own_widths else None,
+            saturated=cuts[node] in study.saturated,
+            kl_floor=_highest(one.kl for one in floors[node]),
+            tv_floor=_highest(one.tv for one in floors[node]),
+        )
+        for node, rank in enumerate(ranks)
+    )
+    top, every = largest(ranks), [one for own in floors for one in own]
+    bottleneck = next(node for node in nodes if node.lower == top.lower)
+    kl, tv = (_highest(values) for values in zip(*(one[:2] for one in every), strict=True))
+    obstacle = None
+    if not top.is_settled or (study.proves and top.error):
+        obstacle = stopped or top.obstacle or "the table is too large for exact arithmetic"
+    elif study.width and any(one.kl is None or one.tv is None for one in every):
+        obstacle = stopped or _NO_SPECTRUM
+    has_loss = kl is not None and study.entropy is not None and len(by_target) == 1
+    return PlanResult(
+        vtree=vtree,
+        max_rank=top.lower if top.is_settled else None,
+        lower=top.lower,
+        upper=top.upper,
+        status=_status(top),
+        error_bound=round_up(top.error) if top.error else Fraction(0),
+        optimal=top.is_settled
+        and study.least_possible is not None
+        and top.lower <= study.least_possible,
+        method=study.method,
+        search_finished=study.is_search_finished,
+        bottleneck=vtree.leaves[slice(*bottleneck.leaves)],
+        cuts=nodes,
+        width=study.width,
+        kl_floor=kl,
+        tv_floor=tv,
+        loss_floor=(study.entropy or 0) + (kl or 0) if has_loss else None,
+        confidence=CONFIDENCE if any(one.is_sampled for one in every) else None,
+        rows=study.rows,
+        obstacle=obstacle,
+        seed=study.seed,
+    )
+
+
+def _status(rank: Known) -> Status:
+    return "proved" if rank.lower == rank.upper else "probable" if rank.is_settled else "bounded"
+
+
+def _highest(floors: Iterable[float | None]) -> float | None:
+    return max((floor for floor in floors if floor is not None), default=None)

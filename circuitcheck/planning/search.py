@@ -1,0 +1,113 @@
+"""The search for a vtree: first vtrees, then local moves, then all subsets if they are few.
+
+Its steps depend on the seed alone. A longer time limit therefore never gives a worse vtree.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property
+
+import numpy as np
+
+from circuitcheck.errors import PreconditionError
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.vtree import Vtree
+from circuitcheck.limits import MAX_OPTIMAL_VARIABLES, Budget
+from circuitcheck.planning.information import by_information
+from circuitcheck.planning.local_search import agglomerated, descent, ranked
+from circuitcheck.planning.oracle import MAX_CAP, Oracle
+from circuitcheck.planning.subsets import best_vtree
+from circuitcheck.planning.trees import RankedTree
+from circuitcheck.queries.problem import Problem
+from circuitcheck.queries.samples import drawn_rows
+from circuitcheck.structure.decomposability import find_overlap
+from circuitcheck.structure.structured import respected_vtree
+from circuitcheck.structure.weights import find_negative_weight
+
+_FIRST_CAP = 16
+_SWEEP_ADVANTAGE = 64  # a circuit's own vtree is so much cheaper to rank that its cap is higher
+_DRAWS, _DRAWN_CELLS = 4_000, 1 << 18
+_FEW_VARIABLES = 10
+
+
+def own_vtrees(circuits: Sequence[Circuit], budget: Budget) -> list[Vtree]:
+    """Those that the circuits carry, or else respect."""
+    found = (circuit.vtree or respected_vtree(circuit, budget) for circuit in circuits)
+    return list(dict.fromkeys(filter(None, found)))
+
+
+class Search:
+    """For two variables or more."""
+
+    def __init__(
+        self, circuits: Sequence[Circuit], own: list[Vtree], oracle: Oracle, seed: int
+    ) -> None:
+        self._circuits, self._own, self._oracle, self._seed = circuits, own, oracle, seed
+        self.floor = 0
+        """No vtree has a lower largest rank."""
+        self.is_exhaustive = False
+
+    def __iter__(self) -> Iterator[Vtree | RankedTree]:
+        """The best so far, after each short step."""
+        oracle, count = self._oracle, len(self._oracle.sides.variables)
+        if (best := self._first()) is None:
+            return
+        self.floor = max(map(oracle.known, oracle.sides.singles()))
+        is_small = count <= MAX_OPTIMAL_VARIABLES
+        yield best
+        for best in descent(oracle, best, 1):  # noqa: B020
+            yield best
+        if not (is_small and oracle.is_tabulated):  # else all subsets cost hardly more
+            for tree in self._local_search(best):
+                yield (best := min(best, tree, key=lambda rival: rival.cost))
+        # With the floor met, the subsets could only break ties.
+        is_worthwhile = best.largest > self.floor or oracle.is_tabulated or count <= _FEW_VARIABLES
+        if is_small and is_worthwhile and (found := best_vtree(oracle, best.largest)):
+            (vtree, self.floor), self.is_exhaustive = found, True
+            yield vtree
+
+    def _first(self) -> RankedTree | None:
+        """The best of the first vtrees, under the lowest cap that one of them meets."""
+        oracle, cap = self._oracle, _FIRST_CAP
+        while True:
+            own_cap = min(MAX_CAP, cap * _SWEEP_ADVANTAGE)
+            trees = []
+            for vtree in self._own:
+                is_swept = oracle.sweep(vtree, own_cap)
+                trees.append(ranked(oracle, vtree, own_cap if is_swept else cap))
+            if not any(trees):
+                trees = [ranked(oracle, vtree, cap) for vtree in self._others(cap)]
+            if any(trees) or cap == MAX_CAP:
+                return min(filter(None, trees), key=lambda tree: tree.cost, default=None)
+            cap = min(4 * cap, MAX_CAP)
+
+    def _others(self, cap: int) -> Iterator[Vtree]:
+        variables = self._oracle.sides.variables
+        yield from (Vtree.balanced(variables), Vtree.right_linear(variables))
+        yield from filter(None, [self._by_samples])
+        yield from filter(None, [agglomerated(self._oracle, cap)])
+
+    def _local_search(self, best: RankedTree) -> Iterator[RankedTree]:
+        oracle = self._oracle
+        for vtree in self._others(best.largest):
+            if (start := ranked(oracle, vtree, best.largest)) is not None:
+                for tree in descent(oracle, start, 1):
+                    yield (best := min(best, tree, key=lambda rival: rival.cost))
+            yield best
+        if best.largest > self.floor:
+            yield from descent(oracle, best, len(oracle.sides.variables))
+
+    @cached_property
+    def _by_samples(self) -> Vtree | None:
+        """Small sets often have full rank, and then only their dependence tells them apart."""
+        variables, budget = self._oracle.sides.variables, self._oracle.budget
+        random, drawn = np.random.default_rng(self._seed), []
+        draws = max(256, min(_DRAWS, _DRAWN_CELLS // len(variables)))
+        for circuit in self._circuits:
+            if circuit.parameters or find_negative_weight(circuit) or find_overlap(circuit, budget):
+                continue
+            with suppress(PreconditionError):  # a mass of zero
+                drawn.append(drawn_rows(Problem.plain(circuit, budget), draws, random))
+        return by_information(drawn, variables, budget) if drawn else None

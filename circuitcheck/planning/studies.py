@@ -1,0 +1,235 @@
+"""The work on each kind of target. What a study knows may be read at any time."""
+
+from __future__ import annotations
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from circuitcheck.approximation.operands import require_distribution
+from circuitcheck.errors import InputError
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.samples import Samples
+from circuitcheck.ir.variables import Variables
+from circuitcheck.ir.vtree import Vtree
+from circuitcheck.limits import OutOfTime
+from circuitcheck.planning import floors
+from circuitcheck.planning.empirical import counts_on
+from circuitcheck.planning.floors import Floors
+from circuitcheck.planning.information import by_information
+from circuitcheck.planning.oracle import Oracle
+from circuitcheck.planning.profiles import Known, Profiler, largest, layout_on
+from circuitcheck.planning.results import Method
+from circuitcheck.planning.search import Search, own_vtrees
+from circuitcheck.planning.sides import Side, Sides
+from circuitcheck.planning.trees import RankedTree
+from circuitcheck.rank.estimate import Job
+from circuitcheck.structure.widths import widths
+
+_SEARCH_SHARE = 2 / 3  # of the time, if floors are to follow
+_UNASKED_PROOF_SECONDS = 5.0
+_LEAST_PAUSE = 1.0
+
+
+class Study(ABC):
+    def __init__(
+        self, variables: Variables, width: int | None, proves: bool, job: Job, seed: int
+    ) -> None:
+        self.proves = proves
+        self.sides, self.width, self.job, self.seed = Sides(variables), width, job, seed
+        self.vtree: Vtree = Vtree.balanced(variables)
+        self.method: Method = "given"
+        self.least_possible: int | None = None
+        """No vtree has a lower largest rank."""
+        self.is_search_finished: bool | None = None
+        self.floors: dict[tuple[int, Side], Floors] = {}
+        """By target and cut."""
+        self.saturated: set[Side] = set()
+        self.own_widths: list[int] | None = None
+        self.entropy: float | None = None
+        self.rows: int | None = None
+
+    @abstractmethod
+    def run(self, given: Vtree | None) -> None:
+        """Raises `OutOfTime` if that comes first."""
+
+    @abstractmethod
+    def ranks(self) -> list[list[Known]]:
+        """For each target, at each node of `vtree`."""
+
+
+class CircuitStudy(Study):
+    def __init__(
+        self, circuits: Sequence[Circuit], width: int | None, proves: bool, job: Job, seed: int
+    ) -> None:
+        super().__init__(circuits[0].variables, width, proves, job, seed)
+        self._circuits = circuits
+        self._profilers = [Profiler(circuit, job, seed) for circuit in circuits]
+        for circuit in circuits if width else ():
+            require_distribution(circuit, "a floor")
+
+    def ranks(self) -> list[list[Known]]:
+        return [profiler.ranks(self.vtree) for profiler in self._profilers]
+
+    def run(self, given: Vtree | None) -> None:
+        if given is None:
+            self._search()
+        else:
+            self.vtree = given
+        if len(self._circuits) == 1:
+            job = replace(self.job, budget=self.job.budget.without_deadline())
+            layout = layout_on(self._circuits[0], self.vtree, job)
+            self.own_widths = layout and widths(layout).tolist()
+        self._measure(self.vtree)
+        self._prove()
+        if self.width:
+            self._find_floors(self.width)
+
+    def _measure(self, vtree: Vtree) -> None:
+        for profiler in self._profilers:
+            profiler.measure(vtree)
+
+    def _search(self) -> None:
+        budget, self.method, self.is_search_finished = self.job.budget, "local search", False
+        own = own_vtrees(self._circuits, budget.without_deadline())
+        self.vtree = next(iter(own), self.vtree)
+        if self.width:
+            budget = budget.at_most(_SEARCH_SHARE * budget.remaining())
+        if len(self.sides.variables) == 1:
+            self.is_search_finished, self.least_possible = True, 1
+            return
+        with suppress(OutOfTime):
+            oracle = Oracle(self._circuits, self.seed, self.job.workers, budget)
+            search = Search(self._circuits, own, oracle, self.seed)
+            try:
+                self._follow(search)
+            finally:
+                self.least_possible = search.floor
+            self.is_search_finished = True
+            self.method = "subsets" if search.is_exhaustive else self.method
+
+    def _follow(self, search: Search) -> None:
+        """A vtree is taken only with its ranks, so the time limit never leaves one without them.
+
+        Those cost several times what the search pays, so they are brought up to date now and then.
+        """
+        latest: Vtree | RankedTree | None = None
+        taken, due = latest, time.monotonic() + _LEAST_PAUSE
+        try:
+            for latest in search:
+                if latest is not taken and (start := time.monotonic()) >= due:
+                    self._take(taken := latest)
+                    due = (now := time.monotonic()) + max(_LEAST_PAUSE, 3 * (now - start))
+        except OutOfTime:
+            if latest is not None and not self._is_measured():
+                self.vtree = _as_vtree(latest)
+            raise
+        if latest is not None:
+            self.vtree = _as_vtree(latest)
+
+    def _take(self, tree: Vtree | RankedTree) -> None:
+        self._measure(vtree := _as_vtree(tree))
+        self.vtree = vtree
+
+    def _is_measured(self) -> bool:
+        return all(rank.is_settled for ranks in self.ranks() for rank in ranks)
+
+    def _prove(self) -> None:
+        """Unasked, only where it would turn `optimal` from probable to proved."""
+        top = largest([rank for ranks in self.ranks() for rank in ranks]).lower
+        if self.proves:
+            for profiler in self._profilers:
+                profiler.prove(self.vtree, top, self.job)
+        elif top == self.least_possible:
+            job = replace(self.job, budget=self.job.budget.at_most(_UNASKED_PROOF_SECONDS))
+            with suppress(OutOfTime):
+                for profiler in self._profilers:
+                    profiler.prove(self.vtree, top, job)
+
+    def _find_floors(self, width: int) -> None:
+        job, cuts = self.job, list(map(self.sides.cut, self.sides.of(self.vtree)))
+        if len(self._circuits) == 1:
+            self.entropy = floors.entropy_if_quick(self._circuits[0], job.budget)
+        wide: dict[tuple[int, Side], Known] = {}
+        for target, ranks in enumerate(self.ranks()):
+            for cut, rank in zip(cuts, ranks, strict=True):
+                if (rank.lower if rank.is_settled else rank.upper) <= width:
+                    self.floors[target, cut] = Floors(0.0, 0.0)
+                else:
+                    wide[target, cut] = rank
+        chance = (1 - floors.CONFIDENCE) / max(1, len(wide))
+        # The highest ranks are the likeliest to have the highest floors.
+        for done, (target, cut) in enumerate(sorted(wide, key=lambda key: -wide[key].lower)):
+            budget = job.budget.within("finding floors", done, len(wide))
+            settings = width, wide[target, cut].upper, chance, self.seed, job.workers, budget
+            circuit, in_a = self._circuits[target], self.sides.mask(cut)
+            self.floors[target, cut] = floors.floors_across(circuit, in_a, *settings)
+
+
+def _as_vtree(tree: Vtree | RankedTree) -> Vtree:
+    return tree if isinstance(tree, Vtree) else tree.vtree()
+
+
+class DataStudy(Study):
+    def __init__(
+        self, tables: Sequence[Samples], width: int | None, proves: bool, job: Job, seed: int
+    ) -> None:
+        super().__init__(tables[0].variables, width, proves, job, seed)
+        self._tables, self._known = tables, dict[tuple[int, Side], Known]()
+        self.rows = self._fewest = min(map(len, tables))
+        if width is not None and width >= self._fewest:
+            raise InputError(
+                f"{self.rows:,} rows are too few for floors at width {width:,}: a circuit as wide "
+                "as the rows are many can fit them exactly. Give more rows, or a smaller width."
+            )
+
+    def ranks(self) -> list[list[Known]]:
+        sides = self.sides
+        return [
+            [
+                self._known.get((target, sides.cut(side)))
+                or Known(1, min(len(samples), sides.smaller_side(side)))
+                for side in sides.of(self.vtree)
+            ]
+            for target, samples in enumerate(self._tables)
+        ]
+
+    def run(self, given: Vtree | None) -> None:
+        self.vtree = self._search() if given is None else given
+        cuts, budget = list(map(self.sides.cut, self.sides.of(self.vtree))), self.job.budget
+        # What is cheap comes first at every cut, in case the time runs out.
+        for is_cheap in (True, False):
+            for target, samples in enumerate(self._tables):
+                for node, counts in counts_on(samples, self.vtree, budget):
+                    key = target, cuts[node]
+                    if is_cheap:
+                        self._known[key] = counts.bounds
+                        self.saturated |= {cuts[node]} if counts.is_saturated and key[1] else set()
+                        self.entropy = counts.entropy
+                        if self.width:
+                            self.floors[key] = Floors(counts.kl_floor(self.width))
+                        continue
+                    inner = budget.within("ranking the counts", len(cuts) - 1 - node, len(cuts))
+                    self._known[key] = counts.rank(
+                        replace(self.job, prove=self.proves, budget=inner)
+                    )
+                    if self.width:
+                        is_wide = self._known[key].upper > self.width
+                        tv = counts.tv_floor(self.width, inner) if is_wide else 0.0
+                        self.floors[key] = self.floors[key]._replace(tv=tv)
+
+    def _search(self) -> Vtree:
+        variables = self.sides.variables
+        self.method, self.is_search_finished = "mutual information", False
+        if self._fewest < (needed := 2 * max(variables.sizes)):
+            raise InputError(
+                f"{self.rows:,} rows are too few to tell which variables depend on each other. It "
+                f"takes {needed:,} at the very least, twice the most values that a variable has."
+            )
+        vtree = by_information(
+            [samples.rows for samples in self._tables], variables, self.job.budget
+        )
+        self.is_search_finished = True
+        return vtree

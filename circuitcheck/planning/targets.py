@@ -1,0 +1,75 @@
+"""What `plan` is given, brought onto one list of variables."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from circuitcheck.approximation.operands import matched, redeclared
+from circuitcheck.errors import InputError, LimitError, did_you_mean, quoted
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.samples import Samples
+from circuitcheck.limits import MAX_PLANNED_VARIABLES
+from circuitcheck.queries.results import SampleResult
+
+
+def circuits_or_samples(given: Sequence[Any]) -> tuple[list[Circuit], list[Samples]]:
+    """One of the lists is empty. The variables are in the first target's order."""
+    if len(given) == 1 and isinstance(only := given[0], list | tuple):
+        given = only if all(isinstance(one, Circuit | Samples) for one in only) else given
+    if not given:
+        raise InputError("give at least one target: a circuit, or samples.")
+    targets = [one if isinstance(one, Circuit | Samples) else _samples(one) for one in given]
+    circuits = [one for one in targets if isinstance(one, Circuit)]
+    tables = [one for one in targets if isinstance(one, Samples)]
+    if circuits and tables:
+        raise InputError(
+            "the targets mix circuits and samples, whose ranks do not compare. Plan for one kind, "
+            "and try the vtree on the other with --vtree."
+        )
+    variables = targets[0].variables
+    if not variables:
+        raise InputError("the target has no variables, so it has no vtree.")
+    if len(variables) > MAX_PLANNED_VARIABLES:
+        raise LimitError(
+            f"the target has {len(variables):,} variables, and planning stops at "
+            f"{MAX_PLANNED_VARIABLES:,}. `sep-rank` takes single cuts."
+        )
+    for place, other in enumerate(targets[1:], 2):
+        _require_same_names(variables.names, other.variables.names, place)
+    if circuits:
+        circuits[1:] = [redeclared(matched(circuits[0], c)[1], variables) for c in circuits[1:]]
+    return circuits, [_reordered(samples, variables.names) for samples in tables]
+
+
+def _samples(rows: Any) -> Samples:
+    if isinstance(rows, SampleResult):
+        return _named(rows.samples, rows.variables)
+    if hasattr(rows, "columns") and all(isinstance(name, str) for name in rows.columns):
+        return _named(rows, list(rows.columns))
+    return Samples(rows)
+
+
+def _named(rows: Any, names: Sequence[str]) -> Samples:
+    plain = Samples(rows)
+    return Samples(plain.rows, dict(zip(names, plain.variables.sizes, strict=True)))
+
+
+def _require_same_names(first: Sequence[str], other: Sequence[str], place: int) -> None:
+    for one, rest, (has, lacks) in ((first, other, (1, place)), (other, first, (place, 1))):
+        if extra := {*one} - {*rest}:
+            name = next(filter(extra.__contains__, one))
+            raise InputError(
+                f"the targets are over different variables: target {has} has {quoted(name)}, and "
+                f"target {lacks} does not.{did_you_mean(name, sorted({*rest} - {*one}))}"
+            )
+
+
+def _reordered(samples: Samples, names: Sequence[str]) -> Samples:
+    """Each keeps its own values, since no figure compares one target's with another's."""
+    if samples.variables.names == names:
+        return samples
+    order = list(map(samples.variables.index, names))
+    return Samples(np.take(samples.rows, order, axis=1), samples.variables.subset(order))
