@@ -11,6 +11,8 @@ import torch
 from circuitcheck.errors import InputError, quoted
 from circuitcheck.families.layouts import layout_vtree
 from circuitcheck.families.sequences import tree_on, tree_variables
+from circuitcheck.formats import load_vtree
+from circuitcheck.formats.files import PathLike, extension
 from circuitcheck.ir.arrays import Indices
 from circuitcheck.ir.draft import Draft
 from circuitcheck.ir.graph import CATEGORICAL, PRODUCT, SUM
@@ -24,10 +26,10 @@ _ANCHOR_ODDS = 100
 class TreeCircuit(CircuitModule):
     """`channels` categoricals for each token, and a layer of sums under each layer of products.
 
-    `layout` is a layout's name, or a `Vtree` over X1 to XN. Logits start as normal draws of
-    deviation `spread`; channels that start alike tend to stay so. If it is `anchored`, channel c
-    also leans to symbol c on the left of each pair of sibling tokens, so that no two symbols
-    compete for one channel. That matters where there are hardly more channels than symbols.
+    `layout` is a layout's name, a .vtree file, or a `Vtree` over X1 to XN. Logits start as normal
+    draws of deviation `spread`; channels that start alike tend to stay so. If it is `anchored`,
+    channel c also leans to symbol c on the left of each pair of sibling tokens, so that no two
+    symbols compete for one channel. That matters where there are hardly more channels than symbols.
 
     >>> model = TreeCircuit(4, channels=2, symbols=3, seed=0)
     >>> model.next_token([[0, 2]]).exp().sum().round().item()
@@ -40,7 +42,7 @@ class TreeCircuit(CircuitModule):
         channels: int,
         symbols: int,
         *,
-        layout: str | Vtree = "standard",
+        layout: PathLike | Vtree = "standard",
         spread: float = 2.5,
         anchored: bool = False,
         seed: int | None = None,
@@ -48,7 +50,9 @@ class TreeCircuit(CircuitModule):
         if not 0 <= spread <= 100:
             raise InputError(f"the spread must be from 0 to 100, not {quoted(spread)}.")
         variables, draft = tree_variables(length, channels, symbols), Draft()
-        vtree = layout if isinstance(layout, Vtree) else layout_vtree(layout, variables.names)
+        if not isinstance(layout, Vtree) and extension(str(layout)) == "vtree":
+            layout = load_vtree(layout, variables)
+        vtree = layout if isinstance(layout, Vtree) else layout_vtree(str(layout), variables.names)
         require_leaves(vtree, variables.names)
 
         def uniform(height: int, width: int) -> Indices:

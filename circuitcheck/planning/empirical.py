@@ -110,7 +110,7 @@ def _entropy(counts: Floats | Int64s) -> float:
 
 
 def counts_on(samples: Samples, vtree: Vtree, budget: Budget) -> Iterator[tuple[int, Counts]]:
-    """For each node, from the root down. A table's rows are the patterns of the node's variables."""
+    """For each node, from the root down. A row is a pattern of the node's variables."""
     distinct, counts = np.unique(samples.rows, axis=0, return_counts=True)
     left, right = child_arrays(vtree)
 

@@ -1,4 +1,4 @@
-"""Better vtrees by small changes, and first vtrees by joining the variables that belong together."""
+"""Better vtrees by small changes, and a first one by joining what belongs together."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def ranked(oracle: Oracle, vtree: Vtree, cap: int) -> RankedTree | None:
         ranks += oracle.ask(((cut, cap) for cut in batch), "ranking a first vtree")
         if max(ranks[start:]) > cap:
             return None
-    return RankedTree(sides, dict(zip(cuts, ranks, strict=True)))
+    return RankedTree(sides, dict(zip(cuts, ranks, strict=True)), vtree)
 
 
 def agglomerated(oracle: Oracle, cap: int) -> Vtree | None:

@@ -5,7 +5,7 @@ Its steps depend on the seed alone. A longer time limit therefore never gives a 
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 
@@ -47,26 +47,32 @@ class Search:
         self._circuits, self._own, self._oracle, self._seed = circuits, own, oracle, seed
         self.floor = 0
         """No vtree has a lower largest rank."""
-        self.is_exhaustive = False
+        self.is_exhaustive = self.is_swept = False
 
-    def __iter__(self) -> Iterator[Vtree | RankedTree]:
-        """The best so far, after each short step."""
+    def __iter__(self) -> Iterator[Callable[[], Vtree]]:
+        """After each short step, a function that builds the best vtree so far."""
         oracle, count = self._oracle, len(self._oracle.sides.variables)
         if (best := self._first()) is None:
             return
         self.floor = max(map(oracle.known, oracle.sides.singles()))
         is_small = count <= MAX_OPTIMAL_VARIABLES
-        yield best
-        for best in descent(oracle, best, 1):  # noqa: B020
-            yield best
+        self.is_swept &= best.source in self._own
+        yield self._builder(best)
+        for tree in descent(oracle, best, 1):
+            yield self._builder(best := tree)
         if not (is_small and oracle.is_tabulated):  # else all subsets cost hardly more
             for tree in self._local_search(best):
-                yield (best := min(best, tree, key=lambda rival: rival.cost))
+                yield self._builder(best := tree)
         # With the floor met, the subsets could only break ties.
         is_worthwhile = best.largest > self.floor or oracle.is_tabulated or count <= _FEW_VARIABLES
         if is_small and is_worthwhile and (found := best_vtree(oracle, best.largest)):
             (vtree, self.floor), self.is_exhaustive = found, True
-            yield vtree
+            yield lambda: vtree
+
+    def _builder(self, tree: RankedTree) -> Callable[[], Vtree]:
+        """A circuit's own vtree keeps its root, so that the circuit still respects it."""
+        own = tree.source if tree.source in self._own else None
+        return lambda: own or tree.vtree()
 
     def _first(self) -> RankedTree | None:
         """The best of the first vtrees, under the lowest cap that one of them meets."""
@@ -75,8 +81,8 @@ class Search:
             own_cap = min(MAX_CAP, cap * _SWEEP_ADVANTAGE)
             trees = []
             for vtree in self._own:
-                is_swept = oracle.sweep(vtree, own_cap)
-                trees.append(ranked(oracle, vtree, own_cap if is_swept else cap))
+                self.is_swept = oracle.sweep(vtree, own_cap)
+                trees.append(ranked(oracle, vtree, own_cap if self.is_swept else cap))
             if not any(trees):
                 trees = [ranked(oracle, vtree, cap) for vtree in self._others(cap)]
             if any(trees) or cap == MAX_CAP:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -24,7 +24,6 @@ from circuitcheck.planning.profiles import Known, Profiler, largest, layout_on
 from circuitcheck.planning.results import Method
 from circuitcheck.planning.search import Search, own_vtrees
 from circuitcheck.planning.sides import Side, Sides
-from circuitcheck.planning.trees import RankedTree
 from circuitcheck.rank.estimate import Job
 from circuitcheck.structure.widths import widths
 
@@ -111,27 +110,24 @@ class CircuitStudy(Study):
             self.method = "subsets" if search.is_exhaustive else self.method
 
     def _follow(self, search: Search) -> None:
-        """A vtree is taken only with its ranks, so the time limit never leaves one without them.
+        """A vtree is taken only with its ranks, so the time limit seldom leaves one without them.
 
         Those cost several times what the search pays, so they are brought up to date now and then.
         """
-        latest: Vtree | RankedTree | None = None
-        taken, due = latest, time.monotonic() + _LEAST_PAUSE
+        latest: Callable[[], Vtree] | None = None
+        due = time.monotonic() + _LEAST_PAUSE
         try:
-            for latest in search:
-                if latest is not taken and (start := time.monotonic()) >= due:
-                    self._take(taken := latest)
-                    due = (now := time.monotonic()) + max(_LEAST_PAUSE, 3 * (now - start))
+            for step, latest in enumerate(search):
+                # One sweep finds all the ranks that later vtrees will share with the circuit's own.
+                if (start := time.monotonic()) >= due or (step == 0 and search.is_swept):
+                    self._measure(vtree := latest())
+                    self.vtree, now = vtree, time.monotonic()
+                    due = now + max(_LEAST_PAUSE, 3 * (now - start))
         except OutOfTime:
-            if latest is not None and not self._is_measured():
-                self.vtree = _as_vtree(latest)
+            if latest and (self.job.budget.remaining() or not self._is_measured()):
+                self.vtree = latest()
             raise
-        if latest is not None:
-            self.vtree = _as_vtree(latest)
-
-    def _take(self, tree: Vtree | RankedTree) -> None:
-        self._measure(vtree := _as_vtree(tree))
-        self.vtree = vtree
+        self.vtree = latest() if latest else self.vtree
 
     def _is_measured(self) -> bool:
         return all(rank.is_settled for ranks in self.ranks() for rank in ranks)
@@ -166,10 +162,6 @@ class CircuitStudy(Study):
             settings = width, wide[target, cut].upper, chance, self.seed, job.workers, budget
             circuit, in_a = self._circuits[target], self.sides.mask(cut)
             self.floors[target, cut] = floors.floors_across(circuit, in_a, *settings)
-
-
-def _as_vtree(tree: Vtree | RankedTree) -> Vtree:
-    return tree if isinstance(tree, Vtree) else tree.vtree()
 
 
 class DataStudy(Study):

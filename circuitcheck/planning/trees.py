@@ -20,10 +20,15 @@ class Move(NamedTuple):
 
 
 class RankedTree:
-    """`ranks` has each cut once, under the name that `Sides.cut` gives it."""
+    """`ranks` has each cut once, under the name that `Sides.cut` gives it.
 
-    def __init__(self, sides: Sides, ranks: Mapping[Side, int]) -> None:
-        self._sides, self.ranks = sides, ranks
+    `source` is the vtree that it was read from, until a move changes it.
+    """
+
+    def __init__(
+        self, sides: Sides, ranks: Mapping[Side, int], source: Vtree | None = None
+    ) -> None:
+        self._sides, self.ranks, self.source = sides, ranks, source
         values = [max(rank, 1) for rank in ranks.values()]
         self.largest = max(ranks.values())
         # The root's two children share a cut, which the product therefore counts twice.
