@@ -13,6 +13,8 @@ from circuitcheck.errors import InputError, quoted
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+    from circuitcheck.limits import Budget
+
 T = TypeVar("T")
 R = TypeVar("R")
 S = TypeVar("S")
@@ -49,12 +51,14 @@ class Workers:
             yield pending.popleft().result()
             pending.extend(self._pool.submit(task, item) for item in islice(remaining, 1))
 
-    def spread(self, task: Callable[[S, T], R], shared: S, items: Iterable[T]) -> Iterator[R]:
-        """`task(shared, item)` for each item, in order, on the cluster if there is one.
+    def spread(
+        self, task: Callable[[S, T, Budget], R], shared: S, items: Iterable[T], budget: Budget
+    ) -> Iterator[R]:
+        """`task(shared, item, budget)` for each item, in order, on the cluster if there is one.
 
         `task` is a module's own function, and a pure one. `shared` travels once to each worker.
         """
-        return self.map(lambda item: task(shared, item), items)
+        return self.map(lambda item: task(shared, item, budget), items)
 
     def close(self) -> None:
         if self._pool is not None:
