@@ -219,7 +219,8 @@ def rank_table(
     one, other = np.empty(len(table), np.int64), np.empty(len(table), np.int64)
     for query in range(len(sides)):
         height, width = _places(sizes, sides[query], one), _places(sizes, ~sides[query], other)
-        lines, across = (one, other) if height >= width else (other, one)
+        lines = one if height >= width else other
+        across = other if height >= width else one
         height, width = max(height, width), min(height, width)
         most, rank = min(width, caps[query] + 1), 0
         basis, pivots = np.zeros((most, -(-width // TILE) * TILE)), np.empty(most, np.int64)
@@ -229,8 +230,9 @@ def rank_table(
             for column in range(width):
                 row[column] = table[start + across[column]]
             for earlier in range(rank):
-                if (lead := row[pivots[earlier]]) != 0:
-                    _combine(row, 1, basis[earlier], -lead, pivots[earlier], prime)
+                lead = pivots[earlier]
+                if row[lead] != 0:
+                    _combine(row, 1, basis[earlier], -row[lead], lead, prime)
             pivot = 0
             while pivot < width and row[pivot] == 0:
                 pivot += 1

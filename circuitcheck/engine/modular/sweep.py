@@ -32,7 +32,9 @@ class Sweep:
     """`circuit` must be aligned with `vtree`, as `transform.smoothing.aligned` leaves it."""
 
     def __init__(self, circuit: Circuit, vtree: Vtree) -> None:
-        sizes = np.array(circuit.variables.sizes, np.int64)
+        # A variable with one value would be lowered to a constant, which belongs to no node. As an
+        # input it multiplies every output, and changes no rank.
+        sizes = np.maximum(np.array(circuit.variables.sizes, np.int64), 2)
         program = lower(circuit._graph, sizes, np.full(len(sizes), A, np.uint8))
         at = _places(program, circuit, vtree)
         self._weights = circuit._graph.weights

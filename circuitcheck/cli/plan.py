@@ -1,0 +1,213 @@
+"""`circuitcheck plan`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from circuitcheck import Circuit, Interrupted, PlanResult, Samples, load_samples, plan, save_vtree
+from circuitcheck._numerals import format_error, format_short
+from circuitcheck.cli import options
+from circuitcheck.cli.numbers import end
+from circuitcheck.cli.output import Exit, counted, listed, print_json, print_report
+from circuitcheck.cli.progress import Display
+from circuitcheck.formats.files import extension, naming, require_writable
+from circuitcheck.limits import DEFAULT_SEARCH_SECONDS
+from circuitcheck.planning.results import VtreeCut
+from circuitcheck.rank.estimate import DEFAULT_ERROR
+
+_SAMPLES = ("csv", "tsv", "data")
+_SETTINGS = ("vtree", "width", "prove", "error", "seed", "time_limit", "threads", "cluster")
+_MOST_CUTS, _MOST_NAMES = 40, 100
+
+
+@click.command("plan", short_help="The vtree that suits a target, its width, and floors on loss.")
+@click.argument("paths", metavar="FILE...", nargs=-1, type=click.Path(readable=False))
+@click.option(
+    "--data",
+    multiple=True,
+    type=click.Path(readable=False),
+    metavar="CSV",
+    help="Samples, in a file whose name does not end in .csv, .tsv or .data.",
+)
+@click.option(
+    "--vtree",
+    metavar="FILE",
+    help="Rank this vtree, with no search: a file, balanced, right-linear or left-linear.",
+)
+@click.option(
+    "--width",
+    type=click.IntRange(min=1),
+    metavar="D",
+    help="Give floors on KL and TV for any circuit of this width on the vtree.",
+)
+@click.option(
+    "-o", "--out", type=click.Path(readable=False), metavar="OUT.vtree", help="Save the vtree."
+)
+@click.option("--prove", is_flag=True, help="Go on to a proof of the largest rank, if one is near.")
+@click.option(
+    "--error",
+    default=DEFAULT_ERROR,
+    show_default=True,
+    metavar="E",
+    help="The chance that a probable rank is too low.",
+)
+@click.option("--variables", type=click.IntRange(min=0), metavar="N", help="As for sep-rank.")
+@options.reading
+@options.seed
+@options.time_limit(DEFAULT_SEARCH_SECONDS)
+@options.threads
+@options.cluster
+@options.as_json
+def command(
+    paths: tuple[str, ...],
+    data: tuple[str, ...],
+    out: str | None,
+    quiet: bool,
+    as_json: bool,
+    **loading: Any,
+) -> None:
+    """Find the vtree on which the targets need the least width, before any training.
+
+    Each FILE is a circuit, a formula or a network, or else a CSV file of samples. With several,
+    the vtree must suit them all.
+
+    \b
+    Examples:
+      circuitcheck plan examples/model.json -o planned.vtree
+      circuitcheck plan examples/model.json --vtree balanced --width 2
+    """
+    if not paths and not data:
+        raise click.UsageError("Missing argument 'FILE...'.")
+    if out is not None:
+        require_writable(out)
+    settings = {name: loading.pop(name) for name in _SETTINGS}
+    loading["time_limit"] = max(settings["time_limit"], DEFAULT_SEARCH_SECONDS)
+    with _opened(paths, data, loading, quiet) as (targets, display):
+        try:
+            result = plan(*targets, progress=display, **settings)
+        except Interrupted as interruption:
+            result = interruption.result
+    if out is not None:
+        save_vtree(result.vtree, out, targets[0].variables)
+    if as_json:
+        print_json(result)
+    else:
+        print_report(_headline(result), [*_lines(result), *[("Wrote", f"{out}")] * bool(out)])
+        click.echo("\n" + "\n".join(_table(result)))
+    if result.obstacle:
+        raise click.exceptions.Exit(Exit.UNKNOWN)
+
+
+@contextmanager
+def _opened(
+    paths: tuple[str, ...], data: tuple[str, ...], loading: dict[str, Any], quiet: bool
+) -> Iterator[tuple[list[Circuit | Samples], Display]]:
+    tables = [path for path in paths if extension(path) in _SAMPLES and not loading["format"]]
+    with Display(quiet) as display:
+        samples = [load_samples(path, progress=display) for path in (*tables, *data)]
+    if others := [path for path in paths if path not in tables]:
+        first = options.CircuitFile(others[0], loading, quiet)
+        with first.open_with(*others[1:]) as (circuits, display):
+            yield [*circuits, *samples], display
+    else:
+        with Display(quiet) as display, naming(" and ".join([*tables, *data])):
+            yield [*samples], display
+
+
+def _rank(known: PlanResult | VtreeCut) -> str:
+    if known.status == "bounded":
+        return f"{format_short(known.lower)} to {format_short(known.upper)}"
+    return format_short(known.lower)
+
+
+def _headline(result: PlanResult) -> str:
+    whose = " of the rows" * (result.rows is not None)
+    return f"Largest rank{whose}: {_rank(result)} ({result.status}{', optimal' * result.optimal})"
+
+
+def _lines(result: PlanResult) -> Iterator[tuple[str, str]]:
+    count = len(result.vtree.leaves)
+    if count <= _MOST_NAMES:
+        yield "Vtree", json.dumps(result.vtree.nested(), ensure_ascii=False)
+    if result.method != "given":
+        yield "Search", _search(result)
+    others = counted(count - len(result.bottleneck), "other variable")
+    yield "Bottleneck", f"{{{listed(result.bottleneck)}}} against {others}"
+    if result.status == "probable":
+        chance = f"{format_error(result.error_bound)} (seed {result.seed})"
+        yield "Certainty", f"The chance that some rank is above {_rank(result)} is below {chance}."
+    if result.rows is None:
+        needed = format_short(max(result.lower, 1))
+        yield "Width", f"An exact circuit on this vtree needs width {needed} or more."
+    else:
+        yield "Data", _data(result)
+    if result.width is not None:
+        yield f"At width {result.width}", _floors(result)
+    if result.obstacle:
+        yield "Unfinished", f"This is what is known, since {result.obstacle}."
+
+
+def _search(result: PlanResult) -> str:
+    if result.method == "mutual information" and result.search_finished:
+        return "Variables were joined by pairwise mutual information, which may not be optimal."
+    if result.optimal:
+        how = (
+            "Every subset was considered"
+            if result.method == "subsets"
+            else "A single variable has this rank"
+        )
+        return f"{how}, so no vtree has a lower largest rank."
+    if result.search_finished:
+        return f"Local search found no better vtree, though one may exist (seed {result.seed})."
+    return f"The best that was found in the time; more may help (seed {result.seed})."
+
+
+def _data(result: PlanResult) -> str:
+    text = f"All figures are those of these {result.rows:,} rows."
+    if count := sum(cut.saturated for cut in result.cuts):
+        text += (
+            f" At {count:,} of {len(result.cuts) - 1:,} cuts they are too few: ranks and"
+            " information saturate there, and say little of the source."
+        )
+    return text
+
+
+def _floors(result: PlanResult) -> str:
+    named = ("KL", result.kl_floor, " nats"), ("TV", result.tv_floor, "")
+    text = ", and ".join(
+        f"{name} is not known"
+        if floor is None
+        else f"{name} is at least {end(floor, up=False)}{unit}"
+        for name, floor, unit in named
+    )
+    if result.loss_floor is not None:
+        loss = "expected loss" if result.rows is None else "loss on these rows"
+        text += f". The {loss} is at least {end(result.loss_floor, up=False)} nats a row"
+    return text + (
+        f" (KL from samples, with confidence {result.confidence})." if result.confidence else "."
+    )
+
+
+def _table(result: PlanResult) -> Iterator[str]:
+    """The highest cuts first."""
+    cuts = sorted(result.cuts[:-1] or result.cuts, key=lambda cut: -cut.lower)
+    rows = [["Rank", "", "Own width", "KL floor", "TV floor", "Variables"]]
+    for cut in cuts[:_MOST_CUTS]:
+        note = "saturated" if cut.saturated else "probable" * (cut.status == "probable")
+        floors = (
+            "" if f is None else end(f, up=False, digits=4) for f in (cut.kl_floor, cut.tv_floor)
+        )
+        names = result.vtree.leaves[slice(*cut.leaves)]
+        size = f" ({len(names):,})" * (len(names) > 6)
+        rows.append([_rank(cut), note, str(cut.width or ""), *floors, listed(names, 6) + size])
+    columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
+    widths = [max(map(len, column)) for column in columns]
+    for row in zip(*columns, strict=True):
+        yield f"  {'  '.join(map(str.ljust, row, widths))}".rstrip()
+    if len(cuts) > _MOST_CUTS:
+        yield f"  and {counted(len(cuts) - _MOST_CUTS, 'more cut')}, which --json lists"

@@ -1,0 +1,143 @@
+"""The rank at each node of a given vtree."""
+
+import pytest
+from hypothesis import given, strategies as st
+
+from circuitcheck import (
+    CircuitBuilder,
+    InputError,
+    Interrupted,
+    LimitError,
+    Vtree,
+    families,
+    load,
+    plan,
+    separation_rank,
+)
+from circuitcheck.engine.modular import sweep
+from circuitcheck.planning import profiles, targets
+from tests import models, strategies
+from tests.corpus import circuit_of, needs_corpus
+from tests.planning.reference import node_sets, ranker
+
+
+def assert_right(result, *circuits):
+    rank, sets = ranker(*circuits), node_sets(result.vtree.nested())
+    assert [cut.rank for cut in result.cuts] == list(map(rank, sets))
+    assert [frozenset(result.vtree.leaves[slice(*cut.leaves)]) for cut in result.cuts] == sets
+    assert all(cut.lower <= cut.rank <= cut.upper for cut in result.cuts)
+    assert result.max_rank == max(map(rank, sets)) == rank(frozenset(result.bottleneck))
+    assert result.error_bound <= 1e-12 and (result.status == "proved") == (result.error_bound == 0)
+
+
+@given(strategies.circuits(structure="structured", max_variables=6), st.sampled_from([1, 2**30]))
+def test_one_sweep_gives_the_rank_at_each_node_of_a_circuits_own_vtree(circuit, memory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(profiles, "_LEAST_SWEPT", 0)
+        patch.setattr(sweep, "_EXPORT_BYTES", memory)
+        if len(circuit.variables) > 1:
+            patch.setattr(profiles, "ranks_across", None)
+        result = plan(circuit, vtree=circuit.vtree, seed=0)
+    assert_right(result, circuit)
+    assert all(cut.rank <= cut.width for cut in result.cuts)
+
+
+@given(st.data(), strategies.domains())
+def test_any_circuits_on_any_vtree(data, variables):
+    one = strategies.circuits(structure="any", variables=variables)
+    turned = strategies.circuits(variables=dict(reversed(variables.items())))
+    circuits = [data.draw(one), *data.draw(st.lists(turned, max_size=1))]
+    vtree = data.draw(strategies.nested_vtrees(list(variables)))
+    result = plan(*circuits, vtree=Vtree(vtree), seed=0)
+    assert_right(result, *circuits)
+    assert (result.optimal, result.method, result.search_finished) == (False, "given", None)
+
+
+def test_a_sweep_grows_past_one_tile_and_finds_wasted_width():
+    circuit = families.hmm(16, states=150, symbols=3, seed=0)
+    result = plan(circuit, vtree=circuit.vtree, seed=0)
+    suffixes = [cut for cut in result.cuts if cut.leaves[1] == 16 and 0 < cut.leaves[0] < 15]
+    assert [cut.rank for cut in suffixes] == [min(150, 3**k, 3 ** (16 - k)) for k in range(2, 16)]
+    assert {cut.width for cut in suffixes} == {150} and result.status == "proved"
+
+
+def test_a_rank_below_the_width_is_probable_until_a_proof_is_asked_for(monkeypatch):
+    monkeypatch.setattr(profiles, "_LEAST_SWEPT", 0)
+    rows = [[1, 2, 3], [1, 2, 3], [3, 1, 1]]
+    circuit = models.hmm_of([1, 1, 1], rows, [[1, 2], [1, 2], [5, 1]], 6)
+    probable = plan(circuit, vtree=circuit.vtree, error="1e-40")
+    assert (probable.max_rank, probable.upper, probable.status) == (2, 3, "probable")
+    assert 0 < probable.error_bound < 1e-40
+    assert plan(circuit, vtree=circuit.vtree, prove=True).status == "proved"
+
+
+def test_independent_factors_give_ranks_beyond_any_matrix():
+    result = plan(families.copy(32, 16, task="induction"), vtree="balanced")
+    assert (result.max_rank, result.status, len(result.bottleneck)) == (16**16, "proved", 16)
+
+
+def test_parameters_give_the_generic_rank():
+    b = CircuitBuilder(4, ["p"])
+    same = b.sum([b.indicator("X1", 1) * b.indicator("X3", 1), b.product([])], ["p", 1])
+    circuit = b.build(same * b.bernoulli("X2", "p") * b.bernoulli("X4", "1/3"))
+    assert [cut.rank for cut in plan(circuit, vtree="balanced").cuts] == [2, 1, 2, 2, 1, 2, 1]
+    assert frozenset({"X1", "X3"}) in node_sets(plan(circuit).vtree.nested())
+
+
+@pytest.mark.parametrize("vtree", ["balanced", "right-linear", None])
+@pytest.mark.parametrize("steps", [0, 3, 12, 40])
+def test_whatever_ctrl_c_leaves_is_sound(vtree, steps):
+    circuit, seen = families.hmm(14, states=12, symbols=3, seed=0), []
+
+    def interrupt(step):
+        seen.append(step)
+        if len(seen) == steps + 1:
+            raise KeyboardInterrupt
+
+    with pytest.raises(Interrupted) as caught:
+        plan(circuit, vtree=vtree, progress=interrupt, threads=1)
+    result = caught.value.result
+    whole = plan(circuit, vtree=result.vtree)
+    for cut, truth in zip(result.cuts, whole.cuts, strict=True):
+        assert cut.lower <= truth.rank <= cut.upper and cut.rank in (None, truth.rank)
+    assert not result.optimal and (result.max_rank is None) == bool(result.obstacle)
+
+
+def test_no_time_gives_an_interval():
+    result = plan(families.hmm(20, states=12, symbols=3, seed=0), time_limit=0)
+    assert (result.status, result.max_rank, result.search_finished) == ("bounded", None, False)
+    assert result.obstacle == "the time limit ran out" and result.lower <= 12 <= result.upper
+
+
+@needs_corpus
+@pytest.mark.parametrize("name", ["psdd/nltcs.psdd", "sdd/opt-swap.sdd"])
+def test_a_real_circuit_agrees_with_separate_calls(name):
+    circuit = circuit_of(name)
+    result = plan(circuit, vtree=circuit.vtree)
+    cuts = [result.vtree.leaves[slice(*cut.leaves)] for cut in result.cuts]
+    assert [c.rank for c in result.cuts] == [r.rank for r in separation_rank(circuit, cuts=cuts)]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "message"),
+    [
+        ([], {}, "at least one target"),
+        ([4], {"vtree": ["X1", "X2", "X3"]}, "lacks variable 'X4'"),
+        ([4], {"vtree": ["X1", "X2", "X3", "X3"]}, "'X3' twice"),
+        ([4], {"width": 0}, "width must be"),
+        ([4, 5], {}, "different variables: target 2 has 'X5'"),
+        ([2, [[0, 1]] * 9], {}, "mix circuits and samples"),
+        (["examples/model.json"], {}, "`load` reads a circuit"),
+    ],
+)
+def test_bad_arguments(arguments, options, message):
+    with pytest.raises(InputError, match=message):
+        plan(*(families.parity(n) if isinstance(n, int) else n for n in arguments), **options)
+
+
+def test_other_domains_and_too_many_variables_are_refused(monkeypatch):
+    with pytest.raises(InputError, match="has the values"):
+        plan(families.copy(4, 2), families.copy(4, 3))
+    monkeypatch.setattr(targets, "MAX_PLANNED_VARIABLES", 7)
+    with pytest.raises(LimitError, match="planning stops at 7"):
+        plan(load("examples/model.json"))
