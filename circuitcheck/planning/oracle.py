@@ -69,7 +69,7 @@ class Oracle:
         for done, (task, ranks) in enumerate(zip(tasks, answers, strict=True)):
             self._remember(task, ranks)
             self.budget.step(stage, done + 1, len(tasks))
-        return [self._lower[cut] for cut, _ in asked]
+        return [self.known(cut) for cut, _ in asked]
 
     def sweep(self, vtree: Vtree, cap: int) -> bool:
         """Learn all of a vtree's cuts at once, if the one circuit respects it, and say if so."""
