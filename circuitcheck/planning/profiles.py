@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -12,7 +13,7 @@ from circuitcheck.engine.heights import height
 from circuitcheck.engine.modular.elimination import find_pivots
 from circuitcheck.engine.modular.residues import random_prime
 from circuitcheck.engine.modular.sweep import Sweep
-from circuitcheck.engine.tiles import TILE
+from circuitcheck.engine.tiles import TILE, whole
 from circuitcheck.errors import Interrupted, LimitError
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.vtree import Vtree
@@ -26,6 +27,8 @@ from circuitcheck.structure.layout import Layout
 from circuitcheck.transform.smoothing import aligned
 
 _LEAST_SWEPT = 1 << 13  # nodes of the vtree times slots; smaller jobs are quick one cut at a time
+_GROWTH = 1.2
+_STAGE = "ranking the vtree's cuts"
 
 
 class Known(NamedTuple):
@@ -143,40 +146,42 @@ class SweptRanks:
         return None if layout is None else cls(layout, job)
 
     def run(self) -> None:
-        trials = 0
+        # The same error in all, but with more for the wide cuts, whose trials cost the most.
+        uppers = [found.upper for found in self.estimates]
+        mean = Fraction(sum(uppers) or 1, len(uppers))
+        allowed, trials = [self._job.error * (1 + upper / mean) / 2 for upper in uppers], 0
         while nodes := [node for node, found in enumerate(self.estimates) if _is_open(found)]:
             try:
-                self._trial(nodes, random_prime(self._job.random))
+                self._trial(nodes, random_prime(self._job.random), trials == 0)
             except ZeroDivisionError:
                 continue
             trials += 1
-            for found in filter(_is_open, map(self.estimates.__getitem__, nodes)):
-                factor = trial_error(found.lower, self._degree, self._height)
+            for node in nodes:
+                if not _is_open(found := self.estimates[node]):
+                    continue
+                # Growth by a fifth tries twice the sizes that the bound allows for.
+                factor = trial_error(found.lower, 2 * self._degree, self._height)
                 if factor > 0.5:
                     found.obstacle = "the exact outputs may be too long for random primes to settle"
-                elif (error := error_after(trials, factor)) <= self._job.error:
+                elif (error := error_after(trials, factor)) <= allowed[node]:
                     found.error = error
 
-    def _trial(self, nodes: list[int], prime: int) -> None:
+    def _trial(self, nodes: list[int], prime: int, is_first: bool) -> None:
         job, estimates = self._job, self.estimates
-        probes = RandomProbes(prime, job.random)
-        sizes = {node: max(TILE, estimates[node].lower + 1) for node in nodes}
-        while sizes:
-            sizes = {n: min(size, estimates[n].upper, MAX_MATRIX_SIDE) for n, size in sizes.items()}
-            done = sum(not _is_open(found) for found in estimates) + len(nodes) - len(sizes)
-            budget = job.budget.within("ranking the vtree's cuts", done, len(estimates))
-            larger = {}
-            for node, matrix in self._sweep.matrices(sizes, prime, probes, job.workers, budget):
-                found, rank = (
-                    estimates[node],
-                    len(find_pivots(matrix, prime, job.workers, budget)[0]),
-                )
-                found.lower = max(found.lower, rank)
-                if rank == MAX_MATRIX_SIDE and not found.is_proved:
-                    found.obstacle = f"the matrix reached its limit of {rank:,} probes a side"
-                elif rank == len(matrix) and not found.is_proved:
-                    larger[node] = 2 * rank
-            sizes = larger
+        probes, budget = RandomProbes(prime, job.random), job.budget.within(_STAGE)
+
+        def size_for(node: int, wanted: int) -> int:
+            return min(wanted, estimates[node].upper, MAX_MATRIX_SIDE)
+
+        sizes = {n: size_for(n, TILE if is_first else estimates[n].lower + 1) for n in nodes}
+        for node, matrix in self._sweep.matrices(sizes, prime, probes, job.workers, budget):
+            found, rank = estimates[node], len(find_pivots(matrix, prime, job.workers, budget)[0])
+            found.lower = max(found.lower, rank)
+            if rank == MAX_MATRIX_SIDE and not found.is_proved:
+                found.obstacle = f"the matrix reached its limit of {rank:,} probes a side"
+            elif rank == len(matrix) and not found.is_proved:
+                sizes[node] = size_for(node, TILE * whole(math.ceil(_GROWTH * rank), TILE))
+            job.budget.step(_STAGE, len(estimates) - len(sizes), len(estimates))
 
 
 def _is_open(found: Estimate) -> bool:

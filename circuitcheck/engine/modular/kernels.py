@@ -195,6 +195,52 @@ def subtract_panel(rows: Residues, panel: Residues, rank: int, prime: float) -> 
             store(rows.ctypes.data, row * width + column, total)
 
 
+@compiled
+def merge_terms(
+    kept: Residues,
+    summed: Residues,
+    terms: Int64s,
+    starts: Int64s,
+    ratios: Residues,
+    prime: float,
+    out: Residues,
+) -> bool:
+    """x y + (c x) z becomes x (y + c z), for each run of `terms`. False if a ratio c is wrong.
+
+    A term is a row of `kept` and a row of `summed`. Run i goes to `out[0, i]` and `out[1, i]`.
+    """
+    p, reciprocal, misfit = fill(prime), fill(1 / prime), np.empty(TILE)
+    for run in range(len(starts) - 1):
+        first = load(kept.ctypes.data, terms[starts[run], 0] * TILE)
+        total = load(summed.ctypes.data, terms[starts[run], 1] * TILE)
+        for term in range(starts[run] + 1, starts[run + 1]):
+            own = load(kept.ctypes.data, terms[term, 0] * TILE)
+            rest = _add_product(own, fill(-ratios[term]), first, p, reciprocal)
+            store(misfit.ctypes.data, 0, _reduce(rest, p, reciprocal))
+            if np.count_nonzero(misfit):
+                return False
+            other = load(summed.ctypes.data, terms[term, 1] * TILE)
+            total = _add_product(total, fill(ratios[term]), other, p, reciprocal)
+            total = _reduce(total, p, reciprocal)
+        store(out.ctypes.data, run * TILE, first)
+        store(out.ctypes.data, (len(starts) - 1 + run) * TILE, total)
+    return True
+
+
+@compiled
+def add_outer_products(rows: Residues, columns: Residues, prime: float, out: Residues) -> None:
+    """Add `rows[term, i] * columns[term, j]` to `out[i, j]`, for a tile of each."""
+    p, reciprocal = fill(prime), fill(1 / prime)
+    for start in range(0, len(rows), _TERMS_PER_REDUCTION):
+        for row in range(len(out)):
+            total = load(out.ctypes.data, row * TILE)
+            for term in range(start, min(start + _TERMS_PER_REDUCTION, len(rows))):
+                factor = load_scalar(rows.ctypes.data, term * TILE + row)
+                values = load(columns.ctypes.data, term * TILE)
+                total = _add_product(total, factor, values, p, reciprocal)
+            store(out.ctypes.data, row * TILE, _reduce(total, p, reciprocal))
+
+
 @inline
 def _places(sizes: Int64s, side: int, places: Int64s) -> int:
     """Where in a flat table each assignment to the variables in the bits of `side` starts."""

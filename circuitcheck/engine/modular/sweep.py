@@ -14,18 +14,20 @@ import numpy as np
 
 from circuitcheck._jit import array_loop
 from circuitcheck.engine.modular.matrix import Probes
+from circuitcheck.engine.modular.products import OuterProducts
 from circuitcheck.engine.modular.program import EXTRA_SCALARS, MIXED, A, Program, lower
 from circuitcheck.engine.modular.residues import Residues, weight_residues
-from circuitcheck.engine.modular.tapes import COLUMN, PENDING, ROW, Tape, schedule
-from circuitcheck.engine.tiles import EDGE, TILE, aligned_zeros, whole
-from circuitcheck.ir.arrays import Indices, Int32s, offsets_of
+from circuitcheck.engine.modular.tapes import Tape, schedule
+from circuitcheck.engine.tiles import TILE, aligned_zeros, whole
+from circuitcheck.errors import LimitError
+from circuitcheck.ir.arrays import Indices, Int32s, Int64s, offsets_of
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.vtree import Vtree, child_arrays
 from circuitcheck.ir.weights import ONE
 from circuitcheck.limits import MAX_WORKING_BYTES, Budget
 from circuitcheck.parallel import Workers
 
-_EXPORT_BYTES = MAX_WORKING_BYTES // 8
+_WORKING_BYTES = MAX_WORKING_BYTES // 2
 
 
 class Sweep:
@@ -48,31 +50,51 @@ class Sweep:
     def matrices(
         self, sizes: dict[int, int], prime: int, probes: Probes, workers: Workers, budget: Budget
     ) -> Iterator[tuple[int, Residues]]:
-        """For each vtree node, a square matrix of the size that is asked.
+        """For each vtree node in `sizes`, a square matrix of that size.
 
+        Each leaves `sizes` as it is yielded. Put back with a larger size, it is extended.
         Raises ZeroDivisionError if the prime divides a weight's denominator.
         """
-        scalars = np.append(weight_residues(self._weights, prime), EXTRA_SCALARS)
-        for nodes in self._groups(sizes):
-            pairs = [self._pairs[self._offsets[node] : self._offsets[node + 1]] for node in nodes]
-            wanted = np.unique(np.concatenate(pairs))
-            tape, count = self._tape(wanted), sizes[nodes[0]]
-            exports = _run(tape, count, prime, scalars, probes, workers, budget)
-            for node, own in zip(nodes, pairs, strict=True):
-                some = exports[: whole(sizes[node], EDGE)]
-                product = _product(some, np.searchsorted(wanted, own), prime, workers, budget)
-                yield node, product[: sizes[node], : sizes[node]]
+        from circuitcheck.engine.modular.kernels import run_side
 
-    def _groups(self, sizes: dict[int, int]) -> Iterator[list[int]]:
-        """As many nodes as memory allows at once, with the largest matrix first."""
-        group, terms = list[int](), 0
-        for node in sorted(sizes, key=sizes.__getitem__, reverse=True):
-            terms += self.term_counts[node]
-            if group and 16 * terms * sizes[group[0]] > _EXPORT_BYTES:
-                yield group
-                group, terms = [], self.term_counts[node]
-            group.append(node)
-        yield from filter(None, [group])
+        scalars = np.append(weight_residues(self._weights, prime), EXTRA_SCALARS)
+        products = {node: OuterProducts(prime) for node in sizes}
+
+        def run(number: int) -> None:
+            inputs = probes(tape, range(number * TILE, (number + 1) * TILE))
+            values, nothing = buffers[number % len(buffers)], np.empty((0, 0, 0))
+            run_side(tape.steps, tape.exports[:0], float(prime), scalars, inputs, values, nothing)
+            for node, matrix in products.items():
+                matrix.add_tile(number, values, terms[node])
+
+        tiles, terms, buffers = range(0), dict[int, Int64s](), np.empty((1, 0, TILE))
+        while sizes:
+            # Scheduling costs more than a tile, so a tape serves until most of it is of no use.
+            if not terms or 6 * self.term_counts[list(sizes)].sum() < len(tape.exports):
+                tape, terms = self._tape_for(list(sizes))
+            products = {node: products[node] for node in sizes}
+            each = 8 * TILE * (tape.buffer_count + len(tape.exports))
+            spare = _WORKING_BYTES - sum(one.bytes_held for one in products.values())
+            if spare < each:
+                raise LimitError("the vtree's cuts do not fit in the working memory all at once.")
+            count = min(workers.threads, spare // each) if tiles else 1
+            tiles = range(tiles.stop, min(tiles.stop + count, whole(max(sizes.values()), TILE)))
+            if len(buffers) < len(tiles) or buffers.shape[1] < tape.buffer_count:
+                buffers = aligned_zeros(len(tiles), tape.buffer_count, TILE)
+            for _ in workers.map(run, tiles):
+                budget.step("evaluating probes")
+            while ready := [node for node, size in sizes.items() if size <= tiles.stop * TILE]:
+                for node in ready:
+                    yield node, products[node].matrix(sizes.pop(node), workers, budget)
+
+    def _tape_for(self, nodes: list[int]) -> tuple[Tape, dict[int, Int64s]]:
+        """Also the buffers in which it leaves each node's values and their adjoints."""
+        pairs = [self._pairs[self._offsets[node] : self._offsets[node + 1]] for node in nodes]
+        buffer_of = np.zeros(len(self._program.sides), np.int64)
+        buffer_of[np.concatenate(pairs)] = 1
+        tape = self._tape(wanted := np.flatnonzero(buffer_of))
+        buffer_of[wanted] = tape.exports
+        return tape, {node: buffer_of[own] for node, own in zip(nodes, pairs, strict=True)}
 
     def _tape(self, wanted: Indices) -> Tape:
         """A tape exports what a mixed value reads, in the order of the values' numbers."""
@@ -123,49 +145,3 @@ def _with_adjoints(program: Program, at: Int32s) -> tuple[Program, Indices, Indi
     sides = np.full(len(at) + len(values), A, np.uint8)
     sides[: program.scalar_count] = program.sides[: program.scalar_count]
     return replace(program, sides=sides, terms=terms), values[is_outer], numbers[is_outer]
-
-
-def _run(
-    tape: Tape,
-    count: int,
-    prime: int,
-    scalars: Residues,
-    probes: Probes,
-    workers: Workers,
-    budget: Budget,
-) -> Residues:
-    from circuitcheck.engine.modular.kernels import run_side
-
-    out = aligned_zeros(whole(count, EDGE), len(tape.exports), EDGE)
-
-    def run(first: int) -> int:
-        inputs = probes(tape, range(first, min(first + TILE, count)))
-        buffers, part = aligned_zeros(tape.buffer_count, TILE), out[first // EDGE :]
-        run_side(tape.steps, tape.exports, float(prime), scalars, inputs, buffers, part)
-        return first
-
-    for done in workers.map(run, range(0, count, TILE)):
-        budget.step("evaluating probes", done, count)
-    return out
-
-
-def _product(
-    exports: Residues, pairs: Indices, prime: int, workers: Workers, budget: Budget
-) -> Residues:
-    """The first of each pair at the row's probe, times the second at the column's, summed."""
-    from circuitcheck.engine.modular.kernels import run_mixed
-
-    rows, columns = (np.ascontiguousarray(exports[:, side]) for side in pairs.T)
-    codes = 4 * np.arange(len(pairs))
-    steps = np.stack(np.broadcast_arrays(PENDING, codes + ROW, codes + COLUMN), 1, dtype=np.int32)
-    steps[-1, 0] = 0
-    out, step = np.empty((EDGE * len(rows),) * 2), max(1, (1 << 20) // (len(pairs) * len(rows)))
-
-    def run(first: int) -> int:
-        some, part = rows[first : first + step], out[first * EDGE :]
-        run_mixed(steps, float(prime), np.zeros(1), some, columns, aligned_zeros(1, TILE), part)
-        return first
-
-    for done in workers.map(run, range(0, len(rows), step)):
-        budget.step("multiplying", done, len(rows))
-    return out
