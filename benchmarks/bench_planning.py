@@ -9,7 +9,16 @@ import numpy as np
 from flint import nmod_mat
 
 from benchmarks.harness import Row, best_time, corpus_file
-from circuitcheck import families, load, plan, separation_rank, transform
+from circuitcheck import (
+    compile,
+    families,
+    load,
+    load_samples,
+    plan,
+    sample,
+    separation_rank,
+    transform,
+)
 
 _PRIME = 2**61 - 1
 
@@ -26,3 +35,115 @@ def sweep():
     assert ranks == [cut.rank for cut in result.cuts[:-1]]
     detail = f"{ours:.2f} s for {len(cuts)} cuts, against {theirs:.1f} s"
     yield Row("plants.psdd", theirs / ours, "times", detail, at_least=5)
+
+
+def _plain_least_rank(table):
+    """Rank every subset with python-flint, then try every split of every subset."""
+    count, whole = table.ndim, 2**table.ndim - 1
+
+    @cache
+    def rank(subset):
+        axes = [axis for axis in range(count) if subset >> axis & 1]
+        matrix = np.moveaxis(table, axes, range(len(axes))).reshape(2 ** len(axes), -1)
+        return nmod_mat(matrix.tolist(), _PRIME).rank()
+
+    least = [0] * (whole + 1)
+    for subset in range(1, whole + 1):
+        half = rest = subset & (subset - 1)
+        below = math.inf if rest else 0
+        while half:
+            below = min(below, max(least[half], least[subset ^ half]))
+            half = (half - 1) & rest
+        least[subset] = max(below, rank(min(subset, whole ^ subset)))
+    return least[whole]
+
+
+def subsets():
+    random = np.random.default_rng(0)
+    weights = random.integers(1, 10, (21, 2, 2))
+    grid = np.indices([2] * 14)
+    pairs = [random.choice(14, 2, replace=False) for _ in weights]
+    tables = {
+        "a random field of 21 edges": math.prod(
+            np.minimum(w, 5)[grid[i], grid[j]] for w, (i, j) in zip(weights, pairs, strict=True)
+        ),
+        "a random table, in which every cut has full rank": random.integers(1, 99, [2] * 14),
+    }
+    for job, table in tables.items():
+        search = partial(plan, compile(table), threads=1, time_limit=None)
+        search()
+        ours, result = best_time(search)
+        theirs, least = best_time(partial(_plain_least_rank, table), repeats=1)
+        assert result.optimal and result.max_rank == least
+        detail = f"{ours:.2f} s to prove a least rank of {least}, against {theirs:.1f} s"
+        yield Row(job, theirs / ours, "times", detail, at_least=10)
+
+
+def _cost(result):
+    assert result.max_rank is not None
+    return result.max_rank, round(sum(math.log(cut.lower) for cut in result.cuts), 6)
+
+
+def local_search():
+    """A chain whose vtree is scrambled within blocks, and an 8 x 8 grid read row by row."""
+    random, chain = Random(0), families.hmm(64, states=2, symbols=2, seed=0)
+    names = list(chain.variables)
+    order = [name for at in range(0, 64, 8) for name in random.sample(names[at : at + 8], 8)]
+    edges = [(i, i + 1) for i in range(64) if i % 8 < 7] + [(i, i + 8) for i in range(56)]
+    grid = " & ".join(f"(~{names[i]} | ~{names[j]})" for i, j in edges)
+    targets = {
+        "a scrambled chain": compile(chain, vtree=order, form="minimal"),
+        "independent sets of a grid": compile(formula=grid, vtree=names),
+    }
+    for job, circuit in targets.items():
+        plan(circuit, time_limit=5)
+        costs = [_cost(plan(circuit, vtree=circuit.vtree))]
+        for seconds in (0.5, 2, 8, 32):
+            found = plan(circuit, time_limit=seconds, seed=0).vtree
+            costs.append(_cost(plan(circuit, vtree=found)))
+        detail = "own vtree, then 0.5, 2, 8 and 32 s: " + ", ".join(
+            f"rank {rank} (sum of logs {logs:.0f})" for rank, logs in costs
+        )
+        worse = sum(later > earlier for earlier, later in pairwise(costs))
+        yield Row(job, worse, "steps for the worse", detail, at_most=0)
+
+
+def _losses(rows, held_out, symbols, width, target):
+    """On the vtree planned from the rows, and on a balanced one; in nats a row."""
+    from circuitcheck import learn
+
+    length, split = rows.shape[1], len(rows) * 9 // 10
+    vtrees = {"planned": plan(rows, seed=0).vtree, "balanced": "balanced"}
+    for name, vtree in vtrees.items():
+        floors = plan(target, vtree=vtree, width=width)
+        losses = []
+        for seed in range(3):
+            model = learn.TreeCircuit(length, width, symbols, layout=floors.vtree, seed=seed)
+            recipe = learn.Recipe(learn.EM(0.5), 40, 2_000, 3)
+            learn.train(model, rows[:split], rows[split:], recipe=recipe, seed=seed)
+            losses.append([length * learn.evaluate(model, part) for part in (rows, held_out)])
+        (own, test), spread = np.mean(losses, 0), np.std(losses, 0, ddof=1)[1]
+        detail = f"{name}: rank {floors.max_rank}, floor {floors.loss_floor:.3f}"
+        yield test, f"{detail}, loss {own:.3f} on the rows, {test:.3f} ± {spread:.3f} held out"
+
+
+def training():
+    copy = families.copy(16, 8, task="local")
+    order = Random(0).sample(range(16), 16)
+    names = list(copy.variables)
+    moved = transform.rename(copy, {names[old]: names[new] for new, old in enumerate(order)})
+    drawn = np.array(sample(copy, 24_000, seed=0).samples)[:, order]
+    # Mixing with zero times the first declares the variables in its order.
+    target = transform.simplify(transform.mix([copy, moved], [0, 1]))
+    nltcs, test = (load_samples(corpus_file(f"csv/nltcs.{s}.data")) for s in ("train", "test"))
+    jobs = {
+        "shuffled copy, width 16": (drawn[:20_000], drawn[20_000:], 8, 16, target),
+        "nltcs, width 2": (nltcs.rows, test.rows, 2, 2, nltcs),
+        "nltcs, width 8": (nltcs.rows, test.rows, 2, 8, nltcs),
+    }
+    for job, settings in jobs.items():
+        (planned, first), (balanced, second) = _losses(*settings)
+        yield Row(job, balanced - planned, "nats a row gained", f"{first}\n    {second}")
+
+
+BENCHMARKS = [sweep, subsets, local_search, training]

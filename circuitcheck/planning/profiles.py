@@ -89,11 +89,12 @@ class Profiler:
             return
         try:
             self._job.random.seed(self._seed)
-            swept.run()
+            with suppress(LimitError):
+                swept.run()
         finally:
             for cut, found in zip(cuts, swept.estimates, strict=False):
                 self._learn(cut, Known(found.lower, found.upper, found.error, found.obstacle))
-        # Past the largest matrix, only independent factors can give the rank.
+        # Memory may have run short. And past the largest matrix, factors may still give the rank.
         self._one_by_one([cut for cut in cuts[:-1] if not self._known[cut].is_settled], self._job)
         leaf = self._known[cuts[0]]  # any cut shows whether the function is zero
         self._learn(0, Known(min(leaf.lower, 1), min(leaf.upper, 1), leaf.error))

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from circuitcheck import check, families, separation_rank, transform
+from circuitcheck import check, families, plan, separation_rank, transform
 from circuitcheck.strategies import circuits, vtrees
 from proofs.claims import Claim, Verdict
 from proofs.expressivity_boundary.spaces import children_in, ranks_at_nodes
@@ -24,7 +24,9 @@ THEOREM = Claim(
     finding="Both halves of the implication hold. Theorem 2 also needs such a pair to exist, and "
     "the paper gives none. Sauerhoff's row test R and column test C on n by n bits fill the "
     "gap if, on any one vtree, R or C has rank 2^ceil(n / sqrt 3) or more at some node. That is so "
-    "for n = 3 and 4.",
+    "for n = 3 and 4. For n = 2, 3 and 4, the least over all vtrees of the largest rank is 2, 3, 3 "
+    "for R; 3, 5, 9 for R and C on one vtree; 3, 8, 17 for their selector; 2, 7, 17 for R + C; "
+    "and 2, 8, 47 for S.",
     argued="That bound holds for every n from 3. Each vtree has a node with between a third and "
     "two thirds of the cells. Its cut splits r rows and c columns. Either one of r and c is n, or "
     "one side lies wholly in those rows and columns, so that r c >= n^2 / 3. Splitting r rows "
@@ -116,3 +118,17 @@ def test_every_balanced_cut_is_costly_for_one_of_them(n):
         for part in ("rows", "columns")
     )
     assert min(map(max, rows, columns)) >= bound > min(rows)
+
+
+LEAST_RANKS = {2: [2, 3, 3, 2, 2], 3: [3, 5, 8, 7, 8], 4: [3, 9, 17, 17, 47]}
+
+
+@THEOREM.exhaustive("the least ranks over all vtrees: n = 2 and 3, and in the thorough profile 4")
+@pytest.mark.parametrize("n", by_profile(quick=[2, 3], thorough=[2, 3, 4]))
+def test_the_least_ranks_over_all_vtrees(n):
+    parts = ("rows", "columns", "sum", "function")
+    rows, columns, total, function = (families.sauerhoff(n, part) for part in parts)
+    targets = [rows], [rows, columns], [families.selector(rows, columns)], [total], [function]
+    results = [plan(*own, prove=True, seed=0, time_limit=None) for own in targets]
+    assert [result.max_rank for result in results] == LEAST_RANKS[n]
+    assert all(result.optimal and result.status == "proved" for result in results)

@@ -14,7 +14,7 @@ from circuitcheck import (
     plan,
     separation_rank,
 )
-from circuitcheck.engine.modular import sweep
+from circuitcheck.engine.modular import products, sweep
 from circuitcheck.planning import profiles, targets
 from tests import models, strategies
 from tests.corpus import circuit_of, needs_corpus
@@ -30,11 +30,11 @@ def assert_right(result, *circuits):
     assert result.error_bound <= 1e-12 and (result.status == "proved") == (result.error_bound == 0)
 
 
-@given(strategies.circuits(structure="structured", max_variables=6), st.sampled_from([1, 2**30]))
-def test_one_sweep_gives_the_rank_at_each_node_of_a_circuits_own_vtree(circuit, memory):
+@given(strategies.circuits(structure="structured", max_variables=6), st.sampled_from([1, 512]))
+def test_one_sweep_gives_the_rank_at_each_node_of_a_circuits_own_vtree(circuit, least_merged):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(profiles, "_LEAST_SWEPT", 0)
-        patch.setattr(sweep, "_EXPORT_BYTES", memory)
+        patch.setattr(products, "_LEAST_MERGED", least_merged)
         if len(circuit.variables) > 1:
             patch.setattr(profiles, "ranks_across", None)
         result = plan(circuit, vtree=circuit.vtree, seed=0)
@@ -53,9 +53,11 @@ def test_any_circuits_on_any_vtree(data, variables):
     assert (result.optimal, result.method, result.search_finished) == (False, "given", None)
 
 
-def test_a_sweep_grows_past_one_tile_and_finds_wasted_width():
+@pytest.mark.parametrize(("threads", "memory"), [(1, 2**31), (3, 2**31), (2, 2**23), (1, 0)])
+def test_a_sweep_grows_past_one_tile_or_yields_to_separate_cuts(threads, memory, monkeypatch):
+    monkeypatch.setattr(sweep, "_WORKING_BYTES", memory)
     circuit = families.hmm(16, states=150, symbols=3, seed=0)
-    result = plan(circuit, vtree=circuit.vtree, seed=0)
+    result = plan(circuit, vtree=circuit.vtree, seed=0, threads=threads)
     suffixes = [cut for cut in result.cuts if cut.leaves[1] == 16 and 0 < cut.leaves[0] < 15]
     assert [cut.rank for cut in suffixes] == [min(150, 3**k, 3 ** (16 - k)) for k in range(2, 16)]
     assert {cut.width for cut in suffixes} == {150} and result.status == "proved"
