@@ -85,17 +85,14 @@ def _cost(result):
 
 
 def local_search():
-    """A chain whose vtree is scrambled within blocks, and an 8 x 8 grid read row by row."""
-    random, chain = Random(0), families.hmm(64, states=2, symbols=2, seed=0)
-    names = list(chain.variables)
+    """Independent sets of a path that is scrambled within blocks, and of an 8 x 8 grid by rows."""
+    random, names = Random(0), [f"X{i}" for i in range(1, 65)]
     order = [name for at in range(0, 64, 8) for name in random.sample(names[at : at + 8], 8)]
-    edges = [(i, i + 1) for i in range(64) if i % 8 < 7] + [(i, i + 8) for i in range(56)]
-    grid = " & ".join(f"(~{names[i]} | ~{names[j]})" for i, j in edges)
-    targets = {
-        "a scrambled chain": compile(chain, vtree=order, form="minimal"),
-        "independent sets of a grid": compile(formula=grid, vtree=names),
-    }
-    for job, circuit in targets.items():
+    grid = [(i, i + 1) for i in range(64) if i % 8 < 7] + [(i, i + 8) for i in range(56)]
+    graphs = {"a scrambled path": (pairwise(range(64)), order), "a grid": (grid, names)}
+    for job, (edges, vtree) in graphs.items():
+        formula = " & ".join(f"(~{names[i]} | ~{names[j]})" for i, j in edges)
+        circuit = compile(formula=formula, vtree=vtree)
         plan(circuit, time_limit=5)
         costs = [_cost(plan(circuit, vtree=circuit.vtree))]
         for seconds in (0.5, 2, 8, 32):

@@ -5,11 +5,12 @@ from __future__ import annotations
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import TypeAlias
 
-from circuitcheck.errors import InputError
+from circuitcheck.errors import InputError, quoted
 
 Row: TypeAlias = tuple[int, list[str]]
 
@@ -53,3 +54,16 @@ def _split(text: str, separator: str) -> Iterator[Row]:
                 yield reader.line_num, cells
     except csv.Error as error:
         raise InputError(f"this is not valid CSV: {error}.", line=reader.line_num) from None
+
+
+def lookalikes(name: str, labels: list[str]) -> str | None:
+    """A warning. They are not merged, as labels like the alleles `a` and `A` differ on purpose."""
+    firsts: dict[str, str] = {}
+    for label in labels:
+        first = firsts.setdefault(unicodedata.normalize("NFKC", label).casefold(), label)
+        if first != label:
+            return (
+                f"{quoted(first)} and {quoted(label)} count as two values of {quoted(name)}, "
+                "though they differ only in letter case or Unicode form."
+            )
+    return None

@@ -13,7 +13,7 @@ from circuitcheck._numerals import product_of
 from circuitcheck.errors import InputError, LimitError, quoted
 from circuitcheck.formats import files
 from circuitcheck.formats.data import MISSING_MARKS, TRUTH, whole_number
-from circuitcheck.formats.delimited import FIRST_ROWS, NUMBER, Row, rows_of, trimmed
+from circuitcheck.formats.delimited import FIRST_ROWS, NUMBER, Row, lookalikes, rows_of, trimmed
 from circuitcheck.ir.arrays import Int32s
 from circuitcheck.ir.samples import Samples
 from circuitcheck.ir.variables import Domain, Variables
@@ -42,8 +42,9 @@ def load_samples(path: files.PathLike, *, progress: Listener = None) -> Samples:
         names = (names or [f"X{column + 1}" for column in range(width)])[first:]
         codes, domains = codes[:, first:].copy(), list[Domain]()
         for name, column, own in zip(names, codes.T, cells[first:], strict=True):
-            domains.append(_decode(name, column, own, lines))
-        Variables(names)  # which refuses a name that is used twice
+            domains.append(domain := _decode(name, column, own, lines))
+            if isinstance(domain, list) and (warning := _doubt(name, domain)):
+                files.warn(warning, path)
         samples = Samples(codes, dict(zip(names, domains, strict=True)))
         _warn_of_a_table(samples, path)
         return samples
@@ -90,6 +91,12 @@ def _header(
         is_header = not all(_index(name) is not None or _is_missing(name) for name in first)
     else:
         is_header = not recurs.any() and all(_index(name) is None for name in first)
+    if is_header and (twice := [name for name, uses in Counter(first).items() if uses > 1]):
+        raise InputError(
+            f"this row is unlike the rest, so it is the header, but it has {quoted(twice[0])} "
+            "twice. Give each column its own name, or mend the cell that is not a number.",
+            line=line,
+        )
     if is_header:
         return [name.removeprefix("'") for name in first]
     numbered = first[not first[0] :]
@@ -133,6 +140,13 @@ def _decode(name: str, column: Int32s, cells: list[str], lines: array[int]) -> D
     Variables({name: domain})  # which refuses too large an index before it is narrowed
     column[:] = values[column]
     return domain
+
+
+def _doubt(name: str, labels: list[str]) -> str | None:
+    words = [label for label in labels if _index(label) is None]
+    if words and len(words) < len(labels):
+        return f"{quoted(name)} has {quoted(words[0])} among numbers, so all are read as labels."
+    return lookalikes(name, labels)
 
 
 def _warn_of_a_table(samples: Samples, path: files.PathLike) -> None:

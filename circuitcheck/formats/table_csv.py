@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from itertools import islice
 
 import numpy as np
 
 from circuitcheck._numerals import format_short, product_of
 from circuitcheck.errors import InputError, LimitError, quoted
-from circuitcheck.formats.delimited import FIRST_ROWS, NUMBER, Row, rows_of, trimmed
+from circuitcheck.formats.delimited import FIRST_ROWS, NUMBER, Row, lookalikes, rows_of, trimmed
 from circuitcheck.formats.source import Source
 from circuitcheck.ir.network import Tabulated
 from circuitcheck.ir.variables import Variables
@@ -33,7 +32,8 @@ def read(source: Source) -> Tabulated:
     variables = Variables(dict(zip(header, domains, strict=False)))
     for name, domain in zip(header, domains, strict=False):
         if isinstance(domain, list):
-            _warn_of_lookalikes(source, name, domain)
+            if warning := lookalikes(name, domain):
+                source.warn(warning)
     if (size := product_of(variables.sizes)) > MAX_EXACT_CELLS:
         raise LimitError(
             f"the table has {format_short(size)} entries; the limit is {MAX_EXACT_CELLS:,}."
@@ -95,19 +95,6 @@ def _header_and_rows(source: Source) -> tuple[list[str], list[Row]]:
                 f"expected {len(header)} cells in the row, and found {found}.", line=line
             )
     return header, rows[start:]
-
-
-def _warn_of_lookalikes(source: Source, name: str, labels: list[str]) -> None:
-    """They are not merged, since labels such as the alleles `a` and `A` differ on purpose."""
-    firsts: dict[str, str] = {}
-    for label in labels:
-        first = firsts.setdefault(unicodedata.normalize("NFKC", label).casefold(), label)
-        if first != label:
-            source.warn(
-                f"{quoted(first)} and {quoted(label)} count as two values of {quoted(name)}, "
-                "though they differ only in letter case or Unicode form."
-            )
-            return
 
 
 def _domain(column: list[str]) -> tuple[int | list[str], list[int]]:

@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import networkx as nx
 import numpy as np
+from numpy.typing import NDArray
 
-from circuitcheck.ir.arrays import Floats, Indices, Int64s
+from circuitcheck.ir.arrays import Bools, Floats, Indices, Int64s
 from circuitcheck.ir.samples import Samples
 from circuitcheck.ir.vtree import Vtree, child_arrays
 from circuitcheck.limits import MAX_EXACT_CELLS, Budget
@@ -30,7 +32,7 @@ class Counts:
     columns: Indices
     counts: Int64s
 
-    def _margins(self) -> tuple[Floats, Floats]:
+    def _margins(self) -> tuple[NDArray[Any], NDArray[Any]]:
         return np.bincount(self.rows, self.counts), np.bincount(self.columns, self.counts)
 
     @property
@@ -85,7 +87,7 @@ class Counts:
         obstacle = "the table of counts is too large to rank whole"
         return Known(peeled + found.lower, peeled + min(shape), None, obstacle)
 
-    def _only(self, entries: Indices | np.typing.NDArray[np.bool_]) -> Counts:
+    def _only(self, entries: Indices | Bools) -> Counts:
         return Counts(self.rows[entries], self.columns[entries], self.counts[entries])
 
     def _dense(self) -> Int64s:

@@ -50,7 +50,7 @@ def largest(ranks: Sequence[Known]) -> Known:
     rivals = [rank for rank in ranks if rank.upper > lower]
     if unsettled := [rank for rank in rivals if rank.error is None]:
         return Known(lower, upper, None, next(filter(None, (r.obstacle for r in unsettled)), None))
-    return Known(lower, upper, sum((rank.error or 0 for rank in rivals), Fraction(0)))
+    return Known(lower, upper, Fraction(sum(rank.error or 0 for rank in rivals)))
 
 
 class Profiler:

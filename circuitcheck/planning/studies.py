@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -28,7 +29,7 @@ from circuitcheck.rank.estimate import Job
 from circuitcheck.structure.widths import widths
 
 _SEARCH_SHARE = 2 / 3  # of the time, if floors are to follow
-_UNASKED_PROOF_SECONDS = 5.0
+_UNASKED_PROOF_STEPS = 1 << 24  # assignments times slots: a quarter of a second for each cut
 _LEAST_PAUSE = 1.0
 
 
@@ -80,7 +81,7 @@ class CircuitStudy(Study):
         if len(self._circuits) == 1:
             job = replace(self.job, budget=self.job.budget.without_deadline())
             layout = layout_on(self._circuits[0], self.vtree, job)
-            self.own_widths = layout and widths(layout).tolist()
+            self.own_widths = None if layout is None else widths(layout).tolist()
         self._measure(self.vtree)
         self._prove()
         if self.width:
@@ -133,16 +134,13 @@ class CircuitStudy(Study):
         return all(rank.is_settled for ranks in self.ranks() for rank in ranks)
 
     def _prove(self) -> None:
-        """Unasked, only where it would turn `optimal` from probable to proved."""
+        """Unasked, only where it is quick, and would turn `optimal` from probable to proved."""
         top = largest([rank for ranks in self.ranks() for rank in ranks]).lower
-        if self.proves:
+        slots = sum(len(circuit._graph.targets) for circuit in self._circuits)
+        is_quick = math.prod(self.sides.variables.sizes) * slots <= _UNASKED_PROOF_STEPS
+        if self.proves or (is_quick and top == self.least_possible):
             for profiler in self._profilers:
                 profiler.prove(self.vtree, top, self.job)
-        elif top == self.least_possible:
-            job = replace(self.job, budget=self.job.budget.at_most(_UNASKED_PROOF_SECONDS))
-            with suppress(OutOfTime):
-                for profiler in self._profilers:
-                    profiler.prove(self.vtree, top, job)
 
     def _find_floors(self, width: int) -> None:
         job, cuts = self.job, list(map(self.sides.cut, self.sides.of(self.vtree)))

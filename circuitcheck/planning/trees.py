@@ -67,7 +67,8 @@ class RankedTree:
 
         Across one edge, either is a rotation.
         """
-        paths = [(side,) for side in self.halves.get(self._sides.whole ^ piece, ())]
+        rest = self._sides.whole ^ piece
+        paths: list[tuple[Side, ...]] = [(side,) for side in self.halves.get(rest, ())]
         while paths:
             path = paths.pop()
             for goal in self.halves.get(path[-1], ()):

@@ -69,6 +69,15 @@ def test_labels_keep_their_order_of_appearance(read):
     assert samples.rows.tolist() == [[0, 0], [1, 1], [1, 0]]
 
 
+@pytest.mark.parametrize(
+    ("cells", "message"), [(["wet", "Wet", "wet"], "letter case"), (["0", "1?", "1"], "among num")]
+)
+def test_a_label_that_may_be_a_slip_is_kept_with_a_warning(read, cells, message):
+    with pytest.warns(CircuitCheckWarning, match=message):
+        samples = read("a,b\n" + "".join(f"0,{cell}\n" for cell in cells))
+    assert samples.variables.sizes[1] == len({*cells})
+
+
 def test_a_functions_table_is_not_taken_for_samples_in_silence(read):
     with pytest.warns(CircuitCheckWarning, match="--format csv"):
         read("a,b,count\n0,0,3\n0,1,5\n1,0,1\n1,1,1\n")
@@ -85,7 +94,8 @@ def test_a_functions_table_is_not_taken_for_samples_in_silence(read):
         ("?,1\n0,1\n", "line 1: 'X1' has '\\?'"),
         ("a,p\n0,0.25\n1,0.75\n", "line 2: 'p' has '0.25'.*--format csv"),
         ("a,b\n0,1\n1,99999999999\n", "the limit is 1,000,000"),
-        ("a,a\n0,1\n", "declared twice"),
+        ("a,a\n0,1\n", "line 1: .* 'a' twice"),
+        ("#REF!,0,0\n0,1,1\n", "line 1: .*mend the cell"),
     ],
 )
 def test_faults_are_named(read, text, message):

@@ -67,10 +67,11 @@ class Sweep:
             for node, matrix in products.items():
                 matrix.add_tile(number, values, terms[node])
 
-        tiles, terms, buffers = range(0), dict[int, Int64s](), np.empty((1, 0, TILE))
+        tape, terms = self._tape_for(list(sizes))
+        tiles, buffers = range(0), np.empty((1, 0, TILE))
         while sizes:
             # Scheduling costs more than a tile, so a tape serves until most of it is of no use.
-            if not terms or 6 * self.term_counts[list(sizes)].sum() < len(tape.exports):
+            if 6 * self.term_counts[list(sizes)].sum() < len(tape.exports):
                 tape, terms = self._tape_for(list(sizes))
             products = {node: products[node] for node in sizes}
             each = 8 * TILE * (tape.buffer_count + len(tape.exports))
