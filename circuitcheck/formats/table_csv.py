@@ -31,9 +31,8 @@ def read(source: Source) -> Tabulated:
     Variables(header[:-1])  # which refuses a name that is used twice
     variables = Variables(dict(zip(header, domains, strict=False)))
     for name, domain in zip(header, domains, strict=False):
-        if isinstance(domain, list):
-            if warning := lookalikes(name, domain):
-                source.warn(warning)
+        if isinstance(domain, list) and (warning := lookalikes(name, domain)):
+            source.warn(warning)
     if (size := product_of(variables.sizes)) > MAX_EXACT_CELLS:
         raise LimitError(
             f"the table has {format_short(size)} entries; the limit is {MAX_EXACT_CELLS:,}."
