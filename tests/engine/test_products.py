@@ -57,3 +57,17 @@ def test_a_merge_that_a_later_probe_refutes_ends_the_trial(probe):
     rows[-1, probe] = 2
     with pytest.raises(ZeroDivisionError):
         filled(rows, np.ones_like(rows))
+
+
+@pytest.mark.parametrize("prime", [3, 2**31 - 1, 2**49 + 69, 2**50 - 27])
+def test_the_largest_residues_overflow_nothing(prime):
+    from circuitcheck.engine.modular.kernels import add_outer_products
+
+    random, most = np.random.default_rng(0), (prime + 1) // 2
+    rows, columns = most - random.integers(min(most, 2**26), size=(2, 50, 64))
+    rows[:, :8], columns[:, :8] = most, most
+    rows[:, ::2] *= -1
+    out = np.full((64, 64), float(most))
+    add_outer_products(rows.astype(float), columns.astype(float), float(prime), out)
+    exact = rows.T.astype(object) @ columns + most
+    assert abs(out).max() <= most and not ((exact - out.astype(np.int64)) % prime).any()

@@ -13,7 +13,7 @@ from circuitcheck.engine.tiles import TILE, aligned_zeros, whole
 from circuitcheck.limits import UNLIMITED, Budget
 from circuitcheck.parallel import SERIAL, Workers
 
-_PANEL_ROWS = 36  # a tile of each fits the first-level cache, and they make three whole reductions
+_PANEL_ROWS = 35  # a tile of each fits the first-level cache, and they make five whole runs
 _CELLS_PER_TASK = 1 << 18
 
 

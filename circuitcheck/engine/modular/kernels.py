@@ -32,6 +32,7 @@ from circuitcheck.ir.arrays import Int32s, Int64s
 
 _TERMS_PER_REDUCTION = 12
 _ROUNDER = 1.5 * 2.0**52  # adding this rounds to a whole number
+_TERMS_PER_RUN, _BIAS = 7, 1.5 * 2.0**102
 
 
 def _remainder(builder: Any, value: Any, prime: Any, reciprocal: Any) -> Any:
@@ -48,6 +49,38 @@ def _add_product(builder: Any, total: Any, x: Any, y: Any, prime: Any, reciproca
     high = builder.fmul(x, y)
     low = fma(builder, x, y, builder.fneg(high))
     return builder.fadd(total, builder.fadd(_remainder(builder, high, prime, reciprocal), low))
+
+
+_fma = operation(fma)
+
+
+@operation
+def _add_lost(builder: Any, low: Any, x: Any, y: Any, before: Any, after: Any) -> Any:
+    return builder.fadd(low, fma(builder, x, y, builder.fsub(before, after)))
+
+
+@operation
+def _join(builder: Any, high: Any, low: Any, prime: Any, reciprocal: Any) -> Any:
+    rest = _remainder(builder, builder.fsub(high, constant(_BIAS)), prime, reciprocal)
+    return _remainder(builder, builder.fadd(low, rest), prime, reciprocal)
+
+
+@inline
+def _add_dot(total: Any, factors: int, stride: int, tiles: int, count: int, prime: float) -> Any:
+    """Add `count` tiles, each times a factor, with one division by p for each run of seven.
+
+    Seven products are below 2^101, so `high` stays in one binade, and its steps are exact. What it
+    rounds away is at most 2^49 a step, which `low` adds up exactly.
+    """
+    p, reciprocal = fill(prime), fill(1 / prime)
+    for start in range(0, count, _TERMS_PER_RUN):
+        high, low = fill(_BIAS), total
+        for term in range(start, min(start + _TERMS_PER_RUN, count)):
+            x, y = load_scalar(factors, term * stride), load(tiles, term * TILE)
+            after = _fma(x, y, high)
+            high, low = after, _add_lost(low, x, y, high, after)
+        total = _join(high, low, p, reciprocal)
+    return total
 
 
 @inline
@@ -176,7 +209,6 @@ def reduce_panel(
 @compiled
 def subtract_panel(rows: Residues, panel: Residues, rank: int, prime: float) -> None:
     """Clear the new pivots' columns from `rows`. `panel[tile, pivot]` is a pivot row's end."""
-    p, reciprocal = fill(prime), fill(1 / prime)
     count, width = panel.shape[1], rows.shape[1]
     factors = np.empty((len(rows), count))
     for row in range(len(rows)):
@@ -186,12 +218,8 @@ def subtract_panel(rows: Residues, panel: Residues, rank: int, prime: float) -> 
         column = width - (len(panel) - tile) * TILE
         for row in range(len(rows)):
             total = load(rows.ctypes.data, row * width + column)
-            for start in range(0, count, _TERMS_PER_REDUCTION):
-                for pivot in range(start, min(start + _TERMS_PER_REDUCTION, count)):
-                    factor = load_scalar(factors.ctypes.data, row * count + pivot)
-                    values = load(panel.ctypes.data, (tile * count + pivot) * TILE)
-                    total = _add_product(total, factor, values, p, reciprocal)
-                total = _reduce(total, p, reciprocal)
+            own, tiles = factors[row].ctypes.data, panel[tile].ctypes.data
+            total = _add_dot(total, own, 1, tiles, count, prime)
             store(rows.ctypes.data, row * width + column, total)
 
 
@@ -230,15 +258,14 @@ def merge_terms(
 @compiled
 def add_outer_products(rows: Residues, columns: Residues, prime: float, out: Residues) -> None:
     """Add `rows[term, i] * columns[term, j]` to `out[i, j]`, for a tile of each."""
-    p, reciprocal = fill(prime), fill(1 / prime)
-    for start in range(0, len(rows), _TERMS_PER_REDUCTION):
+    step = 3 * _TERMS_PER_RUN  # so many tiles of each side fit the first-level cache
+    for start in range(0, len(rows), step):
+        factors, tiles = rows[start], columns[start].ctypes.data
+        count = min(step, len(rows) - start)
         for row in range(len(out)):
             total = load(out.ctypes.data, row * TILE)
-            for term in range(start, min(start + _TERMS_PER_REDUCTION, len(rows))):
-                factor = load_scalar(rows.ctypes.data, term * TILE + row)
-                values = load(columns.ctypes.data, term * TILE)
-                total = _add_product(total, factor, values, p, reciprocal)
-            store(out.ctypes.data, row * TILE, _reduce(total, p, reciprocal))
+            total = _add_dot(total, factors[row:].ctypes.data, TILE, tiles, count, prime)
+            store(out.ctypes.data, row * TILE, total)
 
 
 @inline
