@@ -38,6 +38,7 @@ from .errors import (
     BudgetError as BudgetError,
     CircuitCheckError as CircuitCheckError,
     CircuitCheckWarning as CircuitCheckWarning,
+    ClusterError as ClusterError,
     DivergedError as DivergedError,
     InputError as InputError,
     Interrupted as Interrupted,

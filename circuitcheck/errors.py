@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import difflib
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import islice
 from typing import Any, Self
 
@@ -23,6 +25,10 @@ class CircuitCheckError(Exception):
         self.file = self.file or file
         self.line = self.line or line
         return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """So that it arrives whole from a worker, whatever a subclass's constructor takes."""
+        return type(self).__new__, (type(self), *self.args), self.__dict__
 
     def __str__(self) -> str:
         place = ", ".join(filter(None, [self.file, f"line {self.line}" if self.line else None]))
@@ -53,6 +59,13 @@ class MissingExtraError(CircuitCheckError, ModuleNotFoundError):
     """An optional dependency is not installed. The message says how to get it."""
 
 
+class ClusterError(CircuitCheckError):
+    """The cluster cannot be reached, or cannot do the work."""
+
+    def at(self, *, file: str | None = None, line: int | None = None) -> Self:
+        return self  # no file is at fault
+
+
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C stopped a search. `result` is what a time limit at that moment would have returned."""
 
@@ -63,6 +76,27 @@ class Interrupted(KeyboardInterrupt):
 
 class CircuitCheckWarning(UserWarning):
     """Something is doubtful, but the work can go on."""
+
+
+_collected = ContextVar[list[str] | None]("collected", default=None)
+
+
+def warn(message: str, stacklevel: int = 1) -> None:
+    """Give a `CircuitCheckWarning`, in code that may be running on a worker."""
+    if (collected := _collected.get()) is None:
+        warnings.warn(message, CircuitCheckWarning, stacklevel=stacklevel + 1)
+    else:
+        collected.append(message)
+
+
+@contextmanager
+def collecting_warnings() -> Iterator[list[str]]:
+    """Keep what this thread passes to `warn`. `warnings.catch_warnings` would mix up threads."""
+    token = _collected.set(collected := [])
+    try:
+        yield collected
+    finally:
+        _collected.reset(token)
 
 
 def quoted(value: object) -> str:

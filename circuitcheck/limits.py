@@ -68,6 +68,10 @@ MAX_MODEL_PARAMETERS = 2**30
 MAX_PLANNED_VARIABLES = 10_000
 MAX_OPTIMAL_VARIABLES = 18
 
+# How long to wait for a cluster's scheduler, and for a worker when there is none.
+CONNECTION_SECONDS = 10.0
+WORKERLESS_SECONDS = 30.0
+
 
 class OutOfTime(Exception):
     """The time limit passed. Whoever owns the budget catches this and reports what is known.

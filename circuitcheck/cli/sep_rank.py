@@ -56,6 +56,7 @@ _HOW = {
 @options.certificate
 @options.time_limit()
 @options.threads
+@options.cluster
 @options.as_json
 def command(
     file: options.CircuitFile, cuts: tuple[str, ...], as_json: bool, **settings: Any

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-import warnings
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from circuitcheck._numerals import product_of
-from circuitcheck.errors import CircuitCheckWarning
+from circuitcheck.errors import warn
 from circuitcheck.ir.arrays import Bools, Int64s
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.vtree import Vtree
@@ -101,7 +100,7 @@ def _choose_layout(circuit: Circuit, budget: Budget) -> tuple[Layout, VtreeSourc
         if (crossing := layout.crossing()) is None:
             return layout, "file"
         message = f"the circuit does not respect its vtree, so the bounds ignore it: {crossing}."
-        warnings.warn(message, CircuitCheckWarning, stacklevel=3)
+        warn(message, stacklevel=3)
     vtree = infer_vtree(circuit, budget)
     return None if vtree is None else (Layout(circuit, vtree, budget), "inferred")
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from fractions import Fraction
@@ -12,11 +11,12 @@ import numpy as np
 
 from circuitcheck.engine.conditioning import EVERY_VALUE, conditioned
 from circuitcheck.engine.exact import Integers, exact_table
-from circuitcheck.engine.modular.matrix import Block, ProbeMatrix, Probes
+from circuitcheck.engine.modular.matrix import Block, Probes
 from circuitcheck.engine.modular.program import CONSTANT, A, B
 from circuitcheck.engine.modular.residues import Residues, invert, multiply, random_prime, reduce
+from circuitcheck.engine.modular.spreading import SpreadMatrix
 from circuitcheck.engine.modular.tapes import Tape
-from circuitcheck.errors import CircuitCheckWarning, PreconditionError, quoted
+from circuitcheck.errors import PreconditionError, quoted, warn
 from circuitcheck.ir.arrays import Bools
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.limits import MAX_TABLE_CELLS, OutOfTime
@@ -55,10 +55,9 @@ class Conditional(Target):
         if self.cells <= MAX_TABLE_CELLS:
             self._scan_contexts()
         elif not self._solve_for_contexts():
-            warnings.warn(
+            warn(
                 "there are too many contexts to be sure that each has mass. Those that were used "
                 "do, and the interval holds whatever the conditional is taken to be at the others.",
-                CircuitCheckWarning,
                 stacklevel=2,
             )
 
@@ -142,14 +141,14 @@ class _Ratios:
             share = invert(np.array([float(target.size)]), prime)
             self._mean = self._at(np.repeat(share, len(self._values)))
 
-    def _at(self, indicators: Bools | Residues) -> ProbeMatrix:
+    def _at(self, indicators: Bools | Residues) -> Entries:
         def probes(tape: Tape, numbers: Sequence[int]) -> Residues:
             if tape.side == CONSTANT:
                 return indicators.astype(np.float64)[None]
             return self._probes(tape, numbers)
 
         target = self._target
-        return ProbeMatrix(target.plan, self._prime, probes, target.job.workers, target.job.budget)
+        return SpreadMatrix(target.plan, self._prime, probes, target.job.workers, target.job.budget)
 
     def fill(self, blocks: Sequence[Block], stage: str = "evaluating") -> None:
         target, prime = self._target, self._prime

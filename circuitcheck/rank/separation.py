@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from fractions import Fraction
 from random import Random
 from typing import Any, Literal, TypeAlias, TypedDict, Unpack, overload
@@ -18,13 +16,12 @@ from circuitcheck.formats.files import PathLike
 from circuitcheck.ir.arrays import Bools
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.variables import Selection, Variables, VariableSpec, parse_setting, select
-from circuitcheck.limits import Budget, Listener, OutOfTime
+from circuitcheck.limits import Budget, Listener
 from circuitcheck.parallel import Workers
-from circuitcheck.rank.bounds import Bounder
 from circuitcheck.rank.certificate import claim_of
+from circuitcheck.rank.cuts import CircuitCuts, Cuts
 from circuitcheck.rank.estimate import DEFAULT_ERROR, Job, allowed_error
-from circuitcheck.rank.inquiry import CircuitInquiry, ConditionalInquiry, Inquiry, TableInquiry
-from circuitcheck.rank.parametric import ParametricInquiry
+from circuitcheck.rank.inquiry import TableInquiry
 from circuitcheck.rank.result import RankResult
 from circuitcheck.rank.tables import ExactFunction
 from circuitcheck.seeds import chosen_seed
@@ -47,6 +44,7 @@ class _Options(TypedDict, total=False):
     certificate: PathLike | None
     time_limit: float | None
     threads: int | None
+    cluster: str | None
     progress: Listener
 
 
@@ -72,6 +70,7 @@ def separation_rank(
     certificate: PathLike | None = None,
     time_limit: float | None = None,
     threads: int | None = None,
+    cluster: str | None = None,
     progress: Listener = None,
 ) -> RankResult | list[RankResult]:
     """The rank, over the rationals, of the table with the variables in `names` as its rows.
@@ -85,6 +84,7 @@ def separation_rank(
     When `time_limit` seconds pass, the result is `bounded`. Ctrl-C raises `Interrupted`.
     With parameters, the rank is the generic one; `transform.substitute` picks a point.
     `certificate` names a file to write for `verify`; the circuit must have come from `load`.
+    `cluster` is the address of a Dask scheduler, whose workers then share a circuit's long work.
 
     >>> separation_rank([["0.03", "0.27"], ["0.07", "0.63"]], "X1")
     <RankResult: 1, proved>
@@ -97,29 +97,26 @@ def separation_rank(
     if certificate is not None:
         certificate_file.require_certifiable(circuit, certificate)
 
-    with Workers(threads) as workers:
+    with Workers(threads, cluster) as workers:
         budget, allowed = Budget(time_limit, progress), allowed_error(error)
         job = Job(method, prove, allowed, Random(seed), workers, budget)
         if isinstance(circuit, Circuit):
             if variables is not None:
                 raise InputError("a circuit has its own variables; leave `variables` out.")
-            inquiries = _about_circuit(circuit, selections, conditional, job)
+            certifies = certificate is not None
+            work = _about_circuit(circuit, selections, conditional, job, seed, certifies)
         else:
-            inquiries = _about_table(
-                ExactFunction(circuit, variables), selections, conditional, job
-            )
+            function = ExactFunction(circuit, variables)
+            work = _about_table(function, selections, conditional, job, seed)
 
         def results(stopped: str) -> RankResult | list[RankResult]:
-            found = [inquiry.result(seed, stopped) for inquiry in inquiries]
+            found = work.results(stopped)
             return found if names is None else found[0]
 
         try:
-            with suppress(OutOfTime):
-                for inquiry in inquiries:
-                    job.random.seed(seed)  # so that no cut's result depends on those before it
-                    inquiry.run()
+            work.run()
             if certificate is not None and isinstance(circuit, Circuit):
-                claims = {"ranks": list(map(claim_of, inquiries))}
+                claims = {"ranks": list(map(claim_of, work.inquiries))}
                 certificate_file.write(certificate, circuit, claims)
         except KeyboardInterrupt:
             raise Interrupted(results("Ctrl-C stopped it")) from None
@@ -129,15 +126,12 @@ def separation_rank(
 def ranks_across(circuit: Circuit, masks: list[Bools], job: Job, seed: int) -> list[RankResult]:
     """For callers that have a job already. Ctrl-C raises `Interrupted` with the list so far."""
     cuts: list[Selection] = [(np.flatnonzero(in_a) + 1).tolist() for in_a in masks]
-    inquiries = _about_circuit(circuit, cuts, None, job)
+    work = _about_circuit(circuit, cuts, None, job, seed, certifies=False)
     try:
-        with suppress(OutOfTime):
-            for inquiry in inquiries:
-                job.random.seed(seed)
-                inquiry.run()
+        work.run()
     except KeyboardInterrupt:
-        raise Interrupted([one.result(seed, "Ctrl-C stopped it") for one in inquiries]) from None
-    return [inquiry.result(seed, "the time limit ran out") for inquiry in inquiries]
+        raise Interrupted(work.results("Ctrl-C stopped it")) from None
+    return work.results("the time limit ran out")
 
 
 def _selections(names: Selection | None, cuts: Iterable[Selection] | None) -> list[Selection]:
@@ -155,29 +149,19 @@ def _mask(count: int, chosen: list[int]) -> Bools:
 
 
 def _about_circuit(
-    circuit: Circuit, selections: list[Selection], conditional: Setting | None, job: Job
-) -> list[Inquiry]:
+    circuit: Circuit,
+    selections: list[Selection],
+    conditional: Setting | None,
+    job: Job,
+    seed: int,
+    certifies: bool,
+) -> Cuts:
     variables = circuit.variables
     masks = [_mask(len(variables), select(variables, cut, circuit.cuts)) for cut in selections]
-    if conditional is None:
-        if job.method == "sketch":
-            require_decomposable(circuit, "the sketch")
-        # Bounds look only at which weights are zero, so they serve every faithful point too.
-        bounder = functools.cache(lambda: Bounder(circuit, job.budget))
-
-        def inquire(in_a: Bools, function: Circuit, job: Job) -> Inquiry:
-            return CircuitInquiry(function, in_a, bounder, job)
-    else:
-        setting = _setting(variables, conditional, masks, job)
-
-        def inquire(in_a: Bools, function: Circuit, job: Job) -> Inquiry:
-            return ConditionalInquiry(function, in_a, setting, job)
-
-    if not circuit._graph.weights.has_parameters:
-        return [inquire(in_a, circuit, job) for in_a in masks]
-    return [
-        ParametricInquiry(circuit, in_a, functools.partial(inquire, in_a), job) for in_a in masks
-    ]
+    setting = None if conditional is None else _setting(variables, conditional, masks, job)
+    if job.method == "sketch":
+        require_decomposable(circuit, "the sketch")
+    return CircuitCuts(circuit, masks, setting, job, seed, keeps_evidence=certifies)
 
 
 def _setting(
@@ -200,10 +184,14 @@ def _setting(
 
 
 def _about_table(
-    function: ExactFunction, selections: list[Selection], conditional: Setting | None, job: Job
-) -> list[Inquiry]:
+    function: ExactFunction,
+    selections: list[Selection],
+    conditional: Setting | None,
+    job: Job,
+    seed: int,
+) -> Cuts:
     if conditional is not None or job.method == "sketch":
         raise InputError("the sketch and conditionals need a circuit, not a table or a callable.")
     variables = function.variables
     masks = [_mask(len(variables), select(variables, cut)) for cut in selections]
-    return [TableInquiry(function, in_a, job) for in_a in masks]
+    return Cuts([TableInquiry(function, in_a, job) for in_a in masks], job, seed)

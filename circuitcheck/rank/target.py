@@ -11,8 +11,9 @@ import numpy as np
 from circuitcheck._numerals import product_of
 from circuitcheck.engine.exact import Integers, exact_table
 from circuitcheck.engine.heights import height
-from circuitcheck.engine.modular.matrix import Block, Plan, ProbeMatrix, Probes
+from circuitcheck.engine.modular.matrix import Block, Plan, Probes
 from circuitcheck.engine.modular.program import A, B
+from circuitcheck.engine.modular.spreading import SpreadMatrix
 from circuitcheck.ir.arrays import Bools, Bytes
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.rank.estimate import Job
@@ -66,7 +67,7 @@ class Target:
 
     def entries(self, prime: int, probes: Probes) -> Entries:
         """Raises ZeroDivisionError if the prime divides a denominator."""
-        return ProbeMatrix(self.plan, prime, probes, self.job.workers, self.job.budget)
+        return SpreadMatrix(self.plan, prime, probes, self.job.workers, self.job.budget)
 
     def exact_matrix(self) -> Integers:
         """The whole matrix, with each row scaled to integers."""

@@ -24,6 +24,9 @@ from circuitcheck.parallel import SERIAL, Workers
 Probes: TypeAlias = Callable[[Tape, Sequence[int]], Residues]
 """Given a side's tape and the numbers of some probes, the value at [probe, input]."""
 
+Panel: TypeAlias = tuple[int, range]
+"""A side, and the numbers of some of its probes."""
+
 _TILE_STEPS_PER_TASK = 1 << 20  # about ten milliseconds
 _PANEL_BYTES = 1 << 25
 _CACHE_BYTES = MAX_WORKING_BYTES // 4
@@ -48,12 +51,21 @@ class Plan:
         budget.step("preparing the circuit", 2, 3)
         self.tapes = schedule(program)
         self.weights = circuit._graph.weights
+        self._latest = 0, np.empty(0)
         self.buffer_bytes = 8 * TILE * max(tape.buffer_count for tape in self.tapes)
         if self.buffer_bytes > MAX_WORKING_BYTES:
             raise LimitError(
                 f"evaluating across this cut needs {self.buffer_bytes / 2**30:.1f} GiB of buffers; "
                 f"the limit is {MAX_WORKING_BYTES // 2**30} GiB."
             )
+
+    def scalars(self, prime: int) -> Residues:
+        """The weights and `EXTRA_SCALARS`. The latest are kept, as each tile on a worker asks."""
+        known, scalars = self._latest
+        if known != prime:
+            scalars = np.append(weight_residues(self.weights, prime), EXTRA_SCALARS)
+            self._latest = prime, scalars
+        return scalars
 
     @property
     def factor_count(self) -> int | None:
@@ -81,8 +93,8 @@ class ProbeMatrix:
         self._tapes, self._probes, self._budget = plan.tapes, probes, budget
         fits = plan.buffer_bytes * workers.threads <= MAX_WORKING_BYTES
         self._workers = workers if fits else SERIAL
-        self._scalars = np.append(weight_residues(plan.weights, prime), EXTRA_SCALARS)
-        constants = self._run_side(CONSTANT, range(1))
+        self._scalars = plan.scalars(prime)
+        constants = self.run_side(CONSTANT, range(1))
         self._scalars = np.append(self._scalars, constants[0, :, 0])
 
         sides = self._tapes[A], self._tapes[B]
@@ -90,7 +102,7 @@ class ProbeMatrix:
         tiles = _TILE_STEPS_PER_TASK // max(1, *(len(tape.steps) for tape in sides))
         self._panel = TILE * max(1, min(tiles, _PANEL_BYTES // (TILE * probe_bytes), 256))
         self._cached_panels = max(2, _CACHE_BYTES // (self._panel * probe_bytes))
-        self._cache: dict[tuple[int, range], Residues] = {}
+        self._cache: dict[Panel, Residues] = {}
 
     def fill(self, blocks: Sequence[Block], stage: str = "evaluating") -> None:
         """Compute the blocks. Each side's work on a range of probes is kept, space allowing."""
@@ -100,7 +112,7 @@ class ProbeMatrix:
             for stale in [panel for panel in self._cache if panel not in panels]:
                 if len(self._cache) + len(missing) > self._cached_panels:
                     del self._cache[stale]
-            results = self._workers.map(lambda panel: self._run_side(*panel), missing)
+            results = self._run_sides(missing, self._budget.within(stage, done, total))
             for panel, exports in zip(missing, results, strict=True):
                 self._cache[panel] = exports
                 self._budget.step(stage, done, total)
@@ -109,14 +121,12 @@ class ProbeMatrix:
                 done += cells
                 self._budget.step(stage, done, total)
 
-    def _batches(
-        self, blocks: Sequence[Block]
-    ) -> Iterator[tuple[list[Block], dict[tuple[int, range], None]]]:
+    def _batches(self, blocks: Sequence[Block]) -> Iterator[tuple[list[Block], dict[Panel, None]]]:
         """Split blocks into panels, and group them so that a group's panels fit the cache."""
         batch: list[Block] = []
-        panels: dict[tuple[int, range], None] = {}
+        panels: dict[Panel, None] = {}
         for block in blocks:
-            for part in _split(block, self._panel, self._panel):
+            for part in split(block, self._panel, self._panel):
                 if len(panels) + 2 > self._cached_panels:
                     yield batch, panels
                     batch, panels = [], {}
@@ -124,7 +134,10 @@ class ProbeMatrix:
                 panels[A, part.rows] = panels[B, part.columns] = None
         yield batch, panels
 
-    def _run_side(self, side: int, probes: range) -> Residues:
+    def _run_sides(self, panels: Sequence[Panel], budget: Budget) -> Iterator[Residues]:
+        return self._workers.map(lambda panel: self.run_side(*panel), panels)
+
+    def run_side(self, side: int, probes: range) -> Residues:
         """A side's exports, at [probe // 8, export, probe % 8]."""
         tape = self._tapes[side]
         inputs = self._probes(tape, probes)
@@ -155,7 +168,7 @@ class ProbeMatrix:
             return
         tiles = max(1, _TILE_STEPS_PER_TASK // len(tape.steps))
         height = min(len(rows), math.isqrt(tiles))
-        for part in _split(block, EDGE * height, EDGE * (tiles // height)):
+        for part in split(block, EDGE * height, EDGE * (tiles // height)):
             i = (part.rows.start - block.rows.start) // EDGE
             j = (part.columns.start - block.columns.start) // EDGE
             part_rows = rows[i : i + whole(len(part.rows), EDGE)]
@@ -186,7 +199,7 @@ def _needs_kernel(tape: Tape, cells: int) -> bool:
     return worth_compiling(len(tape.steps) * (4 + cells / 200))
 
 
-def _split(block: Block, height: int, width: int) -> Iterator[Block]:
+def split(block: Block, height: int, width: int) -> Iterator[Block]:
     for i in range(0, len(block.rows), height):
         for j in range(0, len(block.columns), width):
             out = block.out[i : i + height, j : j + width]

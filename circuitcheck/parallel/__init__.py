@@ -1,11 +1,12 @@
-"""Run short tasks on threads. Kernels release the GIL, so threads are all that they need."""
+"""Run tasks on threads, or on a Dask cluster. Kernels release the GIL, so threads serve them."""
 
 from __future__ import annotations
 
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from contextlib import ExitStack
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Self, TypeVar
 
 from circuitcheck.errors import InputError, quoted
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Executor
 
     from circuitcheck.limits import Budget
+    from circuitcheck.parallel.cluster import Cluster
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -21,9 +23,15 @@ S = TypeVar("S")
 
 MAX_THREADS = 1024
 
+_LEAST_SENT_SECONDS = 0.2
+
 
 class Workers:
-    """A pool that starts at its first use. Close it, or use it in a `with` block."""
+    """A pool that starts at its first use. Close it, or use it in a `with` block.
+
+    `cluster` is a Dask scheduler's address. Entering the block connects to it, so a wrong address
+    is an error however small the job.
+    """
 
     def __init__(self, threads: int | None = None, cluster: str | None = None) -> None:
         if threads is None:
@@ -31,11 +39,32 @@ class Workers:
             threads = len(affinity(0)) if affinity else os.cpu_count() or 1
         elif type(threads) is not int or not 1 <= threads <= MAX_THREADS:
             raise InputError(f"threads must be from 1 to {MAX_THREADS}, not {quoted(threads)}.")
-        self.threads = threads
+        if cluster is not None:
+            from circuitcheck.parallel.connection import require_address
+
+            require_address(cluster)
+        self.threads, self._address = threads, cluster
         self._pool: Executor | None = None
+        self._cluster: Cluster | None = None
+        self._connection = ExitStack()
+
+    def cluster(self) -> Cluster | None:
+        if self._cluster is None and self._address is not None:
+            from circuitcheck.parallel.cluster import Cluster
+            from circuitcheck.parallel.connection import connected
+
+            with ExitStack() as opening:
+                client = opening.enter_context(connected(self._address))
+                self._cluster = Cluster(client, self._address)
+                self._connection = opening.pop_all()
+        return self._cluster
+
+    def cluster_for(self, seconds: float) -> Cluster | None:
+        """The cluster, if work that would take one thread this long is worth sending to it."""
+        return self.cluster() if seconds >= _LEAST_SENT_SECONDS else None
 
     def map(self, task: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-        """The results in order. Only a few tasks run ahead, so a caller can stop at any time."""
+        """The results in order, from threads. Few tasks run ahead, so a caller can stop early."""
         remaining = iter(items)
         ahead = list(islice(remaining, 4 * self.threads))
         if self.threads == 1 or len(ahead) == 1:
@@ -56,16 +85,25 @@ class Workers:
     ) -> Iterator[R]:
         """`task(shared, item, budget)` for each item, in order, on the cluster if there is one.
 
-        `task` is a module's own function, and a pure one. `shared` travels once to each worker.
+        `task` is a module's own function, and a pure one. `shared` travels once to each worker,
+        so it must not change afterwards. A lone item is not worth the journey.
         """
+        if (cluster := self.cluster()) is not None:
+            remaining = iter(items)
+            items = chain(first := list(islice(remaining, 2)), remaining)
+            if len(first) > 1:
+                return cluster.in_order(task, shared, items, budget)
         return self.map(lambda item: task(shared, item, budget), items)
 
     def close(self) -> None:
+        self._cluster = None
+        self._connection.close()
         if self._pool is not None:
             self._pool.shutdown(cancel_futures=True)
             self._pool = None
 
     def __enter__(self) -> Self:
+        self.cluster()
         return self
 
     def __exit__(self, *exception: object) -> None:

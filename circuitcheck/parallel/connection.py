@@ -1,0 +1,64 @@
+"""A quiet connection to a Dask scheduler, which gives up within a stated time."""
+
+from __future__ import annotations
+
+import logging
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
+
+from circuitcheck import limits
+from circuitcheck.errors import ClusterError, InputError, needing, quoted
+
+_ADDRESS = re.compile(r"(?:(?:tcp|tls)://)?(?:[\w.-]{1,253}|\[[\da-f:.]+\]):(\d{1,5})", re.A | re.I)
+_LOGGERS = ("distributed", "distributed.client", "distributed.gc", "tornado.application")
+_CLOSING_SECONDS = 2.0
+
+
+def require_address(address: object) -> None:
+    found = _ADDRESS.fullmatch(address) if isinstance(address, str) else None
+    if found is None or not 0 < int(found[1]) < 2**16:
+        raise InputError(
+            f"a cluster is given as its scheduler's address, tcp://HOST:PORT, not {quoted(address)}."
+        )
+
+
+@contextmanager
+def connected(address: str) -> Iterator[Any]:
+    """A client of our own, so the scheduler forgets all of our work when it closes."""
+    with needing("cluster"):
+        import distributed
+
+    seconds = limits.CONNECTION_SECONDS
+    with _silenced():
+        try:
+            # Dask compares the versions of many packages. Tasks check the one that matters.
+            with warnings.catch_warnings(action="ignore"):
+                client = distributed.Client(
+                    address.lower(), timeout=seconds, set_as_default=False, name="circuitcheck"
+                )
+        except OSError:
+            raise ClusterError(
+                f"no Dask scheduler answered at {address} within {seconds:g} s. "
+                "Give the address that `dask scheduler` prints."
+            ) from None
+        except Exception as error:  # what answered is no scheduler, or TLS is not set up
+            reason = str(error).partition("\n")[0] or type(error).__name__
+            raise ClusterError(f"Dask could not connect to {address}: {reason}") from None
+        try:
+            yield client
+        finally:
+            with suppress(OSError):  # a scheduler that is gone cannot be told
+                client.close(timeout=_CLOSING_SECONDS)
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """Dask logs a traceback for each fault, even one that it mends. The rest become our errors."""
+    with ExitStack() as restoring:
+        for logger in map(logging.getLogger, _LOGGERS):
+            restoring.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL)
+        yield
