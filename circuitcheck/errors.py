@@ -26,10 +26,6 @@ class CircuitCheckError(Exception):
         self.line = self.line or line
         return self
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        """So that it arrives whole from a worker, whatever a subclass's constructor takes."""
-        return type(self).__new__, (type(self), *self.args), self.__dict__
-
     def __str__(self) -> str:
         place = ", ".join(filter(None, [self.file, f"line {self.line}" if self.line else None]))
         return f"{place}: {self.message}" if place else self.message
@@ -92,7 +88,7 @@ def warn(message: str, stacklevel: int = 1) -> None:
 @contextmanager
 def collecting_warnings() -> Iterator[list[str]]:
     """Keep what this thread passes to `warn`. `warnings.catch_warnings` would mix up threads."""
-    token = _collected.set(collected := [])
+    token = _collected.set(collected := list[str]())
     try:
         yield collected
     finally:

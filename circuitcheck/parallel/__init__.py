@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Self, TypeVar
 
-from circuitcheck.errors import InputError, quoted
+from circuitcheck.errors import InputError, needing, quoted
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -50,7 +50,8 @@ class Workers:
 
     def cluster(self) -> Cluster | None:
         if self._cluster is None and self._address is not None:
-            from circuitcheck.parallel.cluster import Cluster
+            with needing("cluster"):
+                from circuitcheck.parallel.cluster import Cluster
             from circuitcheck.parallel.connection import connected
 
             with ExitStack() as opening:

@@ -20,6 +20,8 @@ from itertools import chain, islice
 from typing import Any, TypeVar
 from uuid import uuid4
 
+from distributed import KilledWorker
+
 from circuitcheck import limits
 from circuitcheck.errors import ClusterError, warn
 from circuitcheck.limits import MAX_WORKING_BYTES, Budget, OutOfTime
@@ -209,12 +211,8 @@ class Cluster:
     @contextmanager
     def _reporting_faults(self) -> Iterator[None]:
         """Around a call to Dask. A task's own errors come in its reply, and not through here."""
-        import dask.config
-        from distributed import KilledWorker
-
         try:
-            with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 EB"}):
-                yield
+            yield
         except ImportError as error:
             raise ClusterError(
                 f"a worker lacks this circuitcheck: {error}. "

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from circuitcheck import limits
-from circuitcheck.errors import ClusterError, InputError, needing, quoted
+from circuitcheck.errors import ClusterError, InputError, quoted
 
 _ADDRESS = re.compile(r"(?:(?:tcp|tls)://)?(?:[\w.-]{1,253}|\[[\da-f:.]+\]):(\d{1,5})", re.A | re.I)
 _LOGGERS = ("distributed", "distributed.client", "distributed.gc", "tornado.application")
@@ -21,18 +21,18 @@ def require_address(address: object) -> None:
     found = _ADDRESS.fullmatch(address) if isinstance(address, str) else None
     if found is None or not 0 < int(found[1]) < 2**16:
         raise InputError(
-            f"a cluster is given as its scheduler's address, tcp://HOST:PORT, not {quoted(address)}."
+            f"a cluster's address is its scheduler's, tcp://HOST:PORT, not {quoted(address)}."
         )
 
 
 @contextmanager
 def connected(address: str) -> Iterator[Any]:
     """A client of our own, so the scheduler forgets all of our work when it closes."""
-    with needing("cluster"):
-        import distributed
+    import distributed
+    from dask import config
 
     seconds = limits.CONNECTION_SECONDS
-    with _silenced():
+    with _silenced(), config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
         try:
             # Dask compares the versions of many packages. Tasks check the one that matters.
             with warnings.catch_warnings(action="ignore"):
