@@ -59,6 +59,11 @@ class LocalCluster:
         worker.kill()
         worker.wait()
 
+    def is_running(self, function):
+        """Whether some task is inside a function of this name."""
+        stacks = self.client.call_stack().values()
+        return any(f"in {function}\n" in "".join(s) for tasks in stacks for s in tasks.values())
+
     def keys(self):
         """Of the tasks and the data that the scheduler or any worker knows."""
         known = self.client.run(lambda dask_worker: list(dask_worker.state.tasks)).values()

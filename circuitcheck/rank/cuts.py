@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -14,7 +15,7 @@ from weakref import WeakValueDictionary
 from circuitcheck.ir.arrays import Bools
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.limits import Budget, OutOfTime
-from circuitcheck.parallel import SERIAL, Workers
+from circuitcheck.parallel import Workers
 from circuitcheck.rank.bounds import Bounder
 from circuitcheck.rank.estimate import Job
 from circuitcheck.rank.inquiry import CircuitInquiry, ConditionalInquiry, Inquiry
@@ -83,7 +84,7 @@ class CircuitCuts(Cuts):
         first_to_tile = count - 2 * cluster.threads if cluster.threads > 1 else count
         asked = self._setting, job.method, job.prove, job.error, self._seed
         questions = (
-            _Question(inquiry.in_a, *asked, may_hand_back=number >= first_to_tile)
+            _Question(inquiry.in_a, *asked, _LONG_SECONDS if number >= first_to_tile else math.inf)
             for number, inquiry in enumerate(self.inquiries)
         )
         subject = _SUBJECTS.setdefault(id(self._circuit), _Subject(self._circuit))
@@ -138,7 +139,7 @@ class _Question(NamedTuple):
     prove: bool
     error: Fraction
     seed: int
-    may_hand_back: bool
+    most_seconds: float  # for one matrix; a cut that needs more is handed back
 
 
 class _WorthTiling(Exception):
@@ -148,15 +149,19 @@ class _WorthTiling(Exception):
 class _HandingBack(Workers):
     """One thread, which gives up on meeting work that the whole cluster should share."""
 
+    def __init__(self, most_seconds: float) -> None:
+        super().__init__(1)
+        self._most_seconds = most_seconds
+
     def cluster_for(self, seconds: float) -> Cluster | None:
-        if seconds >= _LONG_SECONDS:
+        if seconds >= self._most_seconds:
             raise _WorthTiling
         return None
 
 
 def _answer(subject: _Subject, asked: _Question, budget: Budget) -> tuple[RankResult, bool]:
     """What a worker finds, and whether that is the end of the inquiry."""
-    workers = _HandingBack(1) if asked.may_hand_back else SERIAL
+    workers = _HandingBack(asked.most_seconds)
     job = Job(asked.method, asked.prove, asked.error, Random(asked.seed), workers, budget)
     bounder = functools.partial(subject.bounder, budget)
     inquiry = _inquiry(subject.circuit, asked.in_a, asked.setting, bounder, job)
