@@ -31,12 +31,21 @@ def connected(address: str) -> Iterator[Any]:
     import distributed
     from dask import config
 
-    seconds = limits.CONNECTION_SECONDS
-    with _silenced(), config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
+    seconds, stack = limits.CONNECTION_SECONDS, ExitStack()
+
+    class Client(distributed.Client):  # type: ignore[misc]
+        def start(self, **options: Any) -> None:
+            # Dask's own time-out leaves out the handshake, so a silent port would hang it.
+            stack.callback(_close, self)
+            super().start(callback_timeout=seconds, **options)
+
+    with stack:
+        stack.enter_context(_silenced())
+        stack.enter_context(config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}))
         try:
             # Dask compares the versions of many packages. Tasks check the one that matters.
             with warnings.catch_warnings(action="ignore"):
-                client = distributed.Client(
+                client = Client(
                     address.lower(), timeout=seconds, set_as_default=False, name="circuitcheck"
                 )
         except OSError:
@@ -47,11 +56,12 @@ def connected(address: str) -> Iterator[Any]:
         except Exception as error:  # what answered is no scheduler, or TLS is not set up
             reason = str(error).partition("\n")[0] or type(error).__name__
             raise ClusterError(f"Dask could not connect to {address}: {reason}") from None
-        try:
-            yield client
-        finally:
-            with suppress(OSError):  # a scheduler that is gone cannot be told
-                client.close(timeout=_CLOSING_SECONDS)
+        yield client
+
+
+def _close(client: Any) -> None:
+    with suppress(OSError):  # a scheduler that is gone cannot be told
+        client.close(timeout=_CLOSING_SECONDS)
 
 
 @contextmanager
