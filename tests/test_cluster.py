@@ -95,7 +95,7 @@ def test_many_cuts(cluster, sent):
     "options", [{"method": "sketch"}, {"method": "enumerate"}, {"conditional": "X16=1"}]
 )
 def test_the_tiles_of_one_cut(cluster, sent, options):
-    circuit, options = tree(), {"names": "1,3,5,9,13", "seed": 2, **options}
+    circuit, options = tree(), {"names": "1,3,5,9,13", "seed": 2, "error": "1e-3", **options}
     expected = separation_rank(circuit, **options)
     assert separation_rank(circuit, cluster=cluster.address, **options) == expected
     assert sent.count("_entries") > 1
@@ -125,7 +125,7 @@ def test_a_long_cut_among_few_is_handed_back_and_tiled(cluster, sent, monkeypatc
 @pytest.mark.parametrize("tabulated_cells", [0, 1 << 18])
 def test_vtree_search(cluster, sent, monkeypatch, tabulated_cells):
     monkeypatch.setattr(oracle, "_TABULATED_CELLS", tabulated_cells)
-    monkeypatch.setattr(oracle, "_CELLS_PER_TASK", 1 << 12)
+    monkeypatch.setattr(oracle, "_CELLS_PER_TASK", 1 << 14)
     target = families.copy(6, 2, task="induction")
     assert plan(target, seed=5, cluster=cluster.address) == plan(target, seed=5)
     assert "_answer" in sent
@@ -231,7 +231,7 @@ def test_a_worker_killed_midway(cluster, sent):
         if len(cluster.workers) == 2 and len(sent) >= 3 and progress.done < progress.total:
             cluster.kill_a_worker()
 
-    circuit, options = tree(), {"names": NAMES[::2], "method": "sketch", "seed": 7}
+    circuit, options = tree(), {"names": NAMES[::2], "method": "sketch", "seed": 7, "error": "1e-3"}
     found = separation_rank(circuit, cluster=cluster.address, progress=kill, **options)
     assert len(cluster.workers) == 1
     assert found == separation_rank(circuit, **options)
@@ -261,7 +261,7 @@ def test_a_cluster_that_loses_everything(monkeypatch, tmp_path):
         found = separation_rank(circuit, cuts=asked, seed=8, cluster=cluster.address, progress=hire)
         assert found == separation_rank(circuit, cuts=asked, seed=8)
         with monkeypatch.context() as patch, pytest.raises(ClusterError, match="no worker for"):
-            run_until(lambda: patch.setattr(limits, "WORKERLESS_SECONDS", 0.7))
+            run_until(lambda: patch.setattr(limits, "WORKERLESS_SECONDS", 0.6))
         eventually(lambda: not cluster.keys())
         cluster.client.close()
         with pytest.raises(ClusterError, match="has stopped"):

@@ -95,7 +95,7 @@ class Cluster:
             while True:
                 room = max(0, _TASKS_PER_THREAD * max(1, self.threads) - len(pending) - len(again))
                 for entry in chain(again, islice(fresh, room)):
-                    pending[self._submit(shared, entry[1])] = entry
+                    pending[self._submit(shared, *entry)] = entry
                 again.clear()
                 if not pending:
                     return
@@ -137,11 +137,13 @@ class Cluster:
                 yield early.pop(following)
                 following += 1
 
-    def _submit(self, shared: object, call: bytes) -> Future[bytes]:
+    def _submit(self, shared: object, number: int, call: bytes) -> Future[bytes]:
         with self._reporting_faults():
             message = pickle.dumps(_Call(release(), self._ship(shared).token, call))
             submit: Callable[..., Future[bytes]] = self._executor.submit
-            return submit(pickle.loads, message, key=f"circuitcheck-{uuid4().hex}")
+            return submit(
+                pickle.loads, message, key=f"circuitcheck-{uuid4().hex}", priority=-number
+            )
 
     def _reply(self, future: Future[bytes]) -> Reply:
         with self._reporting_faults():

@@ -53,9 +53,11 @@ def connected(address: str) -> Iterator[Any]:
                 f"no Dask scheduler answered at {address} within {seconds:g} s. "
                 "Give the address that `dask scheduler` prints."
             ) from None
-        except Exception as error:  # what answered is no scheduler, or TLS is not set up
-            reason = str(error).partition("\n")[0] or type(error).__name__
-            raise ClusterError(f"Dask could not connect to {address}: {reason}") from None
+        except Exception:  # Dask reads whatever comes as its own protocol, and fails in many ways
+            reason = "what answers there is not a Dask scheduler"
+            if address.lower().startswith("tls:"):
+                reason += ", or Dask's configuration lacks the certificates"
+            raise ClusterError(f"cannot connect to {address}: {reason}.") from None
         yield client
 
 
