@@ -1,0 +1,80 @@
+"""What the ranks on a vtree say of a circuit's widths, and how surely."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from circuitcheck._numerals import format_error
+from circuitcheck.pictures.wording import counted, rank_text, some, whole
+from circuitcheck.planning.results import PlanResult, VtreeCut
+
+
+def edge_cuts(result: PlanResult) -> tuple[VtreeCut, ...]:
+    """The root has no edge above it."""
+    return result.cuts[:-1]
+
+
+def has_widths(result: PlanResult) -> bool:
+    return result.cuts[-1].width is not None
+
+
+def ceiling(cut: VtreeCut) -> int:
+    """The rank where it is settled, and else the most that it can be."""
+    if cut.rank is not None:
+        return cut.rank
+    return cut.upper if cut.width is None else min(cut.upper, cut.width)
+
+
+def spare(cut: VtreeCut) -> int:
+    """The width that the rank does not need: at least this, where the rank is only bounded."""
+    return 0 if cut.width is None else cut.width - ceiling(cut)
+
+
+def rank_of(cut: VtreeCut) -> str:
+    return rank_text(cut.lower, cut.upper, cut.status)
+
+
+def variables_of(result: PlanResult, cut: VtreeCut, most: int = 4) -> str:
+    return some(result.vtree.leaves[slice(*cut.leaves)], most)
+
+
+def headline(result: PlanResult) -> str:
+    if result.max_rank is None:
+        return f"largest rank from {rank_text(result.lower, result.upper, 'bounded')}"
+    return f"largest rank {whole(result.max_rank)} ({result.status})"
+
+
+def waste(result: PlanResult) -> str:
+    cuts = edge_cuts(result)
+    wasteful = [cut for cut in cuts if spare(cut)]
+    is_open = any(cut.rank is None for cut in cuts)
+    if not wasteful:
+        if is_open:
+            return "No width is known to be spare, but not every rank is known."
+        return "The width equals the rank at every cut, so none of it is spare."
+    least, total = "at least " * is_open, sum(cut.width or 0 for cut in cuts)
+    return (
+        f"The width exceeds the rank at {least}{len(wasteful):,} of {counted(len(cuts), 'cut')}. "
+        f"The widths add to {total:,}, of which {least}{sum(map(spare, cuts)):,} is spare."
+    )
+
+
+def caveats(result: PlanResult) -> Iterator[str]:
+    statuses = Counter(cut.status for cut in edge_cuts(result))
+    if count := statuses["probable"]:
+        chance = f" The largest is wrong with a chance below {format_error(result.error_bound)}."
+        yield (
+            f"A rank with * is probable, as at {counted(count, 'cut')} here: it is certainly no "
+            f"lower, and random probes found it no higher (seed {result.seed})."
+            + chance * (result.status == "probable")
+        )
+    if count := statuses["bounded"]:
+        reason = f", since {result.obstacle}" * bool(result.obstacle)
+        yield f"At {counted(count, 'cut')} only an interval is known{reason}."
+    if result.rows is not None:
+        saturated = sum(cut.saturated for cut in edge_cuts(result))
+        yield f"These are the ranks of {counted(result.rows, 'row')} of data." + (
+            f" At {counted(saturated, 'cut')}, marked †, the rows are too few to show the rank."
+            * bool(saturated)
+        )

@@ -1,0 +1,172 @@
+"""A cut's matrix beside its spectrum. Both are in floating point, and the rank is not."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from circuitcheck._numerals import format_error
+from circuitcheck.approximation.spectra.combining import SpectrumResult
+from circuitcheck.ir.variables import Variables
+from circuitcheck.pictures.matrices import Axis, Matrix
+from circuitcheck.pictures.palette import Colour
+from circuitcheck.pictures.scene import SMALL, Key, Scene
+from circuitcheck.pictures.wording import counted, rank_text, some, whole
+from circuitcheck.rank.result import RankResult
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from circuitcheck.pictures.sheet import Sheet
+
+_TOP, _SIDE, _CHART, _AXIS = 20.0, 224.0, 220.0, 52.0
+_MOST_TICKS, _MOST_WRITTEN, _MOST_DOTS, _WIDEST_TICK = 16, 5, 64, 70.0
+_LINEAR_DECADES = 2
+# Not in the palette, since the cells under them are the same in dark mode.
+_ON_LIGHT, _ON_DARK = "#101010", "#fefefe"
+
+_ZERO = Key("Zero", Colour.LINE, Colour.PAPER)
+_ROUNDING = Key("Lost in rounding below this", Colour.AMBER, dashed=True)
+
+
+class SpectrumScene(Scene):
+    view = "cut"
+
+    def __init__(self, result: SpectrumResult) -> None:
+        super().__init__(f"Spectrum across {{{some(result.cut)}}}")
+        self._result = result
+        self.keys.append(_ROUNDING)
+        count, listed = result.numerical_rank, len(result.relative_values)
+        self.summarised = count > listed
+        self.notes.append(
+            f"The numerical rank is {whole(count)}. It counts the singular values that stand "
+            "above rounding in floating point, so the exact rank may be higher."
+            + f" The largest {listed:,} are drawn." * self.summarised
+        )
+
+    def paint(self, sheet: Sheet) -> tuple[float, float]:
+        return self.paint_at(sheet, 0, 340.0), _TOP + _SIDE + 32
+
+    def paint_at(self, sheet: Sheet, left: float, width: float) -> float:
+        """Returns where it ends."""
+        result, axes = self._result, sheet.chart((left + _AXIS, _TOP), (width, _SIDE))
+        # A product of many factors' values can underflow.
+        logs = np.log10([value for value in result.relative_values if value > 0])
+        style = "o-" if len(logs) <= _MOST_DOTS else "-"
+        axes.plot(np.arange(len(logs)) + 1, logs, style, color=Colour.BLUE.value, ms=4, lw=1.2)
+        floor = math.log10(result.tolerance or 2.0**-52)
+        axes.axhline(floor, color=_ROUNDING.edge.value, linestyle="--", linewidth=1.2)
+        lowest = min(floor, logs.min(), -1)
+        axes.set(ylim=(1.06 * lowest, -0.05 * lowest), xlim=(0.5, 1.02 * max(len(logs), 2) + 0.5))
+        axes.set(title="Singular values", xlabel="Place, from the largest")
+        axes.set_ylabel("Share of the largest")
+        axes.locator_params(integer=True, nbins=6)
+        axes.yaxis.set_major_formatter(_power)
+        axes.grid(axis="y")
+        return left + _AXIS + width + 8
+
+
+class CutScene(Scene):
+    """Where the matrix or the spectrum is missing, a sentence that says why stands in for it."""
+
+    view = "cut"
+
+    def __init__(
+        self,
+        variables: Variables,
+        rank: RankResult,
+        matrix: Matrix | str,
+        spectrum: SpectrumResult | str,
+    ) -> None:
+        others = counted(len(variables) - len(rank.cut), "other variable")
+        known = rank_text(rank.lower, rank.upper, rank.status).rstrip("*")
+        super().__init__(f"{{{some(rank.cut)}}} against {others}: rank {known} ({rank.status})")
+        self._variables, self._matrix = variables, matrix
+        self._spectrum = spectrum if isinstance(spectrum, str) else SpectrumScene(spectrum)
+        if rank.status == "probable":
+            chance = format_error(rank.error_bound)
+            self.notes.append(f"The rank is higher with a chance below {chance}, seed {rank.seed}.")
+        elif rank.status == "bounded":
+            self.notes.append(f"The rank is not settled, since {rank.obstacle}.")
+        if isinstance(matrix, str):
+            self.notes.append(f"There is no matrix: {matrix}")
+        else:
+            self.summarised = bool(matrix.omissions)
+            self.keys += [_ZERO] * (not matrix.signs.all())
+            self.notes += matrix.omissions
+            self.notes.append(
+                "Entries are in floating point, and scaled so that their sizes add to 1."
+                + " Terms that cancel may leave a rounding error in place of a zero."
+                * bool((matrix.signs < 0).any())
+            )
+        if isinstance(self._spectrum, str):
+            self.notes.append(f"There is no spectrum: {self._spectrum}")
+        else:
+            self.keys += self._spectrum.keys
+            self.notes += self._spectrum.notes
+
+    def paint(self, sheet: Sheet) -> tuple[float, float]:
+        right, bottom = 0.0, 0.0
+        if isinstance(self._matrix, Matrix):
+            right, bottom = self._paint_matrix(sheet, self._matrix)
+        if isinstance(self._spectrum, SpectrumScene):
+            right = self._spectrum.paint_at(sheet, right, _CHART)
+            bottom = max(bottom, _TOP + _SIDE + 32)
+        return right, bottom
+
+    def _paint_matrix(self, sheet: Sheet, matrix: Matrix) -> tuple[float, float]:
+        rows, columns = (self._ticks(sheet, axis) for axis in (matrix.rows, matrix.columns))
+        beside, under = (
+            max(sheet.width_of(text, SMALL) for text in ticks.values()) for ticks in (rows, columns)
+        )
+        is_upright = under > _SIDE / len(columns) - 4
+        left = beside + 24
+        axes = sheet.chart((left, _TOP), (_SIDE, _SIDE))
+        axes.set_yticks(list(rows), list(rows.values()), size=SMALL)
+        axes.set_xticks(list(columns), list(columns.values()), size=SMALL, rotation=90 * is_upright)
+        axes.set_ylabel(sheet.fit(some(matrix.rows.names, 6), _SIDE))
+        axes.set_xlabel(sheet.fit(some(matrix.columns.names, 6), _SIDE))
+        axes.set_title("Part of the matrix" if matrix.omissions else "Matrix")
+        axes.spines[:].set_visible(True)
+        _paint_cells(sheet, matrix, axes, left + _SIDE + 8)
+        return left + _SIDE + 72, _TOP + _SIDE + 24 + (under if is_upright else 10)
+
+    def _ticks(self, sheet: Sheet, axis: Axis) -> dict[int, str]:
+        labels = [self._variables.labels(name) for name in axis.names]
+        ticks = {}
+        for place in range(0, len(axis.lines), math.ceil(len(axis.lines) / _MOST_TICKS)):
+            pairs = zip(labels, axis.lines[place], strict=True)
+            values = [own[value] if own else str(value) for own, value in pairs]
+            text = ("" if max(map(len, values), default=0) == 1 else ", ").join(values)
+            ticks[place] = sheet.fit(text, _WIDEST_TICK, SMALL)
+        return ticks
+
+
+def _paint_cells(sheet: Sheet, matrix: Matrix, axes: Axes, scale_at: float) -> None:
+    is_zero, is_signed = matrix.signs == 0, bool((matrix.signs < 0).any())
+    values = matrix.signs * 10.0**matrix.logs
+    is_log = not (is_signed or is_zero.all()) and np.ptp(matrix.logs[~is_zero]) > _LINEAR_DECADES
+    shades = np.ma.masked_where(is_zero, matrix.logs if is_log else values)
+    top = float(np.abs(values).max()) or 1.0
+    ends = (shades.min(), shades.max()) if is_log else (-top if is_signed else 0.0, top)
+    colours = sheet.colour_map(is_signed)
+    image = axes.imshow(shades, colours, vmin=ends[0], vmax=ends[1], interpolation="none")
+    axes.set_aspect("auto")
+    if not is_zero.all():
+        bar = sheet.figure.colorbar(image, cax=sheet.chart((scale_at, _TOP), (9, _SIDE)))
+        bar.ax.locator_params(axis="y", integer=is_log, nbins=6)
+        bar.ax.yaxis.set_major_formatter(_power if is_log else "{x:.3g}")
+    if max(values.shape) > _MOST_WRITTEN:
+        return
+    for row, column in np.argwhere(~is_zero).tolist():
+        red, green, blue, _ = colours((shades[row, column] - ends[0]) / (ends[1] - ends[0]))
+        ink = _ON_LIGHT if 0.3 * red + 0.6 * green + 0.1 * blue > 0.48 else _ON_DARK
+        value = values[row, column]
+        text = f"{value:.3g}" if value else f"~{_power(matrix.logs[row, column])}"
+        axes.text(column, row, text, size=SMALL, color=ink, ha="center", va="center")
+
+
+def _power(exponent: float, _: object = None) -> str:
+    return f"1e{round(exponent)}" if round(exponent) else "1"

@@ -1,0 +1,36 @@
+"""Graphviz's DOT language. Nodes are numbered, so users' names appear only inside quotes."""
+
+from __future__ import annotations
+
+import textwrap
+
+from circuitcheck.pictures.scene import Scene
+from circuitcheck.pictures.wording import printable
+
+# Graphviz reads backslash sequences such as \N, and HTML entities, in ordinary labels too.
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+
+
+def statement(subject: str, **attributes: object) -> str:
+    r"""Empty attributes are left out. A line break in a value starts a new line of the label.
+
+    >>> print(statement("a -> b", label='say "\\N"', style=""))
+    a -> b [label="say \"\\N\""];
+    """
+    pairs = (f'{name}="{_escaped(str(value))}"' for name, value in attributes.items() if value)
+    return f"{subject} [{', '.join(pairs)}];"
+
+
+def _escaped(text: str) -> str:
+    return "\\n".join(printable(line).translate(_ESCAPES) for line in text.split("\n"))
+
+
+def document(scene: Scene) -> str:
+    caption = [line for text in (scene.title, *scene.notes) for line in textwrap.wrap(text, 90)]
+    lines = [
+        statement("graph", label="\n".join(caption), labelloc="t", fontname="Helvetica"),
+        statement("node", fontname="Helvetica", fontsize=11, height=0.3, width=0.3),
+        statement("edge", fontname="Helvetica", fontsize=10, arrowhead="none"),
+        *scene.statements(),
+    ]
+    return "digraph circuitcheck {\n  " + "\n  ".join(lines) + "\n}\n"

@@ -1,0 +1,96 @@
+"""The matrix across a cut in floats, or a smaller one that stands for it."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from circuitcheck.engine.floating.batch import float_outputs
+from circuitcheck.ir.arrays import Bools, Floats
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.variables import Variables
+from circuitcheck.limits import Budget
+from circuitcheck.parallel import Workers
+from circuitcheck.pictures.wording import counted
+from circuitcheck.structure.decomposability import find_overlap
+
+MOST_LINES = 64
+_SUMMED_OUT = -1
+_VALUES_AT_ONCE = 1 << 22
+
+
+@dataclass(frozen=True)
+class Axis:
+    """The variables of the rows or of the columns, and each line's values of them."""
+
+    names: tuple[str, ...]
+    lines: list[tuple[int, ...]]
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """Entries are `signs * 10**logs`. They add to 1 in size, unless all are zero."""
+
+    rows: Axis
+    columns: Axis
+    logs: Floats
+    signs: Floats
+    omissions: tuple[str, ...]
+
+
+def matrix_across(circuit: Circuit, in_a: Bools, workers: Workers, budget: Budget) -> Matrix:
+    variables = circuit.variables
+    rows, columns = (_axis(circuit, side) for side in (in_a, ~in_a))
+    shown = [*rows.names, *columns.names]
+    omissions, others = [], 0
+    if rest := len(variables) - len(shown):
+        # Only in a decomposable circuit does a leaf at its mean sum its variable out.
+        others = _SUMMED_OUT if find_overlap(circuit, budget) is None else 0
+        fate = "summed out" if others else "held at their first values"
+        omissions.append(f"The matrix is too large, so it has {counted(rest, 'variable')} {fate}.")
+    if any(variables[name] > MOST_LINES for name in shown):
+        omissions.append(f"Only a variable's first {MOST_LINES} values are shown.")
+
+    cells = [row + column for row in rows.lines for column in columns.lines]
+    places, step = list(map(variables.index, shown)), 1 + _VALUES_AT_ONCE // (len(variables) + 1)
+    logs, signs = np.empty((2, len(cells)))
+    for start in range(0, len(cells), step):
+        piece = slice(start, start + step)
+        points = np.full((len(cells[piece]), len(variables)), others, np.int32)
+        points[:, places] = cells[piece]
+        outputs = float_outputs(circuit, points, workers, budget)
+        logs[piece], signs[piece] = outputs.logs(), np.sign(outputs.mantissas)
+    if signs.any():
+        logs -= np.logaddexp.reduce(logs)
+    shape = len(rows.lines), len(columns.lines)
+    logs = logs.reshape(shape) / math.log(10)
+    return Matrix(rows, columns, logs, signs.reshape(shape), tuple(omissions))
+
+
+def _axis(circuit: Circuit, side: Bools) -> Axis:
+    """Those of a side's variables that fit, from the nearest to the other side.
+
+    Neighbours in the vtree, or else in the file, are the likeliest to depend on each other.
+    """
+    variables = circuit.variables
+    order = np.array([*map(variables.index, circuit.vtree.leaves if circuit.vtree else variables)])
+    own, other = np.flatnonzero(side[order.astype(int)]), np.flatnonzero(~side[order.astype(int)])
+    fences = np.concatenate([[-math.inf], other, [math.inf]])
+    after = np.searchsorted(fences, own)
+    nearest = np.argsort(np.minimum(fences[after] - own, own - fences[after - 1]), kind="stable")
+    names = _fitting(variables, order[own[nearest]].tolist())
+    values = (range(min(variables[name], MOST_LINES)) for name in names)
+    return Axis(names, list(itertools.product(*values)))
+
+
+def _fitting(variables: Variables, indices: list[int]) -> tuple[str, ...]:
+    chosen, lines = list[int](), 1
+    for index in indices:
+        lines *= variables.sizes[index]
+        if chosen and lines > MOST_LINES:
+            break
+        chosen.append(index)
+    return tuple(variables.names[index] for index in sorted(chosen))

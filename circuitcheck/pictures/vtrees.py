@@ -1,0 +1,225 @@
+"""A vtree, on its side so that names read level, with ranks or widths on its edges."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from circuitcheck.ir.vtree import Vtree
+from circuitcheck.pictures import capacity
+from circuitcheck.pictures.dot import statement
+from circuitcheck.pictures.folding import Branch, folded
+from circuitcheck.pictures.palette import Colour
+from circuitcheck.pictures.scene import Key, Point, Scene
+from circuitcheck.pictures.wording import counted, rank_text, size_of, some, whole
+from circuitcheck.planning.results import PlanResult
+from circuitcheck.structure.layout import Layout
+from circuitcheck.structure.widths import widths
+
+if TYPE_CHECKING:
+    from circuitcheck.pictures.sheet import Sheet
+
+_ROW, _LADDER_ROW, _LABEL = 18.0, 25.0, 8.0
+_WIDEST_TREE, _WIDEST_NAMES = 600.0, 220.0
+
+_EDGE = Key("Edge", Colour.LINE)
+_BUNDLE = Key("Several edges", Colour.LINE, dashed=True)
+_LARGEST_RANK = Key("Largest rank", Colour.BLUE, thickness=2.6)
+_WIDEST = Key("Largest width", Colour.BLUE, thickness=2.6)
+_SPARE = Key("Width to spare", Colour.PALE_AMBER, Colour.PALE_AMBER)
+
+
+class Label(NamedTuple):
+    text: str = ""
+    is_largest: bool = False
+    is_spare: bool = False
+
+
+class VtreeScene(Scene):
+    view = "vtree"
+    _largest = _LARGEST_RANK
+
+    def __init__(self, vtree: Vtree) -> None:
+        super().__init__(f"Vtree of {counted(len(vtree.leaves), 'variable')}")
+        self._vtree, self.branches = vtree, folded(vtree)
+        self.summarised = len(self.branches) < len(vtree.postorder)
+        self.keys = [_BUNDLE] * any(branch.node is None for branch in self.branches)
+
+    def on_edge(self, node: int) -> Label:
+        return Label()
+
+    def within(self, hidden: Sequence[int]) -> Label:
+        """Of the edges that a folded tip stands for."""
+        return Label()
+
+    def _edge(self, branch: Branch) -> tuple[Label, Key]:
+        if branch.node is None:
+            return Label(), _BUNDLE
+        label = self.on_edge(branch.node)
+        return label, self._largest if label.is_largest else _EDGE
+
+    def _tip(self, branch: Branch) -> tuple[str, Label]:
+        hidden, tokens = [node for run in branch.hidden for node in run], self._vtree.postorder
+        if branch.node is not None and (name := tokens[branch.node]) is not None:
+            return name, Label()
+        names = some([name for node in hidden if (name := tokens[node]) is not None], 3)
+        label = self.within(hidden)
+        text = "; ".join(filter(None, [counted(branch.size, "variable"), label.text]))
+        return names, label._replace(text=text)
+
+    def statements(self) -> Iterator[str]:
+        places = {branch: f"n{place}" for place, branch in enumerate(self.branches)}
+        yield statement("graph", ordering="out")
+        for branch, place in places.items():
+            if not branch.children:
+                names, summary = self._tip(branch)
+                label = "\n".join(filter(None, [names, summary.text]))
+                yield statement(place, label=label, shape="box" if summary.text else "plaintext")
+                continue
+            yield statement(place, shape="point", width=0.06, height=0.06)
+            for child in branch.children:
+                (text, _, is_spare), pen = self._edge(child)
+                yield statement(
+                    f"{place} -> {places[child]}",
+                    label=text and f" {text}",
+                    fontcolor=Colour.AMBER if is_spare else None,
+                    color=pen.edge,
+                    penwidth=pen.thickness,
+                    style="dashed" * pen.dashed,
+                )
+
+    def paint(self, sheet: Sheet) -> tuple[float, float]:
+        edges = {branch: self._edge(branch) for branch in self.branches[1:]}
+        widest = max((sheet.width_of(label.text, _LABEL) for label, _ in edges.values()), default=0)
+        column = max(26.0, widest + 18)
+        at = _as_dendrogram(self.branches, column)
+        if is_ladder := max(x for x, _ in at.values()) > _WIDEST_TREE:
+            at = _as_ladder(self.branches, column)
+            sheet.notes.append("The tree is deep, so each node's larger half goes straight down.")
+        right = max(x for x, _ in at.values())
+        for branch in self.branches:
+            x, y = at[branch]
+            for child in branch.children:
+                (label, pen), (u, v) = edges[child], at[child]
+                sheet.lines([[(x, y), (x, v), (u, v)]], pen)
+                is_down = is_ladder and x == u
+                _paint_label(sheet, label, (x, v - _LADDER_ROW / 2) if is_down else (x + column / 2, v))
+            if branch.children or not edges:
+                sheet.box((x, y), (4.5, 4.5), Colour.INK, radius=2.25)
+            if not branch.children:
+                right = max(right, self._paint_tip(sheet, branch, x + 6, y))
+        return right, max(y for _, y in at.values()) + _ROW / 2
+
+    def _paint_tip(self, sheet: Sheet, branch: Branch, x: float, y: float) -> float:
+        """Returns where it ends."""
+        names, summary = self._tip(branch)
+        shown = sheet.fit(names, _WIDEST_NAMES)
+        width = sheet.width_of(shown)
+        if shown != names:
+            sheet.box((x + width / 2, y), (width, 12), Colour.PAPER, tip=names)
+        sheet.text(x, y, shown)
+        if not summary.text:
+            return x + width
+        colour = Colour.BLUE if summary.is_largest else Colour.MUTED
+        sheet.text(x + width + 8, y, summary.text, size=_LABEL, colour=colour)
+        return x + width + 8 + sheet.width_of(summary.text, _LABEL)
+
+
+def _paint_label(sheet: Sheet, label: Label, centre: Point) -> None:
+    if label.text:
+        fill = Colour.PALE_AMBER if label.is_spare else Colour.PAPER
+        sheet.box(centre, (sheet.width_of(label.text, _LABEL) + 6, 11.5), fill, radius=3)
+        sheet.text(*centre, label.text, size=_LABEL, align="center")
+
+
+def _as_dendrogram(branches: Sequence[Branch], column: float) -> dict[Branch, Point]:
+    """Tips are in the vtree's order, and a node is midway between its halves."""
+    xs, ys, stack = {branches[0]: 4.0}, dict[Branch, float](), [branches[0]]
+    while stack:
+        branch = stack.pop()
+        xs |= dict.fromkeys(branch.children, xs[branch] + column)
+        stack += reversed(branch.children)
+        if not branch.children:
+            ys[branch] = (len(ys) + 0.5) * _ROW
+    for branch in reversed(branches):
+        if branch.children:
+            ys[branch] = sum(ys[child] for child in branch.children) / 2
+    return {branch: (xs[branch], ys[branch]) for branch in branches}
+
+
+def _as_ladder(branches: Sequence[Branch], column: float) -> dict[Branch, Point]:
+    """Only a smaller half moves right, so there are logarithmically many columns."""
+    at, stack, y = dict[Branch, Point](), [(branches[0], column / 2)], _ROW / 2
+    while stack:
+        branch, x = stack.pop()
+        at[branch] = x, y
+        if branch.children:
+            smaller, larger = sorted(branch.children, key=lambda child: child.size)
+            stack += [(larger, x + column * (not larger.children)), (smaller, x + column)]
+        else:
+            y += _LADDER_ROW
+    return at
+
+
+class RankScene(VtreeScene):
+    def __init__(self, result: PlanResult) -> None:
+        super().__init__(result.vtree)
+        self._result, cuts = result, capacity.edge_cuts(result)
+        # Where all ranks are equal, there is no bottleneck to point at.
+        is_even = all(cut.rank == result.max_rank for cut in cuts)
+        self._top = None if is_even else result.max_rank
+        self.title += f": {capacity.headline(result)}"
+        self.keys += [_LARGEST_RANK] * (self._top is not None)
+        self.keys += [_SPARE] * any(map(capacity.spare, cuts))
+        self.notes.append(
+            "Each edge has the rank across the cut that removing it makes"
+            + ", and then the circuit's width there" * capacity.has_widths(result)
+            + "."
+        )
+        self.notes += capacity.caveats(result)
+
+    def on_edge(self, node: int) -> Label:
+        cut = self._result.cuts[node]
+        text = capacity.rank_of(cut) + "†" * cut.saturated
+        if cut.width is not None:
+            text += f" of {whole(cut.width)}"
+        return Label(text, cut.lower == self._top, capacity.spare(cut) > 0)
+
+    def within(self, hidden: Sequence[int]) -> Label:
+        cuts = [self._result.cuts[node] for node in hidden]
+        lower, upper = max(cut.lower for cut in cuts), max(cut.upper for cut in cuts)
+        rivals = {cut.status for cut in cuts if cut.upper > lower}
+        status = "bounded" if "bounded" in rivals else "probable" if rivals else "proved"
+        text = rank_text(lower, upper, status) + "†" * any(cut.saturated for cut in cuts)
+        return Label(f"largest rank {text}", lower == self._top)
+
+
+class WidthScene(VtreeScene):
+    """A structured circuit of any size, summarised by vtree node."""
+
+    view = "widths"
+    _largest = _WIDEST
+
+    def __init__(self, layout: Layout) -> None:
+        super().__init__(layout.vtree)
+        self.title = f"Circuit of {size_of(layout.circuit)}, by vtree node"
+        self._widths = widths(layout)
+        self._counts = np.bincount(layout.at[layout.at >= 0], minlength=len(layout.tree))
+        inner = self._widths[:-1]
+        self._top = int(inner.max()) if len(np.unique(inner)) > 1 else None
+        self.summarised = True
+        self.keys += [_WIDEST] * (self._top is not None)
+        self.notes.append(
+            "Each edge has the circuit's width there, and in brackets the number of its nodes "
+            f"that sit at the edge's lower end. The root has {counted(self._counts[-1], 'node')}."
+        )
+
+    def on_edge(self, node: int) -> Label:
+        width = self._widths.item(node)
+        return Label(f"{width:,} ({self._counts[node]:,})", width == self._top)
+
+    def within(self, hidden: Sequence[int]) -> Label:
+        width, count = int(self._widths[hidden].max()), int(self._counts[hidden].sum())
+        return Label(f"largest width {width:,} ({count:,})", width == self._top)

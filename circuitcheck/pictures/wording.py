@@ -1,0 +1,103 @@
+"""Numbers and names, short enough for a picture. A number that is rounded says so."""
+
+from __future__ import annotations
+
+import decimal
+from collections.abc import Sequence
+from fractions import Fraction
+
+from circuitcheck._numerals import Rounded
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.polynomials import Polynomial, Weight
+
+_LONGEST_WHOLE = 10**7
+
+
+def printable(text: str) -> str:
+    r"""With escapes for what would break XML or an encoder. Titles and descriptions are free text.
+
+    >>> print(printable("a\0<b>\udcff"))
+    a\x00<b>\udcff
+    """
+    return text if text.isprintable() else "".join(c if c.isprintable() else escape(c) for c in text)
+
+
+def escape(character: str) -> str:
+    return character.encode("unicode_escape").decode()
+
+
+def clipped(text: str, length: int) -> str:
+    """The middle goes, since names often differ only at their ends.
+
+    >>> clipped("temperature_in_room_12", 12)
+    'temper…om_12'
+    """
+    if len(text) <= length:
+        return text
+    return f"{text[: length // 2]}…{text[len(text) - (length - 1) // 2 :]}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def size_of(circuit: Circuit) -> str:
+    return (
+        f"{counted(len(circuit.variables), 'variable')}, {counted(len(circuit.nodes), 'node')} "
+        f"and {counted(circuit.edge_count, 'edge')}"
+    )
+
+
+def some(names: Sequence[str], most: int = 4) -> str:
+    """
+    >>> some("abc"), some("abcdefg")
+    ('a, b, c', 'a, b, c, …, g')
+    """
+    shown = names if len(names) <= most else [*names[: most - 1], "…", names[-1]]
+    return ", ".join(clipped(name, 40) for name in shown)
+
+
+def spelt(name: str) -> str:
+    """A property as a sentence has it."""
+    return name.replace("_", "-").replace("respects-", "respects its ")
+
+
+def whole(number: int, *, up: bool | None = None) -> str:
+    """A bound is rounded outwards, which `up` tells the direction of.
+
+    >>> whole(1234), whole(2**40), whole(3**40), whole(3**40, up=True)
+    ('1,234', '2^40', '≈1.21e+19', '1.22e+19')
+    """
+    if number < _LONGEST_WHOLE:
+        return f"{number:,}"
+    if number.bit_count() == 1:
+        return f"2^{number.bit_length() - 1}"
+    rounded = decimal.Decimal(str(Rounded.of(Fraction(number), 3, up=bool(up))))
+    return f"{'≈' * (up is None)}{rounded:.2e}"
+
+
+def rank_text(lower: int, upper: int, status: str) -> str:
+    """
+    >>> rank_text(5, 5, "proved"), rank_text(5, 9, "probable"), rank_text(5, 9, "bounded")
+    ('5', '5*', '5 to 9')
+    """
+    if status == "bounded":
+        return f"{whole(lower, up=False)} to {whole(upper, up=True)}"
+    return whole(lower) + "*" * (status == "probable")
+
+
+def weight_text(weight: Weight) -> str:
+    """
+    >>> [weight_text(Fraction(*pair)) for pair in [(1, 40), (-1, 3), (100, 1), (1, 3**30)]]
+    ['0.025', '-1/3', '100', '≈4.86e-15']
+    """
+    if isinstance(weight, Polynomial):
+        return clipped(str(weight), 24)
+    top, bottom = weight.as_integer_ratio()
+    if bottom == 1 and abs(top) < _LONGEST_WHOLE:
+        return str(top)
+    context = decimal.Context(prec=3)
+    number = context.divide(top, bottom)
+    if not context.flags[decimal.Inexact]:
+        return f"{number:g}"
+    return f"{top}/{bottom}" if max(abs(top), bottom) < 1000 else f"≈{number:g}"
