@@ -56,8 +56,9 @@ from .ir.samples import Samples as Samples
 from .ir.variables import Variables as Variables
 from .ir.vtree import Vtree as Vtree
 from .limits import Progress as Progress
-from .pictures.drawing import Picture as Picture, draw as draw
-from .pictures.reporting import report as report
+from .pictures.drawing import draw as draw
+from .pictures.picture import Picture as Picture
+from .pictures.reporting import ReportResult as ReportResult, report as report
 from .planning.planner import plan as plan
 from .planning.results import PlanResult as PlanResult, VtreeCut as VtreeCut
 from .queries.counts import count as count

@@ -42,6 +42,10 @@ def format_short(number: int) -> str:
     return f"about {digits[0]}.{digits[1:3]}e{len(digits) - 1}"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def format_error(bound: Fraction) -> str:
     """Write an error bound, which has few digits and may be too small for a float.
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import Any
 
@@ -15,15 +14,9 @@ from circuitcheck.cli import options
 from circuitcheck.cli.output import Exit, print_json, print_report, size_of
 from circuitcheck.limits import DEFAULT_CHECK_SECONDS
 from circuitcheck.structure.check import PROPERTIES, property_names
-from circuitcheck.structure.tractability import Tractability
+from circuitcheck.structure.explaining import spelt, supported_queries, why_unknown
 
 _LARGEST_VTREE_SHOWN = 24
-_ROUTES = {
-    "circuit": "in time linear in the edges",
-    "enumeration": "only by enumeration",
-    "branch-and-bound": "only by a search, which may take exponential time",
-    None: "refused, unless evidence mends the circuit or leaves a small domain",
-}
 
 
 @click.command("check", short_help="Structural properties, with a witness for each that fails.")
@@ -85,7 +78,8 @@ def command(
         )
         if not only:
             note = ", where the parameters make no weight negative" * bool(circuit.parameters)
-            print_report(f"\nExact queries{note}", _queries(result))
+            lines = ((speed, f"{names}: {how}") for speed, names, how in supported_queries(result))
+            print_report(f"\nExact queries{note}", lines)
 
     verdicts = {name: getattr(result, name) for name in required or asked}
     if circuit.parameters and not required:
@@ -98,10 +92,6 @@ def command(
         raise click.exceptions.Exit(Exit.UNKNOWN)
 
 
-def _spelt(name: str) -> str:
-    return name.replace("non_", "non-").replace("_", " ")
-
-
 def _properties(
     result: CheckResult, asked: Collection[str], parameters: Collection[str]
 ) -> Iterator[tuple[str, str]]:
@@ -111,26 +101,10 @@ def _properties(
         if verdict is None or name not in asked:
             continue
         text = str(verdict)
-        if verdict.holds is None and name == "non_negative" and parameters:
-            text += ": it depends on the parameters; give them values with --set"
-        elif verdict.holds is None:
-            text += ": the search was stopped; raise --time-limit"
+        if verdict.holds is None:
+            text += f": {why_unknown(name, bool(parameters))}"
         elif vtree is not None and len(vtree.leaves) <= _LARGEST_VTREE_SHOWN:
             text += f", on the vtree {json.dumps(vtree.nested(), ensure_ascii=False)}"
         elif vtree is not None:
             text += ", on the vtree that --json prints"
-        yield _spelt(name).capitalize(), text
-
-
-def _queries(result: CheckResult) -> Iterator[tuple[str, str]]:
-    alike: dict[Tractability, list[str]] = defaultdict(list)
-    for query, tractability in result.queries.items():
-        alike[tractability].append(query)
-    for tractability, queries in alike.items():
-        lacks = " and ".join(
-            f"not {'known to be ' * (getattr(result, name).holds is None)}{_spelt(name)}"
-            for name in tractability.lacks
-        )
-        text = f"{', '.join(queries)}: {_ROUTES[tractability.route]}"
-        label = "No" if tractability.route is None else "Slow" if lacks else "Fast"
-        yield label, f"{text}, since it is {lacks}." if lacks else f"{text}."
+        yield spelt(name).capitalize(), text

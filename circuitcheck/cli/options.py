@@ -77,6 +77,12 @@ cluster = click.option(
 device = click.option("--device", default="cpu", metavar="D", help="cpu, cuda or cuda:N.")
 
 
+def out(help: str) -> Callable[[Command], Command]:
+    return click.option(
+        "-o", "--out", type=click.Path(readable=False), required=True, metavar="OUT", help=help
+    )
+
+
 def sampling(command: Command) -> Command:
     """The options of an answer that may have to be estimated."""
     samples = click.option(

@@ -11,6 +11,7 @@ from enum import IntEnum
 import click
 
 from circuitcheck import Circuit
+from circuitcheck._numerals import counted as counted
 from circuitcheck.formats.results import as_json
 
 
@@ -59,10 +60,6 @@ def sizes(circuit: Circuit) -> dict[str, int]:
 
 def size_of(circuit: Circuit) -> str:
     return ", ".join(counted(count, noun[:-1]) for noun, count in sizes(circuit).items())
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def label(circuit: Circuit, name: str, value: int) -> str:

@@ -40,14 +40,7 @@ def beside(format: str) -> str:
 def destination(command: options.Command) -> options.Command:
     """Add -o and its options. The command gets them as `out`, which is known to be writable."""
 
-    @click.option(
-        "-o",
-        "--out",
-        type=click.Path(readable=False),
-        required=True,
-        metavar="OUT",
-        help="The file to write.",
-    )
+    @options.out("The file to write.")
     @click.option(
         "--to",
         type=click.Choice(formats.WRITABLE, case_sensitive=False),

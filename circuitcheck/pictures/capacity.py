@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from circuitcheck._numerals import format_error
-from circuitcheck.pictures.wording import counted, rank_text, some, whole
+from circuitcheck._numerals import counted, format_error
+from circuitcheck.pictures.wording import rank_text, some, whole
 from circuitcheck.planning.results import PlanResult, VtreeCut
 
 
@@ -39,6 +39,13 @@ def variables_of(result: PlanResult, cut: VtreeCut, most: int = 4) -> str:
     return some(result.vtree.leaves[slice(*cut.leaves)], most)
 
 
+def obstacle(result: PlanResult) -> str | None:
+    """`plan` has one only where the largest rank is open, and a picture shows every rank."""
+    if result.obstacle is None and any(cut.rank is None for cut in edge_cuts(result)):
+        return "some ranks are beyond the time limit or the limits on size"
+    return result.obstacle
+
+
 def headline(result: PlanResult) -> str:
     if result.max_rank is None:
         return f"largest rank from {rank_text(result.lower, result.upper, 'bounded')}"
@@ -67,11 +74,11 @@ def caveats(result: PlanResult) -> Iterator[str]:
         yield (
             f"A rank with * is probable, as at {counted(count, 'cut')} here: it is certainly no "
             f"lower, and random probes found it no higher (seed {result.seed})."
-            + chance * (result.status == "probable")
+            + chance
+            * (result.status == "probable")
         )
     if count := statuses["bounded"]:
-        reason = f", since {result.obstacle}" * bool(result.obstacle)
-        yield f"At {counted(count, 'cut')} only an interval is known{reason}."
+        yield f"At {counted(count, 'cut')} only an interval is known, since {obstacle(result)}."
     if result.rows is not None:
         saturated = sum(cut.saturated for cut in edge_cuts(result))
         yield f"These are the ranks of {counted(result.rows, 'row')} of data." + (

@@ -17,7 +17,8 @@ from circuitcheck.pictures.layering import Layering, Spot
 from circuitcheck.pictures.marks import Marks, Witness, marks_of
 from circuitcheck.pictures.palette import Colour
 from circuitcheck.pictures.scene import SMALL, TEXT, Key, Point, Scene
-from circuitcheck.pictures.wording import clipped, size_of, spelt
+from circuitcheck.pictures.wording import clipped, size_of
+from circuitcheck.structure.explaining import negated
 
 if TYPE_CHECKING:
     from circuitcheck.pictures.sheet import Sheet
@@ -50,8 +51,7 @@ class Failure(NamedTuple):
     witness: Witness
 
     def headline(self) -> str:
-        is_vtree = self.name == "respects_vtree"
-        return "Does not respect its vtree" if is_vtree else f"Not {spelt(self.name)}"
+        return negated(self.name).capitalize()
 
 
 class CircuitScene(Scene):

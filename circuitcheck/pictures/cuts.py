@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from circuitcheck._numerals import format_error
+from circuitcheck._numerals import counted, format_error
 from circuitcheck.approximation.spectra.combining import SpectrumResult
 from circuitcheck.ir.variables import Variables
 from circuitcheck.pictures.matrices import Axis, Matrix
 from circuitcheck.pictures.palette import Colour
 from circuitcheck.pictures.scene import SMALL, Key, Scene
-from circuitcheck.pictures.wording import counted, rank_text, some, whole
+from circuitcheck.pictures.wording import rank_text, some, whole
 from circuitcheck.rank.result import RankResult
 
 if TYPE_CHECKING:
@@ -43,7 +43,8 @@ class SpectrumScene(Scene):
         self.notes.append(
             f"The numerical rank is {whole(count)}. It counts the singular values that stand "
             "above rounding in floating point, so the exact rank may be higher."
-            + f" The largest {listed:,} are drawn." * self.summarised
+            + f" The largest {listed:,} are drawn."
+            * self.summarised
         )
 
     def paint(self, sheet: Sheet) -> tuple[float, float]:
@@ -82,7 +83,10 @@ class CutScene(Scene):
     ) -> None:
         others = counted(len(variables) - len(rank.cut), "other variable")
         known = rank_text(rank.lower, rank.upper, rank.status).rstrip("*")
-        super().__init__(f"{{{some(rank.cut)}}} against {others}: rank {known} ({rank.status})")
+        super().__init__(
+            f"Rank {known} ({rank.status}) across {{{some(rank.cut)}}} against {others}"
+        )
+        self.obstacle = rank.obstacle
         self._variables, self._matrix = variables, matrix
         self._spectrum = spectrum if isinstance(spectrum, str) else SpectrumScene(spectrum)
         if rank.status == "probable":
@@ -96,11 +100,7 @@ class CutScene(Scene):
             self.summarised = bool(matrix.omissions)
             self.keys += [_ZERO] * (not matrix.signs.all())
             self.notes += matrix.omissions
-            self.notes.append(
-                "Entries are in floating point, and scaled so that their sizes add to 1."
-                + " Terms that cancel may leave a rounding error in place of a zero."
-                * bool((matrix.signs < 0).any())
-            )
+            self.notes.append("The entries shown are scaled so that their sizes add to 1.")
         if isinstance(self._spectrum, str):
             self.notes.append(f"There is no spectrum: {self._spectrum}")
         else:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import textwrap
 
-from circuitcheck.pictures.scene import Scene
+from circuitcheck.errors import InputError
+from circuitcheck.pictures.scene import Scene, View
 from circuitcheck.pictures.wording import printable
 
 # Graphviz reads backslash sequences such as \N, and HTML entities, in ordinary labels too.
@@ -25,7 +26,15 @@ def _escaped(text: str) -> str:
     return "\\n".join(printable(line).translate(_ESCAPES) for line in text.split("\n"))
 
 
+def require_graph(view: View) -> None:
+    if view in ("profile", "cut"):
+        raise InputError(
+            f"the {view} view is a chart, which DOT cannot hold; write an .svg or a .png."
+        )
+
+
 def document(scene: Scene) -> str:
+    require_graph(scene.view)
     caption = [line for text in (scene.title, *scene.notes) for line in textwrap.wrap(text, 90)]
     lines = [
         statement("graph", label="\n".join(caption), labelloc="t", fontname="Helvetica"),

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from circuitcheck._numerals import counted
 from circuitcheck.engine.growth import levels
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import PRODUCT, SUM
 from circuitcheck.pictures.dot import statement
 from circuitcheck.pictures.palette import Colour
 from circuitcheck.pictures.scene import Key, Scene
-from circuitcheck.pictures.wording import counted, size_of
+from circuitcheck.pictures.wording import size_of
 
 if TYPE_CHECKING:
     from circuitcheck.pictures.sheet import Sheet
@@ -53,7 +54,8 @@ class LayerScene(Scene):
         self.notes.append(
             "A node's layer is the length of the longest path down from it, so the root is in "
             f"layer {depth:,}. An edge counts with its parent."
-            + f" A row adds up {step:,} layers." * (step > 1)
+            + f" A row adds up {step:,} layers."
+            * (step > 1)
         )
 
     def statements(self) -> Iterator[str]:

@@ -8,14 +8,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from circuitcheck._numerals import counted
 from circuitcheck.engine.floating.batch import float_outputs
-from circuitcheck.ir.arrays import Bools, Floats
-from circuitcheck.ir.circuit import Circuit
+from circuitcheck.engine.rows import exact_outputs
+from circuitcheck.ir.arrays import Bools, Floats, Int32s
+from circuitcheck.ir.circuit import Circuit, require_numbers
 from circuitcheck.ir.variables import Variables
 from circuitcheck.limits import Budget
 from circuitcheck.parallel import Workers
-from circuitcheck.pictures.wording import counted
 from circuitcheck.structure.decomposability import find_overlap
+from circuitcheck.structure.weights import find_negative_weight
 
 MOST_LINES = 64
 _SUMMED_OUT = -1
@@ -42,6 +44,7 @@ class Matrix:
 
 
 def matrix_across(circuit: Circuit, in_a: Bools, workers: Workers, budget: Budget) -> Matrix:
+    require_numbers(circuit, "it")
     variables = circuit.variables
     rows, columns = (_axis(circuit, side) for side in (in_a, ~in_a))
     shown = [*rows.names, *columns.names]
@@ -61,13 +64,24 @@ def matrix_across(circuit: Circuit, in_a: Bools, workers: Workers, budget: Budge
         piece = slice(start, start + step)
         points = np.full((len(cells[piece]), len(variables)), others, np.int32)
         points[:, places] = cells[piece]
-        outputs = float_outputs(circuit, points, workers, budget)
-        logs[piece], signs[piece] = outputs.logs(), np.sign(outputs.mantissas)
+        logs[piece], signs[piece] = _outputs(circuit, points, workers, budget)
     if signs.any():
         logs -= np.logaddexp.reduce(logs)
     shape = len(rows.lines), len(columns.lines)
     logs = logs.reshape(shape) / math.log(10)
     return Matrix(rows, columns, logs, signs.reshape(shape), tuple(omissions))
+
+
+def _outputs(
+    circuit: Circuit, points: Int32s, workers: Workers, budget: Budget
+) -> tuple[Floats, Floats]:
+    """Logarithms of their sizes, and signs. Where terms can cancel, floats would draw noise."""
+    if find_negative_weight(circuit) is None:
+        floats = float_outputs(circuit, points, workers, budget)
+        return floats.logs(), np.sign(floats.mantissas)
+    outputs = exact_outputs(circuit, points, budget)
+    signs = np.array([output.sign() for output in outputs], float)
+    return np.array([output.times(output.sign()).log() for output in outputs], float), signs
 
 
 def _axis(circuit: Circuit, side: Bools) -> Axis:

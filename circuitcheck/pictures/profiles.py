@@ -60,6 +60,7 @@ class ProfileScene(Scene):
         self.keys = [key for key in (*_BASES.values(), _UNKNOWN, _SPARE) if key in used]
         self.notes += [capacity.waste(result)] * self._has_widths
         self.notes += capacity.caveats(result)
+        self.obstacle = capacity.obstacle(result)
 
     def paint(self, sheet: Sheet) -> tuple[float, float]:
         count = len(self._cuts)
@@ -112,9 +113,7 @@ class ProfileScene(Scene):
         return 32.0
 
 
-def _paint_bars(
-    axes: Axes, shapes: list[tuple[float, ...]], key: Key, *, outlined: bool
-) -> None:
+def _paint_bars(axes: Axes, shapes: list[tuple[float, ...]], key: Key, *, outlined: bool) -> None:
     """Each shape is a left, a right, a foot and a head. Without outlines, only heads get a line."""
     lefts, rights, feet, heads = np.array(shapes, float).T
     axes.bar(

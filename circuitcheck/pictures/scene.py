@@ -6,7 +6,6 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from circuitcheck.errors import InputError
 from circuitcheck.pictures.palette import Colour
 
 if TYPE_CHECKING:
@@ -37,13 +36,13 @@ class Scene(ABC):
         self.keys: list[Key] = []
         self.summarised = False
         """Whether parts are merged or left out."""
+        self.obstacle: str | None = None
+        """Why something that it was to show is not known."""
 
     @abstractmethod
     def paint(self, sheet: Sheet) -> tuple[float, float]:
         """Paint rightwards and downwards from (0, 0), and return the size in points."""
 
     def statements(self) -> Iterator[str]:
-        """The body of the graph in DOT."""
-        raise InputError(
-            f"the {self.view} view is a chart, which DOT cannot hold; write an .svg or a .png."
-        )
+        """The body of the graph in DOT. A chart has none."""
+        return iter(())

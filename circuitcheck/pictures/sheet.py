@@ -11,6 +11,7 @@ import math
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal
+from xml.etree.ElementTree import Element, tostring
 
 import matplotlib
 import matplotlib.style
@@ -47,13 +48,28 @@ _STYLE: dict[str, Any] = {
     "grid.color": Colour.RULE.value,
     "text.color": Colour.INK.value,
     **dict.fromkeys(["axes.edgecolor", "xtick.color", "ytick.color"], Colour.LINE.value),
-    **dict.fromkeys(["axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"], Colour.MUTED.value),
+    **dict.fromkeys(
+        ["axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"], Colour.MUTED.value
+    ),
     **dict.fromkeys(["xtick.labelsize", "ytick.labelsize"], 8),
 }
 
 
-def render(scene: Scene, format: Literal["svg", "png"], *, salt: str | None = None) -> bytes:
+def as_png(scene: Scene) -> bytes:
+    return _painted(scene, "png", None)[1]
+
+
+def as_svg(scene: Scene) -> bytes:
+    return tostring(as_element(scene), encoding="unicode").encode() + b"\n"
+
+
+def as_element(scene: Scene, salt: str | None = None) -> Element:
     """With a `salt`, which keeps its ids apart from others on a page, it has no caption."""
+    sheet, document = _painted(scene, "svg", salt)
+    return svg.finished(document, scene.title, [*scene.notes, *sheet.notes], sheet.tips)
+
+
+def _painted(scene: Scene, format: Literal["svg", "png"], salt: str | None) -> tuple[Sheet, bytes]:
     style = _STYLE | {"svg.hashsalt": salt or "circuitcheck"}
     with matplotlib.style.context(["default", style]), warnings.catch_warnings():
         # An SVG's viewer brings its own fonts, and a PNG spells such characters out.
@@ -63,9 +79,7 @@ def render(scene: Scene, format: Literal["svg", "png"], *, salt: str | None = No
         dpi = min(_DPI, 72 * math.sqrt(_MOST_PIXELS / width / height))
         dpi = min(dpi, 72 * _LONGEST_SIDE / max(width, height))
         sheet.figure.savefig(stream, format=format, dpi=dpi)
-    if format == "png":
-        return stream.getvalue()
-    return svg.finished(stream.getvalue(), scene.title, [*scene.notes, *sheet.notes], sheet.tips)
+    return sheet, stream.getvalue()
 
 
 @functools.cache

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from circuitcheck._numerals import counted
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.pictures import capacity
 from circuitcheck.pictures.dot import statement
 from circuitcheck.pictures.folding import Branch, folded
 from circuitcheck.pictures.palette import Colour
 from circuitcheck.pictures.scene import Key, Point, Scene
-from circuitcheck.pictures.wording import counted, rank_text, size_of, some, whole
+from circuitcheck.pictures.wording import rank_text, size_of, some, whole
 from circuitcheck.planning.results import PlanResult
 from circuitcheck.structure.layout import Layout
 from circuitcheck.structure.widths import widths
@@ -105,7 +106,9 @@ class VtreeScene(Scene):
                 (label, pen), (u, v) = edges[child], at[child]
                 sheet.lines([[(x, y), (x, v), (u, v)]], pen)
                 is_down = is_ladder and x == u
-                _paint_label(sheet, label, (x, v - _LADDER_ROW / 2) if is_down else (x + column / 2, v))
+                _paint_label(
+                    sheet, label, (x, v - _LADDER_ROW / 2) if is_down else (x + column / 2, v)
+                )
             if branch.children or not edges:
                 sheet.box((x, y), (4.5, 4.5), Colour.INK, radius=2.25)
             if not branch.children:
@@ -179,6 +182,7 @@ class RankScene(VtreeScene):
             + "."
         )
         self.notes += capacity.caveats(result)
+        self.obstacle = capacity.obstacle(result)
 
     def on_edge(self, node: int) -> Label:
         cut = self._result.cuts[node]

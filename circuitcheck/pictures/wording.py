@@ -6,7 +6,7 @@ import decimal
 from collections.abc import Sequence
 from fractions import Fraction
 
-from circuitcheck._numerals import Rounded
+from circuitcheck._numerals import Rounded, counted
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.polynomials import Polynomial, Weight
 
@@ -19,7 +19,9 @@ def printable(text: str) -> str:
     >>> print(printable("a\0<b>\udcff"))
     a\x00<b>\udcff
     """
-    return text if text.isprintable() else "".join(c if c.isprintable() else escape(c) for c in text)
+    return (
+        text if text.isprintable() else "".join(c if c.isprintable() else escape(c) for c in text)
+    )
 
 
 def escape(character: str) -> str:
@@ -37,10 +39,6 @@ def clipped(text: str, length: int) -> str:
     return f"{text[: length // 2]}…{text[len(text) - (length - 1) // 2 :]}"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def size_of(circuit: Circuit) -> str:
     return (
         f"{counted(len(circuit.variables), 'variable')}, {counted(len(circuit.nodes), 'node')} "
@@ -55,11 +53,6 @@ def some(names: Sequence[str], most: int = 4) -> str:
     """
     shown = names if len(names) <= most else [*names[: most - 1], "…", names[-1]]
     return ", ".join(clipped(name, 40) for name in shown)
-
-
-def spelt(name: str) -> str:
-    """A property as a sentence has it."""
-    return name.replace("_", "-").replace("respects-", "respects its ")
 
 
 def whole(number: int, *, up: bool | None = None) -> str:

@@ -1,0 +1,183 @@
+"""`draw`: check the arguments, choose a view, and find out what it shows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TypeAlias, get_args
+
+from circuitcheck import formats
+from circuitcheck.approximation.spectra.combining import SpectrumResult
+from circuitcheck.errors import InputError, PreconditionError, quoted, require_choice
+from circuitcheck.formats.files import PathLike
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.variables import Selection
+from circuitcheck.ir.vtree import Nested, Vtree
+from circuitcheck.limits import DEFAULT_SEARCH_SECONDS, Listener, answering
+from circuitcheck.pictures import dot
+from circuitcheck.pictures.circuits import CircuitScene, Failure, is_legible
+from circuitcheck.pictures.cuts import SpectrumScene
+from circuitcheck.pictures.layers import LayerScene
+from circuitcheck.pictures.picture import Picture, format_for
+from circuitcheck.pictures.profiles import ProfileScene
+from circuitcheck.pictures.scene import Scene, View
+from circuitcheck.pictures.survey import OUT_OF_TIME, Survey
+from circuitcheck.pictures.vtrees import RankScene, VtreeScene, WidthScene
+from circuitcheck.planning.results import PlanResult
+from circuitcheck.structure.check import property_names
+from circuitcheck.structure.explaining import negated, spelt
+from circuitcheck.structure.layout import Layout
+
+Subject: TypeAlias = Circuit | Vtree | PlanResult | SpectrumResult
+
+VIEWS: tuple[View, ...] = get_args(View)
+
+# A circuit that is not decomposable is not structured either, for the same reason.
+_STRUCTURAL = ("decomposable", "smooth", "structured", "deterministic")
+
+
+def draw(
+    subject: Subject,
+    path: PathLike | None = None,
+    *,
+    view: View | None = None,
+    witness: str | Sequence[str] | None = None,
+    cut: Selection | None = None,
+    vtree: Vtree | Nested | PathLike | None = None,
+    seed: int | None = None,
+    time_limit: float | None = DEFAULT_SEARCH_SECONDS,
+    threads: int | None = None,
+    progress: Listener = None,
+) -> Picture:
+    """A picture of a circuit, a vtree, or a result of `plan` or `spectrum`, saved if given a path.
+
+    A circuit's `view` is `nodes`, `widths`, `layers`, `vtree`, `profile` or `cut`. Left out, it is
+    the one that `cut`, `witness` or `vtree` asks for, or else the most detailed that is legible.
+
+    `witness` names properties, and the first that fails is marked. By default they are the four
+    structural ones, and `"none"` marks nothing. `vtree` is anything that `plan` takes as one, and
+    stands in for the circuit's own. What `time_limit` leaves unknown is drawn as unknown.
+
+    >>> from circuitcheck import CircuitBuilder
+    >>> b = CircuitBuilder(["x", "y"])
+    >>> circuit = b.build(b.sum([b.indicator("x", id="x"), b.indicator("y", id="y")], id="top"))
+    >>> print(draw(circuit).notes[0])
+    Not smooth: child 'x' of sum 'top' reads 'x', and child 'y' does not.
+    >>> draw(circuit, cut="x")
+    <Picture: Rank 2 (proved) across {x} against 1 other variable>
+    """
+    if view is not None:
+        require_choice("view", view, VIEWS)
+    format = None if path is None else format_for(path)
+    if isinstance(subject, Circuit):
+        view = _implied_view(view, witness, cut, vtree)
+        if format == "dot" and view is not None:
+            dot.require_graph(view)
+        if vtree is not None:
+            subject = subject.annotated(vtree=formats.given_vtree(vtree, subject.variables))
+        survey = Survey(subject, seed, time_limit, threads, progress)
+        with answering(time_limit):
+            scene = _of_circuit(survey, view, witness, cut)
+    else:
+        scene = _of_result(subject, view)
+        if any(option is not None for option in (witness, cut, vtree)):
+            raise InputError("only a circuit is drawn with a witness, a cut or a vtree.")
+    picture = Picture(scene)
+    if path is not None:
+        picture.save(path)
+    return picture
+
+
+def summary(circuit: Circuit, vtree: Vtree | None) -> Scene:
+    """`vtree` is one that the circuit respects."""
+    return LayerScene(circuit) if vtree is None else WidthScene(Layout(circuit, vtree))
+
+
+def _implied_view(view: View | None, witness: object, cut: object, vtree: object) -> View | None:
+    is_marked = witness is not None and not _is_none(witness)
+    view = view or ("cut" if cut is not None else "nodes" if is_marked else None)
+    if (view == "cut") != (cut is not None):
+        raise InputError("the cut view and a cut (--cut) go together.")
+    if is_marked and view != "nodes":
+        raise InputError(f"a witness is marked in the nodes view, and not in the {view} view.")
+    return view or (None if vtree is None else "vtree")
+
+
+def _is_none(witness: object) -> bool:
+    return isinstance(witness, str) and witness.lower() == "none"
+
+
+def _of_circuit(
+    survey: Survey, view: View | None, witness: str | Sequence[str] | None, cut: Selection | None
+) -> Scene:
+    circuit = survey.circuit
+    if cut is not None:
+        return survey.cut(cut)
+    if view == "nodes" or (view is None and is_legible(circuit)):
+        return CircuitScene(circuit) if _is_none(witness) else _with_witness(survey, witness)
+    if view is None:
+        return summary(circuit, survey.respected_vtree)
+    if view == "layers":
+        return LayerScene(circuit)
+    if not circuit.variables:
+        raise PreconditionError("the circuit has no variables, so it has no vtree.")
+    if view == "widths":
+        if survey.respected_vtree is None:
+            raise PreconditionError(
+                "the circuit is not structured, so it has no widths. The layers view summarises "
+                "it, and --witness structured shows why it is not."
+            )
+        return summary(circuit, survey.respected_vtree)
+    if (vtree := circuit.vtree or survey.respected_vtree) is None:
+        raise PreconditionError(
+            "the circuit is not structured, so it has no vtree of its own. Name one with --on: "
+            "a file, balanced, right-linear or left-linear."
+        )
+    return _of_result(survey.ranks(vtree), view)
+
+
+def _with_witness(survey: Survey, asked: str | Sequence[str] | None) -> Scene:
+    """Properties are checked one by one, since a failure spares the search for the later ones."""
+    circuit, names = survey.circuit, _STRUCTURAL if asked is None else property_names(asked)
+    if "compatible" in names:
+        raise InputError("the witness that two circuits are not compatible cannot be drawn.")
+    if "respects_vtree" in names and circuit.vtree is None:
+        raise InputError("there is no vtree for the circuit to respect; give --vtree.")
+    is_excerpt = asked is not None and not is_legible(circuit)
+    # Without a witness to cut it down to, a circuit that is too large is refused before the search.
+    scene = None if is_excerpt else CircuitScene(circuit)
+    held, unknown = list[str](), list[str]()
+    for name in names:
+        verdict = getattr(survey.properties([name]), name)
+        if verdict.holds is False:
+            scene = CircuitScene(circuit, Failure(name, verdict.witness), excerpt=is_excerpt)
+            break
+        (held if verdict.holds else unknown).append(name)
+    else:
+        scene = scene or summary(circuit, None if unknown else survey.respected_vtree)
+        if held:
+            scene.notes.insert(0, f"Checked, and true: {', '.join(map(spelt, held))}.")
+    for name in unknown:
+        is_symbolic = name == "non_negative" and circuit.parameters
+        scene.obstacle = "it depends on the parameters" if is_symbolic else OUT_OF_TIME
+        scene.notes.append(f"It may be {negated(name)}: that is unknown, since {scene.obstacle}.")
+    return scene
+
+
+def _of_result(subject: object, view: View | None) -> Scene:
+    scenes: list[Scene]
+    if isinstance(subject, PlanResult):
+        scenes = [RankScene(subject), ProfileScene(subject)]
+    elif isinstance(subject, SpectrumResult):
+        scenes = [SpectrumScene(subject)]
+    elif isinstance(subject, Vtree):
+        scenes = [VtreeScene(subject)]
+    else:
+        raise InputError(
+            "expected a circuit, a vtree, or a result of `plan` or `spectrum`, not "
+            f"{quoted(subject)}; `load` reads a file."
+        )
+    for scene in scenes:
+        if view in (None, scene.view):
+            return scene
+    views = " or ".join(scene.view for scene in scenes)
+    raise InputError(f"a {type(subject).__name__} has the {views} view, and no {view} view.")

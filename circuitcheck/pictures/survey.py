@@ -1,0 +1,121 @@
+"""Asking the rest of the library what a picture needs to know, all under one time limit."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from circuitcheck.approximation.spectra.combining import spectrum
+from circuitcheck.errors import BudgetError, Interrupted, LimitError, PreconditionError
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.variables import Selection, select
+from circuitcheck.ir.vtree import Vtree
+from circuitcheck.limits import Budget, Listener, OutOfTime
+from circuitcheck.parallel import Workers
+from circuitcheck.pictures.cuts import CutScene
+from circuitcheck.pictures.matrices import matrix_across
+from circuitcheck.planning.planner import plan
+from circuitcheck.planning.results import PlanResult
+from circuitcheck.rank.separation import separation_rank
+from circuitcheck.seeds import chosen_seed
+from circuitcheck.structure.check import CheckResult, check
+from circuitcheck.structure.structured import respected_vtree
+
+T = TypeVar("T")
+
+OUT_OF_TIME = "the time limit ran out"
+
+
+class Survey:
+    """A `share` is of the time that is left, so that one hard question cannot starve the rest."""
+
+    def __init__(
+        self,
+        circuit: Circuit,
+        seed: int | None,
+        time_limit: float | None,
+        threads: int | None,
+        progress: Listener,
+    ) -> None:
+        self.circuit, self.seed = circuit, chosen_seed(seed)
+        self.budget = Budget(time_limit, progress)
+        self._threads, self._progress = threads, progress
+
+    def properties(self, only: Sequence[str] | None = None, share: float = 1.0) -> CheckResult:
+        with _stoppable():
+            seconds = self._seconds(share)
+            return check(self.circuit, only=only, time_limit=seconds, progress=self._progress)
+
+    @cached_property
+    def respected_vtree(self) -> Vtree | None:
+        """Raises `OutOfTime` if that comes first."""
+        return respected_vtree(self.circuit, self.budget) if self.circuit.variables else None
+
+    def ranks(self, vtree: Vtree, share: float = 1.0) -> PlanResult:
+        with _stoppable():
+            return plan(
+                self.circuit,
+                vtree=vtree,
+                seed=self.seed,
+                time_limit=self._seconds(share),
+                threads=self._threads,
+                progress=self._progress,
+            )
+
+    def cut(self, names: Selection, share: float = 1.0) -> CutScene:
+        circuit, budget = self.circuit, self.budget.at_most(self._seconds(share))
+        chosen = select(circuit.variables, names, circuit.cuts)
+        in_a = np.isin(np.arange(len(circuit.variables)), chosen)
+        side = [circuit.variables.names[index] for index in chosen]
+        with Workers(self._threads) as workers:
+            part = budget.at_most(budget.remaining() / 3)
+            matrix = _or_reason(lambda: matrix_across(circuit, in_a, workers, part))
+        values = _or_reason(
+            lambda: spectrum(
+                circuit,
+                side,
+                samples=2,  # they serve only the mutual information, which is not drawn
+                seed=self.seed,
+                time_limit=budget.remaining() / 2,
+                threads=self._threads,
+                progress=self._progress,
+            )
+        )
+        with _stoppable():
+            rank = separation_rank(
+                circuit,
+                side,
+                seed=self.seed,
+                time_limit=budget.remaining(),
+                threads=self._threads,
+                progress=self._progress,
+            )
+        scene = CutScene(circuit.variables, rank, matrix, values)
+        if f"{OUT_OF_TIME}." in (matrix, values):
+            scene.obstacle = OUT_OF_TIME
+        return scene
+
+    def _seconds(self, share: float) -> float:
+        return share * self.budget.remaining()
+
+
+def _or_reason(find: Callable[[], T]) -> T | str:
+    try:
+        return find()
+    except (OutOfTime, BudgetError):
+        return f"{OUT_OF_TIME}."
+    except (LimitError, PreconditionError) as error:
+        return error.message
+
+
+@contextmanager
+def _stoppable() -> Iterator[None]:
+    """Ctrl-C abandons the picture, so the result of the step that it stopped is of no use."""
+    try:
+        yield
+    except Interrupted:
+        raise KeyboardInterrupt from None

@@ -1,0 +1,57 @@
+"""What `check` found, in the words that the command line and the report share."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from circuitcheck.structure.check import CheckResult
+from circuitcheck.structure.tractability import Tractability
+
+_ROUTES = {
+    "circuit": "in time linear in the edges",
+    "enumeration": "only by enumeration",
+    "branch-and-bound": "only by a search, which may take exponential time",
+    None: "refused, unless evidence mends the circuit or leaves a small domain",
+}
+
+
+class QueryGroup(NamedTuple):
+    """Queries that a circuit serves alike."""
+
+    speed: str
+    queries: str
+    how: str
+
+
+def spelt(name: str) -> str:
+    return name.replace("non_", "non-").replace("_", " ")
+
+
+def negated(name: str) -> str:
+    """
+    >>> negated("non_negative"), negated("respects_vtree")
+    ('not non-negative', 'at odds with its vtree')
+    """
+    return "at odds with its vtree" if name == "respects_vtree" else f"not {spelt(name)}"
+
+
+def why_unknown(name: str, has_parameters: bool) -> str:
+    if name == "non_negative" and has_parameters:
+        return "it depends on the parameters; give them values with --set"
+    return "the search was stopped; raise --time-limit"
+
+
+def supported_queries(result: CheckResult) -> Iterator[QueryGroup]:
+    alike: dict[Tractability, list[str]] = defaultdict(list)
+    for query, tractability in result.queries.items():
+        alike[tractability].append(query)
+    for tractability, queries in alike.items():
+        lacks = " and ".join(
+            f"not {'known to be ' * (getattr(result, name).holds is None)}{spelt(name)}"
+            for name in tractability.lacks
+        )
+        speed = "No" if tractability.route is None else "Slow" if lacks else "Fast"
+        reason = f", since it is {lacks}" * bool(lacks)
+        yield QueryGroup(speed, ", ".join(queries), f"{_ROUTES[tractability.route]}{reason}.")
