@@ -10,6 +10,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from circuitcheck._notebook import Shown
 from circuitcheck.approximation.operands import combination, common_vtree, matched, named
 from circuitcheck.approximation.overlaps import inner_product
 from circuitcheck.approximation.tables import (
@@ -39,7 +40,7 @@ _SOLVER_SECONDS = 10.0
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class EqualResult:
+class EqualResult(Shown):
     """`equal` is None if that is unknown. It can stand in an `if`, where unknown is false."""
 
     equal: bool | None

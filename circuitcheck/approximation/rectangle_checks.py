@@ -8,6 +8,7 @@ from typing import Literal
 
 import numpy as np
 
+from circuitcheck._notebook import Shown
 from circuitcheck.approximation.equality import equal
 from circuitcheck.approximation.operands import matched, named, require_weights, support_of
 from circuitcheck.approximation.witnesses import only_in_support
@@ -22,7 +23,7 @@ from circuitcheck.structure.support_solver import SupportSolver
 
 
 @dataclass(frozen=True, kw_only=True)
-class CoverCheckResult:
+class CoverCheckResult(Shown):
     """`valid` says that balanced rectangles cover just the support. It can stand in an `if`."""
 
     valid: bool

@@ -12,6 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
+from circuitcheck._notebook import Shown
 from circuitcheck.approximation.operands import redeclared, require_weights, support_of
 from circuitcheck.approximation.tables import cell_count
 from circuitcheck.engine.numbers import Exact
@@ -57,7 +58,7 @@ class Rectangle:
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class RectanglesResult:
+class RectanglesResult(Shown):
     """Rectangles whose union is the support. `cover` is their sum, as one circuit."""
 
     count: int

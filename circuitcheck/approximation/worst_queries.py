@@ -16,6 +16,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from circuitcheck._notebook import Shown
 from circuitcheck._numerals import format_short, product_of
 from circuitcheck.approximation.divergences.arithmetic import Bound, nearest_float
 from circuitcheck.approximation.operands import ORDINALS, matched, require_distribution
@@ -54,7 +55,7 @@ class WorstQuery:
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class QueryErrorsResult:
+class QueryErrorsResult(Shown):
     """The largest error of each kind, over all evidence e.
 
     The queries are P(e); the largest P(x) that agrees with e; and that over P(e), where both

@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple, overload
 
 import numpy as np
 
+from circuitcheck._notebook import Shown
 from circuitcheck.errors import InputError, PreconditionError, did_you_mean, listed, quoted
 from circuitcheck.ir.arrays import Int32s
 from circuitcheck.ir.graph import INDICATOR, PRODUCT, Graph
@@ -35,7 +36,7 @@ class Origin(NamedTuple):
     variables: int
 
 
-class Circuit:
+class Circuit(Shown):
     """An immutable circuit over finite variables, with exact weights.
 
     Get one from `CircuitBuilder.build` or `load`; the constructor is not public. A circuit holds

@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from circuitcheck._notebook import Shown
 from circuitcheck.errors import InputError, did_you_mean, quoted
 from circuitcheck.ir.arrays import Int32s, frozen
 from circuitcheck.ir.names import check_name
@@ -15,7 +16,7 @@ from circuitcheck.ir.names import check_name
 Nested: TypeAlias = "str | Sequence[Nested]"
 
 
-class Vtree:
+class Vtree(Shown):
     """An immutable vtree, written as nested lists of names. Three or more nest to the right.
 
     >>> Vtree([["a", "b"], "c", "d"])

@@ -67,13 +67,19 @@ def waste(result: PlanResult) -> str:
     )
 
 
-def caveats(result: PlanResult) -> Iterator[str]:
+def caveats(result: PlanResult, *, marked: bool = True) -> Iterator[str]:
+    """`marked` is whether the ranks are written out, with their marks."""
+    if any(map(spare, edge_cuts(result))):
+        yield (
+            "Spare width is what a circuit with weights of either sign could do without; "
+            "one that must be deterministic or non-negative may need some of it."
+        )
     statuses = Counter(cut.status for cut in edge_cuts(result))
     if count := statuses["probable"]:
         chance = f" The largest is wrong with a chance below {format_error(result.error_bound)}."
         yield (
-            f"A rank with * is probable, as at {counted(count, 'cut')} here: it is certainly no "
-            f"lower, and random probes found it no higher (seed {result.seed})."
+            f"At {counted(count, 'cut')}{', marked *,' * marked} the rank is probable: it is "
+            f"certainly no lower, and random probes found it no higher (seed {result.seed})."
             + chance
             * (result.status == "probable")
         )
@@ -82,6 +88,6 @@ def caveats(result: PlanResult) -> Iterator[str]:
     if result.rows is not None:
         saturated = sum(cut.saturated for cut in edge_cuts(result))
         yield f"These are the ranks of {counted(result.rows, 'row')} of data." + (
-            f" At {counted(saturated, 'cut')}, marked †, the rows are too few to show the rank."
-            * bool(saturated)
+            f" At {counted(saturated, 'cut')}{', marked †,' * marked} the rows are too few to "
+            "show the rank." * bool(saturated)
         )

@@ -28,7 +28,7 @@ MAX_DOT_EDGES = 100_000
 
 _LEGIBLE_NODES, _LEGIBLE_EDGES = 130, 400
 _WIDEST_WITH_IDS, _WIDEST_ID, _WIDEST_LEAF = 900.0, 80.0, 170.0
-_HEIGHT, _LABEL_HEIGHT = 24.0, 10.0
+_HEIGHT, _LABEL_HEIGHT = 26.0, 10.0
 _PLACES_ALONG = (0.5, 0.62, 0.38, 0.74, 0.26, 0.84)
 
 _SUM = Key("Sum", Colour.BLUE, Colour.PALE_BLUE)
@@ -81,10 +81,10 @@ class CircuitScene(Scene):
             if box.kind == "rest":
                 yield statement(f"n{place}", label=box.text, shape="plaintext")
                 continue
-            look, id = _look(box), clipped(box.id, 40) * (self._has_ids or box.is_marked)
+            look, box = _look(box), _named(box, clipped(box.id, 40), self._has_ids)
             yield statement(
                 f"n{place}",
-                label="\n".join(filter(None, [_heading(box, id), box.detail])),
+                label="\n".join(filter(None, [box.text, box.detail])),
                 tooltip=box.tip,
                 shape="box",
                 style="filled" if box.kind == "leaf" else "filled,rounded",
@@ -108,10 +108,10 @@ class CircuitScene(Scene):
             raise _too_large()
         layering = Layering(len(boxes), links)
         for with_ids in (self._has_ids, False):
-            headings = [_fitted_heading(sheet, box, with_ids) for box in boxes]
+            boxes = [_fitted(sheet, box, with_ids) for box in self._boxes]
             widths = [
-                max(_HEIGHT, 14 + sheet.width_of(text), 10 + sheet.width_of(box.detail, SMALL))
-                for box, text in zip(boxes, headings, strict=True)
+                max(_HEIGHT, 14 + sheet.width_of(box.text), 12 + sheet.width_of(box.detail, SMALL))
+                for box in boxes
             ]
             if layering.row_width(widths) <= _WIDEST_WITH_IDS:
                 break
@@ -128,7 +128,7 @@ class CircuitScene(Scene):
             sheet.lines(own, pen)
         for spot in layering.drawn:
             centre = x[spot], tops[spot.row] + _HEIGHT / 2
-            _paint_box(sheet, boxes[spot.box], headings[spot.box], centre, widths[spot.box])
+            _paint_box(sheet, boxes[spot.box], centre, widths[spot.box])
         right = _paint_labels(sheet, links, paths)
         if len(layering.drawn) > len(boxes):
             sheet.notes.append("A leaf is drawn again in each row that uses it.")
@@ -153,17 +153,21 @@ def _pen(link: Link) -> Key:
     return (_EVIDENCE if link.is_marked else _EDGE)._replace(dashed=link.is_dashed)
 
 
-def _heading(box: Box, id: str) -> str:
-    """A leaf tells its id only where a witness may name it."""
-    if box.kind != "leaf":
-        return f"{box.text} {id}".strip()
-    is_news = box.is_marked and box.id != box.text.replace(" = ", "=")
-    return f"{id}: {box.text}" if is_news else box.text
+def _named(box: Box, id: str, with_id: bool) -> Box:
+    """An id goes under the sign, since "+ 10" would read as arithmetic.
+
+    A leaf tells its id only where a witness may name it.
+    """
+    if box.kind in ("sum", "product"):
+        return box._replace(detail=id) if with_id or box.is_marked else box
+    if not box.is_marked or box.id == box.text.replace(" = ", "="):
+        return box
+    return box._replace(text=f"{id}: {box.text}") if box.detail else box._replace(detail=id)
 
 
-def _fitted_heading(sheet: Sheet, box: Box, with_id: bool) -> str:
-    id = sheet.fit(box.id, _WIDEST_ID) if with_id or box.is_marked else ""
-    return _heading(box._replace(text=sheet.fit(box.text, _WIDEST_LEAF)), id)
+def _fitted(sheet: Sheet, box: Box, with_id: bool) -> Box:
+    shortened = box._replace(text=sheet.fit(box.text, _WIDEST_LEAF))
+    return _named(shortened, sheet.fit(box.id, _WIDEST_ID, SMALL), with_id)
 
 
 def _row_tops(layering: Layering, x: dict[Spot, float], links: Sequence[Link]) -> list[float]:
@@ -181,8 +185,8 @@ def _path(route: Sequence[Spot], x: dict[Spot, float], tops: Sequence[float]) ->
     return [(x[spot], tops[spot.row] + drop) for spot in route for drop in (0, _HEIGHT)][1:-1]
 
 
-def _paint_box(sheet: Sheet, box: Box, heading: str, centre: Point, width: float) -> None:
-    x, y = centre
+def _paint_box(sheet: Sheet, box: Box, centre: Point, width: float) -> None:
+    (x, y), heading = centre, box.text
     if box.kind == "rest":
         sheet.text(x, y - 4, heading, size=SMALL, colour=Colour.MUTED, align="center")
         return
@@ -190,7 +194,7 @@ def _paint_box(sheet: Sheet, box: Box, heading: str, centre: Point, width: float
     fill, size = look.fill or Colour.PAPER, (width, _HEIGHT)
     sheet.box(centre, size, fill, look.edge, radius=radius, thickness=look.thickness, tip=box.tip)
     size_of_type = 12.0 if len(heading) == 1 and box.kind != "leaf" else TEXT
-    sheet.text(x, y - 4.5 * bool(box.detail), heading, size=size_of_type, align="center")
+    sheet.text(x, y - 5 * bool(box.detail), heading, size=size_of_type, align="center")
     if box.detail:
         sheet.text(x, y + 5.5, box.detail, size=SMALL, colour=Colour.MUTED, align="center")
 

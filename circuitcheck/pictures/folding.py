@@ -10,7 +10,8 @@ import numpy as np
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.structure.layout import Tree
 
-MOST_TIPS = 48
+FEW_TIPS = 32
+"""As many as a slide has room for."""
 
 
 @dataclass(eq=False)
@@ -28,21 +29,21 @@ class Branch:
     """The nodes that a tip stands for, apart from `node`."""
 
 
-def folded(vtree: Vtree) -> list[Branch]:
+def folded(vtree: Vtree, most_tips: int) -> list[Branch]:
     """The root first, and each branch before its children."""
     tree = Tree(vtree)
     sizes = ((np.arange(len(tree)) - tree.first) // 2 + 1).tolist()
-    small = math.ceil(sizes[-1] / MOST_TIPS)
-    while (branches := _fold(tree, sizes, small)) is None:
+    small = math.ceil(sizes[-1] / most_tips)
+    while (branches := _fold(tree, sizes, small, most_tips)) is None:
         small = math.ceil(1.15 * small)
     return branches
 
 
-def _fold(tree: Tree, sizes: list[int], small: int) -> list[Branch] | None:
+def _fold(tree: Tree, sizes: list[int], small: int, most_tips: int) -> list[Branch] | None:
     """A tip holds at most `small` variables. None if there are then too many."""
     branches = [Branch(len(tree) - 1, sizes[-1])]
     for branch in branches:
-        if len(branches) >= 2 * MOST_TIPS:
+        if len(branches) >= 2 * most_tips:
             return None
         if (node := branch.node) is None:
             continue

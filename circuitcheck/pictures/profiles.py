@@ -59,7 +59,7 @@ class ProfileScene(Scene):
         used = {key for stack in self._stacks for key, _, _ in stack}
         self.keys = [key for key in (*_BASES.values(), _UNKNOWN, _SPARE) if key in used]
         self.notes += [capacity.waste(result)] * self._has_widths
-        self.notes += capacity.caveats(result)
+        self.notes += capacity.caveats(result, marked=False)
         self.obstacle = capacity.obstacle(result)
 
     def paint(self, sheet: Sheet) -> tuple[float, float]:

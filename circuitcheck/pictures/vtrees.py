@@ -11,7 +11,7 @@ from circuitcheck._numerals import counted
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.pictures import capacity
 from circuitcheck.pictures.dot import statement
-from circuitcheck.pictures.folding import Branch, folded
+from circuitcheck.pictures.folding import FEW_TIPS, Branch, folded
 from circuitcheck.pictures.palette import Colour
 from circuitcheck.pictures.scene import Key, Point, Scene
 from circuitcheck.pictures.wording import rank_text, size_of, some, whole
@@ -22,8 +22,10 @@ from circuitcheck.structure.widths import widths
 if TYPE_CHECKING:
     from circuitcheck.pictures.sheet import Sheet
 
-_ROW, _LADDER_ROW, _LABEL = 18.0, 25.0, 8.0
-_WIDEST_TREE, _WIDEST_NAMES = 600.0, 220.0
+_ROW, _LADDER_ROW, _LABEL = 18.0, 28.0, 8.0
+_WIDEST_TREE, _WIDEST_NAMES = 720.0, 220.0
+_MOST_UNFOLDED = 100
+_THINNEST, _THICKEST = 0.8, 4.0
 
 _EDGE = Key("Edge", Colour.LINE)
 _BUNDLE = Key("Several edges", Colour.LINE, dashed=True)
@@ -36,15 +38,19 @@ class Label(NamedTuple):
     text: str = ""
     is_largest: bool = False
     is_spare: bool = False
+    share: float = 0.0
+    """Of the largest value, which sets the edge's thickness."""
 
 
 class VtreeScene(Scene):
     view = "vtree"
     _largest = _LARGEST_RANK
 
-    def __init__(self, vtree: Vtree) -> None:
+    def __init__(self, vtree: Vtree, most_tips: int | None = None) -> None:
         super().__init__(f"Vtree of {counted(len(vtree.leaves), 'variable')}")
-        self._vtree, self.branches = vtree, folded(vtree)
+        if most_tips is None:
+            most_tips = _MOST_UNFOLDED if len(vtree.leaves) <= _MOST_UNFOLDED else FEW_TIPS
+        self._vtree, self.branches = vtree, folded(vtree, most_tips)
         self.summarised = len(self.branches) < len(vtree.postorder)
         self.keys = [_BUNDLE] * any(branch.node is None for branch in self.branches)
 
@@ -59,7 +65,9 @@ class VtreeScene(Scene):
         if branch.node is None:
             return Label(), _BUNDLE
         label = self.on_edge(branch.node)
-        return label, self._largest if label.is_largest else _EDGE
+        pen = self._largest if label.is_largest else _EDGE
+        thickness = _THINNEST + (_THICKEST - _THINNEST) * label.share
+        return label, pen._replace(thickness=round(thickness, 1))
 
     def _tip(self, branch: Branch) -> tuple[str, Label]:
         hidden, tokens = [node for run in branch.hidden for node in run], self._vtree.postorder
@@ -81,7 +89,7 @@ class VtreeScene(Scene):
                 continue
             yield statement(place, shape="point", width=0.06, height=0.06)
             for child in branch.children:
-                (text, _, is_spare), pen = self._edge(child)
+                (text, _, is_spare, _), pen = self._edge(child)
                 yield statement(
                     f"{place} -> {places[child]}",
                     label=text and f" {text}",
@@ -94,7 +102,7 @@ class VtreeScene(Scene):
     def paint(self, sheet: Sheet) -> tuple[float, float]:
         edges = {branch: self._edge(branch) for branch in self.branches[1:]}
         widest = max((sheet.width_of(label.text, _LABEL) for label, _ in edges.values()), default=0)
-        column = max(26.0, widest + 18)
+        column = max(26.0, widest + 24)
         at = _as_dendrogram(self.branches, column)
         if is_ladder := max(x for x, _ in at.values()) > _WIDEST_TREE:
             at = _as_ladder(self.branches, column)
@@ -133,7 +141,8 @@ class VtreeScene(Scene):
 def _paint_label(sheet: Sheet, label: Label, centre: Point) -> None:
     if label.text:
         fill = Colour.PALE_AMBER if label.is_spare else Colour.PAPER
-        sheet.box(centre, (sheet.width_of(label.text, _LABEL) + 6, 11.5), fill, radius=3)
+        size = sheet.width_of(label.text, _LABEL) + 6, 11.5
+        sheet.box(centre, size, fill, Colour.BLUE if label.is_largest else None, radius=3)
         sheet.text(*centre, label.text, size=_LABEL, align="center")
 
 
@@ -166,20 +175,27 @@ def _as_ladder(branches: Sequence[Branch], column: float) -> dict[Branch, Point]
     return at
 
 
+def _is_rare(largest: int, edges: int) -> bool:
+    """Where most edges have the largest value, there is no bottleneck to point at."""
+    return 0 < 2 * largest <= edges
+
+
+def _share(value: int, largest: int) -> float:
+    return max(value - 1, 0) / max(largest - 1, 1)
+
+
 class RankScene(VtreeScene):
-    def __init__(self, result: PlanResult) -> None:
-        super().__init__(result.vtree)
+    def __init__(self, result: PlanResult, most_tips: int | None = None) -> None:
+        super().__init__(result.vtree, most_tips)
         self._result, cuts = result, capacity.edge_cuts(result)
-        # Where all ranks are equal, there is no bottleneck to point at.
-        is_even = all(cut.rank == result.max_rank for cut in cuts)
-        self._top = None if is_even else result.max_rank
+        is_rare = _is_rare(sum(cut.lower == result.max_rank for cut in cuts), len(cuts))
+        self._top = result.max_rank if is_rare else None
         self.title += f": {capacity.headline(result)}"
         self.keys += [_LARGEST_RANK] * (self._top is not None)
         self.keys += [_SPARE] * any(map(capacity.spare, cuts))
         self.notes.append(
-            "Each edge has the rank across the cut that removing it makes"
-            + ", and then the circuit's width there" * capacity.has_widths(result)
-            + "."
+            "Each edge has the rank across the cut that removing it makes."
+            + " “3 of 5” is rank 3 where the circuit has width 5." * capacity.has_widths(result)
         )
         self.notes += capacity.caveats(result)
         self.obstacle = capacity.obstacle(result)
@@ -189,7 +205,8 @@ class RankScene(VtreeScene):
         text = capacity.rank_of(cut) + "†" * cut.saturated
         if cut.width is not None:
             text += f" of {whole(cut.width)}"
-        return Label(text, cut.lower == self._top, capacity.spare(cut) > 0)
+        share = _share(cut.lower, self._result.lower)
+        return Label(text, cut.lower == self._top, capacity.spare(cut) > 0, share)
 
     def within(self, hidden: Sequence[int]) -> Label:
         cuts = [self._result.cuts[node] for node in hidden]
@@ -207,22 +224,27 @@ class WidthScene(VtreeScene):
     _largest = _WIDEST
 
     def __init__(self, layout: Layout) -> None:
-        super().__init__(layout.vtree)
+        super().__init__(layout.vtree, FEW_TIPS)
         self.title = f"Circuit of {size_of(layout.circuit)}, by vtree node"
         self._widths = widths(layout)
         self._counts = np.bincount(layout.at[layout.at >= 0], minlength=len(layout.tree))
         inner = self._widths[:-1]
-        self._top = int(inner.max()) if len(np.unique(inner)) > 1 else None
+        self._widest = int(inner.max(initial=1))
+        is_rare = _is_rare(int((inner == self._widest).sum()), len(inner))
+        self._top = self._widest if is_rare else None
         self.summarised = True
         self.keys += [_WIDEST] * (self._top is not None)
         self.notes.append(
             "Each edge has the circuit's width there, and in brackets the number of its nodes "
             f"that sit at the edge's lower end. The root has {counted(self._counts[-1], 'node')}."
         )
+        if constants := int((layout.at < 0).sum()):
+            self.notes.append(f"Nodes that read no variable sit nowhere: {constants:,} here.")
 
     def on_edge(self, node: int) -> Label:
         width = self._widths.item(node)
-        return Label(f"{width:,} ({self._counts[node]:,})", width == self._top)
+        text = f"{width:,} ({self._counts[node]:,})"
+        return Label(text, width == self._top, share=_share(width, self._widest))
 
     def within(self, hidden: Sequence[int]) -> Label:
         width, count = int(self._widths[hidden].max()), int(self._counts[hidden].sum())

@@ -47,12 +47,14 @@ def size_of(circuit: Circuit) -> str:
 
 
 def some(names: Sequence[str], most: int = 4) -> str:
-    """
+    """The rest are counted, since "X1, …, X9" would read as a range.
+
     >>> some("abc"), some("abcdefg")
-    ('a, b, c', 'a, b, c, …, g')
+    ('a, b, c', 'a, b, c and 4 more')
     """
-    shown = names if len(names) <= most else [*names[: most - 1], "…", names[-1]]
-    return ", ".join(clipped(name, 40) for name in shown)
+    shown = names if len(names) <= most else names[: most - 1]
+    rest = len(names) - len(shown)
+    return ", ".join(clipped(name, 40) for name in shown) + f" and {rest:,} more" * bool(rest)
 
 
 def whole(number: int, *, up: bool | None = None) -> str:

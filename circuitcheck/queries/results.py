@@ -13,6 +13,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from circuitcheck._notebook import Shown
 from circuitcheck._numerals import format_exact
 from circuitcheck.engine.numbers import Exact, Number, reduced
 from circuitcheck.errors import PreconditionError
@@ -62,7 +63,7 @@ def brief(value: int | Fraction | Symbolic | None, log: float | None = None) -> 
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class _Quantity:
+class _Quantity(Shown):
     value: int | Fraction | Symbolic | None
     """A sympy expression if it depends on parameters; `float` and `log` are then None."""
     float: builtins.float | None
@@ -97,7 +98,7 @@ class ProbabilityResult(_Quantity):
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class MarginalsResult:
+class MarginalsResult(Shown):
     """For each variable, the probability of each of its values.
 
     These are floats, unless the circuit has parameters: then they are as in `exact`.
@@ -150,7 +151,7 @@ class MapResult(_Quantity):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class LikelihoodResult:
+class LikelihoodResult(Shown):
     """The mean over the rows of the logarithm of the circuit's output, not normalised."""
 
     rows: int
@@ -177,7 +178,7 @@ class LikelihoodResult:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class SampleResult:
+class SampleResult(Shown):
     """`samples[i, j]` is the index of the value of `variables[j]` in draw i."""
 
     variables: tuple[str, ...]
@@ -191,7 +192,7 @@ class SampleResult:
 
 
 @dataclass(frozen=True, kw_only=True)
-class EntropyResult:
+class EntropyResult(Shown):
     """The entropy of the normalised circuit: `entropy` in nats, and the same in `bits`."""
 
     entropy: float

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar
 
+from circuitcheck._notebook import Shown
 from circuitcheck.errors import CircuitCheckError, InputError, Interrupted, did_you_mean, quoted
 from circuitcheck.formats import certificate_file
 from circuitcheck.formats.files import PathLike
@@ -70,7 +71,7 @@ class Verdict(Generic[W]):
 
 
 @dataclass(frozen=True)
-class CheckResult:
+class CheckResult(Shown):
     """The circuit's size, and a verdict on each property. docs/structure.md defines them.
 
     `respects_vtree` and `compatible` are None where there was no vtree or second circuit to check.

@@ -10,6 +10,7 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Literal, TypeAlias
 
+from circuitcheck._notebook import Shown
 from circuitcheck.approximation.divergences.arithmetic import Bound, nearest_float
 from circuitcheck.ir.arrays import Indices
 from circuitcheck.ir.sympy_bridge import Symbolic
@@ -50,7 +51,7 @@ class Finding:
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class DistanceResult:
+class DistanceResult(Shown):
     """A distance between two normalised distributions, which is from `lower` to `upper`.
 
     If `status` is `exact`, those agree to 30 digits. If it is `bounded`, they cover all rounding.

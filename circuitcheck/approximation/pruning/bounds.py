@@ -13,6 +13,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from circuitcheck._notebook import Shown
 from circuitcheck.approximation.operands import require_distribution
 from circuitcheck.engine.numbers import Exact
 from circuitcheck.engine.rationals import ZERO, Ratio, Rationals
@@ -44,7 +45,7 @@ class EdgeBound:
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class EdgeBoundsResult:
+class EdgeBoundsResult(Shown):
     """A bound times `mass` is an output of the circuit."""
 
     bounds: tuple[EdgeBound, ...]

@@ -8,6 +8,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from circuitcheck._notebook import Shown
 from circuitcheck.approximation.operands import named
 from circuitcheck.approximation.pruning.bounds import MaxProduct, require_prunable, share_of
 from circuitcheck.approximation.pruning.thresholding import at_or_above
@@ -32,7 +33,7 @@ DEFAULT_MAX_EDGES = 1_000_000
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class PruneResult:
+class PruneResult(Shown):
     """`circuit` gives each surviving assignment its old output, and the others zero.
 
     Thresholds and masses are shares of the original's total mass.

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from circuitcheck._notebook import Shown
 from circuitcheck.approximation.operands import (
     common_vtree,
     matched,
@@ -33,7 +34,7 @@ from circuitcheck.transform.reweighting import total_mass
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class WeakErrorResult:
+class WeakErrorResult(Shown):
     """The support is a weak e-approximation of the formula exactly if e is `value` or more."""
 
     value: Fraction

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from circuitcheck._notebook import Shown
 from circuitcheck._numerals import format_short, product_of
 from circuitcheck.approximation import float_tables
 from circuitcheck.approximation.confidence import (
@@ -42,7 +43,7 @@ _EPSILON = 2.0**-52
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
-class SpectrumResult:
+class SpectrumResult(Shown):
     """Of the normalised table across a cut, in floating point. Logarithms are natural."""
 
     cut: tuple[str, ...]

@@ -1,0 +1,44 @@
+"""HTML as a tree. No markup is ever pasted together from strings, so users' text stays text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias
+from xml.etree.ElementTree import Element, tostring
+
+from circuitcheck.pictures.wording import printable
+
+Content: TypeAlias = Element | str | None
+
+
+def tag(name: str, /, *contents: Content, **attributes: str) -> Element:
+    """`_` in an attribute's name is `-`, or nothing at its end. None is left out.
+
+    >>> print(written(tag("p", "a < b", tag("br"), "&", None, class_='"')))
+    <p class="&quot;">a &lt; b<br>&amp;</p>
+    """
+    element = Element(name)
+    for key, value in attributes.items():
+        element.set(key.rstrip("_").replace("_", "-"), printable(value))
+    for content in contents:
+        if isinstance(content, Element):
+            element.append(content)
+        elif content is not None and len(element):
+            element[-1].tail = (element[-1].tail or "") + printable(content)
+        elif content is not None:
+            element.text = (element.text or "") + printable(content)
+    return element
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[Content]], **attributes: str) -> Element:
+    """A row's first cell is its heading."""
+    head = tag("thead", tag("tr", *(tag("th", text, scope="col") for text in headings)))
+    body = (
+        tag("tr", tag("th", first, scope="row"), *(tag("td", cell) for cell in rest))
+        for first, *rest in rows
+    )
+    return tag("table", head if headings else None, tag("tbody", *body), **attributes)
+
+
+def written(element: Element) -> str:
+    return tostring(element, encoding="unicode", method="html")

@@ -1,0 +1,167 @@
+"""The sections of a report. They lay out what has been found, and search for nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from xml.etree.ElementTree import Element
+
+from circuitcheck._numerals import counted
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.pictures import capacity
+from circuitcheck.pictures.circuits import CircuitScene, Failure, is_legible
+from circuitcheck.pictures.folding import FEW_TIPS
+from circuitcheck.pictures.layers import LayerScene
+from circuitcheck.pictures.markup import Content, table, tag
+from circuitcheck.pictures.page import Gallery, Section, scrolling
+from circuitcheck.pictures.profiles import ProfileScene
+from circuitcheck.pictures.scene import Scene
+from circuitcheck.pictures.vtrees import RankScene
+from circuitcheck.pictures.wording import rank_text, whole
+from circuitcheck.planning.results import PlanResult, VtreeCut
+from circuitcheck.structure.check import CheckResult
+from circuitcheck.structure.determinism import Collision
+from circuitcheck.structure.explaining import spelt, supported_queries, why_unknown
+
+_WHOLE_WITNESS_NODES = 40
+_FIRST_CUTS, _MOST_CUTS, _MOST_SETTINGS = 8, 500, 5_000
+
+_MEANINGS = {
+    "smooth": "The children of each sum all read the same variables.",
+    "decomposable": "The children of each product read disjoint sets of variables.",
+    "deterministic": "No assignment makes two children of one sum non-zero.",
+    "structured": "There is one vtree that every product respects.",
+    "respects_vtree": "Every product respects the vtree that came with the circuit.",
+    "non_negative": "No weight is negative.",
+    "normalised": "The weights of each node add to exactly 1.",
+}
+_VERDICTS = {True: "Yes", False: "No", None: "Unknown"}
+_TONES = {"Yes": "good", "Fast": "good", "No": "bad", "Slow": "doubtful", "Unknown": "doubtful"}
+
+
+def key_figures(found: CheckResult, ranks: PlanResult | None) -> Element:
+    tiles: dict[str, list[Content]] = {
+        name.capitalize(): [f"{getattr(found, name):,}"] for name in ("variables", "nodes", "edges")
+    }
+    if ranks is not None:
+        if capacity.has_widths(ranks):
+            tiles["Largest width"] = [whole(max(cut.width or 0 for cut in ranks.cuts))]
+        known = rank_text(ranks.lower, ranks.upper, ranks.status).rstrip("*")
+        name = "Largest rank" if capacity.has_widths(ranks) else "Largest rank on one vtree"
+        tiles[name] = [known, " ", tag("small", ranks.status)]
+    return tag("dl", *(tag("div", tag("dt", n), tag("dd", *value)) for n, value in tiles.items()))
+
+
+def properties(circuit: Circuit, found: CheckResult, gallery: Gallery) -> Section:
+    rows, failures = [], list[Failure]()
+    for name, meaning in _MEANINGS.items():
+        if (verdict := getattr(found, name)) is None:
+            continue
+        if verdict.holds is None:
+            meaning = _sentence(why_unknown(name, bool(circuit.parameters)))
+        elif not verdict.holds:
+            meaning = _sentence(str(verdict.witness))
+            if all(verdict.witness != other.witness for other in failures):
+                failures.append(Failure(name, verdict.witness))
+        rows.append([spelt(name).capitalize(), _badge(_VERDICTS[verdict.holds]), meaning])
+    verdicts = table(["Property", "Holds", "Meaning, or witness"], rows, class_="verdicts")
+    witnesses = [_witness(circuit, failure, gallery) for failure in failures]
+    # A total that misses 1 is usual, and often only a file's rounding.
+    if witnesses and failures[0].name != "normalised":
+        witnesses[0].set("open", "")
+    return Section("properties", "Properties", [verdicts, *witnesses])
+
+
+def _witness(circuit: Circuit, failure: Failure, gallery: Gallery) -> Element:
+    is_small = len(circuit.nodes) <= _WHOLE_WITNESS_NODES and is_legible(circuit)
+    figure = gallery.figure(CircuitScene(circuit, failure, excerpt=not is_small), titled=False)
+    details = tag("details", tag("summary", f"Witness: {failure.headline().lower()}"), figure)
+    if isinstance(failure.witness, Collision):
+        details.append(_assignment(failure.witness.assignment))
+    return details
+
+
+def _assignment(assignment: Mapping[str, int]) -> Element:
+    settings = [f"{name}={value}" for name, value in assignment.items()]
+    rest = max(0, len(settings) - _MOST_SETTINGS)
+    text = tag("code", ", ".join(settings[:_MOST_SETTINGS]))
+    more = f", and {rest:,} more, which --json lists" if rest else None
+    summary = tag("summary", "The assignment, by the values' indices")
+    return tag("details", summary, tag("p", text, more))
+
+
+def queries(circuit: Circuit, found: CheckResult) -> Section:
+    rows = [
+        [names, _badge(speed), _sentence(how)] for speed, names, how in supported_queries(found)
+    ]
+    proviso = "This holds where the parameters make no weight negative."
+    aside = tag("p", proviso, class_="aside") if circuit.parameters else None
+    return Section("queries", "Queries", [table(["Exact queries", "Support", "How"], rows), aside])
+
+
+def rank_profile(ranks: PlanResult | None, remark: str, gallery: Gallery) -> Section:
+    """`remark` says which vtree this is, or why there are no ranks."""
+    contents: list[Content] = [tag("p", remark)]
+    if ranks is not None:
+        profile = ProfileScene(ranks)
+        contents += [
+            tag("p", tag("strong", capacity.waste(ranks))) if capacity.has_widths(ranks) else None,
+            gallery.figure(profile, captioned=False),
+            *_cut_tables(ranks),
+            tag("p", " ".join(capacity.caveats(ranks)), class_="aside"),
+            gallery.figure(RankScene(ranks, FEW_TIPS)),
+        ]
+    return Section("ranks", "Rank and width", contents)
+
+
+def _cut_tables(ranks: PlanResult) -> Iterator[Element]:
+    cuts = sorted(
+        capacity.edge_cuts(ranks) or ranks.cuts,
+        key=lambda cut: (capacity.spare(cut), cut.lower),
+        reverse=True,
+    )
+    heading = "Where most width is spare" if capacity.spare(cuts[0]) else "The highest ranks"
+    yield tag("h3", heading)
+    yield scrolling(_cut_table(ranks, cuts[:_FIRST_CUTS]), heading)
+    if rest := cuts[_FIRST_CUTS:_MOST_CUTS]:
+        label = f"The other {counted(len(rest), 'cut')}"
+        if len(cuts) > _MOST_CUTS:
+            label = f"The next {counted(len(rest), 'cut')}; --json lists all {len(cuts):,}"
+        yield tag("details", tag("summary", label), scrolling(_cut_table(ranks, rest), label))
+
+
+def _cut_table(ranks: PlanResult, cuts: Sequence[VtreeCut]) -> Element:
+    headings = ["One side of the cut", "Variables", "Rank", "Status"]
+    rows = []
+    for cut in cuts:
+        size, names = cut.leaves[1] - cut.leaves[0], capacity.variables_of(ranks, cut, 6)
+        rows.append([names, f"{size:,}", capacity.rank_of(cut), cut.status])
+        if cut.width is not None:
+            mark = "*" * (cut.status == "probable")
+            least = "at least " * (cut.rank is None)
+            rows[-1] += [f"{cut.width:,}", f"{least}{capacity.spare(cut):,}{mark}"]
+    headings += ["Width", "Spare"] * capacity.has_widths(ranks)
+    return table(headings, rows, class_="numbers")
+
+
+def cuts(scenes: Mapping[str, Scene], left_out: int, gallery: Gallery) -> Section:
+    """`scenes` are by a sentence that introduces each."""
+    contents: list[Content] = []
+    for introduction, scene in scenes.items():
+        contents += [tag("p", introduction), gallery.figure(scene)]
+    if left_out:
+        text = f"The file names {counted(left_out, 'more cut')}, which draw --cut shows."
+        contents.append(tag("p", text, class_="aside"))
+    return Section("cuts", "Cuts", contents)
+
+
+def shape(circuit: Circuit, gallery: Gallery) -> Section:
+    scene = CircuitScene(circuit) if is_legible(circuit) else LayerScene(circuit)
+    return Section("circuit", "Circuit", [gallery.figure(scene)])
+
+
+def _badge(text: str) -> Element:
+    return tag("span", text, class_=f"badge {_TONES[text]}")
+
+
+def _sentence(text: str) -> str:
+    return text[0].upper() + text[1:] + "." * (not text.endswith("."))
