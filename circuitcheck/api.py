@@ -14,7 +14,7 @@ from circuitcheck.formats.files import PathLike, digest_of_file, extension, nami
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.cnf import CNF
 from circuitcheck.ir.variables import Variables, VariableSpec
-from circuitcheck.ir.vtree import Nested, Vtree
+from circuitcheck.ir.vtree import SHAPES, Nested, Vtree
 from circuitcheck.ir.weights import WeightLike
 from circuitcheck.limits import DEFAULT_SEARCH_SECONDS, Budget, Listener, timed
 from circuitcheck.structure.structured import infer_vtree
@@ -48,20 +48,24 @@ def load(
 ) -> Circuit:
     """Read a circuit. Unless `format` names it, the content tells it, and then the extension.
 
-    `vtree` replaces the file's own. `variables` is their number, for files that do not state it.
+    `vtree` replaces the file's own, and may be `balanced`, `right-linear` or `left-linear`.
+    `variables` is their number, for files that do not state it.
     A formula, a network or a table is compiled, within `time_limit`; `compile` explains the other
     options. Raises `InputError`, which names the file and the line or node.
     """
+    is_shape = isinstance(vtree, str) and vtree in SHAPES
     content = formats.load(
         path,
         format=format,
-        vtree=vtree,
+        vtree=None if is_shape else vtree,
         variables=variables,
         normalise_rows=normalise_rows,
         budget=Budget(progress=progress),
     )
     with naming(path), timed(time_limit, progress) as budget:
         content = _as_asked(content, parameters, project, weighted)
+        if isinstance(content, Circuit) and is_shape:
+            content = content.annotated(vtree=_vtree_for(content, vtree))
         if isinstance(content, Circuit) and evidence is None:
             return content
         if not isinstance(content, Circuit):

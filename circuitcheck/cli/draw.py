@@ -10,7 +10,6 @@ from circuitcheck import draw, load_vtree
 from circuitcheck.cli import options
 from circuitcheck.cli.output import Exit, print_json, print_report
 from circuitcheck.formats.files import extension, naming
-from circuitcheck.ir.vtree import SHAPES
 from circuitcheck.limits import DEFAULT_SEARCH_SECONDS
 from circuitcheck.pictures.drawing import VIEWS
 from circuitcheck.pictures.picture import format_for
@@ -24,8 +23,8 @@ _KEYS = ("view", "title", "notes", "summarised", "obstacle")
 @click.option(
     "--view",
     type=click.Choice(VIEWS, case_sensitive=False),
-    help="Every node; a summary by layer or by vtree node; the vtree with its ranks; those ranks "
-    "against the widths; or a cut. By default, the first of these that suits the circuit's size.",
+    help="Every node; a summary by vtree node, or by layer; the vtree with its ranks; those ranks "
+    "against the widths; or a cut. By default, the first of these that suits the circuit.",
 )
 @click.option(
     "--witness",
@@ -34,12 +33,6 @@ _KEYS = ("view", "title", "notes", "summarised", "obstacle")
     "decomposable, smooth, structured, deterministic.",
 )
 @click.option("--cut", metavar="VARS", help="Draw this cut's matrix and spectrum, as for sep-rank.")
-@click.option(
-    "--on",
-    "vtree_to_rank",
-    metavar="VTREE",
-    help=f"Draw the ranks on this vtree, not the circuit's own: a file, {', '.join(SHAPES)}.",
-)
 @options.seed
 @options.time_limit(DEFAULT_SEARCH_SECONDS)
 @options.threads
@@ -56,7 +49,6 @@ def command(file: options.CircuitFile, out: str, as_json: bool, **settings: Any)
       circuitcheck draw examples/model.json --cut A -o cut.svg
     """
     format_for(out)
-    settings["vtree"] = settings.pop("vtree_to_rank")
     if extension(file.path) == "vtree":
         with naming(file.path):
             picture = draw(load_vtree(file.path), out, **settings)

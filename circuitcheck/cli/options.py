@@ -198,7 +198,12 @@ def circuit_file(command: Command) -> Command:
     """Add the FILE argument and its options. The command gets them as `file`, a `CircuitFile`."""
 
     @click.argument("path", metavar="FILE", type=click.Path(readable=False))
-    @click.option("--vtree", type=click.Path(readable=False), metavar="FILE", help="A .vtree file.")
+    @click.option(
+        "--vtree",
+        type=click.Path(readable=False),
+        metavar="FILE",
+        help="A .vtree file, or balanced, right-linear or left-linear.",
+    )
     @click.option(
         "--variables",
         type=click.IntRange(min=0),

@@ -64,6 +64,8 @@ def waste(result: PlanResult) -> str:
     return (
         f"The width exceeds the rank at {least}{len(wasteful):,} of {counted(len(cuts), 'cut')}. "
         f"The widths add to {total:,}, of which {least}{sum(map(spare, cuts)):,} is spare."
+        + " That rests on probable ranks."
+        * any(cut.status == "probable" for cut in wasteful)
     )
 
 

@@ -91,7 +91,9 @@ class CutScene(Scene):
         self._spectrum = spectrum if isinstance(spectrum, str) else SpectrumScene(spectrum)
         if rank.status == "probable":
             chance = format_error(rank.error_bound)
-            self.notes.append(f"The rank is higher with a chance below {chance}, seed {rank.seed}.")
+            self.notes.append(
+                f"The chance that the rank is higher is below {chance} (seed {rank.seed})."
+            )
         elif rank.status == "bounded":
             self.notes.append(f"The rank is not settled, since {rank.obstacle}.")
         if isinstance(matrix, str):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TypeAlias, get_args
 
 from circuitcheck import formats
@@ -12,7 +13,7 @@ from circuitcheck.formats.files import PathLike
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.variables import Selection
 from circuitcheck.ir.vtree import Nested, Vtree
-from circuitcheck.limits import DEFAULT_SEARCH_SECONDS, Listener, answering
+from circuitcheck.limits import DEFAULT_SEARCH_SECONDS, Listener, OutOfTime, answering
 from circuitcheck.pictures import dot
 from circuitcheck.pictures.circuits import CircuitScene, Failure, is_legible
 from circuitcheck.pictures.cuts import SpectrumScene
@@ -25,7 +26,6 @@ from circuitcheck.pictures.vtrees import RankScene, VtreeScene, WidthScene
 from circuitcheck.planning.results import PlanResult
 from circuitcheck.structure.check import property_names
 from circuitcheck.structure.explaining import negated, spelt
-from circuitcheck.structure.layout import Layout
 
 Subject: TypeAlias = Circuit | Vtree | PlanResult | SpectrumResult
 
@@ -87,9 +87,12 @@ def draw(
     return picture
 
 
-def summary(circuit: Circuit, vtree: Vtree | None) -> Scene:
-    """`vtree` is one that the circuit respects."""
-    return LayerScene(circuit) if vtree is None else WidthScene(Layout(circuit, vtree))
+def _summary(survey: Survey) -> Scene:
+    """Layers need no search, so they also serve when the time runs out."""
+    with suppress(OutOfTime):
+        if (layout := survey.layout) is not None:
+            return WidthScene(layout)
+    return LayerScene(survey.circuit)
 
 
 def _implied_view(view: View | None, witness: object, cut: object, vtree: object) -> View | None:
@@ -115,21 +118,21 @@ def _of_circuit(
     if view == "nodes" or (view is None and is_legible(circuit)):
         return CircuitScene(circuit) if _is_none(witness) else _with_witness(survey, witness)
     if view is None:
-        return summary(circuit, survey.respected_vtree)
+        return _summary(survey)
     if view == "layers":
         return LayerScene(circuit)
     if not circuit.variables:
         raise PreconditionError("the circuit has no variables, so it has no vtree.")
     if view == "widths":
-        if survey.respected_vtree is None:
+        if survey.layout is None:
             raise PreconditionError(
                 "the circuit is not structured, so it has no widths. The layers view summarises "
                 "it, and --witness structured shows why it is not."
             )
-        return summary(circuit, survey.respected_vtree)
-    if (vtree := circuit.vtree or survey.respected_vtree) is None:
+        return WidthScene(survey.layout)
+    if (vtree := circuit.vtree or (survey.layout and survey.layout.vtree)) is None:
         raise PreconditionError(
-            "the circuit is not structured, so it has no vtree of its own. Name one with --on: "
+            "the circuit is not structured, so it has no vtree of its own. Give one with --vtree: "
             "a file, balanced, right-linear or left-linear."
         )
     return _of_result(survey.ranks(vtree), view)
@@ -153,7 +156,7 @@ def _with_witness(survey: Survey, asked: str | Sequence[str] | None) -> Scene:
             break
         (held if verdict.holds else unknown).append(name)
     else:
-        scene = scene or summary(circuit, None if unknown else survey.respected_vtree)
+        scene = scene or _summary(survey)
         if held:
             scene.notes.insert(0, f"Checked, and true: {', '.join(map(spelt, held))}.")
     for name in unknown:

@@ -1,4 +1,4 @@
-"""The matrix across a cut in floats, or a smaller one that stands for it."""
+"""The matrix across a cut, or a smaller one that stands for it."""
 
 from __future__ import annotations
 
@@ -53,7 +53,9 @@ def matrix_across(circuit: Circuit, in_a: Bools, workers: Workers, budget: Budge
         # Only in a decomposable circuit does a leaf at its mean sum its variable out.
         others = _SUMMED_OUT if find_overlap(circuit, budget) is None else 0
         fate = "summed out" if others else "held at their first values"
-        omissions.append(f"The matrix is too large, so it has {counted(rest, 'variable')} {fate}.")
+        omissions.append(
+            f"The matrix is too large, so it is drawn with {counted(rest, 'variable')} {fate}."
+        )
     if any(variables[name] > MOST_LINES for name in shown):
         omissions.append(f"Only a variable's first {MOST_LINES} values are shown.")
 

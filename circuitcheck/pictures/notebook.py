@@ -1,4 +1,4 @@
-"""What a notebook shows. It starts no search, and without matplotlib it falls back on a table."""
+"""What a notebook shows. It finds no ranks and no witnesses, so a cell never waits for them."""
 
 from __future__ import annotations
 
@@ -15,12 +15,9 @@ from circuitcheck.approximation.spectra.combining import SpectrumResult
 from circuitcheck.errors import LimitError, MissingExtraError
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.vtree import Vtree
-from circuitcheck.limits import OutOfTime
-from circuitcheck.pictures.circuits import is_legible
-from circuitcheck.pictures.drawing import draw, summary
+from circuitcheck.pictures.drawing import draw
 from circuitcheck.pictures.markup import table, tag, written
 from circuitcheck.pictures.picture import Picture, require_painter
-from circuitcheck.pictures.survey import Survey
 from circuitcheck.pictures.wording import clipped
 from circuitcheck.planning.results import PlanResult
 from circuitcheck.queries.results import brief
@@ -32,11 +29,13 @@ _VTREE_SECONDS = 2.0
 _MOST_ITEMS, _LONGEST_CELL = 8, 400
 
 
-def as_svg(subject: object) -> str | None:
+def as_svg(subject: Any) -> str | None:
     if not _is_painted(subject):
         return None
     try:
-        return _picture(subject).svg()
+        if isinstance(subject, Circuit):
+            return draw(subject, witness="none", time_limit=_VTREE_SECONDS).svg()
+        return (subject if isinstance(subject, Picture) else draw(subject)).svg()
     except LimitError:  # it is one that only DOT can hold
         return None
 
@@ -62,20 +61,6 @@ def _is_painted(subject: object) -> bool:
     except MissingExtraError:
         return False
     return True
-
-
-def _picture(subject: Any) -> Picture:
-    if isinstance(subject, Picture):
-        return subject
-    if not isinstance(subject, Circuit):
-        return draw(subject)
-    if is_legible(subject):
-        return draw(subject, witness="none")
-    try:
-        vtree = Survey(subject, None, _VTREE_SECONDS, None, None).respected_vtree
-    except OutOfTime:
-        vtree = None
-    return Picture(summary(subject, vtree))
 
 
 def _of_check(result: CheckResult) -> Iterator[tuple[str, str]]:

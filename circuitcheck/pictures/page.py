@@ -28,11 +28,15 @@ class Gallery:
     def __init__(self, can_paint: bool, budget: Budget) -> None:
         self._can_paint, self._budget, self._count = can_paint, budget.without_deadline(), 0
 
-    def figure(self, scene: Scene, *, titled: bool = True, captioned: bool = True) -> Element:
+    def figure(
+        self, scene: Scene, *, titled: bool = True, notes: Sequence[str] | None = None
+    ) -> Element:
+        """`notes` stand in for the scene's own, where the page has told some of those already."""
         self._count += 1
-        notes = tag("figcaption", " ".join(scene.notes)) if captioned and scene.notes else None
+        text = " ".join(scene.notes if notes is None else notes)
+        caption = tag("figcaption", text) if text else None
         title = tag("h3", scene.title) if titled else None
-        return tag("figure", title, self._painted(scene) if self._can_paint else None, notes)
+        return tag("figure", title, self._painted(scene) if self._can_paint else None, caption)
 
     def _painted(self, scene: Scene) -> Element:
         from circuitcheck.pictures.sheet import as_element

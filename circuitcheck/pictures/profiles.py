@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from circuitcheck.pictures.sheet import Sheet
 
-_MOST_NAMED, _MOST_EVEN, _MOST_LINEAR = 40, 300, 2_000
+_MOST_NAMED, _MOST_EVEN, _MOST_LINEAR = 40, 300, 20_000
 _LEFT, _WIDTH, _HEIGHT, _WIDEST_NAME = 56.0, 560.0, 190.0, 96.0
 
 _PROVED = Key("Rank, proved", Colour.BLUE, Colour.BLUE)

@@ -31,6 +31,7 @@ from circuitcheck.structure.check import PROPERTIES, CheckResult
 
 _MOST_NAMED_CUTS = 3
 _MOST_UNSTRUCTURED_VARIABLES = 64  # without a vtree to sweep, each cut is a search of its own
+_WIDEST_SPECTRUM = 1_500  # eigenvalues take cubic time, in one step that no limit can stop
 _LONGEST_DESCRIPTION = 2_000
 
 
@@ -125,7 +126,7 @@ def _ranks(survey: Survey, found: CheckResult) -> tuple[PlanResult | None, str]:
         known = "known to be " * (found.structured.holds is None)
         remark = f"The circuit is not {known}structured, so there are no widths."
         if len(circuit.variables) > _MOST_UNSTRUCTURED_VARIABLES:
-            return None, f"{remark} For ranks on a vtree of your choice, use draw --on, or plan."
+            return None, f"{remark} For its ranks on a vtree, give one with --vtree."
         vtree = Vtree.balanced(circuit.variables)
         remark += " The ranks are on a balanced vtree of the variables in their declared order."
     try:
@@ -143,14 +144,17 @@ def _ranks(survey: Survey, found: CheckResult) -> tuple[PlanResult | None, str]:
 def _cuts(survey: Survey, ranks: PlanResult | None) -> dict[str, Scene]:
     named = islice(survey.circuit.cuts.items(), _MOST_NAMED_CUTS)
     sides = {f"The file calls this cut \u201c{name}\u201d.": side for name, side in named}
-    if not sides and ranks is not None and (cuts := capacity.edge_cuts(ranks)):
+    cuts = () if ranks is None else capacity.edge_cuts(ranks)
+    width = max((cut.width or 0 for cut in cuts), default=0)
+    if not sides and ranks is not None and cuts:
         count = len(ranks.vtree.leaves)
         top = max(cuts, key=lambda cut: (cut.lower, -abs(2 * len(range(*cut.leaves)) - count)))
         known = " that was found" * (ranks.max_rank is None)
-        side = ranks.vtree.leaves[slice(*top.leaves)]
+        side, width = ranks.vtree.leaves[slice(*top.leaves)], top.width or 0
         sides[f"This cut of the vtree has the largest rank{known}."] = side
+    slow = f"at width {width:,} it is slow, so only draw --cut finds it."
     return {
-        text: survey.cut(side, share=1 / (len(sides) - place))
+        text: survey.cut(side, 1 / (len(sides) - place), slow * (width > _WIDEST_SPECTRUM))
         for place, (text, side) in enumerate(sides.items())
     }
 

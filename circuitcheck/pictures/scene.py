@@ -11,7 +11,7 @@ from circuitcheck.pictures.palette import Colour
 if TYPE_CHECKING:
     from circuitcheck.pictures.sheet import Sheet
 
-View = Literal["nodes", "layers", "widths", "vtree", "profile", "cut"]
+View = Literal["nodes", "widths", "layers", "vtree", "profile", "cut"]
 Point = tuple[float, float]
 
 TEXT, SMALL = 9.0, 7.5  # sizes of type, in points

@@ -22,7 +22,7 @@ from circuitcheck.structure.check import CheckResult
 from circuitcheck.structure.determinism import Collision
 from circuitcheck.structure.explaining import spelt, supported_queries, why_unknown
 
-_WHOLE_WITNESS_NODES = 40
+_WHOLE_WITNESS_NODES, _SETTINGS_IN_A_WITNESS = 40, 8
 _FIRST_CUTS, _MOST_CUTS, _MOST_SETTINGS = 8, 500, 5_000
 
 _MEANINGS = {
@@ -75,7 +75,7 @@ def _witness(circuit: Circuit, failure: Failure, gallery: Gallery) -> Element:
     is_small = len(circuit.nodes) <= _WHOLE_WITNESS_NODES and is_legible(circuit)
     figure = gallery.figure(CircuitScene(circuit, failure, excerpt=not is_small), titled=False)
     details = tag("details", tag("summary", f"Witness: {failure.headline().lower()}"), figure)
-    if isinstance(failure.witness, Collision):
+    if isinstance(failure.witness, Collision) and len(circuit.variables) > _SETTINGS_IN_A_WITNESS:
         details.append(_assignment(failure.witness.assignment))
     return details
 
@@ -102,13 +102,13 @@ def rank_profile(ranks: PlanResult | None, remark: str, gallery: Gallery) -> Sec
     """`remark` says which vtree this is, or why there are no ranks."""
     contents: list[Content] = [tag("p", remark)]
     if ranks is not None:
-        profile = ProfileScene(ranks)
+        profile, tree = ProfileScene(ranks), RankScene(ranks, FEW_TIPS)
         contents += [
             tag("p", tag("strong", capacity.waste(ranks))) if capacity.has_widths(ranks) else None,
-            gallery.figure(profile, captioned=False),
+            gallery.figure(profile, notes=()),
             *_cut_tables(ranks),
             tag("p", " ".join(capacity.caveats(ranks)), class_="aside"),
-            gallery.figure(RankScene(ranks, FEW_TIPS)),
+            gallery.figure(tree, notes=tree.notes[:1]),
         ]
     return Section("ranks", "Rank and width", contents)
 

@@ -30,7 +30,7 @@ from circuitcheck.pictures.scene import TEXT, Key, Point, Scene
 from circuitcheck.pictures.wording import clipped, escape, printable
 
 _TITLE = 12.0
-_MARGIN, _LEADING, _NARROWEST_CAPTION, _WIDEST_CAPTION = 14.0, 13.0, 400.0, 720.0
+_MARGIN, _LEADING, _NARROWEST_CAPTION, _WIDEST_CAPTION = 14.0, 13.0, 440.0, 720.0
 _DPI, _MOST_PIXELS, _LONGEST_SIDE = 144.0, 2**25, 2**15
 
 _STYLE: dict[str, Any] = {

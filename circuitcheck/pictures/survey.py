@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from circuitcheck.planning.results import PlanResult
 from circuitcheck.rank.separation import separation_rank
 from circuitcheck.seeds import chosen_seed
 from circuitcheck.structure.check import CheckResult, check
+from circuitcheck.structure.layout import Layout
 from circuitcheck.structure.structured import respected_vtree
 
 T = TypeVar("T")
@@ -51,22 +52,17 @@ class Survey:
             return check(self.circuit, only=only, time_limit=seconds, progress=self._progress)
 
     @cached_property
-    def respected_vtree(self) -> Vtree | None:
-        """Raises `OutOfTime` if that comes first."""
-        return respected_vtree(self.circuit, self.budget) if self.circuit.variables else None
+    def layout(self) -> Layout | None:
+        """On a vtree that the circuit respects. Raises `OutOfTime` if that comes first."""
+        vtree = respected_vtree(self.circuit, self.budget) if self.circuit.variables else None
+        return vtree and Layout(self.circuit, vtree, self.budget)
 
     def ranks(self, vtree: Vtree, share: float = 1.0) -> PlanResult:
         with _stoppable():
-            return plan(
-                self.circuit,
-                vtree=vtree,
-                seed=self.seed,
-                time_limit=self._seconds(share),
-                threads=self._threads,
-                progress=self._progress,
-            )
+            return plan(self.circuit, vtree=vtree, **self._settings(self._seconds(share)))
 
-    def cut(self, names: Selection, share: float = 1.0) -> CutScene:
+    def cut(self, names: Selection, share: float = 1.0, no_spectrum: str = "") -> CutScene:
+        """`no_spectrum` is a reason not to look for one."""
         circuit, budget = self.circuit, self.budget.at_most(self._seconds(share))
         chosen = select(circuit.variables, names, circuit.cuts)
         in_a = np.isin(np.arange(len(circuit.variables)), chosen)
@@ -74,30 +70,24 @@ class Survey:
         with Workers(self._threads) as workers:
             part = budget.at_most(budget.remaining() / 3)
             matrix = _or_reason(lambda: matrix_across(circuit, in_a, workers, part))
-        values = _or_reason(
-            lambda: spectrum(
-                circuit,
-                side,
-                samples=2,  # they serve only the mutual information, which is not drawn
-                seed=self.seed,
-                time_limit=budget.remaining() / 2,
-                threads=self._threads,
-                progress=self._progress,
-            )
-        )
         with _stoppable():
-            rank = separation_rank(
-                circuit,
-                side,
-                seed=self.seed,
-                time_limit=budget.remaining(),
-                threads=self._threads,
-                progress=self._progress,
-            )
+            rank = separation_rank(circuit, side, **self._settings(budget.remaining() / 2))
+        # The samples serve only the mutual information, which is not drawn.
+        values = no_spectrum or _or_reason(
+            lambda: spectrum(circuit, side, samples=2, **self._settings(budget.remaining()))
+        )
         scene = CutScene(circuit.variables, rank, matrix, values)
         if f"{OUT_OF_TIME}." in (matrix, values):
             scene.obstacle = OUT_OF_TIME
         return scene
+
+    def _settings(self, seconds: float) -> dict[str, Any]:
+        return {
+            "seed": self.seed,
+            "time_limit": seconds,
+            "threads": self._threads,
+            "progress": self._progress,
+        }
 
     def _seconds(self, share: float) -> float:
         return share * self.budget.remaining()

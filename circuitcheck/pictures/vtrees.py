@@ -238,6 +238,8 @@ class WidthScene(VtreeScene):
             "Each edge has the circuit's width there, and in brackets the number of its nodes "
             f"that sit at the edge's lower end. The root has {counted(self._counts[-1], 'node')}."
         )
+        if layout.circuit.vtree not in (None, layout.vtree):
+            self.notes.append("The circuit respects this vtree, and not the one that came with it.")
         if constants := int((layout.at < 0).sum()):
             self.notes.append(f"Nodes that read no variable sit nowhere: {constants:,} here.")
 

@@ -60,14 +60,16 @@ def some(names: Sequence[str], most: int = 4) -> str:
 def whole(number: int, *, up: bool | None = None) -> str:
     """A bound is rounded outwards, which `up` tells the direction of.
 
-    >>> whole(1234), whole(2**40), whole(3**40), whole(3**40, up=True)
-    ('1,234', '2^40', '≈1.21e+19', '1.22e+19')
+    >>> whole(1234), whole(2**40), whole(3**40), whole(3**40, up=False)
+    ('1,234', '2^40', '≈1.22e+19', '1.21e+19')
     """
     if number < _LONGEST_WHOLE:
         return f"{number:,}"
     if number.bit_count() == 1:
         return f"2^{number.bit_length() - 1}"
-    rounded = decimal.Decimal(str(Rounded.of(Fraction(number), 3, up=bool(up))))
+    rounded = decimal.Decimal(
+        str(Rounded.of(Fraction(number), 9 if up is None else 3, up=bool(up)))
+    )
     return f"{'≈' * (up is None)}{rounded:.2e}"
 
 
