@@ -6,8 +6,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from circuitcheck._numerals import counted, format_error
+from circuitcheck.ir.circuit import Circuit
 from circuitcheck.pictures.wording import rank_text, some, whole
 from circuitcheck.planning.results import PlanResult, VtreeCut
+from circuitcheck.structure.smoothness import find_gap
 
 
 def edge_cuts(result: PlanResult) -> tuple[VtreeCut, ...]:
@@ -28,7 +30,7 @@ def ceiling(cut: VtreeCut) -> int:
 
 def spare(cut: VtreeCut) -> int:
     """The width that the rank does not need: at least this, where the rank is only bounded."""
-    return 0 if cut.width is None else cut.width - ceiling(cut)
+    return 0 if cut.width is None else cut.width - max(ceiling(cut), 1)
 
 
 def rank_of(cut: VtreeCut) -> str:
@@ -59,7 +61,7 @@ def waste(result: PlanResult) -> str:
     if not wasteful:
         if is_open:
             return "No width is known to be spare, but not every rank is known."
-        return "The width equals the rank at every cut, so none of it is spare."
+        return "No width is spare: the ranks need all of it, at every cut."
     least, total = "at least " * is_open, sum(cut.width or 0 for cut in cuts)
     return (
         f"The width exceeds the rank at {least}{len(wasteful):,} of {counted(len(cuts), 'cut')}. "
@@ -67,6 +69,17 @@ def waste(result: PlanResult) -> str:
         + " That rests on probable ranks."
         * any(cut.status == "probable" for cut in wasteful)
     )
+
+
+def provisos(circuit: Circuit, result: PlanResult) -> Iterator[str]:
+    """What must be said of the circuit itself, which the result does not hold."""
+    if circuit.parameters:
+        yield f"Ranks are those at generic values of {some(circuit.parameters)}."
+    if not has_widths(result):
+        if circuit.vtree is not None:
+            yield "There are no widths, since the circuit does not respect this vtree."
+    elif find_gap(circuit) is not None:
+        yield "The circuit is not smooth, so each width counts 1 for the terms that skip its node."
 
 
 def caveats(result: PlanResult, *, marked: bool = True) -> Iterator[str]:

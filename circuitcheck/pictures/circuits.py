@@ -16,8 +16,8 @@ from circuitcheck.pictures.dot import statement
 from circuitcheck.pictures.layering import Layering, Spot
 from circuitcheck.pictures.marks import Marks, Witness, marks_of
 from circuitcheck.pictures.palette import Colour
-from circuitcheck.pictures.scene import SMALL, TEXT, Key, Point, Scene
-from circuitcheck.pictures.wording import clipped, size_of
+from circuitcheck.pictures.scene import NARROWEST, SMALL, TEXT, Key, Point, Scene
+from circuitcheck.pictures.wording import clipped, sentence, size_of
 from circuitcheck.structure.explaining import negated
 
 if TYPE_CHECKING:
@@ -68,7 +68,8 @@ class CircuitScene(Scene):
         self._has_ids = circuit._ids is not None
         self.keys = [look for kind, look in _LOOKS.items() if kind in {b.kind for b in self._boxes}]
         if failure is not None:
-            self.notes.append(f"{failure.headline()}: {failure.witness}.")
+            self.title = f"{failure.headline()}: a circuit of {size_of(circuit)}"
+            self.notes.append(sentence(str(failure.witness)))
             self.notes += ["Only the first part of the witness is marked."] * marks.is_partial
             self.keys += [_FAULT, _EVIDENCE] if marks.paths else [_FAULT]
         if any(link.is_dashed for link in self._links):
@@ -118,6 +119,9 @@ class CircuitScene(Scene):
         # Small circuits are spread out, which makes room for their weights.
         spread = min(84.0, 700 / max(map(len, layering.rows)))
         x = layering.centres(widths, spread)
+        right = max(x[s] + widths[s.box] / 2 * (s in layering.drawn) for s in x)
+        indent = max(0.0, NARROWEST - right) / 2
+        x = {spot: centre + indent for spot, centre in x.items()}
         tops = _row_tops(layering, x, links)
 
         paths = [_path(route, x, tops) for route in layering.routes]
@@ -129,10 +133,9 @@ class CircuitScene(Scene):
         for spot in layering.drawn:
             centre = x[spot], tops[spot.row] + _HEIGHT / 2
             _paint_box(sheet, boxes[spot.box], centre, widths[spot.box])
-        right = _paint_labels(sheet, links, paths)
+        right = max(right + indent, _paint_labels(sheet, links, paths))
         if len(layering.drawn) > len(boxes):
             sheet.notes.append("A leaf is drawn again in each row that uses it.")
-        right = max(right, *(x[s] + widths[s.box] / 2 * (s in layering.drawn) for s in x))
         return right, tops[-1] + _HEIGHT
 
 
@@ -160,9 +163,8 @@ def _named(box: Box, id: str, with_id: bool) -> Box:
     """
     if box.kind in ("sum", "product"):
         return box._replace(detail=id) if with_id or box.is_marked else box
-    if not box.is_marked or box.id == box.text.replace(" = ", "="):
-        return box
-    return box._replace(text=f"{id}: {box.text}") if box.detail else box._replace(detail=id)
+    is_news = box.is_marked and box.id != box.text.replace(" = ", "=")
+    return box._replace(text=f"{id}: {box.text}") if is_news else box
 
 
 def _fitted(sheet: Sheet, box: Box, with_id: bool) -> Box:

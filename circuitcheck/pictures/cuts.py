@@ -34,18 +34,18 @@ _ROUNDING = Key("Lost in rounding below this", Colour.AMBER, dashed=True)
 class SpectrumScene(Scene):
     view = "cut"
 
-    def __init__(self, result: SpectrumResult) -> None:
+    def __init__(self, result: SpectrumResult, rank: int | None = None) -> None:
         super().__init__(f"Spectrum across {{{some(result.cut)}}}")
         self._result = result
         self.keys.append(_ROUNDING)
         count, listed = result.numerical_rank, len(result.relative_values)
         self.summarised = count > listed
-        self.notes.append(
-            f"The numerical rank is {whole(count)}. It counts the singular values that stand "
-            "above rounding in floating point, so the exact rank may be higher."
-            + f" The largest {listed:,} are drawn."
-            * self.summarised
-        )
+        if count != rank:
+            self.notes.append(
+                f"The numerical rank is {whole(count)}. It counts the singular values that stand "
+                "above rounding in floating point, so the exact rank may be higher."
+            )
+        self.notes += [f"The largest {listed:,} singular values are drawn."] * self.summarised
 
     def paint(self, sheet: Sheet) -> tuple[float, float]:
         return self.paint_at(sheet, 0, 340.0), _TOP + _SIDE + 32
@@ -83,12 +83,14 @@ class CutScene(Scene):
     ) -> None:
         others = counted(len(variables) - len(rank.cut), "other variable")
         known = rank_text(rank.lower, rank.upper, rank.status).rstrip("*")
-        super().__init__(
-            f"Rank {known} ({rank.status}) across {{{some(rank.cut)}}} against {others}"
-        )
+        super().__init__(f"Rank {known} ({rank.status}) for {{{some(rank.cut)}}} against {others}")
         self.obstacle = rank.obstacle
         self._variables, self._matrix = variables, matrix
-        self._spectrum = spectrum if isinstance(spectrum, str) else SpectrumScene(spectrum)
+        self._spectrum = (
+            spectrum if isinstance(spectrum, str) else SpectrumScene(spectrum, rank.rank)
+        )
+        if rank.parameters:
+            self.notes.append(f"This is the rank at generic values of {some(rank.parameters)}.")
         if rank.status == "probable":
             chance = format_error(rank.error_bound)
             self.notes.append(
@@ -102,7 +104,9 @@ class CutScene(Scene):
             self.summarised = bool(matrix.omissions)
             self.keys += [_ZERO] * (not matrix.signs.all())
             self.notes += matrix.omissions
-            self.notes.append("The entries shown are scaled so that their sizes add to 1.")
+            if matrix.signs.any():
+                what = "their absolute values" if (matrix.signs < 0).any() else "they"
+                self.notes.append(f"The entries shown are scaled so that {what} add to 1.")
         if isinstance(self._spectrum, str):
             self.notes.append(f"There is no spectrum: {self._spectrum}")
         else:

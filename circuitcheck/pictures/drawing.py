@@ -10,11 +10,11 @@ from circuitcheck import formats
 from circuitcheck.approximation.spectra.combining import SpectrumResult
 from circuitcheck.errors import InputError, PreconditionError, quoted, require_choice
 from circuitcheck.formats.files import PathLike
-from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.circuit import Circuit, require_numbers
 from circuitcheck.ir.variables import Selection
 from circuitcheck.ir.vtree import Nested, Vtree
 from circuitcheck.limits import DEFAULT_SEARCH_SECONDS, Listener, OutOfTime, answering
-from circuitcheck.pictures import dot
+from circuitcheck.pictures import capacity, dot
 from circuitcheck.pictures.circuits import CircuitScene, Failure, is_legible
 from circuitcheck.pictures.cuts import SpectrumScene
 from circuitcheck.pictures.layers import LayerScene
@@ -61,9 +61,9 @@ def draw(
     >>> b = CircuitBuilder(["x", "y"])
     >>> circuit = b.build(b.sum([b.indicator("x", id="x"), b.indicator("y", id="y")], id="top"))
     >>> print(draw(circuit).notes[0])
-    Not smooth: child 'x' of sum 'top' reads 'x', and child 'y' does not.
+    Child 'x' of sum 'top' reads 'x', and child 'y' does not.
     >>> draw(circuit, cut="x")
-    <Picture: Rank 2 (proved) across {x} against 1 other variable>
+    <Picture: Rank 2 (proved) for {x} against 1 other variable>
     """
     if view is not None:
         require_choice("view", view, VIEWS)
@@ -114,6 +114,7 @@ def _of_circuit(
 ) -> Scene:
     circuit = survey.circuit
     if cut is not None:
+        require_numbers(circuit, "a cut's picture")
         return survey.cut(cut)
     if view == "nodes" or (view is None and is_legible(circuit)):
         return CircuitScene(circuit) if _is_none(witness) else _with_witness(survey, witness)
@@ -130,12 +131,18 @@ def _of_circuit(
                 "it, and --witness structured shows why it is not."
             )
         return WidthScene(survey.layout)
-    if (vtree := circuit.vtree or (survey.layout and survey.layout.vtree)) is None:
+    if circuit.vtree is not None:
+        vtree = circuit.vtree
+    elif survey.layout is not None:
+        vtree = survey.layout.vtree
+    else:
         raise PreconditionError(
             "the circuit is not structured, so it has no vtree of its own. Give one with --vtree: "
             "a file, balanced, right-linear or left-linear."
         )
-    return _of_result(survey.ranks(vtree), view)
+    scene = _of_result(ranks := survey.ranks(vtree), view)
+    scene.notes += capacity.provisos(circuit, ranks)
+    return scene
 
 
 def _with_witness(survey: Survey, asked: str | Sequence[str] | None) -> Scene:
@@ -147,7 +154,8 @@ def _with_witness(survey: Survey, asked: str | Sequence[str] | None) -> Scene:
         raise InputError("there is no vtree for the circuit to respect; give --vtree.")
     is_excerpt = asked is not None and not is_legible(circuit)
     # Without a witness to cut it down to, a circuit that is too large is refused before the search.
-    scene = None if is_excerpt else CircuitScene(circuit)
+    plain = None if is_excerpt else CircuitScene(circuit)
+    scene: Scene
     held, unknown = list[str](), list[str]()
     for name in names:
         verdict = getattr(survey.properties([name]), name)
@@ -156,7 +164,7 @@ def _with_witness(survey: Survey, asked: str | Sequence[str] | None) -> Scene:
             break
         (held if verdict.holds else unknown).append(name)
     else:
-        scene = scene or _summary(survey)
+        scene = plain or _summary(survey)
         if held:
             scene.notes.insert(0, f"Checked, and true: {', '.join(map(spelt, held))}.")
     for name in unknown:

@@ -53,9 +53,7 @@ def matrix_across(circuit: Circuit, in_a: Bools, workers: Workers, budget: Budge
         # Only in a decomposable circuit does a leaf at its mean sum its variable out.
         others = _SUMMED_OUT if find_overlap(circuit, budget) is None else 0
         fate = "summed out" if others else "held at their first values"
-        omissions.append(
-            f"The matrix is too large, so it is drawn with {counted(rest, 'variable')} {fate}."
-        )
+        omissions.append(f"To fit, the matrix is drawn with {counted(rest, 'variable')} {fate}.")
     if any(variables[name] > MOST_LINES for name in shown):
         omissions.append(f"Only a variable's first {MOST_LINES} values are shown.")
 

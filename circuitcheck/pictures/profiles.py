@@ -38,7 +38,7 @@ def stack_of(cut: VtreeCut) -> Stack:
     parts = (
         (_BASES[cut.status], 0, cut.lower),
         (_UNKNOWN, cut.lower, ceiling),
-        (_SPARE, ceiling, cut.width or 0),
+        (_SPARE, (cut.width or 0) - capacity.spare(cut), cut.width or 0),
     )
     return tuple(part for part in parts if part[2] > part[1])
 

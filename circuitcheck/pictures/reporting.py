@@ -25,7 +25,7 @@ from circuitcheck.pictures.markup import tag
 from circuitcheck.pictures.picture import require_painter
 from circuitcheck.pictures.scene import Scene
 from circuitcheck.pictures.survey import OUT_OF_TIME, Survey
-from circuitcheck.pictures.wording import clipped, some
+from circuitcheck.pictures.wording import clipped
 from circuitcheck.planning.results import PlanResult
 from circuitcheck.structure.check import PROPERTIES, CheckResult
 
@@ -133,12 +133,8 @@ def _ranks(survey: Survey, found: CheckResult) -> tuple[PlanResult | None, str]:
         ranks = survey.ranks(vtree, share=3 / 4)
     except LimitError as error:
         return None, f"There are no ranks: {error.message}"
-    if circuit.vtree is not None and not capacity.has_widths(ranks):
-        remark += " The circuit does not respect it, so there are no widths."
-    remark += " Each edge makes a cut, and the rank across it is the least width that can serve."
-    if circuit.parameters:
-        remark += f" Ranks are at generic values of {some(circuit.parameters)}."
-    return ranks, remark
+    meaning = "Each edge makes a cut, and the rank across it is the least width that can serve."
+    return ranks, " ".join([remark, meaning, *capacity.provisos(circuit, ranks)])
 
 
 def _cuts(survey: Survey, ranks: PlanResult | None) -> dict[str, Scene]:

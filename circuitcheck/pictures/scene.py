@@ -15,6 +15,7 @@ View = Literal["nodes", "widths", "layers", "vtree", "profile", "cut"]
 Point = tuple[float, float]
 
 TEXT, SMALL = 9.0, 7.5  # sizes of type, in points
+NARROWEST = 440.0  # of a picture, so that its caption has room
 
 
 class Key(NamedTuple):

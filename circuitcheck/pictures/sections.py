@@ -16,7 +16,7 @@ from circuitcheck.pictures.page import Gallery, Section, scrolling
 from circuitcheck.pictures.profiles import ProfileScene
 from circuitcheck.pictures.scene import Scene
 from circuitcheck.pictures.vtrees import RankScene
-from circuitcheck.pictures.wording import rank_text, whole
+from circuitcheck.pictures.wording import rank_text, sentence, whole
 from circuitcheck.planning.results import PlanResult, VtreeCut
 from circuitcheck.structure.check import CheckResult
 from circuitcheck.structure.determinism import Collision
@@ -52,14 +52,14 @@ def key_figures(found: CheckResult, ranks: PlanResult | None) -> Element:
 
 
 def properties(circuit: Circuit, found: CheckResult, gallery: Gallery) -> Section:
-    rows, failures = [], list[Failure]()
+    rows, failures = list[list[Content]](), list[Failure]()
     for name, meaning in _MEANINGS.items():
         if (verdict := getattr(found, name)) is None:
             continue
         if verdict.holds is None:
-            meaning = _sentence(why_unknown(name, bool(circuit.parameters)))
+            meaning = sentence(why_unknown(name, bool(circuit.parameters)))
         elif not verdict.holds:
-            meaning = _sentence(str(verdict.witness))
+            meaning = sentence(str(verdict.witness))
             if all(verdict.witness != other.witness for other in failures):
                 failures.append(Failure(name, verdict.witness))
         rows.append([spelt(name).capitalize(), _badge(_VERDICTS[verdict.holds]), meaning])
@@ -90,9 +90,7 @@ def _assignment(assignment: Mapping[str, int]) -> Element:
 
 
 def queries(circuit: Circuit, found: CheckResult) -> Section:
-    rows = [
-        [names, _badge(speed), _sentence(how)] for speed, names, how in supported_queries(found)
-    ]
+    rows = ((names, _badge(speed), sentence(how)) for speed, names, how in supported_queries(found))
     proviso = "This holds where the parameters make no weight negative."
     aside = tag("p", proviso, class_="aside") if circuit.parameters else None
     return Section("queries", "Queries", [table(["Exact queries", "Support", "How"], rows), aside])
@@ -161,7 +159,3 @@ def shape(circuit: Circuit, gallery: Gallery) -> Section:
 
 def _badge(text: str) -> Element:
     return tag("span", text, class_=f"badge {_TONES[text]}")
-
-
-def _sentence(text: str) -> str:
-    return text[0].upper() + text[1:] + "." * (not text.endswith("."))

@@ -26,11 +26,11 @@ from matplotlib.transforms import Affine2D
 
 from circuitcheck.pictures import svg
 from circuitcheck.pictures.palette import Colour
-from circuitcheck.pictures.scene import TEXT, Key, Point, Scene
+from circuitcheck.pictures.scene import NARROWEST, TEXT, Key, Point, Scene
 from circuitcheck.pictures.wording import clipped, escape, printable
 
 _TITLE = 12.0
-_MARGIN, _LEADING, _NARROWEST_CAPTION, _WIDEST_CAPTION = 14.0, 13.0, 440.0, 720.0
+_MARGIN, _LEADING, _WIDEST_CAPTION = 14.0, 13.0, 720.0
 _DPI, _MOST_PIXELS, _LONGEST_SIDE = 144.0, 2**25, 2**15
 
 _STYLE: dict[str, Any] = {
@@ -106,7 +106,7 @@ class Sheet:
     def compose(self, scene: Scene, captioned: bool) -> tuple[float, float]:
         """The scene, with its title above it and its legend and notes below. Returns the size."""
         width, bottom = scene.paint(self)
-        width, top = max(width, _NARROWEST_CAPTION), 0.0
+        width, top = max(width, NARROWEST), 0.0
         bottom = self._legend(scene.keys, bottom + 8, width)
         measure = min(width, _WIDEST_CAPTION)
         if captioned:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from circuitcheck.approximation.spectra.combining import spectrum
+from circuitcheck.approximation.spectra.combining import SpectrumResult, spectrum
 from circuitcheck.errors import BudgetError, Interrupted, LimitError, PreconditionError
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.variables import Selection, select
@@ -55,7 +55,7 @@ class Survey:
     def layout(self) -> Layout | None:
         """On a vtree that the circuit respects. Raises `OutOfTime` if that comes first."""
         vtree = respected_vtree(self.circuit, self.budget) if self.circuit.variables else None
-        return vtree and Layout(self.circuit, vtree, self.budget)
+        return None if vtree is None else Layout(self.circuit, vtree, self.budget)
 
     def ranks(self, vtree: Vtree, share: float = 1.0) -> PlanResult:
         with _stoppable():
@@ -73,7 +73,7 @@ class Survey:
         with _stoppable():
             rank = separation_rank(circuit, side, **self._settings(budget.remaining() / 2))
         # The samples serve only the mutual information, which is not drawn.
-        values = no_spectrum or _or_reason(
+        values: SpectrumResult | str = no_spectrum or _or_reason(
             lambda: spectrum(circuit, side, samples=2, **self._settings(budget.remaining()))
         )
         scene = CutScene(circuit.variables, rank, matrix, values)

@@ -13,7 +13,7 @@ from circuitcheck.pictures import capacity
 from circuitcheck.pictures.dot import statement
 from circuitcheck.pictures.folding import FEW_TIPS, Branch, folded
 from circuitcheck.pictures.palette import Colour
-from circuitcheck.pictures.scene import Key, Point, Scene
+from circuitcheck.pictures.scene import Key, Point, Scene, View
 from circuitcheck.pictures.wording import rank_text, size_of, some, whole
 from circuitcheck.planning.results import PlanResult
 from circuitcheck.structure.layout import Layout
@@ -43,7 +43,7 @@ class Label(NamedTuple):
 
 
 class VtreeScene(Scene):
-    view = "vtree"
+    view: View = "vtree"
     _largest = _LARGEST_RANK
 
     def __init__(self, vtree: Vtree, most_tips: int | None = None) -> None:
@@ -74,9 +74,7 @@ class VtreeScene(Scene):
         if branch.node is not None and (name := tokens[branch.node]) is not None:
             return name, Label()
         names = some([name for node in hidden if (name := tokens[node]) is not None], 3)
-        label = self.within(hidden)
-        text = "; ".join(filter(None, [counted(branch.size, "variable"), label.text]))
-        return names, label._replace(text=text)
+        return names, self.within(hidden)
 
     def statements(self) -> Iterator[str]:
         places = {branch: f"n{place}" for place, branch in enumerate(self.branches)}
@@ -85,7 +83,7 @@ class VtreeScene(Scene):
             if not branch.children:
                 names, summary = self._tip(branch)
                 label = "\n".join(filter(None, [names, summary.text]))
-                yield statement(place, label=label, shape="box" if summary.text else "plaintext")
+                yield statement(place, label=label, shape="box" if branch.size > 1 else "plaintext")
                 continue
             yield statement(place, shape="point", width=0.06, height=0.06)
             for child in branch.children:

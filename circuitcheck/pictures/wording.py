@@ -39,6 +39,10 @@ def clipped(text: str, length: int) -> str:
     return f"{text[: length // 2]}…{text[len(text) - (length - 1) // 2 :]}"
 
 
+def sentence(text: str) -> str:
+    return text[0].upper() + text[1:] + "." * (not text.endswith("."))
+
+
 def size_of(circuit: Circuit) -> str:
     return (
         f"{counted(len(circuit.variables), 'variable')}, {counted(len(circuit.nodes), 'node')} "
