@@ -130,9 +130,13 @@ class CircuitScene(Scene):
             by_pen[_pen(link)].append(path)
         for pen, own in by_pen.items():
             sheet.lines(own, pen)
+        # Of a leaf's copies, only those that the witness reaches are part of it.
+        reached = {r[-1] for link, r in zip(links, layering.routes, strict=True) if link.is_marked}
         for spot in layering.drawn:
+            box = boxes[spot.box]
+            box = box._replace(is_marked=box.is_fault or spot in reached)
             centre = x[spot], tops[spot.row] + _HEIGHT / 2
-            _paint_box(sheet, boxes[spot.box], centre, widths[spot.box])
+            _paint_box(sheet, box, centre, widths[spot.box])
         right = max(right + indent, _paint_labels(sheet, links, paths))
         if len(layering.drawn) > len(boxes):
             sheet.notes.append("A leaf is drawn again in each row that uses it.")

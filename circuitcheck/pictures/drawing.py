@@ -97,12 +97,15 @@ def _summary(survey: Survey) -> Scene:
 
 def _implied_view(view: View | None, witness: object, cut: object, vtree: object) -> View | None:
     is_marked = witness is not None and not _is_none(witness)
-    view = view or ("cut" if cut is not None else "nodes" if is_marked else None)
+    if view is None and cut is not None:
+        view = "cut"
+    elif view is None and vtree is not None and not is_marked:
+        view = "vtree"
     if (view == "cut") != (cut is not None):
         raise InputError("the cut view and a cut (--cut) go together.")
-    if is_marked and view != "nodes":
+    if is_marked and view not in (None, "nodes"):
         raise InputError(f"a witness is marked in the nodes view, and not in the {view} view.")
-    return view or (None if vtree is None else "vtree")
+    return view
 
 
 def _is_none(witness: object) -> bool:
@@ -117,9 +120,11 @@ def _of_circuit(
         require_numbers(circuit, "a cut's picture")
         return survey.cut(cut)
     if view == "nodes" or (view is None and is_legible(circuit)):
-        return CircuitScene(circuit) if _is_none(witness) else _with_witness(survey, witness)
+        whole = CircuitScene(circuit)  # one that is too large is refused before any search
+        return whole if _is_none(witness) else _with_witness(survey, witness, whole)
     if view is None:
-        return _summary(survey)
+        is_plain = witness is None or _is_none(witness)
+        return _summary(survey) if is_plain else _with_witness(survey, witness, None)
     if view == "layers":
         return LayerScene(circuit)
     if not circuit.variables:
@@ -145,26 +150,26 @@ def _of_circuit(
     return scene
 
 
-def _with_witness(survey: Survey, asked: str | Sequence[str] | None) -> Scene:
-    """Properties are checked one by one, since a failure spares the search for the later ones."""
+def _with_witness(survey: Survey, asked: str | Sequence[str] | None, whole: Scene | None) -> Scene:
+    """Properties are checked one by one, since a failure spares the search for the later ones.
+
+    `whole` is the circuit with nothing marked. Without it, the witness is drawn alone.
+    """
     circuit, names = survey.circuit, _STRUCTURAL if asked is None else property_names(asked)
     if "compatible" in names:
         raise InputError("the witness that two circuits are not compatible cannot be drawn.")
     if "respects_vtree" in names and circuit.vtree is None:
         raise InputError("there is no vtree for the circuit to respect; give --vtree.")
-    is_excerpt = asked is not None and not is_legible(circuit)
-    # Without a witness to cut it down to, a circuit that is too large is refused before the search.
-    plain = None if is_excerpt else CircuitScene(circuit)
     scene: Scene
     held, unknown = list[str](), list[str]()
     for name in names:
         verdict = getattr(survey.properties([name]), name)
         if verdict.holds is False:
-            scene = CircuitScene(circuit, Failure(name, verdict.witness), excerpt=is_excerpt)
+            scene = CircuitScene(circuit, Failure(name, verdict.witness), excerpt=whole is None)
             break
         (held if verdict.holds else unknown).append(name)
     else:
-        scene = plain or _summary(survey)
+        scene = whole or _summary(survey)
         if held:
             scene.notes.insert(0, f"Checked, and true: {', '.join(map(spelt, held))}.")
     for name in unknown:
