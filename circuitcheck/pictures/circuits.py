@@ -10,6 +10,7 @@ import numpy as np
 
 from circuitcheck.errors import LimitError
 from circuitcheck.ir.circuit import Circuit
+from circuitcheck.limits import MAX_DOT_EDGES, MAX_PAINTED_EDGES, MAX_PAINTED_NODES
 from circuitcheck.pictures import diagram
 from circuitcheck.pictures.diagram import Box, Link
 from circuitcheck.pictures.dot import statement
@@ -22,9 +23,6 @@ from circuitcheck.structure.explaining import negated
 
 if TYPE_CHECKING:
     from circuitcheck.pictures.sheet import Sheet
-
-MAX_PAINTED_NODES, MAX_PAINTED_EDGES = 500, 2_500
-MAX_DOT_EDGES = 100_000
 
 _LEGIBLE_NODES, _LEGIBLE_EDGES = 130, 400
 _WIDEST_WITH_IDS, _WIDEST_ID, _WIDEST_LEAF = 900.0, 80.0, 170.0

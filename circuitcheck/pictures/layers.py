@@ -52,10 +52,8 @@ class LayerScene(Scene):
         self.summarised = True
         self.keys = list(_KINDS.values())
         self.notes.append(
-            "A node's layer is the length of the longest path down from it, so the root is in "
-            f"layer {depth:,}. An edge counts with its parent."
-            + f" A row adds up {step:,} layers."
-            * (step > 1)
+            "Leaves are in layer 0, and every other node is one above its highest child. An edge "
+            "counts with its parent." + f" A row adds up {step:,} layers." * (step > 1)
         )
 
     def statements(self) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -23,7 +24,7 @@ from circuitcheck.planning.results import PlanResult
 from circuitcheck.rank.separation import separation_rank
 from circuitcheck.seeds import chosen_seed
 from circuitcheck.structure.check import CheckResult, check
-from circuitcheck.structure.layout import Layout
+from circuitcheck.structure.layout import Layout, find_crossing
 from circuitcheck.structure.structured import respected_vtree
 
 T = TypeVar("T")
@@ -57,13 +58,22 @@ class Survey:
         vtree = respected_vtree(self.circuit, self.budget) if self.circuit.variables else None
         return None if vtree is None else Layout(self.circuit, vtree, self.budget)
 
+    @cached_property
+    def _function(self) -> Circuit:
+        """Without a vtree that it does not respect, which is told in a note and not a warning."""
+        circuit, budget = self.circuit, self.budget.without_deadline()
+        if circuit.vtree is not None and find_crossing(circuit, circuit.vtree, budget):
+            circuit = copy.copy(circuit)
+            circuit._vtree = None
+        return circuit
+
     def ranks(self, vtree: Vtree, share: float = 1.0) -> PlanResult:
         with _stoppable():
-            return plan(self.circuit, vtree=vtree, **self._settings(self._seconds(share)))
+            return plan(self._function, vtree=vtree, **self._settings(self._seconds(share)))
 
     def cut(self, names: Selection, share: float = 1.0, no_spectrum: str = "") -> CutScene:
         """`no_spectrum` is a reason not to look for one."""
-        circuit, budget = self.circuit, self.budget.at_most(self._seconds(share))
+        circuit, budget = self._function, self.budget.at_most(self._seconds(share))
         chosen = select(circuit.variables, names, circuit.cuts)
         in_a = np.isin(np.arange(len(circuit.variables)), chosen)
         side = [circuit.variables.names[index] for index in chosen]

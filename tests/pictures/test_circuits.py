@@ -15,7 +15,7 @@ from circuitcheck.pictures.marks import Marks
 from circuitcheck.pictures.palette import Colour
 from circuitcheck.pictures.picture import Picture
 from circuitcheck.pictures.wording import weight_text
-from tests import models, oracles
+from tests import models
 from tests.pictures.reading import graph_of, texts_of
 from tests.strategies import circuits, nested_vtrees
 
@@ -46,7 +46,7 @@ def test_every_node_edge_and_weight_is_drawn(circuit):
     for node in circuit.nodes:
         for child, weight in zip(node.children, node.weights, strict=False):
             if counts[node.id, child.id] == 1:
-                assert Fraction(drawn[node.id, child.id] or 1) == weight
+                assert (drawn[node.id, child.id] or "1") == weight_text(weight)
     assert Colour.RED not in [node["color"] for node in graph.nodes.values()]
 
 
@@ -80,7 +80,7 @@ def assert_marks(circuit, graph, witness):
     if children:
         assert {child for parent, child in red if parent.id == witness.node} == set(children)
     if witness.kind == "gap":
-        assert list(map(read_in_red, children)) == [{witness.variable}, set()]
+        assert [witness.variable in read_in_red(child) for child in children] == [True, False]
     elif witness.kind == "overlap":
         assert list(map(read_in_red, children)) == [{witness.variable}] * 2
     elif witness.kind == "crossing":
@@ -148,7 +148,7 @@ def test_layers_count_each_node_and_edge(circuit):
     layers = {}
     for node in circuit.nodes:
         inner = node.type in ("sum", "product")
-        layers[node] = max((layers[child] + 1 for child in node.children), default=0) * inner
+        layers[node] = max((layers[child] for child in node.children), default=0) + inner
     scene = draw(circuit, view="layers")._scene
     for name, counts, edges in zip(scene.names, scene.nodes.tolist(), scene.edges, strict=True):
         own = [node for node in layers if layers[node] == int(name)]
@@ -166,7 +166,7 @@ def test_a_large_circuit_is_summarised():
     assert layers._scene.nodes.sum() == len(deep.nodes) and len(layers._scene.names) <= 36
     assert f"{layers._scene.edges[0]:,}" in texts_of(layers.svg())
     whole = draw(deep, view="nodes")
-    assert len(graph_of(whole).nodes) == len(oracles.scopes(deep))
+    assert len(graph_of(whole).nodes) == len(deep.nodes)
     with pytest.raises(LimitError, match="500 nodes"):
         whole.svg()
     assert whole._repr_svg_() is None

@@ -70,11 +70,11 @@ def test_probable_and_open_ranks_are_shown_as_such():
 
 
 def test_without_time_no_rank_is_claimed():
-    circuit = families.hmm(3, 2, 8, seed=0)
+    circuit = models.hmm(3, 2, 8)
     picture = draw(circuit, view="vtree", time_limit=0)
     assert "largest rank from" in picture.title and picture.obstacle == "the time limit ran out"
     assert all(" to " in label for label in labels_by_side(picture).values())
-    cut = draw(circuit, cut="A", time_limit=0)
+    cut = draw(circuit, cut="1-4", time_limit=0)
     assert "(bounded)" in cut.title and "There is no matrix: the time limit ran out." in cut.notes
 
 

@@ -74,7 +74,7 @@ def test_an_unstructured_circuit_has_ranks_and_no_widths(written):
 
 
 def test_what_time_leaves_open_is_unknown(written):
-    result, page = written(families.hmm(3, 2, 4, seed=0), time_limit=0)
+    result, page = written(models.hmm(3, 2, 4), time_limit=0)
     assert result.obstacle == "the time limit ran out" and "Some of this is unknown" in page.text
     assert page.rows["Deterministic"][0] == "Unknown"
     assert page.rows["X1"][1:3] == ["0 to 2", "bounded"]
