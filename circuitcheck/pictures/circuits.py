@@ -66,7 +66,7 @@ class CircuitScene(Scene):
         self._has_ids = circuit._ids is not None
         self.keys = [look for kind, look in _LOOKS.items() if kind in {b.kind for b in self._boxes}]
         if failure is not None:
-            self.title = f"{failure.headline()}: a circuit of {size_of(circuit)}"
+            self.title = f"{failure.headline()}: {size_of(circuit)}"
             self.notes.append(sentence(str(failure.witness)))
             self.notes += ["Only the first part of the witness is marked."] * marks.is_partial
             self.keys += [_FAULT, _EVIDENCE] if marks.paths else [_FAULT]

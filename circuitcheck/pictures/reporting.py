@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element
 
 from circuitcheck import __version__
 from circuitcheck._notebook import Shown
+from circuitcheck._numerals import product_of
 from circuitcheck.errors import InputError, LimitError, MissingExtraError, quoted
 from circuitcheck.formats.files import (
     PathLike,
@@ -30,7 +31,7 @@ from circuitcheck.planning.results import PlanResult
 from circuitcheck.structure.check import PROPERTIES, CheckResult
 
 _MOST_NAMED_CUTS = 3
-_MOST_UNSTRUCTURED_VARIABLES = 64  # without a vtree to sweep, each cut is a search of its own
+_MOST_UNSTRUCTURED_CELLS = 2**20  # on a vtree that nobody chose, more can mean huge ranks
 _WIDEST_SPECTRUM = 1_500  # eigenvalues take cubic time, in one step that no limit can stop
 _LONGEST_DESCRIPTION = 2_000
 
@@ -125,7 +126,7 @@ def _ranks(survey: Survey, found: CheckResult) -> tuple[PlanResult | None, str]:
     else:
         known = "known to be " * (found.structured.holds is None)
         remark = f"The circuit is not {known}structured, so there are no widths."
-        if len(circuit.variables) > _MOST_UNSTRUCTURED_VARIABLES:
+        if product_of(circuit.variables.sizes) > _MOST_UNSTRUCTURED_CELLS:
             return None, f"{remark} For its ranks on a vtree, give one with --vtree."
         vtree = Vtree.balanced(circuit.variables)
         remark += " The ranks are on a balanced vtree of the variables in their declared order."

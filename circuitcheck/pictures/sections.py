@@ -106,7 +106,7 @@ def rank_profile(ranks: PlanResult | None, remark: str, gallery: Gallery) -> Sec
             gallery.figure(profile, notes=()),
             *_cut_tables(ranks),
             tag("p", " ".join(capacity.caveats(ranks)), class_="aside"),
-            gallery.figure(tree, notes=tree.notes[:1]),
+            gallery.figure(tree, notes=tree.guide),
         ]
     return Section("ranks", "Rank and width", contents)
 

@@ -28,7 +28,7 @@ _MOST_UNFOLDED = 100
 _THINNEST, _THICKEST = 0.8, 4.0
 
 _EDGE = Key("Edge", Colour.LINE)
-_BUNDLE = Key("Several edges", Colour.LINE, dashed=True)
+_BUNDLE = Key("A stretch of a path", Colour.LINE, dashed=True)
 _LARGEST_RANK = Key("Largest rank", Colour.BLUE, thickness=2.6)
 _WIDEST = Key("Largest width", Colour.BLUE, thickness=2.6)
 _SPARE = Key("Width to spare", Colour.PALE_AMBER, Colour.PALE_AMBER)
@@ -52,7 +52,12 @@ class VtreeScene(Scene):
             most_tips = _MOST_UNFOLDED if len(vtree.leaves) <= _MOST_UNFOLDED else FEW_TIPS
         self._vtree, self.branches = vtree, folded(vtree, most_tips)
         self.summarised = len(self.branches) < len(vtree.postorder)
-        self.keys = [_BUNDLE] * any(branch.node is None for branch in self.branches)
+        if any(branch.node is None for branch in self.branches):
+            self.keys.append(_BUNDLE)
+            self.notes.append(
+                "A dashed line stands for a stretch of a long path, with the variables that hang "
+                "from it."
+            )
 
     def on_edge(self, node: int) -> Label:
         return Label()
@@ -74,7 +79,10 @@ class VtreeScene(Scene):
         if branch.node is not None and (name := tokens[branch.node]) is not None:
             return name, Label()
         names = some([name for node in hidden if (name := tokens[node]) is not None], 3)
-        return names, self.within(hidden)
+        label = self.within(hidden)
+        # A stretch holds edges of the path itself, which cut off far more than the variables named.
+        place = " on this stretch" if branch.node is None else " inside"
+        return names, label._replace(text=label.text and label.text + place)
 
     def statements(self) -> Iterator[str]:
         places = {branch: f"n{place}" for place, branch in enumerate(self.branches)}
@@ -195,6 +203,8 @@ class RankScene(VtreeScene):
             "Each edge has the rank across the cut that removing it makes."
             + " “3 of 5” is rank 3 where the circuit has width 5." * capacity.has_widths(result)
         )
+        self.guide = tuple(self.notes)
+        """How to read it, without the caveats."""
         self.notes += capacity.caveats(result)
         self.obstacle = capacity.obstacle(result)
 

@@ -71,6 +71,8 @@ def test_an_unstructured_circuit_has_ranks_and_no_widths(written):
     assert page.rows["Structured"][0] == "No" and "balanced vtree" in page.text
     assert page.rows["One side of the cut"] == ["Variables", "Rank", "Status"]
     assert result.ranks.cuts[0].width is None
+    result, page = written(families.sauerhoff(5))
+    assert (result.ranks, result.obstacle) == (None, None) and "give one with --vtree" in page.text
 
 
 def test_what_time_leaves_open_is_unknown(written):
@@ -113,3 +115,9 @@ def test_a_learned_psdd(written):
     rank = separation_rank(circuit, side, method="enumerate").rank
     assert page.rows[f"{', '.join(side[:5])} and 3 more"][:3] == ["8", f"{rank}*", "probable"]
     assert page.pictures == 5 and "by layer" in page.text
+
+
+def test_a_seed_repeats_the_page(tmp_path):
+    for name in ("one.html", "other.html"):
+        report(models.mixture(), tmp_path / name, seed=1)
+    assert (tmp_path / "one.html").read_bytes() == (tmp_path / "other.html").read_bytes()
