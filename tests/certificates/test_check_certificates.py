@@ -113,4 +113,4 @@ def test_the_verifier_imports_no_search_and_no_kernel():
     code = "import sys, circuitcheck.certificates; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     packages = {name.split(".")[1] for name in loaded if name.startswith("circuitcheck.")}
-    assert packages == {"certificates", "ir", "errors", "limits", "_numerals", "_jit"}
+    assert packages == {"certificates", "ir", "errors", "limits", "_numerals", "_jit", "_notebook"}
