@@ -77,6 +77,12 @@ cluster = click.option(
 device = click.option("--device", default="cpu", metavar="D", help="cpu, cuda or cuda:N.")
 
 
+def out(help: str) -> Callable[[Command], Command]:
+    return click.option(
+        "-o", "--out", type=click.Path(readable=False), required=True, metavar="OUT", help=help
+    )
+
+
 def sampling(command: Command) -> Command:
     """The options of an answer that may have to be estimated."""
     samples = click.option(
@@ -192,7 +198,12 @@ def circuit_file(command: Command) -> Command:
     """Add the FILE argument and its options. The command gets them as `file`, a `CircuitFile`."""
 
     @click.argument("path", metavar="FILE", type=click.Path(readable=False))
-    @click.option("--vtree", type=click.Path(readable=False), metavar="FILE", help="A .vtree file.")
+    @click.option(
+        "--vtree",
+        type=click.Path(readable=False),
+        metavar="FILE",
+        help="A .vtree file, or balanced, right-linear or left-linear.",
+    )
     @click.option(
         "--variables",
         type=click.IntRange(min=0),

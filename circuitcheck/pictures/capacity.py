@@ -1,0 +1,108 @@
+"""What the ranks on a vtree say of a circuit's widths, and how surely."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from circuitcheck._numerals import counted, format_error
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.pictures.wording import rank_text, some, whole
+from circuitcheck.planning.results import PlanResult, VtreeCut
+from circuitcheck.structure.smoothness import find_gap
+
+
+def edge_cuts(result: PlanResult) -> tuple[VtreeCut, ...]:
+    """The root has no edge above it."""
+    return result.cuts[:-1]
+
+
+def has_widths(result: PlanResult) -> bool:
+    return result.cuts[-1].width is not None
+
+
+def ceiling(cut: VtreeCut) -> int:
+    """The rank where it is settled, and else the most that it can be."""
+    if cut.rank is not None:
+        return cut.rank
+    return cut.upper if cut.width is None else min(cut.upper, cut.width)
+
+
+def spare(cut: VtreeCut) -> int:
+    """The width that the rank does not need: at least this, where the rank is only bounded."""
+    return 0 if cut.width is None else cut.width - max(ceiling(cut), 1)
+
+
+def rank_of(cut: VtreeCut) -> str:
+    return rank_text(cut.lower, cut.upper, cut.status)
+
+
+def variables_of(result: PlanResult, cut: VtreeCut, most: int = 4) -> str:
+    return some(result.vtree.leaves[slice(*cut.leaves)], most)
+
+
+def obstacle(result: PlanResult) -> str | None:
+    """`plan` has one only where the largest rank is open, and a picture shows every rank."""
+    if result.obstacle is None and any(cut.rank is None for cut in edge_cuts(result)):
+        return "some ranks are beyond the time limit or the limits on size"
+    return result.obstacle
+
+
+def headline(result: PlanResult) -> str:
+    if result.max_rank is None:
+        return f"largest rank from {rank_text(result.lower, result.upper, 'bounded')}"
+    return f"largest rank {whole(result.max_rank)} ({result.status})"
+
+
+def waste(result: PlanResult) -> str:
+    cuts = edge_cuts(result)
+    wasteful = [cut for cut in cuts if spare(cut)]
+    is_open = any(cut.rank is None for cut in cuts)
+    if not wasteful:
+        if is_open:
+            return "No width is known to be spare, but not every rank is known."
+        return "No width is spare: the ranks need all of it, at every cut."
+    least, total = "at least " * is_open, sum(cut.width or 0 for cut in cuts)
+    return (
+        f"The width exceeds the rank at {least}{len(wasteful):,} of {counted(len(cuts), 'cut')}. "
+        f"The widths add to {total:,}, of which {least}{sum(map(spare, cuts)):,} is spare."
+        + " That rests on probable ranks."
+        * any(cut.status == "probable" for cut in wasteful)
+    )
+
+
+def provisos(circuit: Circuit, result: PlanResult) -> Iterator[str]:
+    """What must be said of the circuit itself, which the result does not hold."""
+    if circuit.parameters:
+        yield f"Ranks are those at generic values of {some(circuit.parameters)}."
+    if not has_widths(result):
+        if circuit.vtree is not None:
+            yield "There are no widths, since the circuit does not respect this vtree."
+    elif find_gap(circuit) is not None:
+        yield "The circuit is not smooth, so each width counts 1 for the terms that skip its node."
+
+
+def caveats(result: PlanResult, *, marked: bool = True) -> Iterator[str]:
+    """`marked` is whether the ranks are written out, with their marks."""
+    if any(map(spare, edge_cuts(result))):
+        yield (
+            "Spare width is what a circuit with weights of either sign could do without; "
+            "one that must be deterministic or non-negative may need some of it."
+        )
+    statuses = Counter(cut.status for cut in edge_cuts(result))
+    if count := statuses["probable"]:
+        chance = f" The largest is wrong with a chance below {format_error(result.error_bound)}."
+        yield (
+            f"At {counted(count, 'cut')}{', marked *,' * marked} the rank is probable: it is "
+            f"certainly no lower, and random probes found it no higher (seed {result.seed})."
+            + chance
+            * (result.status == "probable")
+        )
+    if count := statuses["bounded"]:
+        yield f"At {counted(count, 'cut')} only an interval is known, since {obstacle(result)}."
+    if result.rows is not None:
+        saturated = sum(cut.saturated for cut in edge_cuts(result))
+        yield f"These are the ranks of {counted(result.rows, 'row')} of data." + (
+            f" At {counted(saturated, 'cut')}{', marked †,' * marked} the rows are too few to "
+            "show the rank." * bool(saturated)
+        )

@@ -1,0 +1,104 @@
+"""Numbers and names, short enough for a picture. A number that is rounded says so."""
+
+from __future__ import annotations
+
+import decimal
+from collections.abc import Sequence
+from fractions import Fraction
+
+from circuitcheck._numerals import Rounded, counted
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.polynomials import Polynomial, Weight
+
+_LONGEST_WHOLE = 10**7
+
+
+def printable(text: str) -> str:
+    r"""With escapes for what would break XML or an encoder. Titles and descriptions are free text.
+
+    >>> print(printable("a\0<b>\udcff"))
+    a\x00<b>\udcff
+    """
+    return (
+        text if text.isprintable() else "".join(c if c.isprintable() else escape(c) for c in text)
+    )
+
+
+def escape(character: str) -> str:
+    return character.encode("unicode_escape").decode()
+
+
+def clipped(text: str, length: int) -> str:
+    """The middle goes, since names often differ only at their ends.
+
+    >>> clipped("temperature_in_room_12", 12)
+    'temper…om_12'
+    """
+    if len(text) <= length:
+        return text
+    return f"{text[: length // 2]}…{text[len(text) - (length - 1) // 2 :]}"
+
+
+def sentence(text: str) -> str:
+    return text[0].upper() + text[1:] + "." * (not text.endswith("."))
+
+
+def size_of(circuit: Circuit) -> str:
+    return (
+        f"{counted(len(circuit.variables), 'variable')}, {counted(len(circuit.nodes), 'node')} "
+        f"and {counted(circuit.edge_count, 'edge')}"
+    )
+
+
+def some(names: Sequence[str], most: int = 4) -> str:
+    """The rest are counted, since "X1, …, X9" would read as a range.
+
+    >>> some("abc"), some("abcdefg")
+    ('a, b, c', 'a, b, c and 4 more')
+    """
+    shown = names if len(names) <= most else names[: most - 1]
+    rest = len(names) - len(shown)
+    return ", ".join(clipped(name, 40) for name in shown) + f" and {rest:,} more" * bool(rest)
+
+
+def whole(number: int, *, up: bool | None = None) -> str:
+    """A bound is rounded outwards, which `up` tells the direction of.
+
+    >>> whole(1234), whole(2**40), whole(3**40), whole(3**40, up=False)
+    ('1,234', '2^40', '≈1.22e+19', '1.21e+19')
+    """
+    if number < _LONGEST_WHOLE:
+        return f"{number:,}"
+    if number.bit_count() == 1:
+        return f"2^{number.bit_length() - 1}"
+    rounded = decimal.Decimal(
+        str(Rounded.of(Fraction(number), 9 if up is None else 3, up=bool(up)))
+    )
+    return f"{'≈' * (up is None)}{rounded:.2e}"
+
+
+def rank_text(lower: int, upper: int, status: str) -> str:
+    """
+    >>> rank_text(5, 5, "proved"), rank_text(5, 9, "probable"), rank_text(5, 9, "bounded")
+    ('5', '5*', '5 to 9')
+    """
+    if status == "bounded":
+        return f"{whole(lower, up=False)} to {whole(upper, up=True)}"
+    return whole(lower) + "*" * (status == "probable")
+
+
+def weight_text(weight: Weight) -> str:
+    """
+    >>> [weight_text(Fraction(*pair)) for pair in [(1, 40), (-1, 3), (100, 1), (1, 3**30)]]
+    ['0.025', '-1/3', '100', '≈4.86e-15']
+    """
+    if isinstance(weight, Polynomial):
+        return clipped(str(weight), 24)
+    top, bottom = weight.as_integer_ratio()
+    if bottom == 1 and abs(top) < _LONGEST_WHOLE:
+        return str(top)
+    context = decimal.Context(prec=3)
+    number = context.divide(top, bottom)
+    if not context.flags[decimal.Inexact]:
+        return f"{number:g}"
+    return f"{top}/{bottom}" if max(abs(top), bottom) < 1000 else f"≈{number:g}"
