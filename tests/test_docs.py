@@ -51,5 +51,5 @@ def test_manual(page):
     snippets = "".join(re.findall(r"```pycon\n(.*?)```", text, re.DOTALL))
     test = doctest.DocTestParser().get_doctest(snippets, {}, page.name, None, 0)
     assert not doctest.DocTestRunner().run(test).failed
-    for target in re.findall(r"\]\(([^)#]+)", text):
+    for target in re.findall(r"\]\((?!https:)([^)#]+)", text):
         assert (page.parent / target).exists()
