@@ -6,7 +6,9 @@ import importlib
 import io
 import sys
 import warnings
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, NoReturn
 
 import click
 
@@ -34,23 +36,54 @@ class _Program(Commands):
         command: click.Command = module.command
         return command
 
+    # click ends a closed pipe and Ctrl-C with exit 1, which here means "does not hold". So each
+    # part that it calls is guarded, and so is the whole, which prints the usage errors.
+    def main(self, *arguments: Any, **settings: Any) -> Any:
+        with _ending():
+            return super().main(*arguments, **settings)
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _ending():
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         for stream in (sys.stdout, sys.stderr):
             if isinstance(stream, io.TextIOWrapper):  # users' names may not fit the terminal's code
                 stream.reconfigure(errors="backslashreplace")
+        with _ending(), warnings.catch_warnings(action="default", category=CircuitCheckWarning):
+            warnings.showwarning = lambda message, *_: _say(f"warning: {message}")
+            return super().invoke(ctx)
+
+
+@contextmanager
+def _ending() -> Iterator[None]:
+    """Turn whatever stops a command into one line and its exit code."""
+    try:
+        yield
+    except CircuitCheckError as error:
+        _end(Exit.UNKNOWN if isinstance(error, BudgetError) else Exit.BAD_INPUT, f"error: {error}")
+    except MemoryError:
+        _end(Exit.UNKNOWN, "error: this machine ran out of memory.")
+    except KeyboardInterrupt:
+        _end(Exit.INTERRUPTED, "stopped by Ctrl-C, with nothing to report yet.")
+    except BrokenPipeError:
+        _end(Exit.CLOSED_PIPE)
+    except OSError as error:
+        subject = error.filename or "the output cannot be written"
+        _end(Exit.BAD_INPUT, f"error: {subject}: {error.strerror or error}.")
+
+
+def _end(code: Exit, message: str | None = None) -> NoReturn:
+    if message is not None:
+        with suppress(OSError):
+            _say(message)
+    for stream in filter(None, (sys.stdout, sys.stderr)):
         try:
-            with warnings.catch_warnings(action="default", category=CircuitCheckWarning):
-                warnings.showwarning = lambda message, *_: _say(f"warning: {message}")
-                return super().invoke(ctx)
-        except CircuitCheckError as error:
-            _say(f"error: {error}")
-            ctx.exit(Exit.UNKNOWN if isinstance(error, BudgetError) else Exit.BAD_INPUT)
-        except MemoryError:
-            _say("error: this machine ran out of memory.")
-            ctx.exit(Exit.UNKNOWN)
-        except KeyboardInterrupt:
-            _say("stopped by Ctrl-C, with nothing to report yet.")
-            ctx.exit(Exit.INTERRUPTED)
+            stream.flush()
+        except OSError:
+            with suppress(OSError):  # else Python tries again as it exits, and changes the code
+                stream.close()
+    sys.exit(code)
 
 
 def _say(message: str) -> None:

@@ -21,6 +21,7 @@ class Exit(IntEnum):
     BAD_INPUT = 2
     UNKNOWN = 3
     INTERRUPTED = 130
+    CLOSED_PIPE = 141
 
 
 def print_json(result: object) -> None:

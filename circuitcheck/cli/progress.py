@@ -21,7 +21,7 @@ class Display:
     """A progress listener for a `with` block. Quick work shows nothing, and never imports rich."""
 
     def __init__(self, quiet: bool) -> None:
-        self._on_terminal = sys.stderr.isatty()
+        self._on_terminal = sys.stderr is not None and sys.stderr.isatty()
         self._start = time.monotonic()
         delay = _FIRST_BAR_SECONDS if self._on_terminal else _FIRST_LINE_SECONDS
         self._due = float("inf") if quiet else self._start + delay

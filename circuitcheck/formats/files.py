@@ -189,6 +189,8 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
                     check_size(packed.tell())
         except FileNotFoundError:
             raise InputError(_NO_FOLDER) from None
+        except BrokenPipeError:
+            raise  # whoever reads the pipe has had enough, which is no fault of the input
         except OSError as error:
             raise InputError(f"it cannot be written: {error.strerror or error}.") from None
 
