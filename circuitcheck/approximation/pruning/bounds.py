@@ -91,7 +91,9 @@ def require_prunable(
     search = budget.at_most(DEFAULT_SEARCH_SECONDS) if time_limit is None else budget
     if collision := find_nondeterminism(circuit, search):
         raise StructureError(
-            f"{purpose} needs a deterministic circuit, but {collision}.", collision
+            f"{purpose} needs a deterministic circuit, but {collision}. If its table is small, "
+            "`compile` gives one for the same function.",
+            collision,
         )
 
 
