@@ -72,5 +72,8 @@ def layout_vtree(layout: str, names: _Names) -> Vtree:
     """
     require_choice("layout", layout, LAYOUTS)
     if layout in LAYOUTS[:2] and len(names).bit_count() != 1:
-        raise InputError(f"the length of a balanced tree must be a power of two, not {len(names)}.")
+        raise InputError(
+            f"the length of a balanced tree must be a power of two, not {len(names)}. "
+            f"Other layouts, such as {LAYOUTS[2]}, take any length."
+        )
     return _LAYOUTS[layout](names)

@@ -219,9 +219,11 @@ def _sums(draft: Draft, children: Indices, entries: Indices) -> Indices:
 def _finished(
     draft: Draft, root: int, variables: Variables, vtree: Vtree | None, title: str
 ) -> Circuit:
-    names = variables.names
+    names, sizes = variables.names, {*variables.sizes}
+    cuts = {"A": names[: len(names) // 2], "Odd": names[::2]}
+    symbols = f"{'up to ' * (len(sizes) > 1)}{max(sizes)} symbols"
     return draft.circuit(root, variables).annotated(
         vtree=vtree,
-        cuts={"A": names[: len(names) // 2], "Odd": names[::2]},
-        description=f"{title}, over {len(names)} tokens of {variables.sizes[0]} symbols.",
+        cuts={cut: side for cut, side in cuts.items() if cut not in variables},
+        description=f"{title}, over {len(names)} tokens of {symbols}.",
     )

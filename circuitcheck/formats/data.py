@@ -19,6 +19,7 @@ from circuitcheck.errors import CircuitCheckError, InputError, LimitError, did_y
 from circuitcheck.formats import files
 from circuitcheck.formats.delimited import FIRST_ROWS, Row, rows_of
 from circuitcheck.ir.arrays import Int32s
+from circuitcheck.ir.samples import Samples
 from circuitcheck.ir.variables import Variables
 from circuitcheck.limits import MAX_DATA_CELLS, UNLIMITED, Budget
 
@@ -91,7 +92,9 @@ def whole_number(cell: str) -> int | None:
 
 
 def as_data(rows: Any, variables: Variables) -> Data:
-    """From an array, a data frame, or rows that are sequences or map names to values."""
+    """From samples, an array, a data frame, or rows that are sequences or map names to values."""
+    if isinstance(rows, Samples):
+        return Data(_aligned(rows, variables))
     if hasattr(rows, "to_dict") and hasattr(rows, "columns"):
         rows = rows.to_dict("records")
     sizes = np.array(variables.sizes)
@@ -113,6 +116,24 @@ def as_data(rows: Any, variables: Variables) -> Data:
     if not found:
         raise InputError("there are no rows of data.")
     return Data(np.array(found, np.int32))
+
+
+def _aligned(samples: Samples, variables: Variables) -> Int32s:
+    """By name and by label, since two files may bring their labels in different orders."""
+    names = samples.variables.names
+    is_unnamed = names == Variables(len(names)).names and not any(n in variables for n in names)
+    if is_unnamed and len(names) == len(variables):
+        names = variables.names
+    if lacking := {*variables} - {*names}:
+        name = min(lacking, key=variables.index)
+        raise InputError(f"the samples have no variable {quoted(name)}.{did_you_mean(name, names)}")
+    table = np.empty((len(samples), len(variables)), np.int32)
+    for name, own, column in zip(names, samples.variables, samples.rows.T, strict=True):
+        place, labels = variables.index(name), samples.variables.labels(own)
+        used, uses = np.unique(column, return_inverse=True)
+        values = [labels[value] if labels else value for value in used.tolist()]
+        table[:, place] = np.array([variables.value_index(name, value) for value in values])[uses]
+    return table
 
 
 def _in_order(row: Any, variables: Variables) -> Sequence[Any]:

@@ -18,9 +18,11 @@ import torch
 from torch import Tensor
 
 from circuitcheck.errors import DivergedError, InputError
+from circuitcheck.formats.data import as_data
 from circuitcheck.formats.files import PathLike, require_writable
+from circuitcheck.ir.samples import Samples
 from circuitcheck.learn import checkpoints
-from circuitcheck.learn.model import Model, Rows, rows_at_once, seeded
+from circuitcheck.learn.model import Model, Rows, TractableModel, rows_at_once, seeded
 from circuitcheck.learn.optimisers import stepper
 from circuitcheck.learn.recipes import EM, Recipe, describe
 from circuitcheck.learn.sequences import Sequences, as_sequences, digest
@@ -45,8 +47,8 @@ class TrainingResult:
 
 def train(
     model: Model,
-    rows: Sequences | Rows,
-    valid: Sequences | Rows | None = None,
+    rows: Sequences | Samples | Rows,
+    valid: Sequences | Samples | Rows | None = None,
     *,
     recipe: Recipe | None = None,
     seed: int = 0,
@@ -63,14 +65,14 @@ def train(
     _require_model(model)
     if not isinstance(recipe, Recipe | None):
         raise InputError("the recipe is a learn.Recipe, as in Recipe(EM(), epochs=10).")
-    splits = as_sequences(rows), None if valid is None else as_sequences(valid)
+    splits = _rows_for(model, rows), None if valid is None else _rows_for(model, valid)
     with timed(time_limit, progress) as budget:
         return Training(model, *splits, recipe or Recipe(), seed, checkpoint).run(budget)
 
 
 def evaluate(
     model: Model,
-    rows: Sequences | Rows,
+    rows: Sequences | Samples | Rows,
     *,
     time_limit: float | None = None,
     progress: Listener = None,
@@ -78,7 +80,7 @@ def evaluate(
     """The negative log-likelihood, in nats a target, without dropout."""
     _require_model(model)
     with timed(time_limit, progress) as budget:
-        return mean_loss(model, as_sequences(rows), budget)
+        return mean_loss(model, _rows_for(model, rows), budget)
 
 
 def _require_model(model: object) -> None:
@@ -87,6 +89,19 @@ def _require_model(model: object) -> None:
             f"expected a learn.Model, not a {type(model).__name__}. "
             'For a circuit, that is learn.CircuitModule(circuit, form="softmax").'
         )
+
+
+def _rows_for(model: Model, rows: Sequences | Samples | Rows) -> Sequences:
+    if not isinstance(rows, Samples):
+        return as_sequences(rows)
+    if isinstance(model, TractableModel):
+        return as_sequences(as_data(rows, model._variables).rows)
+    if any(map(rows.variables.labels, rows.variables)):
+        raise InputError(
+            f"these samples have labels, and a {type(model).__name__} knows only indices. Give it "
+            "their `rows`, and see that every file numbers its labels alike."
+        )
+    return as_sequences(rows.rows)
 
 
 def mean_loss(model: Model, rows: Sequences, budget: Budget) -> float:

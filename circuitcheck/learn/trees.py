@@ -16,6 +16,7 @@ from circuitcheck.formats.files import PathLike, extension
 from circuitcheck.ir.arrays import Indices
 from circuitcheck.ir.draft import Draft
 from circuitcheck.ir.graph import CATEGORICAL, PRODUCT, SUM
+from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree, require_leaves
 from circuitcheck.learn.circuit_module import CircuitModule
 from circuitcheck.learn.model import seeded
@@ -26,7 +27,8 @@ _ANCHOR_ODDS = 100
 class TreeCircuit(CircuitModule):
     """`channels` categoricals for each token, and a layer of sums under each layer of products.
 
-    `layout` is a layout's name, a .vtree file, or a `Vtree` over X1 to XN. Logits start as normal
+    `variables` is those of a data set or a circuit, or a number of tokens of `symbols` symbols.
+    `layout` is a layout's name, a .vtree file, or a `Vtree` over them. Logits start as normal
     draws of deviation `spread`; channels that start alike tend to stay so. If it is `anchored`,
     channel c also leans to symbol c on the left of each pair of sibling tokens, so that no two
     symbols compete for one channel. That matters where there are hardly more channels than symbols.
@@ -38,9 +40,9 @@ class TreeCircuit(CircuitModule):
 
     def __init__(
         self,
-        length: int,
+        variables: Variables | int,
         channels: int,
-        symbols: int,
+        symbols: int | None = None,
         *,
         layout: PathLike | Vtree = "standard",
         spread: float = 2.5,
@@ -49,7 +51,7 @@ class TreeCircuit(CircuitModule):
     ) -> None:
         if not 0 <= spread <= 100:
             raise InputError(f"the spread must be from 0 to 100, not {quoted(spread)}.")
-        variables, draft = tree_variables(length, channels, symbols), Draft()
+        variables, draft = _declared(variables, channels, symbols), Draft()
         if not isinstance(layout, Vtree) and extension(str(layout)) == "vtree":
             layout = load_vtree(layout, variables)
         vtree = layout if isinstance(layout, Vtree) else layout_vtree(str(layout), variables.names)
@@ -65,13 +67,14 @@ class TreeCircuit(CircuitModule):
         with seeded(seed), torch.no_grad():
             self.weights.normal_(0, spread)
             if anchored:
-                self._anchor(channels, symbols, math.log(_ANCHOR_ODDS) + spread**2 / 2)
+                self._anchor(channels, math.log(_ANCHOR_ODDS) + spread**2 / 2)
 
-    def _anchor(self, channels: int, symbols: int, lead: float) -> None:
+    def _anchor(self, channels: int, lead: float) -> None:
         graph, starts = self._circuit._graph, self._plan.starts
         leaves = np.flatnonzero(graph.kinds == CATEGORICAL)
-        favourites = np.arange(len(leaves)) % channels % symbols
-        self.weights[starts[leaves] + favourites] = lead + math.log(symbols)
+        sizes = np.array(self._sizes)[graph.leaf_variables[leaves]]
+        favourites = np.arange(len(leaves)) % channels % sizes
+        self.weights[starts[leaves] + favourites] = self.weights.new_tensor(lead + np.log(sizes))
 
         first_child = graph.targets[graph.offsets[:-1]]
         is_on_leaves = (graph.kinds == SUM) & (
@@ -81,3 +84,12 @@ class TreeCircuit(CircuitModule):
         left, right = first_child[products], graph.targets[graph.offsets[products] + 1]
         sums = left[is_on_leaves[left] & is_on_leaves[right]]
         self.weights[starts[sums] + np.arange(len(sums)) % channels] = lead + math.log(channels)
+
+
+def _declared(variables: Variables | int, channels: int, symbols: int | None) -> Variables:
+    if isinstance(variables, Variables) and symbols is None:
+        tree_variables(len(variables), channels, max(variables.sizes, default=1))  # for its checks
+        return variables
+    if isinstance(variables, Variables) or symbols is None:
+        raise InputError("give `Variables` and no `symbols`, or a length and `symbols`.")
+    return tree_variables(variables, channels, symbols)
