@@ -18,14 +18,17 @@ BY_NAME = {entry["file"]: entry for entry in ENTRIES}
 needs_corpus = pytest.mark.skipif(FOLDER is None, reason="CIRCUITCHECK_CORPUS is not set")
 
 
-def each_circuit(*keys, formats=CIRCUIT_FORMATS):
+def each_circuit(*keys, formats=CIRCUIT_FORMATS, slow=()):
     """Run a test on every `entry` of expected.json that is a circuit and has all the keys."""
     entries = [
         entry
         for entry in ENTRIES
         if entry["format"] in formats and all(key in entry for key in keys)
     ]
-    cases = [pytest.param(entry, id=entry["file"]) for entry in entries]
+    cases = [
+        pytest.param(entry, id=entry["file"], marks=[pytest.mark.slow] * (entry["file"] in slow))
+        for entry in entries
+    ]
     return pytest.mark.parametrize("entry", cases or [pytest.param(None, marks=needs_corpus)])
 
 

@@ -99,7 +99,7 @@ def test_tangles_verify(desk):
     assert found > 10
 
 
-@corpus.each_circuit("properties")
+@corpus.each_circuit("properties", slow={"psdd/plants.psdd", "nnf-d4/aim711_d4_1277.nnf"})
 @pytest.mark.filterwarnings("ignore::circuitcheck.errors.CircuitCheckWarning")
 def test_real_files(entry, tmp_path):
     circuit = corpus.circuit_of(entry["file"])

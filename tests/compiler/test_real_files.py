@@ -22,7 +22,7 @@ def test_formulas(entry):
         assert mass.value == Fraction(entry.get(f"{key}_exact", mass.value))
 
 
-@corpus.each_circuit("total_mass", formats={"bif", "uai"})
+@corpus.each_circuit("total_mass", formats={"bif", "uai"}, slow={"uai/pedigree1.uai"})
 def test_networks(entry):
     with warnings.catch_warnings(
         action="ignore" if entry.get("max_row_sum_error") == 1 else "error"

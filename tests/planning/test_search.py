@@ -102,7 +102,13 @@ def shuffled(circuit, seed=0):
 
 @pytest.mark.parametrize(
     ("task", "source"),
-    [*itertools.product(["local", "induction"], ["circuit", "samples"]), ("local", "ranks alone")],
+    [
+        ("local", "samples"),
+        ("induction", "samples"),
+        ("induction", "circuit"),
+        pytest.param("local", "circuit", marks=pytest.mark.slow),
+        pytest.param("local", "ranks alone", marks=pytest.mark.slow),
+    ],
 )
 def test_the_pairs_of_a_shuffled_copy_task_are_recovered(task, source, monkeypatch):
     target = shuffled(families.copy(32, 16, task=task))
@@ -120,7 +126,7 @@ def test_the_pairs_of_a_shuffled_copy_task_are_recovered(task, source, monkeypat
     assert result.max_rank == 16 or source == "samples"
 
 
-@pytest.mark.parametrize("symbols", [2, 3, 5])
+@pytest.mark.parametrize("symbols", [2, 3, pytest.param(5, marks=pytest.mark.slow)])
 def test_the_mixed_task_needs_only_the_square_of_its_symbols(symbols):
     target = shuffled(families.copy(8, symbols, task="mixed"))
     grouped = [[["X1", "X2"], "X5", "X6"], [["X3", "X4"], "X7", "X8"]]

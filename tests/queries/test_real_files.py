@@ -17,7 +17,7 @@ def test_model_counts(entry):
     assert cc.count(circuit).value == cc.mass(circuit).value == expected
 
 
-@each_circuit("support_size", "entropy")
+@each_circuit("support_size", "entropy", slow={"spn/nltcs.spn"})
 def test_supports_and_entropies(entry):
     circuit = circuit_of(entry["file"])
     assert cc.count(circuit).value == int(entry["support_size"])
@@ -32,7 +32,7 @@ def test_masses(entry, exact):
     assert result.float == pytest.approx(entry.get("total_mass", float("inf")), rel=1e-11)
 
 
-@each_circuit("marginals")
+@each_circuit("marginals", slow={"spn/mnist_cats8_181.spn"})
 @both_arithmetics
 def test_marginals(entry, exact):
     found = cc.marginals(circuit_of(entry["file"]), exact=exact).marginals.values()
