@@ -101,10 +101,14 @@ def tree(
         return tree_on(vtree, variables, channels, draft, drawn, layout)
 
 
-def tree_variables(length: int, channels: int, symbols: int) -> Variables:
+def require_tree(length: int, channels: int, symbols: int) -> None:
     for name, count in (("the length", length), ("channels", channels), ("symbols", symbols)):
         require_count(name, count)
     require_edges(length * channels * (2 * channels + symbols))
+
+
+def tree_variables(length: int, channels: int, symbols: int) -> Variables:
+    require_tree(length, channels, symbols)
     return _tokens(length, symbols)
 
 

@@ -10,7 +10,7 @@ import torch
 
 from circuitcheck.errors import InputError, quoted
 from circuitcheck.families.layouts import layout_vtree
-from circuitcheck.families.sequences import tree_on, tree_variables
+from circuitcheck.families.sequences import require_tree, tree_on, tree_variables
 from circuitcheck.formats import load_vtree
 from circuitcheck.formats.files import PathLike, extension
 from circuitcheck.ir.arrays import Indices
@@ -88,7 +88,7 @@ class TreeCircuit(CircuitModule):
 
 def _declared(variables: Variables | int, channels: int, symbols: int | None) -> Variables:
     if isinstance(variables, Variables) and symbols is None:
-        tree_variables(len(variables), channels, max(variables.sizes, default=1))  # for its checks
+        require_tree(len(variables), channels, max(variables.sizes, default=1))
         return variables
     if isinstance(variables, Variables) or symbols is None:
         raise InputError("give `Variables` and no `symbols`, or a length and `symbols`.")
