@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from circuitcheck.certificates import Verification
+    from circuitcheck.ir.samples import Samples
     from circuitcheck.queries.results import LikelihoodResult
 
 Form: TypeAlias = Literal["deterministic", "minimal", "support"]
@@ -251,7 +252,7 @@ def convert(
 
 def likelihood(
     circuit: Circuit,
-    data: PathLike | Sequence[Any] | NDArray[Any],
+    data: PathLike | Samples | Sequence[Any] | NDArray[Any],
     *,
     exact: bool = True,
     backend: Literal["numpy", "torch"] = "numpy",
@@ -262,8 +263,8 @@ def likelihood(
 ) -> LikelihoodResult:
     """The mean logarithm of the circuit's output at rows of data, not normalised.
 
-    `data` is a CSV file, or rows of labels or indices in the variables' order, or rows that map
-    names to values. None, NaN and -1 are missing values. Summing them out takes one pass if the
+    `data` is a CSV file, `Samples`, rows of labels or indices in the variables' order, or rows that
+    map names to values. None, NaN and -1 are missing values. Summing them out takes one pass if the
     circuit is decomposable, and otherwise an enumeration for each such row.
 
     The `torch` backend runs on `device` in float64, and states no error bound. It takes negative

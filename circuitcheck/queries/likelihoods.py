@@ -20,6 +20,7 @@ from circuitcheck.formats.data import MISSING, Data, as_data, read_data
 from circuitcheck.formats.files import PathLike
 from circuitcheck.ir.arrays import Floats, Int32s
 from circuitcheck.ir.circuit import Circuit, require_numbers
+from circuitcheck.ir.samples import Samples
 from circuitcheck.limits import Budget, Listener
 from circuitcheck.parallel import Workers
 from circuitcheck.queries.masses import total_mass
@@ -35,7 +36,7 @@ _QUICK_WORK = 1 << 28  # rows times slots times bits: about a second
 
 def mean_log(
     circuit: Circuit,
-    data: PathLike | Sequence[Any] | NDArray[Any],
+    data: PathLike | Samples | Sequence[Any] | NDArray[Any],
     backend: Backend | None,
     exact: bool,
     threads: int | None,
