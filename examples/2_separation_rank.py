@@ -1,0 +1,97 @@
+# %% [markdown]
+# # 2. Separation rank, and why floating point gets it wrong
+#
+# Cut the variables into sides A and B. Write the function as a matrix, with a row for each
+# assignment to A and a column for each assignment to B. Its rank is the *separation rank*: the
+# fewest terms in f = g1(A) h1(B) + g2(A) h2(B) + ...
+#
+# Rank 1 means that the sides are independent. Rank r means that r numbers about A are enough to
+# say all that matters to B, and that fewer are not.
+
+# %%
+import numpy as np
+
+import circuitcheck as cc
+
+independent = [["0.03", "0.27"], ["0.07", "0.63"]]
+copied = [["0.5", "0"], ["0", "0.5"]]
+print("independent bits:", cc.separation_rank(independent, "X1"))
+print("a bit and its copy:", cc.separation_rank(copied, "X1"))
+
+# %% [markdown]
+# ## A mixture of coins
+#
+# Take one of k coins from a bag, and toss it 16 times. Given the coin, the first eight tosses are
+# independent of the last eight. So each coin is one term, and the rank is at most k.
+
+# %%
+TOSSES = 16
+
+
+def bag_of(biases):
+    b = cc.CircuitBuilder(TOSSES)
+    coins = [b.product(b.bernoulli(name, bias) for name in b.variables) for bias in biases]
+    return b.build(b.sum(coins) / len(coins), cuts={"A": b.variables.names[: TOSSES // 2]})
+
+
+def float_rank(circuit):
+    rows = np.indices([2] * TOSSES).reshape(TOSSES, -1).T
+    table = np.exp(cc.likelihood(circuit, rows, exact=False).log_likelihoods)
+    return np.linalg.matrix_rank(table.reshape(2 ** (TOSSES // 2), -1))
+
+
+bag = bag_of(["0.50", "0.51", "0.52", "0.53", "0.54", "0.55", "0.56", "0.57"])
+result = cc.separation_rank(bag, "A")
+print("exact:", result, "and in floats:", float_rank(bag))
+assert (result.rank, result.status) == (8, "proved") and float_rank(bag) < 8
+
+# %% [markdown]
+# Floating point counts the singular values that stand above rounding error. Here each is
+# hundreds of times below the last, so the final ones drown. No tolerance mends that: a lower one
+# would count the noise too.
+
+# %%
+picture = cc.draw(bag, "lesson-2.svg", cut="A")
+picture
+
+# %% [markdown]
+# ## How the exact answer is found
+#
+# The weights are fractions, so the work can be done modulo a large random prime, where nothing is
+# rounded. A rank found there is never too high. The circuit's shape gives a rank that is never too
+# low. When the two meet, the status is `proved`.
+#
+# The table is not needed either. A few random combinations of its rows and columns have the same
+# rank, and a decomposable circuit gives those directly. This table would have 2^200 entries:
+
+# %%
+chain = cc.families.hmm(200, states=7)
+print("a hidden Markov model of 7 states:", cc.separation_rank(chain, "A"))
+
+# %% [markdown]
+# Lemma A.3 of "The Expressivity Boundary" is why this matters: a circuit that passes d numbers
+# across a cut has rank at most d there. So a rank is a lower bound on the size of such a model.
+#
+# ## Exercise
+#
+# Is the rank always the number of different coins? Find a bag of different biases whose rank is
+# below their number. Think about what the first eight tosses can tell you.
+
+
+# %%
+def is_right(biases):
+    return cc.separation_rank(bag_of(biases), "A", prove=True).rank < len(set(biases))
+
+
+answer = ["0.1", "0.5", "0.9"]  # change this
+print("Right." if is_right(answer) else "Not yet.")
+
+# %% [markdown]
+# ## Solution
+#
+# Only the number of heads matters, and eight tosses have nine such numbers. So the matrix has at
+# most nine different rows, and a tenth coin adds nothing to the rank.
+
+# %%
+solution = [f"{k}/11" for k in range(1, 11)]
+assert is_right(solution)

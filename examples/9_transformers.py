@@ -1,0 +1,113 @@
+# %% [markdown]
+# # 9. Circuits against Transformers: plan, train, measure
+#
+# "The Expressivity Boundary" asks why circuits trail Transformers as models of text. One of its
+# answers is that a circuit's vtree is fixed, while attention can look anywhere. We repeat its
+# copy experiment in small. This lesson needs PyTorch.
+#
+# A row has eight tokens, out of four symbols. The first half is random, and the second half repeats
+# it. So the best possible loss is half of ln 4 nats a token.
+
+# %%
+import math
+
+import matplotlib.pyplot as plt
+
+import circuitcheck as cc
+from circuitcheck import learn
+
+LENGTH, SYMBOLS, WIDTH = 8, 4, 8
+data = learn.copy_data("induction", LENGTH, SYMBOLS, rows=2000, held_out=500)
+target = cc.families.copy(LENGTH, SYMBOLS, task="induction")  # the true distribution
+entropy = cc.entropy(target).entropy / LENGTH
+print(data.train.tokens[:2], f"entropy: {entropy:.3f} nats a token", sep="\n")
+
+# %% [markdown]
+# ## Plan
+#
+# The usual tree cuts the row in the middle, where it parts every token from its copy. A width of 8
+# can carry at most ln 8 nats across that cut. This gives a floor on the loss before any training.
+
+# %%
+usual, planned = cc.plan(target, vtree="balanced", width=WIDTH), cc.plan(target, width=WIDTH)
+floor = usual.loss_floor / LENGTH
+print(f"balanced: rank {usual.max_rank}, so the loss is at least {floor:.3f}")
+print(f"planned: rank {planned.max_rank}, on {planned.vtree}")
+assert (usual.max_rank, planned.max_rank) == (SYMBOLS**4, SYMBOLS)
+
+# %% [markdown]
+# ## Train
+#
+# The trees learn by expectation-maximisation (EM), and the Transformer by gradient descent. It is
+# told nothing about where the copies are.
+
+
+# %%
+def tree_on(vtree, rows, width=WIDTH):
+    tree = learn.TreeCircuit(LENGTH, width, SYMBOLS, layout=vtree, seed=0)
+    learn.train(tree, rows.train, recipe=learn.Recipe(learn.EM(0.5), epochs=8, batch_size=250))
+    return tree
+
+
+transformer = learn.Transformer(LENGTH, 16, SYMBOLS, dropout=0, seed=0)
+learn.train(transformer, data.train, recipe=learn.Recipe(learn.AdamW(0.01), 8, batch_size=100))
+models = {
+    "Balanced tree": tree_on(usual.vtree, data),
+    "Planned tree": tree_on(planned.vtree, data),
+    "Transformer": transformer,
+}
+
+# %% [markdown]
+# ## Measure
+
+# %%
+losses = {name: learn.evaluate(model, data.test) for name, model in models.items()}
+print({name: round(loss, 3) for name, loss in losses.items()})
+assert max(losses["Planned tree"], losses["Transformer"]) < floor < losses["Balanced tree"]
+
+figure, axes = plt.subplots(figsize=(6, 3.5), layout="constrained")
+axes.bar(list(losses), list(losses.values()), width=0.5)
+axes.axhline(floor, color="black", linestyle="--", label="Floor for the balanced tree")
+axes.axhline(entropy, color="black", linestyle=":", label="Entropy")
+axes.set(ylabel="Test loss, in nats a token", ylim=(0, 1.5))
+axes.legend()
+figure.savefig("lesson-9.svg")
+
+# %% [markdown]
+# The balanced tree did not fail for want of training. A trained tree is a circuit like any other,
+# and its exact rank shows that it has used all of its width.
+
+# %%
+result = cc.separation_rank(models["Balanced tree"].to_circuit(), "A")
+print("the trained balanced tree, across the middle:", result)
+assert result.rank == WIDTH
+
+# %% [markdown]
+# So the gap is not between circuits and Transformers as such. It is between a vtree that suits the
+# data and one that does not, and real text has no one pattern for a vtree to suit.
+#
+# ## Exercise
+#
+# Keep the balanced tree. What is the least width at which its floor comes down to the entropy?
+
+
+# %%
+def is_right(width):
+    def floor_at(width):
+        return cc.plan(target, vtree="balanced", width=width).kl_floor
+
+    return floor_at(width) < 1e-9 < floor_at(width - 1)
+
+
+answer = 16  # change this
+print("Right." if is_right(answer) else "Not yet.")
+
+# %% [markdown]
+# ## Solution
+#
+# The whole first half must cross the middle, and that is 4 ln 4 nats. The width is thus exponential
+# in the length, where the planned tree needs only 4 at any length.
+
+# %%
+solution = round(math.exp(LENGTH // 2 * math.log(SYMBOLS)))
+assert is_right(solution) and solution == usual.max_rank
