@@ -1,5 +1,7 @@
 import gc
 import os
+import shutil
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -29,3 +31,10 @@ def backend(request, monkeypatch):
     monkeypatch.setattr(_jit, "COLD_THRESHOLD", threshold)
     monkeypatch.setattr(_jit, "WARM_THRESHOLD", threshold)
     return request.param
+
+
+@pytest.fixture
+def beside_the_examples(tmp_path, monkeypatch):
+    """Work in an empty folder that has a copy of `examples/`, as the manual assumes."""
+    shutil.copytree(Path(__file__).parents[1] / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)

@@ -53,7 +53,9 @@ def _mix(*circuits: Circuit, weights: str | None, **work: Any) -> Circuit:
 
 
 _MODEL = "examples/model.json"
-_others = click.argument("others", metavar="FILE...", nargs=-1, required=True)
+_others = click.argument(
+    "others", metavar="FILE...", nargs=-1, required=True, type=click.Path(readable=False)
+)
 
 _operation(
     "smooth",
