@@ -16,6 +16,7 @@ from circuitcheck.certificates.plain import Arithmetic, Plain, require, whole
 from circuitcheck.limits import MAX_EXACT_CELLS, MAX_MATRIX_SIDE
 
 _CELLS_PER_STRIP = 1 << 14
+_PRIME_BITS = 59
 
 
 class Cut(NamedTuple):
@@ -124,25 +125,55 @@ def _indicators(
 
 
 def factorisation_size(evidence: dict[str, Any], plain: Plain, cut: Cut) -> int:
-    """An upper bound on the rank: each pivot takes a term of rank 1 away, and nothing is left."""
-    sizes, sides = plain.variables.sizes, cut.sides(plain)
-    shape = [math.prod(sizes[variable] for variable in side) for side in sides]
+    """An upper bound on the rank: the pivots' minor is not zero, and every larger minor is.
+
+    A minor is an integer, so it is zero if it vanishes modulo primes whose product is above it.
+    """
+    from flint import fmpz, fmpz_mat, nmod_mat
+
+    table = _in_lowest_terms(_in_lowest_terms(_table(plain, cut)).T).T
+    require(len(evidence["pivots"]) <= min(table.shape), "there are more pivots than rows")
+    rows = [whole(row, table.shape[0]) for row, _ in evidence["pivots"]]
+    columns = [whole(column, table.shape[1]) for _, column in evidence["pivots"]]
+    matrix, minor = fmpz_mat(table.tolist()), fmpz_mat(table[np.ix_(rows, columns)].tolist())
+    # Hadamard's bound, squared: a determinant is at most the product of its rows' lengths.
+    squares = sorted(max(1, sum(entry * entry for entry in row)) for row in table)
+    needed = (sum(square.bit_length() for square in squares[-len(rows) - 1 :]) + 1) // 2
+    primes = (n for n in itertools.count(2**_PRIME_BITS + 1, 2) if fmpz(n).is_prime())
+    count, is_singular = needed // _PRIME_BITS + 1, bool(rows)
+    for done, prime in enumerate(itertools.islice(primes, count)):
+        plain.budget.step("factorising the table", done, count)
+        rank = nmod_mat(matrix, prime).rank()
+        require(rank <= len(rows), "the factorisation does not give the table")
+        is_singular = is_singular and nmod_mat(minor, prime).det() == 0
+    require(not is_singular, "a pivot of the factorisation is zero")
+    return len(rows)
+
+
+def _table(plain: Plain, cut: Cut) -> Any:
+    """Each variable has an axis of its own, so that a node's values span only its scope."""
+    sizes, (side_a, side_b), ring = plain.variables.sizes, cut.sides(plain), _Exact()
+    shape = [math.prod(sizes[variable] for variable in side) for side in (side_a, side_b)]
     require(math.prod(shape) <= MAX_EXACT_CELLS, "the table is too large to factorise")
-    ring, indicators = _Exact(), dict[int, dict[int, Any]]()
-    for side, axis in zip(sides, [(-1, 1), (1, -1)], strict=True):
-        assignments = np.array(list(itertools.product(*(range(sizes[v]) for v in side))))
-        for variable, column in zip(side, assignments.T, strict=True):
-            indicators[variable] = {
-                value: ring.number(Fraction(1)) * (column == value).astype(int).reshape(axis)
-                for value in range(sizes[variable])
-            }
-    table = np.broadcast_to(
-        operator.truediv(*_ratios(plain, cut, ring, indicators.__getitem__)), shape
-    )
-    for done, (row, column) in enumerate(evidence["pivots"]):
-        plain.budget.step("factorising the table", done, len(evidence["pivots"]))
-        pivot = table[whole(row, shape[0]), whole(column, shape[1])]
-        require(pivot != 0, "a pivot of the factorisation is zero")
-        table = table - np.outer(table[:, column] / pivot, table[row])
-    require(np.all(table == 0), "the factorisation does not give the table")
-    return len(evidence["pivots"])
+    axes = [variable for variable in side_a + side_b if sizes[variable] > 1]
+
+    def indicators(variable: int) -> dict[int, Any]:
+        later = len(axes) - 1 - axes.index(variable) if variable in axes else 0
+        values = np.arange(sizes[variable]).reshape([-1] + [1] * later)
+        return {
+            u: ring.number(Fraction(1)) * (values == u).astype(int) for u in range(sizes[variable])
+        }
+
+    table = operator.truediv(*_ratios(plain, cut, ring, functools.cache(indicators)))
+    return np.broadcast_to(table, [1, 1, *(sizes[v] for v in axes)]).reshape(shape)
+
+
+def _in_lowest_terms(table: Any) -> Any:
+    """Each row scaled to integers without a common factor, which changes no rank."""
+    rows = []
+    for row in table:
+        scale = math.lcm(*(int(entry.denominator) for entry in row))
+        integers = [int(entry.numerator) * (scale // int(entry.denominator)) for entry in row]
+        common = math.gcd(*integers) or 1
+        rows.append([integer // common for integer in integers])
+    return np.array(rows, object)

@@ -20,7 +20,7 @@ from circuitcheck.formats import files
 from circuitcheck.formats.delimited import FIRST_ROWS, Row, rows_of
 from circuitcheck.ir.arrays import Int32s
 from circuitcheck.ir.samples import Samples
-from circuitcheck.ir.variables import Variables
+from circuitcheck.ir.variables import TRUTH, Variables
 from circuitcheck.limits import MAX_DATA_CELLS, UNLIMITED, Budget
 
 E = TypeVar("E", bound=CircuitCheckError)
@@ -28,7 +28,6 @@ E = TypeVar("E", bound=CircuitCheckError)
 MISSING = -1
 
 MISSING_MARKS = {"", "?", "*", "na", "n/a", "#n/a", "nan", "null", "none", "-1", "-1.0"}
-TRUTH = {"false": 0, "true": 1}
 # The second form is how numpy.savetxt writes a whole number.
 _WHOLE = re.compile(r"\+?[0-9]{1,18}(?:[.,]0*)?|[0-9]\.[0-9]{1,18}e\+0[0-6]")
 _ROWS_PER_STEP = 1 << 10

@@ -12,11 +12,11 @@ import numpy as np
 from circuitcheck._numerals import product_of
 from circuitcheck.errors import InputError, LimitError, quoted
 from circuitcheck.formats import files
-from circuitcheck.formats.data import MISSING_MARKS, TRUTH, whole_number
+from circuitcheck.formats.data import MISSING_MARKS, whole_number
 from circuitcheck.formats.delimited import FIRST_ROWS, NUMBER, Row, lookalikes, rows_of, trimmed
 from circuitcheck.ir.arrays import Int32s
 from circuitcheck.ir.samples import Samples
-from circuitcheck.ir.variables import Domain, Variables
+from circuitcheck.ir.variables import TRUTH, Domain, Variables
 from circuitcheck.limits import MAX_DATA_CELLS, Budget, Listener
 
 _AS_TABLE = "If the file is a function's table, with its values last, use --format csv."

@@ -12,20 +12,20 @@ from circuitcheck.errors import InputError, LimitError, quoted
 from circuitcheck.formats.delimited import FIRST_ROWS, NUMBER, Row, lookalikes, rows_of, trimmed
 from circuitcheck.formats.source import Source
 from circuitcheck.ir.network import Tabulated
-from circuitcheck.ir.variables import Variables
+from circuitcheck.ir.variables import TRUTH, Variables
 from circuitcheck.ir.weights import exact
 from circuitcheck.limits import MAX_EXACT_CELLS
 
 _INDEX = re.compile(r"([0-9]{1,7})(?:[.,]0*)?")
 _DECIMAL_COMMA = re.compile(r"[-+]?[0-9]*,[0-9]+(?:[eE][-+]?[0-9]+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
-_TRUTH = {"false": "0", "true": "1"}
 
 
 def read(source: Source) -> Tabulated:
     header, rows = _header_and_rows(source)
     columns = [
-        [_TRUTH.get(cells[j].lower(), cells[j]) for _, cells in rows] for j in range(len(header))
+        [str(TRUTH.get(cells[j].lower(), cells[j])) for _, cells in rows]
+        for j in range(len(header))
     ]
     domains, indices = zip(*map(_domain, columns[:-1]), strict=True)
     Variables(header[:-1])  # which refuses a name that is used twice
@@ -64,7 +64,7 @@ def _header_and_rows(source: Source) -> tuple[list[str], list[Row]]:
 
     rows = [(line, trimmed(cells)) for line, cells in rows_of(source.text, fitness)]
     is_data = [
-        len(cells) > 1 and bool(NUMBER.fullmatch(cells[-1]) or cells[-1].lower() in _TRUTH)
+        len(cells) > 1 and bool(NUMBER.fullmatch(cells[-1]) or cells[-1].lower() in TRUTH)
         for _, cells in islice(rows, FIRST_ROWS)
     ]
     start = next((i for i in range(1, len(is_data)) if is_data[i] > is_data[i - 1]), 0)

@@ -17,6 +17,8 @@ VariableSpec: TypeAlias = "Mapping[str, Domain] | Sequence[int] | Sequence[str] 
 Selection: TypeAlias = str | int | Iterable[str | int]
 
 _NO_CUTS: Mapping[str, Sequence[str]] = MappingProxyType({})
+TRUTH = {"false": 0, "true": 1}
+
 _INDEX = re.compile(r"[0-9]{1,18}")
 _RANGE_MARK = re.compile(r"\.\.|-")
 
@@ -228,6 +230,8 @@ def parse_setting(variables: Variables, text: str) -> tuple[int, int]:
 
     >>> parse_setting(Variables({"a": 2, "Rain": ["no", "yes"]}), "Rain = yes")
     (1, 1)
+    >>> parse_setting(Variables({"a": 2}), "a=False")
+    (0, 0)
     """
     if "=" not in text:
         raise InputError(f"write a variable and its value as NAME=VALUE, not {quoted(text)}.")
@@ -238,5 +242,7 @@ def parse_setting(variables: Variables, text: str) -> tuple[int, int]:
     if index is None:
         index = variables.index(name)
     name = variables.names[index]
+    if variables[name] == 2 and not variables.labels(name) and value.casefold() in TRUTH:
+        return index, TRUTH[value.casefold()]
     by_index = value not in (variables.labels(name) or ()) and _INDEX.fullmatch(value)
     return index, variables.value_index(name, int(value) if by_index else value)

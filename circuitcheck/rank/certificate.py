@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from circuitcheck._numerals import format_exact, product_of
+from circuitcheck._numerals import format_exact, format_short, product_of
 from circuitcheck.engine.exact import cell_bytes
 from circuitcheck.engine.modular.matrix import Block, Probes
 from circuitcheck.engine.modular.program import MIXED, A, B
 from circuitcheck.engine.modular.residues import Residues
 from circuitcheck.engine.modular.tapes import Tape
+from circuitcheck.errors import warn
 from circuitcheck.limits import MAX_EXACT_CELLS
 from circuitcheck.rank import trials
 from circuitcheck.rank.bounds import Bounder
@@ -41,6 +42,14 @@ def claim_of(inquiry: Inquiry) -> Evidence:
         lowers.append(estimate.lower if minor else 0)
         uppers.append(upper)
     lower, upper = product_of(lowers), product_of(uppers)
+    if lower < upper and inquiry.result(0, None).rank is not None:
+        can_prove = not inquiry.job.prove and all(
+            part.target.cells <= MAX_EXACT_CELLS for part in inquiry.parts
+        )
+        warn(
+            f"the certificate shows only that the rank is from {format_short(lower)} to "
+            f"{format_short(upper)}.{' A proof (--prove) would close the gap.' * can_prove}"
+        )
     return {
         "cut": inquiry.cut,
         "conditional": inquiry.predicted,
@@ -97,14 +106,18 @@ def _best_bound(target: Target, estimate: Estimate) -> tuple[int, Evidence]:
             known.append((terms, {"kind": "terms"}))
     best = min(known, key=lambda option: option[0])
     is_settled = estimate.is_proved or estimate.error is not None
-    if is_settled and estimate.lower < best[0] and _is_worth_factorising(target, estimate.lower):
+    if is_settled and estimate.lower < best[0] and _is_worth_factorising(target, estimate):
         return estimate.lower, {"kind": "factorisation", "pivots": _pivots(target, estimate.lower)}
     return best
 
 
-def _is_worth_factorising(target: Target, rank: int) -> bool:
+def _is_worth_factorising(target: Target, estimate: Estimate) -> bool:
+    """Whoever asked for a proof and got one wants it certified, however long that takes."""
     if target.cells > MAX_EXACT_CELLS:
         return False
+    if target.job.prove and estimate.is_proved:
+        return True
+    rank = estimate.lower
     evaluating = len(target.plan.tapes[MIXED].steps) * cell_bytes(target.height(1))
     eliminating = 8 * rank * cell_bytes(rank * target.height(rank))
     return target.cells * (evaluating + eliminating) <= _MOST_FACTORISING_WORK

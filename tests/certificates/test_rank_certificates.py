@@ -1,6 +1,9 @@
+import math
+from itertools import islice
 from pathlib import Path
 
 import pytest
+import sympy
 from hypothesis import given, settings, strategies as st
 
 import circuitcheck as cc
@@ -29,6 +32,7 @@ def test_the_rank_of_a_small_circuit_is_certified_whole(desk, circuit, data):
     assert not verification.not_covered
 
 
+@pytest.mark.filterwarnings("ignore:the certificate shows only")
 @given(circuit=circuits(structure="structured") | circuits(structure="any"), data=st.data())
 def test_the_verifier_recomputes_the_bounds_that_come_from_shape(desk, circuit, data):
     cut = data.draw(cuts(circuit.variables))
@@ -142,6 +146,40 @@ def test_a_rank_below_the_min_cut_needs_a_factorisation_with_every_pivot(desk):
     assert "does not give the table" in desk.verify(document).reason
 
 
+def test_a_proof_that_was_asked_for_is_certified_whatever_it_costs(desk, monkeypatch):
+    monkeypatch.setattr(certificate, "_MOST_FACTORISING_WORK", -1)
+    b = cc.CircuitBuilder(2)
+    twins = b.build(b.sum(b.bernoulli("X1", "1/3") * b.bernoulli("X2", "1/5") for _ in range(2)))
+    with pytest.warns(cc.CircuitCheckWarning, match="from 1 to 2. A proof"):
+        desk.certify(cc.separation_rank, twins, "X1")
+    _, document = desk.certify(cc.separation_rank, twins, "X1", prove=True)
+    assert desk.verify(document).confirmed == ("the rank across 'X1' is 1",)
+
+
+def forged(desk, table, pivots):
+    """The verdict on a claim that these pivots take the table apart."""
+    _, document = desk.certify(cc.separation_rank, cc.compile(table), "X1")
+    factor = {"nodes": [cc.load(desk.file).root.id], "minor": None}
+    factor["bound"] = {"kind": "factorisation", "pivots": pivots}
+    claim = {"rank": None, "lower": "0", "upper": str(len(pivots)), "factors": [factor]}
+    return desk.verify(document | {"ranks": [document["ranks"][0] | claim]})
+
+
+@pytest.mark.parametrize("count", [1, 2, 5])
+def test_a_determinant_that_the_verifiers_first_primes_divide_is_not_taken_for_zero(desk, count):
+    primes = islice(filter(sympy.isprime, range(2**59, 2**60)), count)
+    side = math.isqrt(product := math.prod(primes)) + 1
+    table = [[side, 1], [side * side - product, side]]
+    assert "does not give the table" in forged(desk, table, [[0, 0]]).reason
+
+
+def test_pivots_must_be_true_ones(desk):
+    table = [[0, 0], [1, 2]]
+    assert forged(desk, table, [[1, 0]]).valid
+    assert "is zero" in forged(desk, table, [[0, 0]]).reason
+    assert "more pivots" in forged(desk, table, [[1, 0]] * 3).reason
+
+
 def test_the_product_rule_certifies_a_rank_too_large_for_any_matrix(desk):
     _, document = desk.certify(cc.separation_rank, models.copy(100, 5), "a0..a99")
     assert document["ranks"][0]["rank"] == str(5**100)
@@ -156,7 +194,8 @@ def test_the_product_rule_certifies_a_rank_too_large_for_any_matrix(desk):
 def test_a_probable_rank_is_covered_only_as_an_interval(desk):
     b = cc.CircuitBuilder(40)
     twins = [b.product(b.bernoulli(name, "1/3") for name in b.variables) for _ in range(2)]
-    result, document = desk.certify(cc.separation_rank, b.build(b.sum(twins)), "1-20")
+    with pytest.warns(cc.CircuitCheckWarning, match=r"shows only that the rank is from 1 to 2\.$"):
+        result, document = desk.certify(cc.separation_rank, b.build(b.sum(twins)), "1-20")
     verification = desk.verify(document)
     assert (result.status, verification.valid) == ("probable", True)
     assert verification.confirmed[0].endswith("is from 1 to 2")
@@ -201,9 +240,15 @@ def test_certificates_of_version_1_still_verify(name):
 
 @needs_corpus
 @pytest.mark.parametrize(
-    ("name", "cut"), [("psdd/nltcs.10split.psdd", "1-8"), ("ac/movie.ac", "1-3")]
+    ("name", "cut"),
+    [
+        ("psdd/nltcs.10split.psdd", "1-8"),
+        ("ac/movie.ac", "1-3"),
+        pytest.param("psdd/nltcs.psdd", "1-8", marks=pytest.mark.slow),
+    ],
 )
 def test_real_files(name, cut, tmp_path):
-    result = cc.separation_rank(cc.load(FOLDER / name), cut, certificate=tmp_path / "c.json")
-    (confirmed,) = cc.verify(tmp_path / "c.json", FOLDER / name).confirmed
-    assert confirmed.endswith(f" is {result.rank}") or f"is from {result.rank} to" in confirmed
+    path = tmp_path / "c.json"
+    result = cc.separation_rank(cc.load(FOLDER / name), cut, prove=True, certificate=path)
+    (confirmed,) = cc.verify(path, FOLDER / name).confirmed
+    assert confirmed.endswith(f" is {result.rank}")
