@@ -66,6 +66,8 @@ class Installation:
         self.ask("compile", "--formula", formula, "-o", "formula.json")
         assert self.ask("query", "count", "formula.json")["value"] == "9"
         assert self.ask("query", "mass", "coins.json")["value"] == "1"  # sympy
+        kl = self.ask("distance", "chain.json", "independent.json", "--measure", "kl")
+        assert kl["lower"][:12] == kl["upper"][:12] == "0.8247549386"  # python-flint's intervals
         self.ask("build", "equality", "10", "-o", "equal.npz")
         answer = self.ask("sep-rank", "equal.npz", "--cut", "A")  # numba, with nowhere to cache
         assert (answer["rank"], answer["status"]) == ("1024", "proved")

@@ -40,8 +40,8 @@ def circuits(
     respects, which `vtree` can fix. A `smooth` one reads every variable. Only a `signed` one may
     have negative weights. No sum has more than `max_terms` children.
 
-    >>> from hypothesis import find, settings
-    >>> shrunk = settings(phases=["generate", "shrink"])
+    >>> from hypothesis import Phase, find, settings
+    >>> shrunk = settings(phases=[Phase.generate, Phase.shrink])
     >>> find(circuits(2, smooth=True, structured=True), lambda circuit: True, settings=shrunk)
     (b := CircuitBuilder(2)).build(
         b.product([b.indicator('X1', 0), b.indicator('X2', 0)]),

@@ -86,11 +86,12 @@ def ends(ball: arb) -> tuple[Bound, Bound]:
     """An end whose exponent is too long to write out moves outwards."""
     if not ball.is_finite():
         return -math.inf, math.inf
-    return -_at_least(ball.lower().neg(exact=True)), _at_least(ball.upper())
+    return -_at_least(ball.lower(), -1), _at_least(ball.upper(), 1)
 
 
-def _at_least(point: arb) -> Bound:
+def _at_least(point: arb, sign: int) -> Bound:
     mantissa, exponent = map(int, point.man_exp())
+    mantissa *= sign  # in python-flint 0.8, an exact `neg` gives 0
     if mantissa > 0 and exponent > MAX_BOUND_BITS:
         return math.inf
     if exponent < -MAX_BOUND_BITS - mantissa.bit_length():
