@@ -22,7 +22,8 @@ class Stepper:
         """Get ready to step, and return the log-likelihood that `parts` computes in pieces."""
         raise NotImplementedError
 
-    def step(self) -> None:
+    def step(self, share: float) -> None:
+        """`share` is the batch's size over that of a full one."""
         raise NotImplementedError
 
     def state(self) -> dict[str, Tensor]:
@@ -68,7 +69,7 @@ class _Descent(Stepper):
         self._inner.zero_grad()
         return _accumulate(parts, -1 / targets)
 
-    def step(self) -> None:
+    def step(self, share: float) -> None:
         self._inner.step()
         for logs, is_zero in self._zeros:
             logs.masked_fill_(is_zero, ZERO)
@@ -105,6 +106,7 @@ class _Maximisation(Stepper):
             self._counted = [stack.enter_context(table.counting()) for table in self._tables]
             return _accumulate(parts, 1)
 
-    def step(self) -> None:
+    def step(self, share: float) -> None:
+        # A full step would fit the model to the few rows that an epoch leaves over.
         for table, logs in zip(self._tables, self._counted, strict=True):
-            table.maximise(logs, self._settings.step_size, self._settings.pseudocount)
+            table.maximise(logs, share * self._settings.step_size, self._settings.pseudocount)

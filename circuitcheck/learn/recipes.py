@@ -26,8 +26,9 @@ class AdamW:
 class EM:
     """Each batch moves every distribution `step_size` of the way to its expected counts.
 
-    `pseudocount` is added to each distribution, spread over its entries. With one batch, a step of
-    1 and no pseudocount, this is classical EM, and the likelihood never falls.
+    An epoch's last batch moves less far, by as much as it is shorter. `pseudocount` is added to
+    each distribution, spread over its entries. With one batch, a step of 1 and no pseudocount,
+    this is classical EM, and the likelihood never falls.
     """
 
     step_size: float = 1.0

@@ -225,7 +225,7 @@ class Training:
             if time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS:
                 self._save()
             with _uninterrupted():
-                self._stepper.step()
+                self._stepper.step(len(batch) / min(size, len(order)))
                 state.batch, state.log_likelihood = state.batch + 1, state.log_likelihood + found
         # Without validation rows, a batch still shows that the last step did no harm.
         inner = budget.within(stage, (epoch + 1) * len(order), total)

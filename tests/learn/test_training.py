@@ -300,6 +300,13 @@ def test_checkpoints_of_version_1_open_and_resume(name, tmp_path):
     assert result.valid_losses[0] == stored[name] > result.valid_losses[1]
 
 
+def test_one_row_left_over_does_not_undo_an_epoch_of_em():
+    rows = learn.copy_data("local", 4, 3, rows=257).train
+    model = learn.TreeCircuit(4, 8, 3, seed=0)
+    learn.train(model, rows, recipe=Recipe(EM(), epochs=10, batch_size=256))
+    assert learn.evaluate(model, rows) < 0.6  # the floor is ln(3) / 2
+
+
 def test_a_finished_run_can_be_given_more_epochs(tmp_path):
     make, path = RESUMABLE["dropout"][0], tmp_path / "run"
     learn.train(straight := make(), DATA.train, DATA.valid, recipe=Recipe(AdamW(0.5), 5))
