@@ -29,7 +29,7 @@ assert chances[-2:] == [Fraction(1, 2), 0]
 
 # %% [markdown]
 # A distribution within a TV of less than 1/4 moves that chance by less than 1/4. The bars show how
-# far it could go. None of them crosses the line, so its side of the line says whether F has a model.
+# far it could go. None crosses the line, so its side of the line says whether F has a model.
 
 # %%
 figure, axes = plt.subplots(figsize=(6, 3.5), layout="constrained")

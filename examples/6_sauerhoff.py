@@ -22,9 +22,9 @@ print("deterministic?", result.deterministic)
 assert result.decomposable and not result.deterministic
 
 # %% [markdown]
-# The obvious repair is to read the bits once, in one order, and follow R and C together. But halfway
-# down the rows, C needs the sum so far of every column, and there are 3^n such states. The rank
-# shows that this is no accident of the construction.
+# The obvious repair is to read the bits once, in one order, and follow R and C together. But
+# halfway down the rows, C needs the sum so far of every column, and there are 3^n such states. The
+# rank shows that no circuit that reads the rows in order can do with fewer.
 
 # %%
 for n in (4, 5):

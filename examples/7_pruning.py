@@ -103,7 +103,7 @@ print("Right." if is_right(answer) else "Not yet.")
 # %% [markdown]
 # ## Solution
 #
-# The largest error over all events is the TV. `max_tv` picks the highest threshold that keeps to it.
+# The largest error over all events is the TV. `max_tv` picks the highest threshold within it.
 
 # %%
 solution = cc.prune(model, max_tv="0.1").circuit

@@ -23,8 +23,8 @@ for name, circuit in (("P", p), ("Q", q)):
 # %% [markdown]
 # Given E, the true coin is fair, and the approximate one is certain. `query_errors` tries all
 # evidence, and finds the worst answer of each kind. Marginals and the probabilities of likeliest
-# assignments (MAP values) are within the TV, by Corollaries 5.2 and 5.4. Conditionals are not, which
-# is Theorem 5.5.
+# assignments (MAP values) are within the TV, by Corollaries 5.2 and 5.4. Conditionals are not,
+# which is Theorem 5.5.
 
 # %%
 errors = cc.query_errors(p, q)
@@ -51,8 +51,8 @@ axes.legend()
 figure.savefig("lesson-8.svg")
 
 # %% [markdown]
-# For the same reason, a small TV says nothing of *relative* errors (Proposition 3.2). Pruning is the
-# everyday case: it makes rare events impossible, so one cannot condition on them at all.
+# For the same reason, a small TV says nothing of *relative* errors (Proposition 3.2). Pruning is
+# the everyday case: it makes rare events impossible, so one cannot condition on them at all.
 
 # %%
 p, q = cc.families.relative_gap("1/100", 1000)

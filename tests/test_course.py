@@ -1,4 +1,4 @@
-"""Each lesson runs as a notebook does, draws its picture, and has an exercise that can be failed."""
+"""Each lesson runs as a notebook does, draws its picture, and has an exercise one can fail."""
 
 from pathlib import Path
 from xml.etree import ElementTree

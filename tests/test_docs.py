@@ -1,55 +1,88 @@
-"""Every example in the manual and in `--help` runs."""
+"""Every command and snippet in the manual and in `--help` runs, and prints what is shown."""
 
-import doctest
+import importlib.util
 import re
-import shlex
 import shutil
-from pathlib import Path
+import tomllib
 
-import click
 import pytest
-from click.testing import CliRunner
 
-from circuitcheck.cli import main
+import circuitcheck
+from tests.commands import all_commands, examples_of
+from tests.corpus import needs_corpus
+from tests.manual import PAGES, ROOT, Reader, blocks, commands
 
-ROOT = Path(__file__).parents[1]
-COMMAND = re.compile(r"^\s*circuitcheck (.*)$", re.MULTILINE)
+pytestmark = pytest.mark.usefixtures("beside_the_examples")
 
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
-@pytest.fixture(autouse=True)
-def beside_the_examples(tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "examples", tmp_path / "examples")
-    monkeypatch.chdir(tmp_path)
-
-
-def run_commands(text):
-    for line in COMMAND.findall(text):
-        result = CliRunner().invoke(main, shlex.split(line), catch_exceptions=False)
-        assert result.exit_code == 0, f"{line}\n{result.output}"
+FIGURE = "python -m benchmarks.pruning_plot docs/pruning.svg"
 
 
-def commands(group):
-    yield group
-    if isinstance(group, click.Group):
-        context = click.Context(group)
-        for name in group.list_commands(context):
-            yield from commands(group.get_command(context, name))
+def is_run_elsewhere(line):
+    """By `.ci/run` itself, by test_installing.py, or as a slow test below."""
+    is_ci = line == ".ci/run" or f"\n{line} " in (ROOT / ".ci/run").read_text()
+    return (
+        is_ci
+        or line.startswith("python3 -m venv .venv && .venv/bin/pip install -q .")
+        or line == FIGURE
+    )
 
 
-@pytest.mark.parametrize("command", list(commands(main)), ids=lambda command: command.name)
-def test_help(command):
-    assert COMMAND.search(command.help)
-    run_commands(command.help)
+@pytest.mark.parametrize("name", all_commands())
+def test_help(name):
+    examples = examples_of(all_commands()[name])
+    assert any(line.startswith(name) for line in examples)
+    with Reader() as reader:
+        reader.command(
+            f"circuitcheck {name} --help", f"Usage: ... Example... circuitcheck {name}..."
+        )
+        for line in examples:
+            reader.command(f"circuitcheck {line}")
 
 
-@pytest.mark.parametrize(
-    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
-)
-def test_manual(page):
+@each_page
+def test_page(page):
+    if page.name == "interop.md" and not importlib.util.find_spec("cirkit"):
+        pytest.skip("cirkit is not installed")
+    with Reader() as reader:
+        for language, text in blocks(page):
+            if language not in ("sh", "console"):
+                getattr(reader, language)(text)
+            for line, shown, exit in commands(language, text):
+                if "pytest proofs" in line:  # they run anyway, so only see that it selects some
+                    line = f"cd {ROOT} && PYTEST_ADDOPTS=--collect-only {line}"
+                if not is_run_elsewhere(line):
+                    reader.command(line, shown, exit)
+
+
+@each_page
+def test_links_and_extras_exist(page):
     text = page.read_text()
-    run_commands("".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL)))
-    snippets = "".join(re.findall(r"```pycon\n(.*?)```", text, re.DOTALL))
-    test = doctest.DocTestParser().get_doctest(snippets, {}, page.name, None, 0)
-    assert not doctest.DocTestRunner().run(test).failed
     for target in re.findall(r"\]\((?!https:)([^)#]+)", text):
         assert (page.parent / target).exists()
+    extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"][
+        "optional-dependencies"
+    ]
+    for named in re.findall(r"'\.\[(.*?)\]'", text):
+        assert set(named.split(",")) <= set(extras)
+
+
+def test_output_that_differs_is_noticed():
+    with Reader() as reader, pytest.raises(AssertionError, match="rank: 5"):
+        text = "$ circuitcheck sep-rank examples/model.json --cut A\nSeparation rank: 4 ...\n"
+        reader.command(*commands("console", text)[0])
+
+
+def test_the_citation_names_this_version():
+    assert f"\nversion: {circuitcheck.__version__}\n" in (ROOT / "CITATION.cff").read_text()
+
+
+@pytest.mark.slow
+@needs_corpus
+def test_the_pruning_figure_is_drawn(tmp_path):
+    shutil.copytree(ROOT / "benchmarks", "benchmarks")
+    (tmp_path / "docs").mkdir()
+    with Reader() as reader:
+        reader.command(FIGURE)
+    assert "nltcs" in (tmp_path / "docs/pruning.svg").read_text()

@@ -8,14 +8,13 @@ import os
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from uv import find_uv_bin
 
 import circuitcheck
+from tests.manual import ROOT, Reader, blocks, commands
 
-ROOT = Path(__file__).parents[1]
 pytestmark = [
     pytest.mark.install,
     pytest.mark.skipif(sys.platform != "linux", reason="they use chmod and setpriv"),
@@ -85,6 +84,15 @@ def packages(tmp_path_factory):
     folder = tmp_path_factory.mktemp("packages")
     uv("build", ROOT, "--python", sys.executable, "--out-dir", folder)
     return {"wheel": next(folder.glob("*.whl")), "sdist": next(folder.glob("*.tar.gz"))}
+
+
+def test_the_readmes_first_command(packages, tmp_path, monkeypatch):
+    shutil.unpack_archive(packages["sdist"], tmp_path, filter="data")
+    monkeypatch.chdir(next(tmp_path.iterdir()))
+    (line, shown, _), *_ = commands(*blocks(ROOT / "README.md")[0])
+    assert line.startswith(commands(*blocks(ROOT / "docs/installing.md")[0])[0][0])
+    with Reader() as reader:
+        reader.command(line, shown)
 
 
 def test_a_wheel_without_extras(packages, tmp_path):

@@ -1,0 +1,52 @@
+"""MkDocs hooks: bring in the pages that live outside docs/, and list the public API.
+
+Links are written for the repository. On the site, docs/ is the root, and a lesson is a page.
+"""
+
+import importlib
+import re
+from pathlib import Path
+
+import jupytext
+from mkdocs.structure.files import File, InclusionLevel
+
+ROOT = Path(__file__).parents[1]
+PAGES = ("README.md", "CONTRIBUTING.md", "examples/README.md", "proofs/README.md")
+LINKED = ("CITATION.cff", "proofs/*.py", "proofs/*/*.py")
+
+
+def on_files(files, config):
+    for path in (path for pattern in (*PAGES, *LINKED) for path in ROOT.glob(pattern)):
+        files.append(File.generated(config, _name(path), abs_src_path=str(path)))
+    for lesson in ROOT.glob("examples/*.py"):
+        name, inclusion = _name(lesson.with_suffix(".md")), InclusionLevel.INCLUDED
+        files.append(File.generated(config, name, content=_as_page(lesson), inclusion=inclusion))
+    return files
+
+
+def _name(path):
+    return path.relative_to(ROOT).as_posix()
+
+
+def _as_page(lesson):
+    return "\n\n".join(
+        f"```python\n{cell.source}\n```" if cell.cell_type == "code" else cell.source
+        for cell in jupytext.read(lesson).cells
+    )
+
+
+def on_page_markdown(markdown, page, **_):
+    name = page.file.src_uri
+    if name == "examples/README.md":
+        markdown = markdown.replace(".py)", ".md)")
+    if name in PAGES:
+        return re.sub(r"\]\((\.\./)?docs/", r"](\1", markdown)
+    up = "../" * name.count("/")
+    return re.sub(r"<!-- names of (\S+) -->", _names, markdown.replace(f"]({up}../", f"]({up}"))
+
+
+def _names(match):
+    module = importlib.import_module(match[1])
+    names = [name for name in module.__all__ if type(getattr(module, name)) is not type(module)]
+    functions_first = sorted(names, key=lambda name: (name[0].isupper(), name))
+    return "\n\n".join(f"::: {match[1]}.{name}" for name in functions_first)

@@ -1,0 +1,94 @@
+site_name: circuitcheck
+site_description: Exact answers about probabilistic circuits, with evidence.
+use_directory_urls: false # so that the built site also opens from disk
+strict: true
+validation: { omitted_files: warn, absolute_links: warn, unrecognized_links: warn, anchors: warn }
+hooks: [docs/hooks.py]
+extra_css: [manual.css]
+exclude_docs: |
+  hooks.py
+  __pycache__/
+
+theme:
+  name: readthedocs
+  highlightjs: false # it would come from the network
+  navigation_depth: 3
+
+markdown_extensions:
+  - attr_list
+  - mkdocs-click
+  - pymdownx.highlight: { noclasses: true, pygments_style: friendly }
+  - pymdownx.superfences
+  - toc: { permalink: true }
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            heading_level: 3
+            filters: ["!^_"]
+            members_order: source
+            merge_init_into_class: true
+            separate_signature: false
+            show_bases: true
+            show_if_no_docstring: true
+            show_root_heading: true
+            show_root_full_path: false
+            show_signature_annotations: false
+            show_source: false
+            show_overloads: false
+
+nav:
+  - Home: README.md
+  - installing.md
+  - tutorial.md
+  - Course:
+      - Contents: examples/README.md
+      - examples/1_first_circuit.md
+      - examples/2_separation_rank.md
+      - examples/3_vtrees.md
+      - examples/4_compiling.md
+      - examples/5_hardness.md
+      - examples/6_sauerhoff.md
+      - examples/7_pruning.md
+      - examples/8_conditionals.md
+      - examples/9_transformers.md
+  - How to:
+      - how-to/audit.md
+      - how-to/feature-models.md
+      - how-to/data.md
+      - conjectures.md
+      - pictures.md
+      - cluster.md
+      - interop.md
+  - Methods:
+      - separation-rank.md
+      - bounds.md
+      - structure.md
+      - certificates.md
+      - queries.md
+      - parameters.md
+      - compiling.md
+      - transforms.md
+      - distances.md
+      - pruning.md
+      - spectra.md
+      - planning.md
+      - learning.md
+  - The papers:
+      - proofs/README.md
+      - experiments.md
+      - families.md
+  - Reference:
+      - commands.md
+      - api.md
+      - formats.md
+      - text-data.md
+      - strategies.md
+      - limits.md
+      - benchmarks.md
+  - The project:
+      - architecture.md
+      - CONTRIBUTING.md
