@@ -6,7 +6,7 @@ validation: { omitted_files: warn, absolute_links: warn, unrecognized_links: war
 hooks: [docs/hooks.py]
 extra_css: [manual.css]
 exclude_docs: |
-  hooks.py
+  /*.py
   __pycache__/
 
 theme:
@@ -15,30 +15,9 @@ theme:
   navigation_depth: 3
 
 markdown_extensions:
-  - attr_list
-  - mkdocs-click
-  - pymdownx.highlight: { noclasses: true, pygments_style: friendly }
+  - pymdownx.highlight: { noclasses: true, pygments_style: xcode }
   - pymdownx.superfences
   - toc: { permalink: true }
-
-plugins:
-  - search
-  - mkdocstrings:
-      handlers:
-        python:
-          options:
-            heading_level: 3
-            filters: ["!^_"]
-            members_order: source
-            merge_init_into_class: true
-            separate_signature: false
-            show_bases: true
-            show_if_no_docstring: true
-            show_root_heading: true
-            show_root_full_path: false
-            show_signature_annotations: false
-            show_source: false
-            show_overloads: false
 
 nav:
   - Home: README.md
@@ -78,7 +57,7 @@ nav:
       - planning.md
       - learning.md
   - The papers:
-      - proofs/README.md
+      - The ledger of claims: proofs/README.md
       - experiments.md
       - families.md
   - Reference:

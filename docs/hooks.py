@@ -1,13 +1,13 @@
-"""MkDocs hooks: bring in the pages that live outside docs/, and list the public API.
+"""MkDocs hooks: bring in the pages that live outside docs/, and fill in the reference.
 
 Links are written for the repository. On the site, docs/ is the root, and a lesson is a page.
 """
 
-import importlib
 import re
 from pathlib import Path
 
 import jupytext
+import reference  # MkDocs puts this folder on the path
 from mkdocs.structure.files import File, InclusionLevel
 
 ROOT = Path(__file__).parents[1]
@@ -42,11 +42,6 @@ def on_page_markdown(markdown, page, **_):
     if name in PAGES:
         return re.sub(r"\]\((\.\./)?docs/", r"](\1", markdown)
     up = "../" * name.count("/")
-    return re.sub(r"<!-- names of (\S+) -->", _names, markdown.replace(f"]({up}../", f"]({up}"))
-
-
-def _names(match):
-    module = importlib.import_module(match[1])
-    names = [name for name in module.__all__ if type(getattr(module, name)) is not type(module)]
-    functions_first = sorted(names, key=lambda name: (name[0].isupper(), name))
-    return "\n\n".join(f"::: {match[1]}.{name}" for name in functions_first)
+    markdown = markdown.replace(f"]({up}../", f"]({up}")
+    markdown = re.sub("<!-- commands -->", lambda _: reference.commands(), markdown)
+    return re.sub(r"<!-- names of (\S+) -->", lambda match: reference.names(match[1]), markdown)

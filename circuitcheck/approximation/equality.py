@@ -82,7 +82,7 @@ def equal(
     or compatible. Other circuits are enumerated, or else the answer may be unknown. Weights that
     hold parameters are compared as polynomials. Ctrl-C raises `Interrupted`.
 
-    >>> from circuitcheck.ir.builder import CircuitBuilder
+    >>> from circuitcheck import CircuitBuilder
     >>> b = CircuitBuilder(["x", "y"])
     >>> x, y = b.indicator("x"), b.indicator("y")
     >>> equal(b.build(x + y), b.build(x + b.indicator("x", 0) * y)).witness

@@ -51,7 +51,7 @@ def check_rectangles(
 
     The cover's root is a sum of products, each of two children that share no variable.
 
-    >>> from circuitcheck.ir.builder import CircuitBuilder
+    >>> from circuitcheck import CircuitBuilder
     >>> b = CircuitBuilder(["x", "y"])
     >>> x, y = b.indicator("x"), b.indicator("y")
     >>> check_rectangles(b.build(b.sum([x * y])), b.build(x)).witness

@@ -85,7 +85,7 @@ def rectangles(
     It needs a decomposable circuit with no negative weight. That of a deterministic circuit is a
     partition. `check_rectangles` confirms either.
 
-    >>> from circuitcheck.ir.builder import CircuitBuilder
+    >>> from circuitcheck import CircuitBuilder
     >>> b = CircuitBuilder(["x", "y"])
     >>> same = b.build(b.sum(b.indicator("x", v) * b.indicator("y", v) for v in (0, 1)))
     >>> rectangles(same)

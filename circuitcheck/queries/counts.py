@@ -39,7 +39,7 @@ def count(
     One pass if the circuit is decomposable and deterministic, or if it is nowhere zero; otherwise
     by enumeration. Variables that the circuit does not read count too.
 
-    >>> from circuitcheck.ir.builder import CircuitBuilder
+    >>> from circuitcheck import CircuitBuilder
     >>> b = CircuitBuilder(["x", "y", "unread"])
     >>> count(b.build(b.indicator("x") + b.indicator("y"))).value
     6

@@ -29,7 +29,7 @@ def entropy(
     Two passes if the circuit is decomposable, deterministic and non-negative; otherwise by
     enumeration.
 
-    >>> from circuitcheck.ir.builder import CircuitBuilder
+    >>> from circuitcheck import CircuitBuilder
     >>> b = CircuitBuilder(["x", "unread"])
     >>> entropy(b.build(b.categorical("x", [3, 3]))).bits
     2.0

@@ -37,7 +37,7 @@ def marginals(
 
     Two passes if the circuit is decomposable with no negative weight; otherwise by enumeration.
 
-    >>> from circuitcheck.ir.builder import CircuitBuilder
+    >>> from circuitcheck import CircuitBuilder
     >>> b = CircuitBuilder(["x", "y"])
     >>> result = marginals(b.build(b.indicator("x") + b.indicator("x", 0) * b.indicator("y")))
     >>> result.exact["y"]

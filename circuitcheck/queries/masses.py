@@ -32,7 +32,7 @@ def mass(
 
     One pass if the circuit is decomposable, with weights of any sign; otherwise by enumeration.
 
-    >>> from circuitcheck.ir.builder import CircuitBuilder
+    >>> from circuitcheck import CircuitBuilder
     >>> b = CircuitBuilder(["x", "unread"])
     >>> mass(b.build(b.categorical("x", [2, "1/3"])), given="x=1").value
     Fraction(2, 3)
@@ -58,7 +58,7 @@ def probability(
 
     Two passes if the circuit is decomposable with no negative weight; otherwise by enumeration.
 
-    >>> from circuitcheck.ir.builder import CircuitBuilder
+    >>> from circuitcheck import CircuitBuilder
     >>> b = CircuitBuilder({"Rain": ["no", "yes"]})
     >>> probability(b.build(b.categorical("Rain", [3, 1])), {"Rain": "yes"}).value
     Fraction(1, 4)

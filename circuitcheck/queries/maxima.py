@@ -39,7 +39,7 @@ def map_assignment(
     enumeration or by branch and bound. A search that is stopped returns `optimal=False`, and
     Ctrl-C raises `Interrupted`.
 
-    >>> from circuitcheck.ir.builder import CircuitBuilder
+    >>> from circuitcheck import CircuitBuilder
     >>> b = CircuitBuilder(["x"])
     >>> yes, no = b.indicator("x", 1), b.indicator("x", 0)
     >>> result = map_assignment(b.build(b.sum([yes, no, no], ["2/5", "3/10", "3/10"])))

@@ -36,7 +36,7 @@ def sample(
     It needs a decomposable circuit with no negative weight, or else it enumerates. The chance of
     each choice is rounded to a float.
 
-    >>> from circuitcheck.ir.builder import CircuitBuilder
+    >>> from circuitcheck import CircuitBuilder
     >>> b = CircuitBuilder(["x", "y"])
     >>> same = b.sum(b.indicator("x", value) * b.indicator("y", value) for value in (0, 1))
     >>> sample(b.build(same), 2, given="y=1").samples.tolist()

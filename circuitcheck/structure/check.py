@@ -111,7 +111,7 @@ def check(
     out, or if it is undecided after `time_limit` seconds; None sets no limit. Ctrl-C raises
     `Interrupted`. `certificate` names a file to write for `verify`.
 
-    >>> from circuitcheck.ir.builder import CircuitBuilder
+    >>> from circuitcheck import CircuitBuilder
     >>> b = CircuitBuilder(["x", "y"])
     >>> result = check(b.build(b.indicator("x", id="x") + b.indicator("y", id="y")))
     >>> bool(result.decomposable)

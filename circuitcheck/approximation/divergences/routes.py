@@ -93,7 +93,7 @@ def distance(
     `exact=False` skips the first two. Logarithms are natural. Ctrl-C while sampling raises
     `Interrupted`.
 
-    >>> from circuitcheck.ir.builder import CircuitBuilder
+    >>> from circuitcheck import CircuitBuilder
     >>> b = CircuitBuilder(["x"])
     >>> fair, bent = (b.build(b.bernoulli("x", chance)) for chance in ("1/2", "1/4"))
     >>> distance(fair, bent).value, distance(fair, bent, lambda t: (t - 1) ** 2).value

@@ -62,7 +62,7 @@ def edge_bounds(
 
     It needs a decomposable, deterministic circuit with no negative weight, and takes linear time.
 
-    >>> from circuitcheck.ir.builder import CircuitBuilder
+    >>> from circuitcheck import CircuitBuilder
     >>> b = CircuitBuilder(["x", "y"])
     >>> coins = b.build(b.bernoulli("x", "7/10") * b.bernoulli("y", "7/10"))
     >>> min(edge.bound for edge in edge_bounds(coins).bounds)

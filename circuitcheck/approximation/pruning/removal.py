@@ -84,7 +84,7 @@ def prune(
     It needs a decomposable, deterministic circuit with no negative weight, and keeps those
     properties, smoothness and the vtree.
 
-    >>> from circuitcheck.ir.builder import CircuitBuilder
+    >>> from circuitcheck import CircuitBuilder
     >>> b = CircuitBuilder(["x", "y"])
     >>> coins = b.build(b.bernoulli("x", "7/10") * b.bernoulli("y", "7/10"))
     >>> prune(coins).lightest_share, prune(coins, exact=True).mass_removed

@@ -63,7 +63,7 @@ def weak_error(
     This is Definition 4.2 of "On the Hardness of Approximating Distributions". `formula` is text,
     a sympy expression, a `CNF`, or a circuit, which stands for its support.
 
-    >>> from circuitcheck.ir.builder import CircuitBuilder
+    >>> from circuitcheck import CircuitBuilder
     >>> b = CircuitBuilder(["x", "y"])
     >>> result = weak_error(b.build(b.indicator("x")), "x | y")
     >>> result.missed, result.extra, result.value

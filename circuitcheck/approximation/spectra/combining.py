@@ -105,7 +105,7 @@ def spectrum(
     whose separation rank there is at most `rank`. Each independent factor must be small, or else
     structured with the cut at a node of a vtree; its mutual information is then sampled.
 
-    >>> from circuitcheck.ir.builder import CircuitBuilder
+    >>> from circuitcheck import CircuitBuilder
     >>> b = CircuitBuilder(["x", "y"])
     >>> same = b.build(b.sum(b.indicator("x", v) * b.indicator("y", v) for v in (0, 1)))
     >>> result = spectrum(same, "x")
