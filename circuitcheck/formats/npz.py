@@ -9,6 +9,7 @@ import gzip
 import io
 import json
 import math
+import textwrap
 import zipfile
 from collections.abc import Collection
 from typing import Any, BinaryIO
@@ -66,7 +67,8 @@ def read(stream: BinaryIO, budget: Budget) -> Circuit:
     except CircuitCheckError:
         raise
     except (zipfile.BadZipFile, ValueError, RuntimeError) as error:
-        raise InputError(f"this is not a whole, readable .npz archive ({error}).") from None
+        reason = textwrap.shorten(str(error), 120)  # zipfile may quote any amount of the file
+        raise InputError(f"this is not a whole, readable .npz archive ({reason}).") from None
     variables = envelope.read_variables(header)
     budget.step("checking arrays")
     table = _table(arrays, header.get("long_weights", []), envelope.read_parameters(header))
