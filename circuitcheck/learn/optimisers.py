@@ -88,6 +88,8 @@ class _Descent(Stepper):
             ):
                 raise ValueError(key)
             moments.setdefault(int(index), {})[name] = tensor
+        if any(own.keys() != {"step", "exp_avg", "exp_avg_sq"} for own in moments.values()):
+            raise ValueError
         self._inner.load_state_dict(self._inner.state_dict() | {"state": moments})
 
 

@@ -30,3 +30,8 @@ def test_damage_is_read_or_refused(folder, name, edits):
 def test_a_name_that_runs_over_the_archive_is_not_quoted_whole(folder):
     data, read = READERS["archive.npz"]
     assert not survives(folder / "long.npz", data[:27] + b"\x04" + data[28:], read)
+
+
+def test_a_checkpoint_that_lacks_a_moment_is_refused_before_training(folder):
+    data, read, _ = READERS["checkpoint"]
+    assert not survives(folder / "lacking", data.replace(b'0.exp_avg"', b'0.exp_xxx"'), read)
