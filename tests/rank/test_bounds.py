@@ -107,6 +107,13 @@ def test_the_bound_is_met_at_a_vtree_node_of_a_generic_circuit(smooth, data, see
     assert rank == bounds.upper or not bounds.at_vtree_node
 
 
+def test_repeated_nodes_do_not_raise_a_capacity_above_that_of_its_children():
+    b = CircuitBuilder({"a": 3, "b": 3, "c": 9})
+    a, other = b.categorical("a", [1, 2, 3]), b.categorical("b", [1, 2, 3])
+    terms = [(a * other) * b.indicator("c", value) for value in range(9)]
+    assert bounds_of(b.build(b.sum(terms), vtree=[["a", "b"], "c"]), ["c"]).frontier == 1
+
+
 def test_the_min_cut_can_be_below_the_frontier_product():
     b = CircuitBuilder(list("012345"))
     tree = ((((("0", "1"), "2"), "3"), "4"), "5")

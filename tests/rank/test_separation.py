@@ -103,6 +103,20 @@ def test_a_zero_factor_on_one_side_makes_the_whole_rank_zero():
     assert separation_rank(b.build(b.product([*same, leaf - leaf])), "1-20").rank == 0
 
 
+def test_a_factor_that_is_used_twice_is_squared():
+    b = CircuitBuilder({"x": 3, "y": 3})
+    table = b.product([b.categorical("x", [0, 1, 2]) + b.categorical("y", [0, 1, 2])])
+    assert separation_rank(b.build(table * table), "x").rank == 3
+
+
+def test_sampling_walks_into_a_support_that_uniform_assignments_would_miss():
+    b = CircuitBuilder(60)
+    words = [[k >> i % 3 & 1 for i in range(60)] for k in range(5)]
+    terms = [b.product(map(b.indicator, b.variables, word)) for word in words]
+    sparse = b.sum([*terms, b.constant(1)], [1] * 5 + [0])
+    assert separation_rank(b.build(sparse * sparse), "1-30", seed=0).lower == 5
+
+
 def test_a_weight_that_a_fixed_prime_would_lose():
     b = CircuitBuilder(2)
     rows = [b.indicator("X1", v) * b.categorical("X2", [1, 2 ** (61 * v)]) for v in (0, 1)]

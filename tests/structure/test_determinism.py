@@ -5,12 +5,13 @@ import sys
 from pathlib import Path
 
 import pytest
-from hypothesis import given, strategies as st
+from hypothesis import example, given, strategies as st
 
 from circuitcheck.ir.builder import CircuitBuilder
 from circuitcheck.limits import Budget, OutOfTime
-from circuitcheck.structure import determinism, intersection
+from circuitcheck.structure import decisions, determinism, intersection
 from circuitcheck.structure.determinism import find_nondeterminism, find_unseparated_sum
+from circuitcheck.structure.guesses import guess_collision
 from circuitcheck.structure.support import Support
 from circuitcheck.structure.support_solver import SupportSolver
 from tests import oracles
@@ -229,3 +230,48 @@ def test_values_too_large_to_compute_leave_cancellation_undecided():
     assert find_nondeterminism(circuit) is None
     with SupportSolver(Support(circuit)) as solver, pytest.raises(OutOfTime):
         solver.find([circuit.root.index])
+
+
+def few_flaws():
+    return st.randoms().map(lambda rng: shapes.partitions(rng, 3, 0.3))
+
+
+@given(circuits(structure="any", max_variables=2) | few_flaws())
+def test_guesses_find_true_collisions_and_miss_no_common_one(backend, circuit):
+    support, points = Support(circuit), list(oracles.assignments(circuit.variables))
+    if guess := guess_collision(support):
+        reference.confirm_collision(circuit, determinism._lowest_collision(support, *guess))
+    elif len(points) <= 8:
+        assert reference.is_deterministic(circuit)
+
+
+def is_all_decisions(circuit):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(decisions, "worth_compiling", lambda _: True)
+        return decisions.is_all_decisions(Support(circuit))
+
+
+@given(st.lists(st.lists(st.sampled_from([0, 1, 2, None]), min_size=2, max_size=2), max_size=4))
+@example([[0, 0], [1, 1], [1, 2]])
+@example([[0, 0], [1, None], [2, 0]])
+@example([[0, 0], [None, 1], [1, None]])
+@example([[0, 0], [1, 1], [0, 1]])
+def test_a_sum_is_a_decision_just_if_one_variable_tells_all_its_terms_apart(rows):
+    b = CircuitBuilder({"x": 3, "y": 3})
+    cubes = [
+        [b.indicator(*s) for s in zip("xy", row, strict=True) if s[1] is not None] for row in rows
+    ]
+    nested = [b.product([b.product(cube[:1]), b.product(cube[1:])]) for cube in cubes]
+    earlier = b.indicator("x", 0) + b.indicator("x", 1)
+    circuit = b.build(earlier * b.sum([*nested, b.constant(1)], [1] * len(rows) + [0]))
+    columns = list(zip(*rows, strict=True))
+    expected = len(rows) < 2 or any(None not in c and len({*c}) == len(c) for c in columns)
+    assert is_all_decisions(circuit) == expected
+
+
+def test_a_decision_is_found_behind_many_other_factors():
+    b = CircuitBuilder(40)
+    rest = [b.bernoulli(name, "1/2") for name in b.variables.names[1:]]
+    assert is_all_decisions(
+        b.build(b.sum(b.product([*rest, b.indicator("X1", v)]) for v in (0, 1)))
+    )
