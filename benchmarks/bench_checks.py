@@ -8,7 +8,7 @@ from functools import partial
 from benchmarks.harness import Row, best_time, corpus_file, tenfold
 from benchmarks.peers import inputs, run_peer
 from circuitcheck import check, load
-from circuitcheck.limits import DEFAULT_CHECK_SECONDS
+from circuitcheck.limits import DEFAULT_SEARCH_SECONDS
 from tests import models
 from tests.corpus import CIRCUIT_FORMATS
 
@@ -47,7 +47,7 @@ def whole_corpus():
             seconds[entry["file"]], result = best_time(partial(check, circuit), repeats=1)
             assert result.deterministic.holds is not None
     slowest = max(seconds, key=seconds.get)
-    share = seconds[slowest] / DEFAULT_CHECK_SECONDS
+    share = seconds[slowest] / DEFAULT_SEARCH_SECONDS
     detail = f"of {len(seconds)} circuits, the slowest is {slowest}, at {seconds[slowest]:.2f} s"
     yield Row("every check on the corpus", share, "of the default budget", detail, at_most=1)
 

@@ -48,8 +48,8 @@ from .errors import (
 )
 from .experiments.catalogue import experiment as experiment
 from .experiments.results import ExperimentResult as ExperimentResult
-from .formats import load_vtree as load_vtree, save_vtree as save_vtree
 from .formats.samples_csv import load_samples as load_samples
+from .formats.vtrees import load_vtree as load_vtree, save_vtree as save_vtree
 from .ir.builder import CircuitBuilder as CircuitBuilder, Expression as Expression
 from .ir.circuit import Circuit as Circuit, Node as Node
 from .ir.cnf import CNF as CNF

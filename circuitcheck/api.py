@@ -11,6 +11,8 @@ from circuitcheck import formats
 from circuitcheck.errors import InputError, PreconditionError, needing, quoted, require_choice
 from circuitcheck.formats import Content, certificate_file
 from circuitcheck.formats.files import PathLike, digest_of_file, extension, naming
+from circuitcheck.formats.registry import FORMATS, writable
+from circuitcheck.formats.vtrees import given_vtree, save_vtree
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.cnf import CNF
 from circuitcheck.ir.variables import Variables, VariableSpec
@@ -190,7 +192,7 @@ def _vtree_for(content: Content, given: PathLike | Vtree | Nested | None) -> Vtr
     """It holds all the variables, or else those that a projection leaves."""
     if given is None or not content.variables:
         return None
-    return formats.given_vtree(given, content.variables, _shown(content))
+    return given_vtree(given, content.variables, _shown(content))
 
 
 def save(
@@ -207,10 +209,10 @@ def save(
     formats refuse a circuit that does not fit, and warn of what they change. `time_limit` bounds
     the work of fitting it. `sdd` and `psdd` get a .vtree file beside them.
     """
-    format = formats.writable(path, format)
+    format = writable(path, format)
     if isinstance(circuit, CNF) and format == "cnf":
         formats.save_cnf(circuit, path)
-    elif not isinstance(circuit, Circuit) or format in formats.PLAINLY_WRITABLE:
+    elif not isinstance(circuit, Circuit) or FORMATS[format].writer:
         formats.save(circuit, path, format=format, budget=Budget(progress=progress))
     else:
         from circuitcheck.exports import export
@@ -231,10 +233,10 @@ def convert(
     if (to or extension(destination)).lower() == "vtree":
         circuit = load(source, **options)
         vtree = _some_vtree(circuit, source, options.get("progress"))
-        formats.save_vtree(vtree, destination, circuit.variables)
+        save_vtree(vtree, destination, circuit.variables)
         return circuit
     result: Circuit | CNF
-    is_cnf = formats.writable(destination, to) == "cnf" and not options.get("evidence")
+    is_cnf = writable(destination, to) == "cnf" and not options.get("evidence")
     if is_cnf and formats.format_of(source, options.get("format")) == "cnf":
         asked = _as_asked(
             load_cnf(source),

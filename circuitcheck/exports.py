@@ -7,12 +7,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from circuitcheck import formats
 from circuitcheck.compiler import sdd_process
 from circuitcheck.compiler.jobs import Candidate, Job
 from circuitcheck.compiler.logic import of_support, require_binary
 from circuitcheck.errors import InputError, PreconditionError, quoted
 from circuitcheck.formats import dimacs, files, log_writers
+from circuitcheck.formats.vtrees import load_vtree, save_vtree
 from circuitcheck.ir.circuit import Circuit, find_other_weight, require_numbers
 from circuitcheck.ir.cnf import CNF
 from circuitcheck.ir.formula import Clause
@@ -129,7 +129,7 @@ def _with_vtree(path: files.PathLike, vtree: Vtree, variables: Variables) -> Ite
     is_there = False
     if beside.exists():
         with suppress(InputError):
-            is_there = formats.load_vtree(beside, variables) == vtree
+            is_there = load_vtree(beside, variables) == vtree
         if not is_there and not Path(path).exists():
             raise InputError(
                 f"its vtree belongs in {beside}, which holds another. Choose a new name."
@@ -137,7 +137,7 @@ def _with_vtree(path: files.PathLike, vtree: Vtree, variables: Variables) -> Ite
     with files.atomic_write(path) as stream:
         yield stream
         if not is_there and not Path(path).is_char_device():
-            formats.save_vtree(vtree, beside, variables)
+            save_vtree(vtree, beside, variables)
 
 
 _WRITERS: dict[str, Callable[[Circuit, files.PathLike, Budget], list[str]]] = {

@@ -39,12 +39,11 @@ MAX_WORKING_BYTES = 4 * 2**30
 # Past this size of an exact value, whether terms cancel is left unknown.
 MAX_VALUE_BITS = 2**20
 
-DEFAULT_CHECK_SECONDS = 60.0
-
 MAX_ANSWER_BITS = 2**26
 MAX_DATA_CELLS = 2**29
 MAX_FOLDER_ENTRIES = 50_000  # searched for a text corpus
 DEFAULT_SEARCH_SECONDS = 60.0
+DEFAULT_ERROR = "1e-12"  # the chance that a probable answer is wrong
 
 MAX_ANSWER_DEGREE = 100_000
 MAX_ANSWER_TERMS = 100_000

@@ -27,9 +27,16 @@ from circuitcheck.errors import BudgetError, Interrupted, LimitError
 from circuitcheck.ir.arrays import Indices
 from circuitcheck.ir.circuit import Circuit, over_read_variables, same_graph
 from circuitcheck.ir.sympy_bridge import Symbolic
-from circuitcheck.limits import MAX_EXACT_CELLS, MAX_SYMBOLIC_CELLS, Budget, Listener, OutOfTime
+from circuitcheck.limits import (
+    DEFAULT_ERROR,
+    MAX_EXACT_CELLS,
+    MAX_SYMBOLIC_CELLS,
+    Budget,
+    Listener,
+    OutOfTime,
+)
 from circuitcheck.queries.masses import mass
-from circuitcheck.rank.estimate import DEFAULT_ERROR, allowed_error, round_up, trial_error
+from circuitcheck.rank.estimate import allowed_error, round_up, trial_error
 from circuitcheck.seeds import chosen_seed
 from circuitcheck.structure.decomposability import find_overlap
 from circuitcheck.transform.pairs import on_vtree

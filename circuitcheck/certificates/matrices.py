@@ -145,7 +145,7 @@ def factorisation_size(evidence: dict[str, Any], plain: Plain, cut: Cut) -> int:
         plain.budget.step("factorising the table", done, count)
         rank = nmod_mat(matrix, prime).rank()
         require(rank <= len(rows), "the factorisation does not give the table")
-        is_singular = is_singular and nmod_mat(minor, prime).det() == 0
+        is_singular = is_singular and int(nmod_mat(minor, prime).det()) == 0
     require(not is_singular, "a pivot of the factorisation is zero")
     return len(rows)
 

@@ -12,7 +12,7 @@ import circuitcheck
 from circuitcheck import CheckResult, InputError, Interrupted
 from circuitcheck.cli import options
 from circuitcheck.cli.output import Exit, print_json, print_report, size_of
-from circuitcheck.limits import DEFAULT_CHECK_SECONDS
+from circuitcheck.limits import DEFAULT_SEARCH_SECONDS
 from circuitcheck.structure.check import PROPERTIES, property_names
 from circuitcheck.structure.explaining import spelt, supported_queries, why_unknown
 
@@ -36,7 +36,7 @@ _LARGEST_VTREE_SHOWN = 24
     help="Check that this circuit and FILE's share a vtree.",
 )
 @options.certificate
-@options.time_limit(DEFAULT_CHECK_SECONDS)
+@options.time_limit(DEFAULT_SEARCH_SECONDS)
 @options.as_json
 def command(
     file: options.CircuitFile,

@@ -10,8 +10,8 @@ from circuitcheck.cli import options
 from circuitcheck.cli.output import counted, print_json, size_of, sizes
 from circuitcheck.cli.progress import Display
 from circuitcheck.cli.saving import beside
-from circuitcheck.formats import WRITABLE
 from circuitcheck.formats.files import extension
+from circuitcheck.formats.registry import WRITABLE
 
 _TARGETS = (*WRITABLE, "vtree")
 

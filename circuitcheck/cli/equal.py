@@ -11,7 +11,6 @@ from circuitcheck._numerals import format_error
 from circuitcheck.cli import options
 from circuitcheck.cli.output import Exit, print_json, print_report, spelt
 from circuitcheck.queries.results import brief
-from circuitcheck.rank.estimate import DEFAULT_ERROR
 
 _PROOFS = {
     "nodes": "the two have the same nodes and weights",
@@ -24,13 +23,7 @@ _PROOFS = {
 @options.circuit_file
 @options.other_file
 @click.option("--prove", is_flag=True, help="Go on from a probable yes to a proved one.")
-@click.option(
-    "--error",
-    default=DEFAULT_ERROR,
-    show_default=True,
-    metavar="E",
-    help="The largest chance that a probable yes is wrong.",
-)
+@options.error("The largest chance that a probable yes is wrong.")
 @options.seed
 @options.time_limit()
 @options.as_json

@@ -14,9 +14,10 @@ import circuitcheck
 from circuitcheck import Circuit
 from circuitcheck.cli.progress import Display
 from circuitcheck.errors import did_you_mean, quoted
-from circuitcheck.formats import READABLE
 from circuitcheck.formats.files import naming
+from circuitcheck.formats.registry import READABLE
 from circuitcheck.ir.evidence import pairs_in
+from circuitcheck.limits import DEFAULT_ERROR
 
 Command = Callable[..., None]
 
@@ -51,6 +52,10 @@ def time_limit(default: float | None = None) -> Callable[[Command], Command]:
     )
 
 
+def error(help: str) -> Callable[[Command], Command]:
+    return click.option("--error", default=DEFAULT_ERROR, show_default=True, metavar="E", help=help)
+
+
 certificate = click.option(
     "--certificate",
     type=click.Path(readable=False),
@@ -72,6 +77,13 @@ cluster = click.option(
     "--cluster",
     metavar="ADDRESS",
     help="Work on a Dask cluster, whose scheduler is at tcp://HOST:PORT.",
+)
+
+variable_count = click.option(
+    "--variables",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="The number of variables, for a file that does not state it.",
 )
 
 device = click.option("--device", default="cpu", metavar="D", help="cpu, cuda or cuda:N.")
@@ -204,12 +216,7 @@ def circuit_file(command: Command) -> Command:
         metavar="FILE",
         help="A .vtree file, or balanced, right-linear or left-linear.",
     )
-    @click.option(
-        "--variables",
-        type=click.IntRange(min=0),
-        metavar="N",
-        help="The number of variables, for a file that does not state it.",
-    )
+    @variable_count
     @reading
     @functools.wraps(command)
     def with_file(path: str, quiet: bool, **options: Any) -> None:

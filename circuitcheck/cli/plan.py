@@ -18,7 +18,6 @@ from circuitcheck.cli.progress import Display
 from circuitcheck.formats.files import extension, naming, require_writable
 from circuitcheck.limits import DEFAULT_SEARCH_SECONDS
 from circuitcheck.planning.results import VtreeCut
-from circuitcheck.rank.estimate import DEFAULT_ERROR
 
 _SAMPLES = ("csv", "tsv", "data")
 _SETTINGS = ("vtree", "width", "prove", "error", "seed", "time_limit", "threads", "cluster")
@@ -49,14 +48,8 @@ _MOST_CUTS, _MOST_NAMES = 40, 100
     "-o", "--out", type=click.Path(readable=False), metavar="OUT.vtree", help="Save the vtree."
 )
 @click.option("--prove", is_flag=True, help="Go on to a proof of the largest rank, if one is near.")
-@click.option(
-    "--error",
-    default=DEFAULT_ERROR,
-    show_default=True,
-    metavar="E",
-    help="The chance that a probable rank is too low.",
-)
-@click.option("--variables", type=click.IntRange(min=0), metavar="N", help="As for sep-rank.")
+@options.error("The chance that a probable rank is too low.")
+@options.variable_count
 @options.reading
 @options.seed
 @options.time_limit(DEFAULT_SEARCH_SECONDS)

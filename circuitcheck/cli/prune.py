@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from circuitcheck import Circuit, InputError, PruneResult, formats, prune, transform
+from circuitcheck import Circuit, InputError, PruneResult, prune, transform
 from circuitcheck.approximation.pruning.removal import DEFAULT_MAX_EDGES
 from circuitcheck.cli import options
 from circuitcheck.cli.numbers import number
@@ -15,6 +15,7 @@ from circuitcheck.cli.output import counted, print_json, print_report, size_of, 
 from circuitcheck.cli.saving import Destination, beside, destination
 from circuitcheck.compiler.logic import require_binary
 from circuitcheck.formats.files import require_writable
+from circuitcheck.formats.registry import writable
 from circuitcheck.queries.results import brief
 
 
@@ -65,7 +66,7 @@ def command(
         require_writable(support)
         if Path(support).resolve() == Path(out.path).resolve():
             raise InputError("--support needs a file of its own, not the one that -o names.")
-        logical = Destination(support, formats.writable(support, None), False)
+        logical = Destination(support, writable(support, None), False)
     with file.open() as (circuit, display):
         if logical is not None and logical.format not in ("json", "npz", "jpc"):
             require_binary(circuit.variables, f"a .{logical.format} file")

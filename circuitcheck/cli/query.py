@@ -13,7 +13,7 @@ from circuitcheck._numerals import format_exact
 from circuitcheck.cli import options
 from circuitcheck.cli.output import Exit, counted, print_json, print_report, spelt
 from circuitcheck.formats import files
-from circuitcheck.formats.data import csv_lines
+from circuitcheck.formats.data_csv import csv_lines
 from circuitcheck.formats.writing import write_text
 from circuitcheck.queries.results import brief
 

@@ -10,8 +10,8 @@ from circuitcheck import InputError, Rectangle, check_rectangles, load, rectangl
 from circuitcheck._numerals import format_error, format_short
 from circuitcheck.cli import options
 from circuitcheck.cli.output import Exit, counted, listed, print_json, print_report, spelt
-from circuitcheck.formats import writable
 from circuitcheck.formats.files import require_writable
+from circuitcheck.formats.registry import writable
 
 _MOST_SHOWN = 10
 

@@ -9,11 +9,12 @@ from typing import Any
 import click
 
 import circuitcheck
-from circuitcheck import Circuit, formats
+from circuitcheck import Circuit
 from circuitcheck.cli import options
 from circuitcheck.cli.output import print_json, size_of, sizes
 from circuitcheck.cli.progress import Display
 from circuitcheck.formats.files import require_writable
+from circuitcheck.formats.registry import WRITABLE, writable
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ def destination(command: options.Command) -> options.Command:
     @options.out("The file to write.")
     @click.option(
         "--to",
-        type=click.Choice(formats.WRITABLE, case_sensitive=False),
+        type=click.Choice(WRITABLE, case_sensitive=False),
         help="OUT's format, where its extension does not tell.",
     )
     @options.as_json
@@ -52,6 +53,6 @@ def destination(command: options.Command) -> options.Command:
         *arguments: Any, out: str, to: str | None, as_json: bool, **rest: Any
     ) -> None:
         require_writable(out)
-        command(*arguments, out=Destination(out, formats.writable(out, to), as_json), **rest)
+        command(*arguments, out=Destination(out, writable(out, to), as_json), **rest)
 
     return with_destination

@@ -12,7 +12,6 @@ from circuitcheck._numerals import format_error, format_short
 from circuitcheck.cli import options
 from circuitcheck.cli.output import Exit, counted, listed, print_json, print_report
 from circuitcheck.ir.sympy_bridge import format_symbolic
-from circuitcheck.rank.estimate import DEFAULT_ERROR
 from circuitcheck.rank.separation import METHODS
 
 _HOW = {
@@ -40,13 +39,7 @@ _HOW = {
     help="Rank the whole table, or a sketch of it, which needs a decomposable circuit.",
 )
 @click.option("--prove", is_flag=True, help="Go on from a probable rank to a proved one.")
-@click.option(
-    "--error",
-    default=DEFAULT_ERROR,
-    show_default=True,
-    metavar="E",
-    help="The largest chance that a probable rank is too low.",
-)
+@options.error("The largest chance that a probable rank is too low.")
 @options.seed
 @click.option(
     "--conditional",

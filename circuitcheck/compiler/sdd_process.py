@@ -12,10 +12,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from circuitcheck import formats, limits
+from circuitcheck import limits
 from circuitcheck.compiler import sdd_worker
 from circuitcheck.compiler.jobs import Candidate, Job
 from circuitcheck.errors import BudgetError
+from circuitcheck.formats.vtrees import save_vtree
 from circuitcheck.limits import Budget, OutOfTime
 
 _POLL_SECONDS = 0.1
@@ -85,7 +86,7 @@ def started(job: Job, candidates: Sequence[Candidate], budget: Budget) -> Iterat
     with tempfile.TemporaryDirectory(prefix="circuitcheck-") as name:
         folder, attempts, seconds = Path(name), [], budget.remaining()
         for number, candidate in enumerate(candidates):
-            formats.save_vtree(candidate.vtree(), path := folder / f"{number}.vtree")
+            save_vtree(candidate.vtree(), path := folder / f"{number}.vtree")
             attempts.append(([n or 0 for n in candidate.postorder], str(path), candidate.handicap))
         request = job._asdict() | {
             "attempts": attempts,

@@ -28,10 +28,11 @@ from circuitcheck.formats.files import atomic_write, read_text, warn
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.learn.hmms import HMM, LogitHMM
+from circuitcheck.learn.losses import mean_loss
 from circuitcheck.learn.model import Model, TractableModel
 from circuitcheck.learn.recipes import Recipe, describe
 from circuitcheck.learn.sequences import Dataset, Sequences
-from circuitcheck.learn.training import Training, TrainingResult, mean_loss
+from circuitcheck.learn.training import Training, TrainingResult
 from circuitcheck.learn.transformers import ProbTransformer, Transformer
 from circuitcheck.learn.trees import TreeCircuit
 from circuitcheck.limits import Budget

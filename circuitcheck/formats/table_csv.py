@@ -9,6 +9,7 @@ import numpy as np
 
 from circuitcheck._numerals import format_short, product_of
 from circuitcheck.errors import InputError, LimitError, quoted
+from circuitcheck.formats.data import whole_number
 from circuitcheck.formats.delimited import FIRST_ROWS, NUMBER, Row, lookalikes, rows_of, trimmed
 from circuitcheck.formats.source import Source
 from circuitcheck.ir.network import Tabulated
@@ -16,7 +17,7 @@ from circuitcheck.ir.variables import TRUTH, Variables
 from circuitcheck.ir.weights import exact
 from circuitcheck.limits import MAX_EXACT_CELLS
 
-_INDEX = re.compile(r"([0-9]{1,7})(?:[.,]0*)?")
+_LEAST_LABEL = 10**7  # longer numbers are dates or codes
 _DECIMAL_COMMA = re.compile(r"[-+]?[0-9]*,[0-9]+(?:[eE][-+]?[0-9]+)?")
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}")
 
@@ -98,9 +99,9 @@ def _header_and_rows(source: Source) -> tuple[list[str], list[Row]]:
 
 def _domain(column: list[str]) -> tuple[int | list[str], list[int]]:
     """Whole numbers are indices from 0. Other cells are labels, in their order of appearance."""
-    matches = {cell: _INDEX.fullmatch(cell) for cell in dict.fromkeys(column)}
-    indices = {cell: int(match[1]) for cell, match in matches.items() if match}
-    if len(indices) == len(matches):
+    numbers = {cell: whole_number(cell) for cell in dict.fromkeys(column)}
+    indices = {cell: n for cell, n in numbers.items() if n is not None and n < _LEAST_LABEL}
+    if len(indices) == len(numbers):
         return max(2, max(indices.values()) + 1), [indices[cell] for cell in column]
-    indices = {label: index for index, label in enumerate(matches)}
-    return list(matches), [indices[cell] for cell in column]
+    indices = {label: index for index, label in enumerate(numbers)}
+    return list(numbers), [indices[cell] for cell in column]

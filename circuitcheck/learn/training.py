@@ -7,25 +7,23 @@ import math
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from circuitcheck.errors import DivergedError, InputError
-from circuitcheck.formats.data import as_data
 from circuitcheck.formats.files import PathLike, require_writable
 from circuitcheck.ir.samples import Samples
 from circuitcheck.learn import checkpoints
-from circuitcheck.learn.model import Model, Rows, TractableModel, rows_at_once, seeded
+from circuitcheck.learn.losses import log_likelihood_parts, mean_loss, require_model, rows_for
+from circuitcheck.learn.model import Model, Rows, seeded
 from circuitcheck.learn.optimisers import stepper
 from circuitcheck.learn.recipes import EM, Recipe, describe
-from circuitcheck.learn.sequences import Sequences, as_sequences, digest
+from circuitcheck.learn.sequences import Sequences, digest
 from circuitcheck.limits import Budget, Listener, OutOfTime, timed
 from circuitcheck.seeds import chosen_seed
 
@@ -62,71 +60,12 @@ def train(
     the end. If it exists, training goes on from it, with more epochs if the recipe now has them.
     Raises `DivergedError` at a loss that is not finite, and `BudgetError` at the time limit.
     """
-    _require_model(model)
+    require_model(model)
     if not isinstance(recipe, Recipe | None):
         raise InputError("the recipe is a learn.Recipe, as in Recipe(EM(), epochs=10).")
-    splits = _rows_for(model, rows), None if valid is None else _rows_for(model, valid)
+    splits = rows_for(model, rows), None if valid is None else rows_for(model, valid)
     with timed(time_limit, progress) as budget:
         return Training(model, *splits, recipe or Recipe(), seed, checkpoint).run(budget)
-
-
-def evaluate(
-    model: Model,
-    rows: Sequences | Samples | Rows,
-    *,
-    time_limit: float | None = None,
-    progress: Listener = None,
-) -> float:
-    """The negative log-likelihood, in nats a target, without dropout."""
-    _require_model(model)
-    with timed(time_limit, progress) as budget:
-        return mean_loss(model, _rows_for(model, rows), budget)
-
-
-def _require_model(model: object) -> None:
-    if not isinstance(model, Model):
-        raise InputError(
-            f"expected a learn.Model, not a {type(model).__name__}. "
-            'For a circuit, that is learn.CircuitModule(circuit, form="softmax").'
-        )
-
-
-def _rows_for(model: Model, rows: Sequences | Samples | Rows) -> Sequences:
-    if not isinstance(rows, Samples):
-        return as_sequences(rows)
-    if isinstance(model, TractableModel):
-        return as_sequences(as_data(rows, model._variables).rows)
-    if any(map(rows.variables.labels, rows.variables)):
-        raise InputError(
-            f"these samples have labels, and a {type(model).__name__} knows only indices. Give it "
-            "their `rows`, and see that every file numbers its labels alike."
-        )
-    return as_sequences(rows.rows)
-
-
-def mean_loss(model: Model, rows: Sequences, budget: Budget) -> float:
-    parts = _parts(model, rows, lambda done: budget.step("scoring rows", done, len(rows)))
-    with torch.no_grad(), _evaluating(model):
-        return -math.fsum(part.item() for part in parts) / rows.targets
-
-
-@contextmanager
-def _evaluating(model: Model) -> Iterator[None]:
-    was_training = model.training
-    model.eval()
-    try:
-        yield
-    finally:
-        model.train(was_training)
-
-
-def _parts(model: Model, rows: Sequences, report: Callable[[int], None]) -> Iterator[Tensor]:
-    """The log-likelihood, in as many pieces as memory needs. `report` is told the rows done."""
-    step = rows_at_once(model, rows.length)
-    for start in range(0, len(rows), step):
-        report(start)
-        part = rows[start : start + step]
-        yield model.log_prob(part.tokens, part.first).sum(dtype=torch.float64)
 
 
 @dataclass
@@ -219,7 +158,7 @@ class Training:
             batch = self._rows[order[state.batch * size : (state.batch + 1) * size]]
             with seeded(seeds[state.batch], self._model.device):
                 found = self._stepper.measure(
-                    _parts(self._model, batch, report), max(1, batch.targets)
+                    log_likelihood_parts(self._model, batch, report), max(1, batch.targets)
                 )
             self._require_finite(found, "training")
             if time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS:

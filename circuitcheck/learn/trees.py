@@ -11,8 +11,8 @@ import torch
 from circuitcheck.errors import InputError, quoted
 from circuitcheck.families.layouts import layout_vtree
 from circuitcheck.families.sequences import require_tree, tree_on, tree_variables
-from circuitcheck.formats import load_vtree
 from circuitcheck.formats.files import PathLike, extension
+from circuitcheck.formats.vtrees import load_vtree
 from circuitcheck.ir.arrays import Indices
 from circuitcheck.ir.draft import Draft
 from circuitcheck.ir.graph import CATEGORICAL, PRODUCT, SUM

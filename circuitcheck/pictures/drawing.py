@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TypeAlias, get_args
 
-from circuitcheck import formats
 from circuitcheck.approximation.spectra.combining import SpectrumResult
 from circuitcheck.errors import InputError, PreconditionError, quoted, require_choice
 from circuitcheck.formats.files import PathLike
+from circuitcheck.formats.vtrees import given_vtree
 from circuitcheck.ir.circuit import Circuit, require_numbers
 from circuitcheck.ir.variables import Selection
 from circuitcheck.ir.vtree import Nested, Vtree
@@ -73,7 +73,7 @@ def draw(
         if format == "dot" and view is not None:
             dot.require_graph(view)
         if vtree is not None:
-            subject = subject.annotated(vtree=formats.given_vtree(vtree, subject.variables))
+            subject = subject.annotated(vtree=given_vtree(vtree, subject.variables))
         survey = Survey(subject, seed, time_limit, threads, progress)
         with answering(time_limit):
             scene = _of_circuit(survey, view, witness, cut)

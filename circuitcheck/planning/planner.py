@@ -7,19 +7,19 @@ from fractions import Fraction
 from random import Random
 from typing import Any
 
-from circuitcheck import formats
 from circuitcheck.errors import InputError, Interrupted, quoted
 from circuitcheck.formats.files import PathLike
+from circuitcheck.formats.vtrees import given_vtree
 from circuitcheck.ir.variables import is_integer
 from circuitcheck.ir.vtree import Nested, Vtree
-from circuitcheck.limits import DEFAULT_SEARCH_SECONDS, Budget, Listener, OutOfTime
+from circuitcheck.limits import DEFAULT_ERROR, DEFAULT_SEARCH_SECONDS, Budget, Listener, OutOfTime
 from circuitcheck.parallel import Workers
 from circuitcheck.planning.floors import CONFIDENCE, Floors
 from circuitcheck.planning.profiles import Known, largest
 from circuitcheck.planning.results import PlanResult, VtreeCut
 from circuitcheck.planning.studies import CircuitStudy, DataStudy, Study
 from circuitcheck.planning.targets import circuits_or_samples
-from circuitcheck.rank.estimate import DEFAULT_ERROR, Job, allowed_error, round_up
+from circuitcheck.rank.estimate import Job, allowed_error, round_up
 from circuitcheck.rank.result import Status
 from circuitcheck.seeds import chosen_seed
 from circuitcheck.structure.layout import Tree
@@ -61,7 +61,7 @@ def plan(
     width, seed = width and int(width), chosen_seed(seed)
     circuits, tables = circuits_or_samples(targets)
     variables = (circuits or tables)[0].variables
-    given = None if vtree is None else formats.given_vtree(vtree, variables)
+    given = None if vtree is None else given_vtree(vtree, variables)
     # Half is kept back, for rounding the sum up.
     share = allowed_error(error) / (4 * len(variables) * len(circuits or tables))
     with Workers(threads, cluster) as workers:

@@ -16,7 +16,8 @@ from circuitcheck.engine.floating.weights import TOLERANCE, relative_error
 from circuitcheck.engine.rationals import Rationals
 from circuitcheck.engine.rows import exact_outputs
 from circuitcheck.errors import PreconditionError
-from circuitcheck.formats.data import MISSING, Data, as_data, read_data
+from circuitcheck.formats.data import MISSING, Data, as_data
+from circuitcheck.formats.data_csv import read_data
 from circuitcheck.formats.files import PathLike
 from circuitcheck.ir.arrays import Floats, Int32s
 from circuitcheck.ir.circuit import Circuit, require_numbers

@@ -17,7 +17,6 @@ from circuitcheck.ir.weights import exact
 from circuitcheck.limits import Budget
 from circuitcheck.parallel import Workers
 
-DEFAULT_ERROR = "1e-12"
 _LEAST_ERROR = Fraction(1, 10**1000)
 
 Search: TypeAlias = Iterator[None]

@@ -12,6 +12,7 @@ from circuitcheck.ir.circuit import Circuit, over_read_variables
 from circuitcheck.ir.graph import PRODUCT, SUM, Graph, subgraphs
 from circuitcheck.limits import Budget
 from circuitcheck.structure.decomposability import find_overlap
+from circuitcheck.structure.overlaps import overlap_components
 
 
 class Factor(NamedTuple):
@@ -66,19 +67,8 @@ def _by_shared_variables(circuit: Circuit, nodes: list[int], budget: Budget) -> 
     if len(nodes) <= 1 or find_overlap(circuit, budget) is None:
         return [[node] for node in nodes]
     scopes = circuit._scopes(budget)
-    leaders = {scope: scope for scope in scopes.of_node[nodes].tolist()}
-
-    def leader(scope: int) -> int:
-        while leaders[scope] != scope:
-            leaders[scope] = scope = leaders[leaders[scope]]
-        return scope
-
-    first_reader: dict[int, int] = {}
-    for done, scope in enumerate(leaders):
-        budget.step("splitting into factors", done, len(leaders))
-        for other in {first_reader.setdefault(v, scope) for v in scopes.variables(scope)}:
-            leaders[leader(other)] = leader(scope)
+    component = overlap_components(scopes, scopes.of_node[nodes].tolist())
     groups: dict[int, list[int]] = {}
     for node in nodes:
-        groups.setdefault(leader(scopes.of_node.item(node)), []).append(node)
+        groups.setdefault(component[scopes.of_node.item(node)], []).append(node)
     return list(groups.values())

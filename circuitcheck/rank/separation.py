@@ -16,11 +16,11 @@ from circuitcheck.formats.files import PathLike
 from circuitcheck.ir.arrays import Bools
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.variables import Selection, Variables, VariableSpec, parse_setting, select
-from circuitcheck.limits import Budget, Listener
+from circuitcheck.limits import DEFAULT_ERROR, Budget, Listener
 from circuitcheck.parallel import Workers
 from circuitcheck.rank.certificate import claim_of
 from circuitcheck.rank.cuts import CircuitCuts, Cuts
-from circuitcheck.rank.estimate import DEFAULT_ERROR, Job, allowed_error
+from circuitcheck.rank.estimate import Job, allowed_error
 from circuitcheck.rank.inquiry import TableInquiry
 from circuitcheck.rank.result import RankResult
 from circuitcheck.rank.tables import ExactFunction

@@ -15,7 +15,7 @@ from circuitcheck.formats.files import PathLike
 from circuitcheck.formats.results import as_json
 from circuitcheck.ir.circuit import Circuit, require_circuit
 from circuitcheck.ir.vtree import Nested, Vtree
-from circuitcheck.limits import DEFAULT_CHECK_SECONDS, Budget, Listener, OutOfTime
+from circuitcheck.limits import DEFAULT_SEARCH_SECONDS, Budget, Listener, OutOfTime
 from circuitcheck.structure.compatibility import Incompatibility, common_vtree_or_witness
 from circuitcheck.structure.decomposability import Overlap, find_overlap
 from circuitcheck.structure.determinism import Collision, find_nondeterminism
@@ -102,7 +102,7 @@ def check(
     compatible_with: Circuit | None = None,
     only: str | Iterable[str] | None = None,
     certificate: PathLike | None = None,
-    time_limit: float | None = DEFAULT_CHECK_SECONDS,
+    time_limit: float | None = DEFAULT_SEARCH_SECONDS,
     progress: Listener = None,
 ) -> CheckResult:
     """Decide the circuit's structural properties, with a witness for each that fails.

@@ -10,7 +10,6 @@ exists. Both methods here expect a decomposable circuit.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -19,8 +18,9 @@ import numpy as np
 from circuitcheck._jit import array_loop
 from circuitcheck.ir.arrays import Indices, Int32s, Int64s, offsets_of
 from circuitcheck.ir.graph import PRODUCT
-from circuitcheck.ir.scopes import EMPTY, FULL, Scopes
+from circuitcheck.ir.scopes import EMPTY, Scopes
 from circuitcheck.limits import Budget
+from circuitcheck.structure.overlaps import overlap_components
 
 Ties: TypeAlias = dict[frozenset[int], int]
 """The scopes of two or more children of a product, mapped to that product."""
@@ -72,7 +72,7 @@ def build_clusters(scopes: Scopes, budget: Budget) -> Clusters | Ties:
     while work:
         budget.step("inferring a vtree", len(parents))
         cluster, ties = work.pop()
-        component = _components(scopes, {scope for tie in ties for scope in tie})
+        component = overlap_components(scopes, {scope for tie in ties for scope in tie})
         if len(set(component.values())) == 1:
             return ties
         inside: dict[int, Ties] = defaultdict(dict)
@@ -127,34 +127,6 @@ class _Products:
                 elif 1 < len(parts) < sizes[scope]:
                     ties.setdefault(parts, node)
         return ties
-
-
-def _components(scopes: Scopes, members: Iterable[int]) -> dict[int, int]:
-    """Label scopes so that those that overlap, directly or through others, share a label."""
-    owners = {scope: scope for scope in members}
-
-    def find(scope: int) -> int:
-        while (owner := owners[scope]) != scope:
-            owners[scope] = scope = owners[owner]
-        return scope
-
-    pieces = [(first, -bits, end, s) for s in owners for first, end, bits in scopes.pieces(s)]
-    reach = reacher = 0  # how far the full words seen so far go, and whose they are
-    word, blocks = -1, dict[int, int]()  # the disjoint masks in this word, and a scope for each
-    for first, negated, end, scope in sorted(pieces):
-        bits = -negated
-        if first < reach:
-            owners[find(scope)] = find(reacher)
-        elif bits != FULL:
-            if first != word:
-                word, blocks = first, {}
-            for block in [block for block in blocks if block & bits]:
-                owners[find(blocks.pop(block))] = find(scope)
-                bits |= block
-            blocks[bits] = scope
-        if -negated == FULL and end > reach:
-            reach, reacher = end, scope
-    return {scope: find(scope) for scope in owners}
 
 
 @array_loop

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from circuitcheck.errors import CircuitCheckWarning
-from circuitcheck.formats import load, load_vtree, save, save_vtree
+from circuitcheck.formats import load, save
+from circuitcheck.formats.vtrees import load_vtree, save_vtree
 from tests.corpus import CIRCUIT_FORMATS, ENTRIES, FOLDER, circuit_of, needs_corpus
 from tests.formats.samples import refusal
 

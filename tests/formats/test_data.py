@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from circuitcheck import CircuitCheckWarning, InputError, Variables
-from circuitcheck.formats.data import as_data, csv_lines, read_data
+from circuitcheck.formats.data import as_data
+from circuitcheck.formats.data_csv import csv_lines, read_data
 
 VARIABLES = Variables({"Rain": ["no", "yes"], "Die": 6, "Wet": 2})
 ROWS = [[1, 5, 0], [0, -1, 1]]

@@ -48,7 +48,7 @@ def test_a_format_can_be_named(circuit, tmp_path):
     assert "zip archive" in refusal(tmp_path / "model", format="json")
     with pytest.raises(InputError, match=r"'jsn' cannot be read.* Did you mean 'json'"):
         load(tmp_path / "model", format="jsn")
-    with pytest.raises(InputError, match="'spn' cannot be written; choose one of json, npz, nnf"):
+    with pytest.raises(InputError, match="'spn' cannot be written; choose one of json, npz, ps"):
         save(circuit, tmp_path / "model.spn")
     with pytest.raises(InputError, match="no format is named"):
         save(circuit, tmp_path / "model")

@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 
 from circuitcheck.errors import InputError
-from circuitcheck.formats import load, load_vtree, save, save_vtree
+from circuitcheck.formats import load, save
+from circuitcheck.formats.vtrees import load_vtree, save_vtree
 from circuitcheck.ir.builder import CircuitBuilder
 from circuitcheck.ir.vtree import Vtree
 from tests.strategies import nested_vtrees

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import circuitcheck as cc
 from circuitcheck import formats, learn
-from circuitcheck.formats.data import read_data
+from circuitcheck.formats.data_csv import read_data
 from circuitcheck.formats.formula_text import parse
 from circuitcheck.ir.evidence import read_evidence
 from circuitcheck.ir.polynomial_text import read_weight
