@@ -50,3 +50,34 @@ def test_the_scopes_of_a_chain_take_linear_space_even_if_its_first_path_skips_va
     circuit = b.build(above)
     assert len(circuit.root.scope) == 3000
     assert np.diff(circuit._scopes().piece_offsets).max() <= 6
+
+
+def chains(count, orders):
+    """The product of every variable in each of the orders, one factor at a time."""
+    b = CircuitBuilder(count)
+    leaves, tops = [b.indicator(name) for name in b.variables], []
+    for order in (range(count), *orders):
+        top = b.constant(1)
+        for index in order:
+            top = top * leaves[index]
+        tops.append(top)
+    return b, tops
+
+
+def test_the_scopes_of_chains_in_two_orders_take_linear_space():
+    b, tops = chains(3000, [random.Random(0).sample(range(3000), 3000)])
+    scopes = b.build(b.sum(tops))._scopes()
+    assert len(scopes.piece_table) <= 2 * len(scopes)
+    assert max(len(scopes.pieces(scope)) for scope in range(len(scopes))) <= 2 * (3000 // 63 + 1)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_scopes_that_build_on_a_base_are_right_however_they_are_reached(backend, seed):
+    rng = random.Random(seed)
+    order = rng.sample(range(500), 90)
+    swapped = [order[place ^ 1] for place in range(90)]  # every other scope comes again
+    b, tops = chains(500, [order, swapped, [*range(126, 252), *order], order[:40] * 2])
+    mixed = [rng.choice([b.sum, b.product])(rng.sample(tops, 2)) for _ in range(10)]
+    circuit = b.build(b.sum([*tops, *mixed]))
+    assert circuit._scopes().bases.any()
+    assert_scopes_are_right(circuit)
