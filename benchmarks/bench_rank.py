@@ -14,7 +14,7 @@ from flint import nmod_mat
 from threadpoolctl import threadpool_limits
 
 from benchmarks import baselines as baselines
-from benchmarks.harness import Row, best_time, corpus_file, whole_process
+from benchmarks.harness import Row, best_time, corpus_file, in_turns, whole_process
 from circuitcheck import load, save, separation_rank
 from circuitcheck.engine import vectors
 from circuitcheck.engine.modular import kernels
@@ -99,10 +99,9 @@ def _bare_loop(rounds, prime, values):
 
 
 def sketch_kernel():
-    values, rounds = aligned_zeros(13 * 64), 12 * 10**6
+    values = aligned_zeros(13 * 64)
     values[:] = np.random.default_rng(0).integers(PRIME // 2, size=len(values))
     _bare_loop(12, float(PRIME), values)
-    bare = 64 * rounds / best_time(partial(_bare_loop, rounds, float(PRIME), values))[0]
 
     names = [f"X{i}" for i in range(1, 33)]
     tree = models.dense(models.halves(names), dict.fromkeys(names, 2), 32, hadamard=True)
@@ -110,14 +109,17 @@ def sketch_kernel():
         ("a tree cut at every other variable", tree, np.arange(32) % 2 == 0, 512),
         ("plants.psdd", load(corpus_file("psdd/plants.psdd")), np.arange(69) < 8, 256),
     ):
-        plan, times = Plan(circuit, sides_of(in_a)), []
+        plan = Plan(circuit, sides_of(in_a))
         blocks = [Block(range(size), range(size), np.empty((size, size)))]
-        for threads in (1, 2):
-            with Workers(threads) as workers:
+        count = len(plan.tapes[MIXED].steps) * size**2
+        with Workers(1) as one, Workers(2) as two:
+            fills = []
+            for workers in (one, two):
                 matrix = ProbeMatrix(plan, PRIME, RandomProbes(PRIME, Random(0)), workers)
                 matrix.fill(blocks)  # the sides' work is kept, which leaves the mixed kernel
-                times.append(best_time(partial(matrix.fill, blocks), repeats=5)[0])
-        rate = len(plan.tapes[MIXED].steps) * size**2 / times[0]
+                fills.append(partial(matrix.fill, blocks))
+            *times, least = in_turns(*fills, partial(_bare_loop, count // 64, float(PRIME), values))
+        rate, bare = count / times[0], count / least
         detail = f"{rate:.2g} multiply-adds a second, against {bare:.2g} for a bare loop"
         yield Row(f"sketch kernel on {job}", rate / bare, "of the bare rate", detail, at_least=0.5)
         detail = f"{times[0]:.2f} s on one thread, and {times[1]:.2f} s on two"

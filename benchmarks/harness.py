@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import time
+import timeit
 import tracemalloc
 from dataclasses import dataclass
 from functools import partial
@@ -53,6 +54,13 @@ def best_time(work, *, setup=None, repeats=3):
     return best, result
 
 
+def in_turns(*works, repeats=5):
+    """The least wall time of each. Give works of like length: on a shared machine, a short one
+    is likelier to fall wholly in a quiet moment."""
+    rounds = [[best_time(work, repeats=1)[0] for work in works] for _ in range(repeats)]
+    return list(map(min, zip(*rounds, strict=True)))
+
+
 def traced(work):
     """The bytes that the result of `work` holds, and the most that were held on the way."""
     gc.collect()
@@ -70,7 +78,8 @@ def tenfold(job, work, small, large, *, at_most=12):
     runs = [partial(work, small), partial(work, large)]
     for run in runs:
         run()
-    one, ten = (best_time(run, repeats=5)[0] for run in runs)
+    one, ten = in_turns(partial(timeit.Timer(runs[0], gc.enable).timeit, 10), runs[1])
+    one /= 10
     detail = f"{one:.3f} s on {small!r}, and {ten:.3f} s on {large!r}"
     yield Row(f"{job}, ten times the size", ten / one, "times the time", detail, at_most=at_most)
     one, ten = (traced(run)[1] for run in runs)

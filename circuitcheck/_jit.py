@@ -19,6 +19,9 @@ WARM_THRESHOLD = 500
 
 _interpreted_steps = 0.0  # so far, since many small jobs also add up to numba's start
 
+while_compiling: list[Callable[[], None]] = []
+"""Each is called now and then while numba compiles, which no `Budget` sees."""
+
 
 def numba_started() -> bool:
     return "numba" in sys.modules
@@ -37,6 +40,20 @@ def worth_compiling(steps: float) -> bool:
     return False
 
 
+@functools.cache
+def _numba() -> Any:
+    import numba
+    from numba.core import event
+
+    def tell(*_: object) -> None:
+        for listener in while_compiling:
+            listener()
+
+    listener = type("Listener", (event.Listener,), {"on_start": tell, "on_end": tell})
+    event.register("numba:run_pass", listener())  # type: ignore[no-untyped-call]
+    return numba
+
+
 def compiled(function: Callable[P, R]) -> Callable[P, R]:
     """Compile `function` at its first call, with a cache on disk where one can be kept.
 
@@ -48,8 +65,7 @@ def compiled(function: Callable[P, R]) -> Callable[P, R]:
     @functools.wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> R:
         nonlocal kernel
-        import numba
-
+        numba = _numba()
         njit = functools.partial(numba.njit, function, nogil=True, error_model="numpy")
         result: R
         try:

@@ -35,6 +35,13 @@ class InputError(CircuitCheckError, ValueError):
     """A file or an argument is malformed."""
 
 
+class SettingError(InputError):
+    """An argument that has nothing to do with the file at hand."""
+
+    def at(self, *, file: str | None = None, line: int | None = None) -> Self:
+        return self
+
+
 class LimitError(InputError):
     """An input is past one of the documented limits."""
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Self
 import click
 
 from circuitcheck import Progress
+from circuitcheck._jit import while_compiling
 
 if TYPE_CHECKING:
     import rich.progress
@@ -39,10 +40,15 @@ class Display:
         bar = self._bar = self._bar or _start_bar()
         bar.update(bar.task_ids[0], description=text, completed=progress.done, total=progress.total)
 
+    def _compiling(self) -> None:
+        self(Progress("compiling inner loops, which later runs reuse"))
+
     def __enter__(self) -> Self:
+        while_compiling.append(self._compiling)
         return self
 
     def __exit__(self, *exception: object) -> None:
+        while_compiling.remove(self._compiling)
         if self._bar is not None:
             self._bar.stop()
 

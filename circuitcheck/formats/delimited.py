@@ -60,10 +60,11 @@ def lookalikes(name: str, labels: list[str]) -> str | None:
     """A warning. They are not merged, as labels like the alleles `a` and `A` differ on purpose."""
     firsts: dict[str, str] = {}
     for label in labels:
-        first = firsts.setdefault(unicodedata.normalize("NFKC", label).casefold(), label)
+        plain = unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
+        first = firsts.setdefault(plain, label)
         if first != label:
             return (
                 f"{quoted(first)} and {quoted(label)} count as two values of {quoted(name)}, "
-                "though they differ only in letter case or Unicode form."
+                "though they differ only in letter case, Unicode form or a full stop."
             )
     return None

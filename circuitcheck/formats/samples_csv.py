@@ -32,6 +32,9 @@ def load_samples(path: files.PathLike, *, progress: Listener = None) -> Samples:
         text = files.read_text(path)
         width, rows = _below_titles(rows_of(text, lambda cells: len(trimmed(cells))), path)
         codes, cells, lines = _coded(rows, width, text.count("\n"), budget)
+        # A column that is wholly empty is a spreadsheet's margin.
+        kept = [column for column in range(width) if cells[column] != [""]]
+        codes, cells, width = codes[:, kept], [cells[column] for column in kept], len(kept)
         names = _header(codes, cells, path, lines[0])
         if names is not None:
             codes, lines = codes[1:], lines[1:]

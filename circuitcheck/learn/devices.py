@@ -9,18 +9,18 @@ from contextlib import contextmanager
 
 import torch
 
-from circuitcheck.errors import InputError, quoted
+from circuitcheck.errors import SettingError, quoted
 from circuitcheck.families.arguments import require_count
 
 
 def find_device(name: str | torch.device) -> torch.device:
     if not (match := re.fullmatch(r"cpu|cuda(?::([0-9]{1,2}))?", str(name).strip().lower())):
-        raise InputError(f"the device is cpu, cuda or cuda:N, not {quoted(name)}.")
+        raise SettingError(f"the device is cpu, cuda or cuda:N, not {quoted(name)}.")
     if match[0] == "cpu":
         return torch.device("cpu")
     if (index := int(match[1] or 0)) >= (count := torch.cuda.device_count()):
         built = "" if torch.version.cuda else ", as this build of it is for the CPU alone"
-        raise InputError(
+        raise SettingError(
             f"there is no device {match[0]}: PyTorch sees {count} CUDA "
             f"device{'s' * (count != 1)}{built}. Use --device cpu."
         )

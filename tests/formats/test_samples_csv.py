@@ -26,6 +26,7 @@ def read(tmp_path):
         ("\ufeffa; b; c;\r\n\r\n0;1,0;2;\r\n;;;\r\n1;0;0;\r\n1;1;0;\r\n", None),
         ("a\tb\tc\nFALSE\ttrue\t2\nTrue\tfalse\t0\n1\t1\t0\n", None),
         ("a b c\n0  1  2.0 \n1 0 0\n1.000000000000000000e+00 1 0\n", None),
+        (",a,,b,,c\n,0,,1,,2\n,1,,0,,0\n,1,,1,,0\n", None),
         (",a,b,c\n0,0,1,2\n1,1,0,0\n2,1,1,0\n", None),
         ("My survey, 2020,\na,b,c\n0,1,2\n1,0,0\n1,1,0", "above the data"),
         ("My long survey title\na,b,c\n0,1,2\n1,0,0\n1,1,0", "above the data"),
@@ -63,14 +64,20 @@ def test_a_data_frames_numbered_header_is_not_a_row(read, index):
     )
 
 
-def test_labels_keep_their_order_of_appearance(read):
-    samples = read("Rain,Grass\nyes,wet\nno,dry\nno,wet\n")
+@pytest.mark.parametrize("margin", ["", ","])
+def test_labels_keep_their_order_of_appearance(read, margin):
+    samples = read(f"\n{margin}".join(["", "Rain,Grass", "yes,wet", "no,dry", "no,wet"]))
     assert samples.variables == Variables({"Rain": ["yes", "no"], "Grass": ["wet", "dry"]})
     assert samples.rows.tolist() == [[0, 0], [1, 1], [1, 0]]
 
 
 @pytest.mark.parametrize(
-    ("cells", "message"), [(["wet", "Wet", "wet"], "letter case"), (["0", "1?", "1"], "among num")]
+    ("cells", "message"),
+    [
+        (["wet", "Wet", "wet"], "letter case"),
+        (["low", "low."], "full stop"),
+        (["0", "1?", "1"], "among num"),
+    ],
 )
 def test_a_label_that_may_be_a_slip_is_kept_with_a_warning(read, cells, message):
     with pytest.warns(CircuitCheckWarning, match=message):

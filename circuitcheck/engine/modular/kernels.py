@@ -2,8 +2,9 @@
 
 For residues x and y, h = x * y is rounded, but fma(x, y, -h) is exactly what the rounding lost.
 With q the whole number nearest h / p, fma(-q, p, h) is exact too, and the two add to x y - q p.
-For p < 2^50 the rounding of q is off by at most 1/16, so that is at most 9p/16 in size, and a
-running sum stays below 2^53, and exact, for 13 terms after each reduction.
+For p < 2^50 and factors of size at most b p, the rounding of q is off by at most b^2 / 8, and what
+was lost is at most b^2 p / 8. So with b = 0.6 a term is at most 0.59 p: it can be a factor as it
+is, and a running sum stays below 2^53, and exact, for 12 terms after each reduction.
 """
 
 from __future__ import annotations
@@ -44,11 +45,18 @@ def _remainder(builder: Any, value: Any, prime: Any, reciprocal: Any) -> Any:
 _reduce = operation(_remainder)
 
 
-@operation
-def _add_product(builder: Any, total: Any, x: Any, y: Any, prime: Any, reciprocal: Any) -> Any:
+def _term(builder: Any, x: Any, y: Any, prime: Any, reciprocal: Any) -> Any:
     high = builder.fmul(x, y)
     low = fma(builder, x, y, builder.fneg(high))
-    return builder.fadd(total, builder.fadd(_remainder(builder, high, prime, reciprocal), low))
+    return builder.fadd(_remainder(builder, high, prime, reciprocal), low)
+
+
+_product = operation(_term)
+
+
+@operation
+def _add_product(builder: Any, total: Any, x: Any, y: Any, prime: Any, reciprocal: Any) -> Any:
+    return builder.fadd(total, _term(builder, x, y, prime, reciprocal))
 
 
 _fma = operation(fma)
@@ -96,19 +104,27 @@ def operand(code: int, scalars: int, rows: int, columns: int, own: int) -> Any:
 
 
 @inline
-def _run(steps: Int32s, prime: float, scalars: int, rows: int, columns: int, own: int) -> None:
+def _run(
+    steps: Int32s, prime: float, scalars: int, rows: int, columns: int, own: int, is_loose: bool
+) -> None:
+    """If `is_loose`, a value of one term is stored as it is, at up to 0.6 p."""
     p, reciprocal = fill(prime), fill(1 / prime)
-    total, terms = fill(0.0), 0
-    for step in range(len(steps)):
+    step = 0
+    while step < len(steps):
         x = operand(steps[step, 1], scalars, rows, columns, own)
         y = operand(steps[step, 2], scalars, rows, columns, own)
-        total = _add_product(total, x, y, p, reciprocal)
-        terms += 1
-        if steps[step, 0] >= 0:
-            store(own, steps[step, 0] * TILE, _reduce(total, p, reciprocal))
-            total, terms = fill(0.0), 0
-        elif terms == _TERMS_PER_REDUCTION:
-            total, terms = _reduce(total, p, reciprocal), 0
+        total, terms = _product(x, y, p, reciprocal), 1
+        if steps[step, 0] < 0 or not is_loose:
+            while steps[step, 0] < 0:
+                if terms == _TERMS_PER_REDUCTION:
+                    total, terms = _reduce(total, p, reciprocal), 0
+                step, terms = step + 1, terms + 1
+                x = operand(steps[step, 1], scalars, rows, columns, own)
+                y = operand(steps[step, 2], scalars, rows, columns, own)
+                total = _add_product(total, x, y, p, reciprocal)
+            total = _reduce(total, p, reciprocal)
+        store(own, steps[step, 0] * TILE, total)
+        step += 1
 
 
 @compiled
@@ -127,7 +143,7 @@ def run_side(
         for index in range(inputs.shape[1]):
             for lane in range(TILE):
                 buffers[index, lane] = inputs[first + lane, index] if lane < count else 0.0
-        _run(steps, prime, scalars.ctypes.data, 0, 0, buffers.ctypes.data)
+        _run(steps, prime, scalars.ctypes.data, 0, 0, buffers.ctypes.data, False)
         for group in range((count + EDGE - 1) // EDGE):
             for index in range(len(exports)):
                 for lane in range(EDGE):
@@ -150,7 +166,9 @@ def run_mixed(
     for i in range(len(rows)):
         for j in range(len(columns)):
             row, column = rows[i].ctypes.data, columns[j].ctypes.data
-            _run(steps, prime, scalars.ctypes.data, row, column, buffers.ctypes.data)
+            _run(steps, prime, scalars.ctypes.data, row, column, buffers.ctypes.data, True)
+            total = _reduce(load(result.ctypes.data, 0), fill(prime), fill(1 / prime))
+            store(result.ctypes.data, 0, total)
             for lane in range(TILE):
                 out[i * EDGE + lane // EDGE, j * EDGE + lane % EDGE] = result[lane]
 

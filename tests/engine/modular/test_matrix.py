@@ -88,3 +88,27 @@ def test_a_long_sum_of_the_largest_residues_stays_exact(backend, prime):
     ]:
         shared = b.sum([one, one], [value - 2, 2])
         check_entries(b.build(b.sum([shared] * 200, [weight] * 200)), [A, B], prime, 1, 1)
+
+
+@pytest.mark.parametrize("prime", [LARGEST, SMALLEST])
+def test_products_that_are_stored_unreduced_stay_exact_down_a_chain(backend, prime):
+    b = CircuitBuilder(2)
+    x, y = (b.indicator(name) for name in b.variables)
+    powers = [x * y]
+    for _ in range(6):
+        powers += [power * powers[-1] for power in powers]
+    terms = [one * other for one, other in zip(powers, reversed(powers), strict=True)]
+    circuit = b.build(b.sum(terms) * powers[1])
+    plan = Plan(circuit, np.array([A, B], np.uint8))
+    assert len(plan.tapes[MIXED].steps) > 64
+
+    def probes(tape, numbers):
+        values = [[pow(3 + tape.side, 99 + n, prime)] for n in numbers]
+        return residues_of(np.array(values, object)[:, : len(tape.input_values)], prime)
+
+    found = np.empty((40, 40))
+    ProbeMatrix(plan, prime, probes).fill([Block(range(40), range(40), found)])
+    assert np.abs(found).max() <= (prime + 1) // 2
+    for i, j in np.ndindex(found.shape):
+        z = pow(3 + A, 99 + i, prime) * pow(3 + B, 99 + j, prime)
+        assert int(found[i, j]) % prime == 64 * pow(z, 65 + 2, prime) % prime
