@@ -50,7 +50,7 @@ def _numba() -> Any:
             listener()
 
     listener = type("Listener", (event.Listener,), {"on_start": tell, "on_end": tell})
-    event.register("numba:run_pass", listener())  # type: ignore[no-untyped-call]
+    event.register("numba:run_pass", listener())
     return numba
 
 

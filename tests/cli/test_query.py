@@ -83,3 +83,9 @@ def test_bad_input_exits_with_2(run, weather, arguments, message):
 def test_a_spent_budget_exits_with_3(run, saved):
     file = saved(models.mixture())
     assert "time limit" in run("query", "mass", file, "--time-limit", 0, exit=3).text
+
+
+def test_a_missing_device_is_not_blamed_on_the_file(run, example):
+    pytest.importorskip("torch")
+    options = "--data", example.with_name("data.csv"), "--backend", "torch", "--device", "cuda:99"
+    assert "error: there is no device" in run("query", "likelihood", example, *options, exit=2).text

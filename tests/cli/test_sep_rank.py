@@ -66,7 +66,7 @@ def test_ctrl_c_prints_the_interval(saved, tmp_path):
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        assert "rank " in process.stderr.readline()  # the first line of progress
+        assert any("rank " in line for line in process.stderr)  # progress
         process.send_signal(signal.SIGINT)
         output, _ = process.communicate()
     answer = json.loads(output)

@@ -1,0 +1,18 @@
+import numpy as np
+import pytest
+
+from circuitcheck._jit import compiled
+from circuitcheck.cli import progress
+
+
+@pytest.mark.parametrize("quiet", [False, True])
+def test_compiling_a_loop_is_shown(monkeypatch, capsys, quiet):
+    monkeypatch.setattr(progress, "_FIRST_LINE_SECONDS", 0)
+
+    def first(values):
+        return values[0]
+
+    first.__code__ = first.__code__.replace(co_filename="nowhere")  # so that no cache holds it
+    with progress.Display(quiet):
+        assert compiled(first)(np.ones(1)) == 1
+    assert ("compiling inner loops" in capsys.readouterr().err) is not quiet
