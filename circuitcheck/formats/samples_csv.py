@@ -30,7 +30,7 @@ def load_samples(path: files.PathLike, *, progress: Listener = None) -> Samples:
     budget = Budget(progress=progress)
     with files.naming(path):
         text = files.read_text(path)
-        width, rows = _below_titles(rows_of(text, lambda cells: len(trimmed(cells))), path)
+        width, rows = _below_titles(rows_of(text, _fitness), path)
         codes, cells, lines = _coded(rows, width, text.count("\n"), budget)
         # A column that is wholly empty is a spreadsheet's margin.
         kept = [column for column in range(width) if cells[column] != [""]]
@@ -53,16 +53,21 @@ def load_samples(path: files.PathLike, *, progress: Listener = None) -> Samples:
         return samples
 
 
+def _fitness(cells: list[str]) -> float:
+    """More cells are better, but splitting every row beats cutting a few labels into words."""
+    return 1 - 1 / len(trimmed(cells))
+
+
 def _below_titles(rows: Iterator[Row], path: files.PathLike) -> tuple[int, Iterator[Row]]:
     """The number of columns, and the rows from the header on."""
-    first = [(line, trimmed(cells)) for line, cells in islice(rows, FIRST_ROWS)]
+    first = list(islice(rows, FIRST_ROWS))
     if not first:
         raise InputError("the file is empty.")
-    widths = Counter(len(cells) for _, cells in first)
+    widths = Counter(len(trimmed(cells)) for _, cells in first)
     width = max(widths, key=lambda width: (widths[width], width))
-    while len(cells := first[0][1]) < width and not all(map(NUMBER.fullmatch, cells)):
+    while len(cells := trimmed(first[0][1])) < width and not all(map(NUMBER.fullmatch, cells)):
         files.warn(f"ignoring {quoted(cells[0])} above the data.", path, first.pop(0)[0])
-    return max(width, len(first[0][1])), chain(first, rows)
+    return max(width, len(cells)), chain(first, rows)
 
 
 def _coded(

@@ -85,6 +85,12 @@ def test_a_label_that_may_be_a_slip_is_kept_with_a_warning(read, cells, message)
     assert samples.variables.sizes[1] == len({*cells})
 
 
+def test_a_label_of_many_words_does_not_make_the_space_the_separator(read):
+    long = "much more than the usual amount for the time of year"
+    samples = read(f"Rain,Grass\n{long},wet\nno,dry\n{long},wet\n")
+    assert samples.variables == Variables({"Rain": [long, "no"], "Grass": ["wet", "dry"]})
+
+
 def test_a_functions_table_is_not_taken_for_samples_in_silence(read):
     with pytest.warns(CircuitCheckWarning, match="--format csv"):
         read("a,b,count\n0,0,3\n0,1,5\n1,0,1\n1,1,1\n")
@@ -98,6 +104,7 @@ def test_a_functions_table_is_not_taken_for_samples_in_silence(read):
         ("a,b\n0,1\n0\n1,1\n", "line 3: expected 2 values"),
         ("a,b\n0,1\n0,1,1\n1,1\n", "line 3: expected 2 values"),
         ("a,b\n0,1\n?,1\n", "line 3: 'a' has '\\?', which marks a missing value"),
+        ("a,b\n0,1\n1,\n", "line 3: 'b' has '', which marks a missing value"),
         ("?,1\n0,1\n", "line 1: 'X1' has '\\?'"),
         ("a,p\n0,0.25\n1,0.75\n", "line 2: 'p' has '0.25'.*--format csv"),
         ("a,b\n0,1\n1,99999999999\n", "the limit is 1,000,000"),
