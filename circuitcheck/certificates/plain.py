@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from typing import Any, NamedTuple, Protocol
 
-from circuitcheck.errors import quoted
+from circuitcheck.errors import LimitError, quoted
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import PRODUCT, Graph, subgraphs
-from circuitcheck.limits import Budget
+from circuitcheck.limits import MAX_WORKING_BYTES, Budget
 
 
 class Rejected(Exception):
@@ -59,7 +59,8 @@ class Plain:
         weight = functools.cache(graph.weights.number)
         self.nodes: list[Entry] = []
         self.scopes: list[int] = []
-        shared: dict[int, int] = {}
+        shared: dict[tuple[int, int, int], int] = {}
+        held = 0
         for node in self._steps("reading the circuit", len(graph)):
             kind, variable = graph.kinds.item(node), graph.leaf_variables.item(node)
             targets: list[int] = graph.targets[graph.slots(node)].tolist()
@@ -67,7 +68,15 @@ class Plain:
             values, children = targets * (kind < PRODUCT), targets * (kind >= PRODUCT)
             self.nodes.append(Entry(kind, variable, values, children, weights))
             scope = 1 << variable if kind < PRODUCT else self.scope_of(children)
-            self.scopes.append(shared.setdefault(scope, scope))
+            # Python hashes integers modulo 2^61 - 1, which leaves such masks few values.
+            key = scope.bit_length(), scope.bit_count(), scope
+            held += scope.bit_length() // 8 * (key not in shared)
+            if held > MAX_WORKING_BYTES:
+                raise LimitError(
+                    f"the verifier's scopes would take over {MAX_WORKING_BYTES // 2**30} GiB, so "
+                    "this circuit has too many variables for a certificate."
+                )
+            self.scopes.append(shared.setdefault(key, scope))
 
     def _steps(self, stage: str, count: int) -> Iterator[int]:
         for node in range(count):
@@ -77,6 +86,16 @@ class Plain:
 
     def each(self, stage: str) -> Iterator[tuple[int, Entry]]:
         return zip(self._steps(stage, len(self.nodes)), self.nodes, strict=True)
+
+    def each_with(self, known: dict[int, Any], stage: str) -> Iterator[tuple[int, Entry]]:
+        """Like `each`. It drops from `known` the value of a node whose parents are all done."""
+        uses = Counter(child for entry in self.nodes for child in entry.children)
+        for node, entry in self.each(stage):
+            yield node, entry
+            for child in entry.children:
+                uses[child] -= 1
+                if not uses[child]:
+                    del known[child]
 
     def scope_of(self, nodes: Iterable[int]) -> int:
         return functools.reduce(int.__or__, (self.scopes[node] for node in nodes), 0)
@@ -104,23 +123,22 @@ class Plain:
     def is_decomposable(self) -> bool:
         return all(
             self.scopes[node] == sum(self.scopes[child] for child in entry.children)
-            for node, entry in enumerate(self.nodes)
+            for node, entry in self.each("comparing scopes")
             if entry.kind == PRODUCT
         )
 
     def is_smooth(self) -> bool:
         return all(
             self.scopes[child] == self.scopes[node]
-            for node, entry in enumerate(self.nodes)
+            for node, entry in self.each("comparing scopes")
             if entry.kind > PRODUCT
             for child in entry.children
         )
 
     def outputs(self, ring: Arithmetic, indicators: Callable[[int], dict[int, Any]]) -> Any:
         """The root's value, where `indicators(variable)` gives the ones that are not zero."""
-        uses = Counter(child for entry in self.nodes for child in entry.children)
         zero, one, known = ring.number(Fraction(0)), ring.number(Fraction(1)), dict[int, Any]()
-        for node, entry in self.each("evaluating the circuit"):
+        for node, entry in self.each_with(known, "evaluating the circuit"):
             if entry.kind < PRODUCT:
                 inputs = list(map(indicators(entry.variable).get, entry.values))
             else:
@@ -134,8 +152,4 @@ class Plain:
                     if value is not None
                 ]
                 known[node] = functools.reduce(ring.plus, terms) if terms else zero
-            for child in entry.children:
-                uses[child] -= 1
-                if not uses[child]:
-                    del known[child]
         return known[len(self.nodes) - 1]

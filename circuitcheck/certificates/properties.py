@@ -142,19 +142,19 @@ def _is_decisive(plain: Plain) -> bool:
     starts = list(itertools.accumulate((size + 1 for size in sizes), initial=0))
     lowest, guards = sum(1 << s for s in starts[:-1]), sum(1 << s - 1 for s in starts[1:])
     everything = guards - lowest
-    excluded: list[int] = []
-    for _, entry in plain.each("finding implied values"):
+    excluded: dict[int, int] = {}
+    for node, entry in plain.each_with(excluded, "finding implied values"):
         below = [excluded[term] for term in _terms(entry)] if entry.children else []
         if entry.kind == PRODUCT:
-            excluded.append(functools.reduce(int.__or__, below, 0))
+            excluded[node] = functools.reduce(int.__or__, below, 0)
         elif entry.kind == SUM:
             # Adding 1 to a field reaches its guard bit only if all its values are excluded.
             if not all((x | y) + lowest & guards for x, y in itertools.combinations(below, 2)):
                 return False
-            excluded.append(functools.reduce(int.__and__, below, everything))
+            excluded[node] = functools.reduce(int.__and__, below, everything)
         else:
             kept = sum(1 << u for u, w in zip(entry.values, entry.weights, strict=True) if w)
-            excluded.append((1 << sizes[entry.variable]) - 1 - kept << starts[entry.variable])
+            excluded[node] = (1 << sizes[entry.variable]) - 1 - kept << starts[entry.variable]
     return True
 
 

@@ -9,7 +9,14 @@ from functools import partial
 from typing import Any, Generic, TypeVar
 
 from circuitcheck._notebook import Shown
-from circuitcheck.errors import CircuitCheckError, InputError, Interrupted, did_you_mean, quoted
+from circuitcheck.errors import (
+    CircuitCheckError,
+    InputError,
+    Interrupted,
+    did_you_mean,
+    quoted,
+    warn,
+)
 from circuitcheck.formats import certificate_file
 from circuitcheck.formats.files import PathLike
 from circuitcheck.formats.results import as_json
@@ -109,7 +116,7 @@ def check(
 
     `vtree` is checked in place of the circuit's own. A property is unknown if `only` leaves it
     out, or if it is undecided after `time_limit` seconds; None sets no limit. Ctrl-C raises
-    `Interrupted`. `certificate` names a file to write for `verify`.
+    `Interrupted`. `certificate` names a file to write for `verify`, which may take as long again.
 
     >>> from circuitcheck import CircuitBuilder
     >>> b = CircuitBuilder(["x", "y"])
@@ -152,7 +159,7 @@ def check(
                     found[name] = search()
         result = _result(circuit, applicable, found)
         if certificate is not None:
-            claims = _claims(circuit, result, own, budget.without_deadline())
+            claims = _claims(circuit, result, own, Budget(time_limit, progress))
             certificate_file.write(certificate, circuit, {"properties": claims})
     except KeyboardInterrupt:
         raise Interrupted(_result(circuit, applicable, found)) from None
@@ -207,7 +214,11 @@ def _claims(
         verdict = getattr(result, name)
         if name != "compatible" and verdict is not None and verdict.holds is not None:
             claims[name] = as_json(verdict)
-    if result.deterministic.holds and not is_evidently_deterministic(Plain(circuit, budget)):
+    try:
+        if result.deterministic.holds and not is_evidently_deterministic(Plain(circuit, budget)):
+            del claims["deterministic"]
+    except OutOfTime:
+        warn("the certificate leaves out determinism, as the time ran out; raise the time limit.")
         del claims["deterministic"]
     for name, vtree in (("structured", result.vtree), ("respects_vtree", checked)):
         if name in claims and vtree is not None:

@@ -1,14 +1,17 @@
 import subprocess
 import sys
+import tracemalloc
 from random import Random
 
 import pytest
 from hypothesis import given, settings, strategies as st
 
 import circuitcheck as cc
+from circuitcheck import CircuitCheckWarning, LimitError, check, families, verify
 from circuitcheck.certificates import properties
 from circuitcheck.certificates.plain import Plain
-from circuitcheck.limits import UNLIMITED
+from circuitcheck.certificates.properties import is_evidently_deterministic
+from circuitcheck.limits import UNLIMITED, OutOfTime
 from tests import corpus, models
 from tests.certificates.tampering import altered, replaced
 from tests.strategies import any_circuits, nested_vtrees
@@ -114,3 +117,31 @@ def test_the_verifier_imports_no_search_and_no_kernel():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     packages = {name.split(".")[1] for name in loaded if name.startswith("circuitcheck.")}
     assert packages == {"certificates", "ir", "errors", "limits", "_numerals", "_jit", "_notebook"}
+
+
+def test_a_circuit_whose_scopes_do_not_fit_the_verifier_is_refused(tmp_path, monkeypatch):
+    circuit = families.parity(200)
+    check(circuit, certificate=(path := tmp_path / "parity.json"))
+    monkeypatch.setattr("circuitcheck.certificates.plain.MAX_WORKING_BYTES", 1000)
+    with pytest.raises(LimitError, match="too many variables for a certificate"):
+        verify(path, circuit)
+
+
+def test_determinism_is_left_out_if_its_evidence_takes_too_long(tmp_path):
+    def slow(progress):
+        if progress.stage == "reading the circuit":
+            raise OutOfTime
+
+    circuit, path = families.parity(5), tmp_path / "parity.json"
+    with pytest.warns(CircuitCheckWarning, match="leaves out determinism"):
+        assert check(circuit, certificate=path, progress=slow).deterministic
+    assert verify(path, circuit).not_covered == ("whether it is deterministic",)
+
+
+def test_the_verifiers_memory_on_a_chain_is_not_a_mask_for_every_node():
+    plain = Plain(families.parity(3000), UNLIMITED)
+    tracemalloc.start()
+    assert is_evidently_deterministic(plain)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < len(plain.nodes) * (3 * 3000 // 8) / 2
