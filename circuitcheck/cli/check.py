@@ -11,7 +11,7 @@ import click
 import circuitcheck
 from circuitcheck import CheckResult, InputError, Interrupted
 from circuitcheck.cli import options
-from circuitcheck.cli.output import Exit, print_json, print_report, size_of
+from circuitcheck.cli.output import Exit, lost_certificate, print_json, print_report, size_of
 from circuitcheck.limits import DEFAULT_SEARCH_SECONDS
 from circuitcheck.structure.check import PROPERTIES, property_names
 from circuitcheck.structure.explaining import spelt, supported_queries, why_unknown
@@ -60,6 +60,7 @@ def command(
     asked = [*property_names(only), *required] if only else PROPERTIES
     if "compatible" in required and compatible_with is None:
         raise InputError("compatible is required, so name a second circuit with --compatible-with.")
+    is_lost = False
     with file.open() as (circuit, display):
         if "respects_vtree" in required and circuit.vtree is None:
             raise InputError("respects-vtree is required, and there is none; give --vtree.")
@@ -69,7 +70,7 @@ def command(
                 circuit, compatible_with=other or None, only=asked, progress=display, **settings
             )
         except Interrupted as interruption:
-            result = interruption.result
+            result, is_lost = interruption.result, lost_certificate(settings["certificate"])
     if as_json:
         print_json(result)
     else:
@@ -88,7 +89,9 @@ def command(
     if failed:
         click.echo(f"circuitcheck: required, and false: {', '.join(failed)}.", err=True)
         raise click.exceptions.Exit(Exit.DOES_NOT_HOLD)
-    if any(verdict is not None and verdict.holds is None for verdict in verdicts.values()):
+    if is_lost or any(
+        verdict is not None and verdict.holds is None for verdict in verdicts.values()
+    ):
         raise click.exceptions.Exit(Exit.UNKNOWN)
 
 

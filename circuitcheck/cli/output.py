@@ -70,3 +70,10 @@ def label(circuit: Circuit, name: str, value: int) -> str:
 
 def spelt(circuit: Circuit, assignment: Mapping[str, int]) -> str:
     return ", ".join(f"{name}={label(circuit, name, value)}" for name, value in assignment.items())
+
+
+def lost_certificate(path: str | None) -> bool:
+    """After Ctrl-C, which may have come when the answer was known but its evidence not written."""
+    if path is not None:
+        click.echo(f"circuitcheck: stopped by Ctrl-C, so {path} was not written.", err=True)
+    return path is not None

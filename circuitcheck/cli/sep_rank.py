@@ -10,7 +10,14 @@ import click
 from circuitcheck import Circuit, Interrupted, RankResult, separation_rank
 from circuitcheck._numerals import format_error, format_short
 from circuitcheck.cli import options
-from circuitcheck.cli.output import Exit, counted, listed, print_json, print_report
+from circuitcheck.cli.output import (
+    Exit,
+    counted,
+    listed,
+    lost_certificate,
+    print_json,
+    print_report,
+)
 from circuitcheck.ir.sympy_bridge import format_symbolic
 from circuitcheck.rank.separation import METHODS
 
@@ -64,18 +71,19 @@ def command(
       circuitcheck sep-rank examples/model.json --cut A
       circuitcheck sep-rank examples/model.json --cut 1-3 --cut 1,3,5 --json
     """
+    is_lost = False
     with file.open() as (circuit, display):
         try:
             results = separation_rank(circuit, cuts=cuts, progress=display, **settings)
         except Interrupted as interruption:
-            results = interruption.result
+            results, is_lost = interruption.result, lost_certificate(settings["certificate"])
     if as_json:
         print_json(results[0] if len(results) == 1 else {"results": results})
     else:
         for number, result in enumerate(results):
             click.echo("\n" * bool(number), nl=False)
             print_report(_headline(result), _lines(result, circuit, settings["conditional"]))
-    if any(result.obstacle for result in results):
+    if is_lost or any(result.obstacle for result in results):
         raise click.exceptions.Exit(Exit.UNKNOWN)
 
 

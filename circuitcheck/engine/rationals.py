@@ -33,7 +33,7 @@ ZERO: Ratio = (0, 0, 1)
 _FLINT_BITS = 3_000  # FLINT multiplies longer integers faster, and Python shorter ones
 _BITS_PER_STEP = 1 << 25
 _LONGEST_RUN = 16
-_TRY_FLOATS = "; ask for floating point (--float, or exact=False)."
+_TRY_FLOATS = "; queries can use floating point instead (--float, or exact=False)."
 
 
 class Rationals:

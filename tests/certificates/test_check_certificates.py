@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 import circuitcheck as cc
-from circuitcheck import CircuitCheckWarning, LimitError, check, families, verify
 from circuitcheck.certificates import properties
 from circuitcheck.certificates.plain import Plain
 from circuitcheck.certificates.properties import is_evidently_deterministic
@@ -120,11 +119,12 @@ def test_the_verifier_imports_no_search_and_no_kernel():
 
 
 def test_a_circuit_whose_scopes_do_not_fit_the_verifier_is_refused(tmp_path, monkeypatch):
-    circuit = families.parity(200)
-    check(circuit, certificate=(path := tmp_path / "parity.json"))
+    cc.save(cc.families.parity(200), tmp_path / "circuit.json")
+    circuit = cc.load(tmp_path / "circuit.json")
+    cc.check(circuit, certificate=(path := tmp_path / "parity.json"))
     monkeypatch.setattr("circuitcheck.certificates.plain.MAX_WORKING_BYTES", 1000)
-    with pytest.raises(LimitError, match="too many variables for a certificate"):
-        verify(path, circuit)
+    with pytest.raises(cc.LimitError, match="too many variables for a certificate"):
+        cc.verify(path, tmp_path / "circuit.json")
 
 
 def test_determinism_is_left_out_if_its_evidence_takes_too_long(tmp_path):
@@ -132,14 +132,17 @@ def test_determinism_is_left_out_if_its_evidence_takes_too_long(tmp_path):
         if progress.stage == "reading the circuit":
             raise OutOfTime
 
-    circuit, path = families.parity(5), tmp_path / "parity.json"
-    with pytest.warns(CircuitCheckWarning, match="leaves out determinism"):
-        assert check(circuit, certificate=path, progress=slow).deterministic
-    assert verify(path, circuit).not_covered == ("whether it is deterministic",)
+    cc.save(cc.families.parity(5), tmp_path / "circuit.json")
+    circuit, path = cc.load(tmp_path / "circuit.json"), tmp_path / "parity.json"
+    with pytest.warns(cc.CircuitCheckWarning, match="leaves out determinism"):
+        assert cc.check(circuit, certificate=path, progress=slow).deterministic
+    assert cc.verify(path, tmp_path / "circuit.json").not_covered == (
+        "whether it is deterministic",
+    )
 
 
 def test_the_verifiers_memory_on_a_chain_is_not_a_mask_for_every_node():
-    plain = Plain(families.parity(3000), UNLIMITED)
+    plain = Plain(cc.families.parity(3000), UNLIMITED)
     tracemalloc.start()
     assert is_evidently_deterministic(plain)
     peak = tracemalloc.get_traced_memory()[1]

@@ -94,3 +94,15 @@ def test_bad_paths_are_found_before_the_work(run, example):
     run("check", example, "--certificate", "c.json")
     assert "no such file" in run("verify", "c.json", "none.json", exit=2).text
     assert "not a certificate" in run("verify", example, "c.json", exit=2).text
+
+
+@pytest.mark.parametrize("command", [["check"], ["sep-rank", "--cut", "A"]])
+def test_ctrl_c_between_the_answer_and_its_certificate_is_no_success(
+    run, example, monkeypatch, command
+):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("circuitcheck.formats.certificate_file.write", interrupted)
+    result = run(*command, example, "--certificate", "out.json", exit=3)
+    assert "out.json was not written" in result.stderr
