@@ -148,3 +148,11 @@ def test_the_verifiers_memory_on_a_chain_is_not_a_mask_for_every_node():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < len(plain.nodes) * (3 * 3000 // 8) / 2
+
+
+def test_what_is_unknown_or_about_a_second_circuit_is_not_claimed(desk):
+    circuit = cc.families.parity(3)
+    only = ["smooth", "compatible"]
+    result, document = desk.certify(cc.check, circuit, compatible_with=circuit, only=only)
+    assert result.compatible.holds
+    assert desk.verify(document).confirmed == ("it is smooth",)

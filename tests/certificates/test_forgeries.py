@@ -5,11 +5,13 @@ from collections import Counter
 from fractions import Fraction
 
 import pytest
+from hypothesis import given
 
 import circuitcheck as cc
 from circuitcheck.certificates import confirm
 from circuitcheck.limits import UNLIMITED
 from tests import oracles
+from tests.strategies import any_circuits
 from tests.structure import reference
 
 
@@ -213,3 +215,72 @@ def test_a_conditional_is_bounded_only_by_its_table():
     assert "does not bound a conditional" in verdict({"kind": "terms"}, 2).reason
     assert "has no mass" in verdict({"kind": "factorisation", "pivots": [[0, 0]]}, 1).reason
     assert "every context" in verdict({"kind": "smaller-side"}, 2).not_covered[-1]
+
+
+def test_a_conditional_has_one_factor_and_its_variable_is_on_neither_side():
+    circuit = copy()
+    factors = [{"nodes": ["top"], "minor": None, "bound": {"kind": "smaller-side"}}]
+    assert "is predicted" in rank_claim(circuit, factors, 0, 2, ["x", 1]).reason
+    parts = [factors[0] | {"nodes": [child.id]} for child in circuit.root.children]
+    assert "has no factors" in rank_claim(circuit, parts, 0, 2, ["z", 1]).reason
+
+
+def test_evidence_of_an_unknown_kind_or_type_is_not_passed_over():
+    factors = [{"nodes": ["top"], "minor": None, "bound": {"kind": "hunch"}}]
+    assert "unknown kind" in rank_claim(copy(), factors, 0, 2).reason
+    claims = {"properties": {"smooth": {"holds": True, "witness": None}}}
+    assert confirm(claims, copy(), UNLIMITED)
+    assert not confirm(claims | {"widths": []}, copy(), UNLIMITED)
+    for stray in (True, 1.0, -1, 7):
+        assert "out of range" in rank_claim(copy(), minor([0, stray], [0, 1], 2), 2, 2).reason
+
+
+@given(any_circuits())
+def test_a_bare_yes_is_accepted_just_if_it_is_true(circuit):
+    result = cc.check(circuit)
+    for name in ("smooth", "decomposable", "non_negative", "normalised"):
+        claims = {"properties": {name: {"holds": True, "witness": None}}}
+        assert confirm(claims, circuit, UNLIMITED).valid == getattr(result, name).holds, name
+
+
+@pytest.mark.parametrize("most_bits", [0, 2**32], ids=["implied values", "truth tables"])
+@pytest.mark.parametrize("last", [0, 1])
+def test_a_constant_term_collides_with_any_other(monkeypatch, most_bits, last):
+    monkeypatch.setattr("circuitcheck.certificates.properties._MOST_TRUTH_BITS", most_bits)
+    b = cc.CircuitBuilder(["x"])
+    claims = {"properties": {"deterministic": {"holds": True, "witness": None}}}
+    one, x = b.product([]), b.indicator("x", last)
+    assert not confirm(claims, b.build(b.sum([one, x])), UNLIMITED)
+    assert confirm(claims, b.build(b.sum([one, b.sum([x], [0])])), UNLIMITED)
+
+
+@pytest.mark.parametrize("is_structured", [False, True])
+def test_tangles(is_structured):
+    b = cc.CircuitBuilder(["x", "y", "z"])
+    x, y, z = (b.indicator(name) for name in b.variables)
+    xy, yz = b.product([x, y], id="xy"), b.product([y, z], id="yz")
+    left = b.product([xy, z], id="left")
+    right = b.product([z, xy] if is_structured else [x, yz], id="right")
+    circuit = b.build(b.sum([left, right], id="top"))
+    ids = [node.id for node in circuit.nodes if node.children]
+
+    def subsets(items):
+        return (s for size in range(len(items) + 1) for s in itertools.combinations(items, size))
+
+    def is_accepted(products, names):
+        witness = {"kind": "tangle", "products": products, "variables": names}
+        claims = {"properties": {"structured": {"holds": False, "witness": witness}}}
+        return confirm(claims, circuit, UNLIMITED).valid
+
+    accepted = [(p, v) for p in subsets(ids) for v in subsets("xyz") if is_accepted(p, v)]
+    assert bool(accepted) is not is_structured
+    assert all({"left", "right"} <= {*p} and len(v) == 3 for p, v in accepted)
+
+
+def test_a_product_of_a_variable_with_itself_respects_no_vtree():
+    b = cc.CircuitBuilder(["x"])
+    claim = {"holds": True, "witness": None, "vtree": {"postorder": ["x"]}}
+    circuit = b.build(b.indicator("x") * b.bernoulli("x", "1/2"))
+    assert (
+        "not respect" in confirm({"properties": {"structured": claim}}, circuit, UNLIMITED).reason
+    )

@@ -107,3 +107,14 @@ def test_contexts_that_could_cancel_are_not_taken_on_trust():
 def test_misuse_is_named(cut, options, message):
     with pytest.raises(InputError, match=message):
         separation_rank(models.hmm(2, 2, 4), cut, conditional="X3=1", **options)
+
+
+def test_an_empty_context_in_the_last_strip_of_rows_is_found(monkeypatch):
+    monkeypatch.setattr(conditional, "_CELLS_PER_CHECK", 4)
+    monkeypatch.setattr(methods, "_QUICK_CELLS", 0)
+    b = CircuitBuilder({"a": 400, "b": 2, "y": 2})
+    rows = b.categorical("a", [*range(1, 400), 0])
+    terms = [b.indicator("b") * b.indicator("y"), b.categorical("y", [1, 2])]
+    circuit = b.build(b.sum([rows * b.sum(terms), b.indicator("a", 0) * b.indicator("y")]))
+    with pytest.raises(PreconditionError, match="a=399,b=0 has zero mass"):
+        separation_rank(circuit, "a", conditional="y=1")

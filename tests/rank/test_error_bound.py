@@ -5,6 +5,7 @@ import math
 import re
 from fractions import Fraction
 from random import Random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from circuitcheck import CircuitBuilder, separation_rank
 from circuitcheck.rank import integer_rank, trials
 from circuitcheck.rank.conditional import Conditional
 from circuitcheck.rank.estimate import trial_error
+from circuitcheck.rank.inquiry import _joint_error
 from circuitcheck.rank.target import Target, sides_of
 from tests import models, oracles, strategies
 
@@ -95,3 +97,49 @@ def test_a_proof_outlasts_all_the_primes_that_can_divide_a_minor(monkeypatch, co
     monkeypatch.setattr(integer_rank, "random_prime", lambda _: next(drawn))
     table = [[side, 1], [side * side - product, side]]
     assert separation_rank(table, "X1", prove=True).rank == 2
+
+
+def test_a_proof_is_as_long_as_the_next_larger_minor_needs(monkeypatch):
+    """The determinant is the product of nine primes, and each row has a third of its bits."""
+    primes = list(itertools.islice(filter(sympy.isprime, range(2**49, 2**50)), 12))
+    product = math.prod(primes[:9])
+    base = int(sympy.integer_nthroot(product, 3)[0]) + 1
+    high, middle, low = product // base**2, product // base % base, product % base
+    table = [[base, -1, 0], [0, base, -1], [low, middle, high]]
+    assert sympy.Matrix(table).det() == product
+    drawn = iter(primes)
+    monkeypatch.setattr(integer_rank, "random_prime", lambda _: next(drawn))
+    assert separation_rank(table, "X1", prove=True).rank == 3
+
+
+def test_no_chance_is_stated_where_a_trial_is_worth_nothing(monkeypatch):
+    monkeypatch.setattr(Target, "height", lambda *_: 2.0**48)
+    result = separation_rank(twins(40), "1-20", seed=0)
+    assert (result.status, result.rank) == ("bounded", None)
+    assert "too long for random primes" in result.obstacle
+
+
+@pytest.mark.parametrize(
+    ("factors", "expected"),
+    [
+        ([(2, "1/10"), (3, "1/4")], "7/20"),
+        ([(2, "1/8"), (3, None)], None),
+        ([(0, None), (3, "1/4")], None),
+        ([(3, None), (0, "1/4")], "1/4"),  # a factor that is zero settles the product
+    ],
+)
+def test_the_errors_of_factors_add(factors, expected):
+    estimates = [
+        SimpleNamespace(is_proved=False, lower=lower, error=error and Fraction(error))
+        for lower, error in factors
+    ]
+    assert _joint_error(estimates) == (expected and Fraction(expected))
+
+
+def test_a_product_that_is_scaled_by_zero_has_rank_zero():
+    b = CircuitBuilder(["w", "x", "y", "z"])
+    pairs = [b.indicator(one) + b.indicator(other) for one, other in ("wx", "yz")]
+    for weight, rank in ((0, 0), (5, 4)):
+        circuit = b.build(b.sum([b.product(pairs)], [weight]))
+        for method in ("auto", "sketch"):
+            assert separation_rank(circuit, ["w", "y"], method=method).rank == rank

@@ -63,3 +63,9 @@ def test_bad_tables_are_named(function, options, message):
 def test_a_callable_with_too_many_assignments_is_never_called():
     with pytest.raises(LimitError, match="the limit is"):
         separation_rank(lambda *_: pytest.fail("called"), "X1", variables=80)
+
+
+def test_a_whole_float_that_may_have_been_rounded_is_refused():
+    assert separation_rank([[2.0**53 - 1, 1], [1, 0]], "X1").rank == 2
+    with pytest.raises(InputError, match="is a float"):
+        separation_rank([[2.0**53, 1], [1, 0]], "X1")

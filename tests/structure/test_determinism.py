@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 from hypothesis import example, given, strategies as st
 
+from circuitcheck.engine.fold import fold
 from circuitcheck.ir.builder import CircuitBuilder
-from circuitcheck.limits import Budget, OutOfTime
-from circuitcheck.structure import decisions, determinism, intersection
+from circuitcheck.limits import UNLIMITED, Budget, OutOfTime
+from circuitcheck.structure import decisions, determinism, implied, intersection
 from circuitcheck.structure.determinism import find_nondeterminism, find_unseparated_sum
 from circuitcheck.structure.guesses import guess_collision
 from circuitcheck.structure.support import Support
@@ -275,3 +276,28 @@ def test_a_decision_is_found_behind_many_other_factors():
     assert is_all_decisions(
         b.build(b.sum(b.product([*rest, b.indicator("X1", v)]) for v in (0, 1)))
     )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_literals_clash_only_with_their_own_variables_however_far_apart_those_are(seed):
+    """Cubes are kept at shifts that are multiples of 1,024, so these three have the same bit."""
+    rng, b = random.Random(seed), CircuitBuilder(2049)
+    far = [b.variables.names[place] for place in (0, 1024, 2048)]
+    first = b.product(b.indicator(name) for name in b.variables)
+
+    def term():
+        return {name: rng.randrange(2) for name in rng.sample(far, rng.randint(1, 3))}
+
+    def conjunction(term):
+        return b.product(b.indicator(*literal) for literal in term.items())
+
+    sums, overlapping = [], set()
+    for number in range(60):
+        one, other = term(), term()
+        sums.append(b.sum([conjunction(one), conjunction(other)], id=f"sum {number}"))
+        if all(other.get(name, value) == value for name, value in one.items()):
+            overlapping.add(f"sum {number}")
+    circuit, doubted = b.build(b.product([first, b.sum(sums, [0] * 60)])), set()
+    cubes = implied._Cubes(circuit, range(2049), lambda node, _: doubted.add(node), UNLIMITED)
+    fold(circuit._graph, cubes)
+    assert {circuit.nodes[node].id for node in doubted} == overlapping
