@@ -301,3 +301,25 @@ def test_literals_clash_only_with_their_own_variables_however_far_apart_those_ar
     cubes = implied._Cubes(circuit, range(2049), lambda node, _: doubted.add(node), UNLIMITED)
     fold(circuit._graph, cubes)
     assert {circuit.nodes[node].id for node in doubted} == overlapping
+
+
+@given(circuits(structure="any", max_variables=3))
+def test_a_support_that_is_called_full_has_no_zero(backend, circuit):
+    if Support(circuit).is_full():
+        assert all(oracles.table(circuit))
+
+
+@pytest.mark.parametrize(
+    ("make", "is_full"),
+    [
+        (lambda b, coin, x: coin * coin, True),
+        (lambda b, coin, x: coin + x, True),
+        (lambda b, coin, x: coin * x, False),
+        (lambda b, coin, x: x + x, False),
+        (lambda b, coin, x: b.sum([coin, x], [0, 1]), False),
+    ],
+)
+def test_a_product_is_full_if_every_factor_is_and_a_sum_if_one_term_is(backend, make, is_full):
+    b = CircuitBuilder(["x"])
+    circuit = b.build(make(b, b.bernoulli("x", "1/3"), b.indicator("x")))
+    assert Support(circuit).is_full() == is_full

@@ -1,5 +1,7 @@
+import itertools
 import random
 
+import networkx
 import pytest
 from hypothesis import given, strategies as st
 
@@ -8,6 +10,7 @@ from circuitcheck.ir.vtree import Vtree
 from circuitcheck.limits import Budget, OutOfTime
 from circuitcheck.structure.decomposability import Overlap
 from circuitcheck.structure.layout import Layout, find_crossing
+from circuitcheck.structure.overlaps import overlap_components
 from circuitcheck.structure.structured import Tangle, infer_vtree, vtree_or_witness
 from circuitcheck.structure.widths import widths
 from tests.strategies import circuits, nested_vtrees
@@ -124,3 +127,22 @@ def test_a_deep_chain_whose_scopes_cross_needs_no_recursion():
     assert find_crossing(circuit, infer_vtree(circuit)) is None
     with pytest.raises(OutOfTime):
         infer_vtree(circuit, Budget(0))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_scopes_share_a_label_just_if_a_chain_of_overlaps_joins_them(seed):
+    rng, b = random.Random(seed), CircuitBuilder(1300)
+    leaves = [b.indicator(name) for name in b.variables]
+    starts = [rng.randrange(1300) for _ in range(14)]
+    parts = [
+        b.product(leaves[start : start + rng.choice([2, 5, 130, 260])], id=f"part {number}")
+        for number, start in enumerate(starts)
+    ]
+    circuit = b.build(b.sum([b.product(leaves), *parts]))
+    nodes, scopes = circuit.root.children[1:], circuit._scopes()
+    pairs = itertools.combinations_with_replacement(nodes, 2)
+    graph = networkx.Graph((x.index, y.index) for x, y in pairs if x.scope & y.scope)
+    labels = overlap_components(scopes, [scopes.of_node.item(node.index) for node in nodes])
+    for x, y in itertools.combinations(graph, 2):
+        is_shared = labels[scopes.of_node[x]] == labels[scopes.of_node[y]]
+        assert is_shared == networkx.has_path(graph, x, y)
