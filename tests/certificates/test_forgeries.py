@@ -284,3 +284,21 @@ def test_a_product_of_a_variable_with_itself_respects_no_vtree():
     assert (
         "not respect" in confirm({"properties": {"structured": claim}}, circuit, UNLIMITED).reason
     )
+
+
+def test_a_factor_that_the_root_takes_twice_is_not_counted_once():
+    b = cc.CircuitBuilder({"x": 3, "y": 3, "z": 2})
+    both, z = b.sum([b.indicator("x"), b.indicator("y")], id="both"), b.indicator("z", id="z")
+    circuit = b.build(b.product([both, both, z]))
+    factors = [{"nodes": [id], "minor": None, "bound": {"kind": "terms"}} for id in ("both", "z")]
+    assert "not the root's" in rank_claim(circuit, factors, 0, 2).reason
+
+
+@pytest.mark.parametrize("edge", [0, 1])
+def test_a_term_that_skips_a_side_adds_to_the_width(edge):
+    b = cc.CircuitBuilder({"x": 3, "y": 3})
+    circuit = b.build(b.sum([b.indicator("x") * b.indicator("y"), b.constant(1)], id="top"))
+    bound = {"kind": "min-cut", "vtree": {"postorder": ["x", "y", None]}, "edges": [edge]}
+    factors = [{"nodes": ["top"], "minor": None, "bound": bound}]
+    accepted = [upper for upper in range(5) if rank_claim(circuit, factors, 0, upper)]
+    assert accepted == [oracles.separation_rank(circuit, ["x"])] == [2]
