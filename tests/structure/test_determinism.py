@@ -1,3 +1,4 @@
+import itertools
 import random
 import signal
 import subprocess
@@ -323,3 +324,23 @@ def test_a_product_is_full_if_every_factor_is_and_a_sum_if_one_term_is(backend, 
     b = CircuitBuilder(["x"])
     circuit = b.build(make(b, b.bernoulli("x", "1/3"), b.indicator("x")))
     assert Support(circuit).is_full() == is_full
+
+
+@pytest.mark.parametrize(
+    "partitions",
+    [("ab cd", "a bc d"), ("abc de", "a b cd e"), ("a bc de", "ab cd e"), ("abc d e", "a b cde")],
+)
+def test_terms_whose_factors_overlap_in_a_chain(partitions):
+    """Factors can meet in pairs, and yet not all at one assignment."""
+    rng, verdicts = random.Random(0), []
+
+    def factor(b, names):
+        rows = [*itertools.product((0, 1), repeat=len(names))]
+        chosen = rng.sample(rows, max(1, len(rows) // 2))
+        return b.sum(b.product(map(b.indicator, names, row)) for row in chosen)
+
+    for _ in range(60):
+        b = CircuitBuilder([*"abcde"])
+        terms = [b.product(factor(b, names) for names in p.split()) for p in partitions]
+        verdicts.append(assert_decided_rightly(b.build(b.sum(rng.sample(terms, 2)))))
+    assert set(verdicts) == {False, True}

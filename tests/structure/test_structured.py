@@ -133,9 +133,9 @@ def test_a_deep_chain_whose_scopes_cross_needs_no_recursion():
 def test_scopes_share_a_label_just_if_a_chain_of_overlaps_joins_them(seed):
     rng, b = random.Random(seed), CircuitBuilder(1300)
     leaves = [b.indicator(name) for name in b.variables]
-    starts = [rng.randrange(1300) for _ in range(14)]
+    starts = [rng.randrange(1300) for _ in range(rng.choice([5, 14]))]
     parts = [
-        b.product(leaves[start : start + rng.choice([2, 5, 130, 260])], id=f"part {number}")
+        b.product(leaves[start : start + rng.choice([2, 5, 130, 260, 600])], id=f"part {number}")
         for number, start in enumerate(starts)
     ]
     circuit = b.build(b.sum([b.product(leaves), *parts]))
