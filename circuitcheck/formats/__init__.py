@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from circuitcheck.errors import InputError, quoted
-from circuitcheck.formats import files, registry, vtree_file
+from circuitcheck.formats import files, registry
 from circuitcheck.formats.files import PathLike
 from circuitcheck.formats.registry import FORMATS
 from circuitcheck.formats.source import Source
-from circuitcheck.formats.vtrees import vtree_beside, vtree_numbers
+from circuitcheck.formats.vtrees import named_vtree, vtree_beside, vtree_numbers
 from circuitcheck.ir.circuit import Circuit, Origin
 from circuitcheck.ir.variables import Variables, is_integer
 from circuitcheck.ir.vtree import Vtree
@@ -74,7 +74,7 @@ def load(
         if vtree is None or isinstance(vtree, Vtree):
             return circuit.annotated(vtree=vtree)
     with files.naming(vtree):
-        return circuit.annotated(vtree=vtree_file.named(numbers, circuit.variables.names))
+        return circuit.annotated(vtree=named_vtree(vtree, numbers, circuit.variables))
 
 
 def load_cnf(path: PathLike, budget: Budget) -> CNF:

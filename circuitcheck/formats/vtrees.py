@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from circuitcheck.errors import InputError, quoted
-from circuitcheck.formats import files, vtree_file
+from circuitcheck.formats import files
 from circuitcheck.formats.files import PathLike
 from circuitcheck.formats.source import Source
 from circuitcheck.ir.variables import Variables
@@ -17,8 +17,14 @@ from circuitcheck.limits import UNLIMITED, Budget
 
 def load_vtree(path: PathLike, variables: Variables | Iterable[str] | None = None) -> Vtree:
     """Read a .vtree file. Its number n means the n-th of `variables`, or else `Xn`."""
+    return named_vtree(path, vtree_numbers(path, UNLIMITED), variables)
+
+
+def named_vtree(path: PathLike, numbers: list[int | None], names: Iterable[str] | None) -> Vtree:
+    from circuitcheck.formats import vtree_file
+
     with files.naming(path):
-        return vtree_file.named(vtree_numbers(path, UNLIMITED), _names(variables))
+        return vtree_file.named(numbers, _names(names))
 
 
 def given_vtree(
@@ -41,6 +47,8 @@ def save_vtree(
     vtree: Vtree, path: PathLike, variables: Variables | Iterable[str] | None = None
 ) -> None:
     """Write a .vtree file. Without `variables` to give the numbers, leaves must be called `Xn`."""
+    from circuitcheck.formats import vtree_file
+
     if not isinstance(vtree, Vtree):
         raise InputError(f"expected a vtree to save, not {quoted(vtree)}.")
     with files.atomic_write(path) as stream:
@@ -54,6 +62,8 @@ def vtree_beside(path: Path) -> Path | None:
 
 
 def vtree_numbers(path: PathLike, budget: Budget) -> list[int | None]:
+    from circuitcheck.formats import vtree_file
+
     with files.naming(path):
         return vtree_file.read(Source(path, files.read_text(path), budget=budget))
 
