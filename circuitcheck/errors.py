@@ -14,6 +14,8 @@ from typing import Any, Self
 class CircuitCheckError(Exception):
     """A problem that the user can mend. `file` and `line` say where, when that is known."""
 
+    _blames_a_file = True
+
     def __init__(self, message: str, *, file: str | None = None, line: int | None = None) -> None:
         super().__init__(message)
         self.message = message
@@ -22,8 +24,9 @@ class CircuitCheckError(Exception):
 
     def at(self, *, file: str | None = None, line: int | None = None) -> Self:
         """Fill in the place as the error travels outwards. A place given earlier wins."""
-        self.file = self.file or file
-        self.line = self.line or line
+        if self._blames_a_file:
+            self.file = self.file or file
+            self.line = self.line or line
         return self
 
     def __str__(self) -> str:
@@ -38,8 +41,7 @@ class InputError(CircuitCheckError, ValueError):
 class SettingError(InputError):
     """An argument that has nothing to do with the file at hand."""
 
-    def at(self, *, file: str | None = None, line: int | None = None) -> Self:
-        return self
+    _blames_a_file = False
 
 
 class LimitError(InputError):
@@ -65,8 +67,7 @@ class MissingExtraError(CircuitCheckError, ModuleNotFoundError):
 class ClusterError(CircuitCheckError):
     """The cluster cannot be reached, or cannot do the work."""
 
-    def at(self, *, file: str | None = None, line: int | None = None) -> Self:
-        return self  # no file is at fault
+    _blames_a_file = False
 
 
 class Interrupted(KeyboardInterrupt):

@@ -69,14 +69,14 @@ class Plain:
             self.nodes.append(Entry(kind, variable, values, children, weights))
             scope = 1 << variable if kind < PRODUCT else self.scope_of(children)
             # Python hashes integers modulo 2^61 - 1, which leaves such masks few values.
-            key = scope.bit_length(), scope.bit_count(), scope
-            held += scope.bit_length() // 8 * (key not in shared)
+            key, count = (scope.bit_length(), scope.bit_count(), scope), len(shared)
+            self.scopes.append(shared.setdefault(key, scope))
+            held += scope.bit_length() // 8 * (len(shared) - count)
             if held > MAX_WORKING_BYTES:
                 raise LimitError(
                     f"the verifier's scopes would take over {MAX_WORKING_BYTES // 2**30} GiB, so "
                     "this circuit has too many variables for a certificate."
                 )
-            self.scopes.append(shared.setdefault(key, scope))
 
     def _steps(self, stage: str, count: int) -> Iterator[int]:
         for node in range(count):

@@ -74,7 +74,7 @@ def load(
         if vtree is None or isinstance(vtree, Vtree):
             return circuit.annotated(vtree=vtree)
     with files.naming(vtree):
-        return circuit.annotated(vtree=named_vtree(vtree, numbers, circuit.variables))
+        return circuit.annotated(vtree=named_vtree(numbers, circuit.variables.names))
 
 
 def load_cnf(path: PathLike, budget: Budget) -> CNF:

@@ -34,7 +34,8 @@ def load_samples(path: files.PathLike, *, progress: Listener = None) -> Samples:
         codes, cells, lines = _coded(rows, width, text.count("\n"), budget)
         # A column that is wholly empty is a spreadsheet's margin.
         kept = [column for column in range(width) if cells[column] != [""]]
-        codes, cells, width = codes[:, kept], [cells[column] for column in kept], len(kept)
+        if len(kept) < width:
+            codes, cells, width = codes[:, kept], [cells[column] for column in kept], len(kept)
         names = _header(codes, cells, path, lines[0])
         if names is not None:
             codes, lines = codes[1:], lines[1:]

@@ -17,14 +17,14 @@ from circuitcheck.limits import UNLIMITED, Budget
 
 def load_vtree(path: PathLike, variables: Variables | Iterable[str] | None = None) -> Vtree:
     """Read a .vtree file. Its number n means the n-th of `variables`, or else `Xn`."""
-    return named_vtree(path, vtree_numbers(path, UNLIMITED), variables)
+    with files.naming(path):
+        return named_vtree(vtree_numbers(path, UNLIMITED), _names(variables))
 
 
-def named_vtree(path: PathLike, numbers: list[int | None], names: Iterable[str] | None) -> Vtree:
+def named_vtree(numbers: list[int | None], names: tuple[str, ...] | None) -> Vtree:
     from circuitcheck.formats import vtree_file
 
-    with files.naming(path):
-        return vtree_file.named(numbers, _names(names))
+    return vtree_file.named(numbers, names)
 
 
 def given_vtree(
