@@ -92,6 +92,8 @@ class _Notes:
             self._set(*self._pair(words[3:]))
         elif keywords == ["c", "p", "show"]:
             self._show(words[3:])
+        elif keywords[:2] == ["c", "ind"] and all(map(_INTEGER.fullmatch, words[2:])) and words[2:]:
+            self._show(words[2:])
         elif keywords[0].startswith("w"):
             raise InputError(f"expected a clause, a comment or a weight, not {quoted(words[0])}.")
         elif keywords[:2] == ["c", "weights"] and re.match(r"[-+.0-9]", "".join(words[2:3])):

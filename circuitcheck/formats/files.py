@@ -27,6 +27,8 @@ from circuitcheck.limits import MAX_EXPANDED_BYTES, MAX_EXPANSION, MAX_TEXT_BYTE
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
+COMPRESSED_SUFFIXES = (".gz", ".xz", ".bz2")
+
 _GZIP_MAGIC = b"\x1f\x8b"
 _CHUNK = 1 << 22
 _NO_FOLDER = "it cannot be written: its folder does not exist."
@@ -55,7 +57,24 @@ def extension(path: PathLike) -> str:
     >>> extension("runs/Model.PSDD.gz")
     'psdd'
     """
-    return Path(Path(path).name.lower().removesuffix(".gz")).suffix[1:]
+    return uncompressed(path).suffix[1:].lower()
+
+
+def uncompressed(path: PathLike) -> Path:
+    """The path without a suffix such as `.gz`.
+
+    >>> uncompressed("model.sdd.xz").name, uncompressed("model.sdd").name
+    ('model.sdd', 'model.sdd')
+    """
+    path = Path(path)
+    return path.with_suffix("") if path.suffix.lower() in COMPRESSED_SUFFIXES else path
+
+
+def beside(path: PathLike, suffix: str) -> Path | None:
+    """The file, compressed or not, whose name differs from this one's only in its extension."""
+    plain = uncompressed(path).with_suffix(suffix)
+    candidates = (plain.with_name(plain.name + ending) for ending in ("", *COMPRESSED_SUFFIXES))
+    return next(filter(Path.is_file, candidates), None)
 
 
 @contextmanager
