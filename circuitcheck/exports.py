@@ -11,7 +11,7 @@ from circuitcheck.compiler import sdd_process
 from circuitcheck.compiler.jobs import Candidate, Job
 from circuitcheck.compiler.logic import of_support, require_binary
 from circuitcheck.errors import InputError, PreconditionError, quoted
-from circuitcheck.formats import dimacs, files, log_writers
+from circuitcheck.formats import dimacs_writer, files, log_writers
 from circuitcheck.formats.vtrees import load_vtree, save_vtree
 from circuitcheck.ir.circuit import Circuit, find_other_weight, require_numbers
 from circuitcheck.ir.cnf import CNF
@@ -117,7 +117,7 @@ def _cnf(circuit: Circuit, path: files.PathLike, budget: Budget) -> list[str]:
     names = [*circuit.variables, *(f"X{number}" for number in numbers.values())]
     names[count:] = (fresh_name(name, circuit.variables) for name in names[count:])
     with files.atomic_write(path) as stream:
-        dimacs.write(CNF(renumbered, names, projection=names[:count] if gates else None), stream)
+        dimacs_writer.write(CNF(renumbered, names, projection=names[:count] if gates else None), stream)
     return notes
 
 
