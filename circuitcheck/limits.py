@@ -6,9 +6,10 @@ import copy
 import math
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from circuitcheck.errors import BudgetError, InputError, quoted
 
@@ -75,6 +76,10 @@ MAX_OPTIMAL_VARIABLES = 18
 CONNECTION_SECONDS = 10.0
 WORKERLESS_SECONDS = 30.0
 
+# Under one time limit for a whole command, a stage may take this long even if it starts late.
+# So a small file is always read, and what a search has found can still be written.
+LEAST_STAGE_SECONDS = 1.0
+
 
 class OutOfTime(Exception):
     """The time limit passed. Whoever owns the budget catches this and reports what is known.
@@ -95,6 +100,38 @@ class Progress:
 Listener: TypeAlias = Callable[[Progress], None] | None
 
 
+class _SharedLimit(NamedTuple):
+    seconds: float
+    deadline: float
+
+
+_shared_limit = ContextVar[_SharedLimit | None]("shared_limit", default=None)
+
+
+@contextmanager
+def one_time_limit(seconds: float | None) -> Iterator[None]:
+    """A time limit for all the stages in the block together, such as loading and then a query.
+
+    A budget that is made inside, and has a limit of its own, ends by this deadline too. None
+    lifts an enclosing limit, for a stage that is meant to start afresh.
+    """
+    shared = None if seconds is None else _SharedLimit(seconds, time.monotonic() + seconds)
+    token = _shared_limit.set(shared)
+    try:
+        yield
+    finally:
+        _shared_limit.reset(token)
+
+
+def _deadline_after(seconds: float | None) -> float:
+    if seconds is None:
+        return math.inf
+    now = time.monotonic()
+    if (shared := _shared_limit.get()) is None:
+        return now + seconds
+    return min(now + seconds, max(shared.deadline, now + LEAST_STAGE_SECONDS))
+
+
 class Budget:
     """A deadline and a progress listener, which long work consults between short steps."""
 
@@ -107,7 +144,7 @@ class Budget:
             raise InputError(
                 f"the time limit must be zero or more seconds, not {quoted(time_limit)}."
             )
-        self._deadline = math.inf if time_limit is None else time.monotonic() + time_limit
+        self._deadline = _deadline_after(time_limit)
         self._progress = progress
 
     def step(self, stage: str, done: int = 0, total: int | None = None) -> None:
@@ -155,6 +192,8 @@ def answering(seconds: float | None) -> Iterator[None]:
         yield
     except OutOfTime as reached:
         limit = DEFAULT_SEARCH_SECONDS if seconds is None else seconds
+        if (shared := _shared_limit.get()) is not None:
+            limit = min(limit, shared.seconds)
         raise BudgetError(
             f"the time limit of {limit:g} s passed before the answer was known"
             f"{f' ({reached})' if reached.args else ''}. Allow more time (--time-limit)."
@@ -166,3 +205,8 @@ def timed(time_limit: float | None, progress: Listener) -> Iterator[Budget]:
     """The budget for such work, from a public function's arguments."""
     with answering(time_limit):
         yield Budget(time_limit, progress)
+
+
+def file_budget(progress: Listener) -> AbstractContextManager[Budget]:
+    """The budget for reading a file, which only `one_time_limit` bounds."""
+    return timed(math.inf, progress)

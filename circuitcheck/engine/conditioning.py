@@ -10,6 +10,7 @@ from circuitcheck.ir.arrays import offsets_of
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import PRODUCT, SUM, Graph
 from circuitcheck.ir.names import NumberedIds
+from circuitcheck.ir.proved import inherit_determinism
 
 EVERY_VALUE = -2
 """As a variable's value, this makes each of its leaves the total of its weights."""
@@ -42,5 +43,7 @@ def conditioned(circuit: Circuit, evidence: Mapping[int, int]) -> Circuit:
     )
     origins = np.maximum(np.arange(-1, len(graph), dtype=np.int32), 0)
     if circuit._ids is None:
-        return Circuit(result, circuit.variables, NumberedIds(origins, np.zeros_like(origins)))
-    return Circuit(result, circuit.variables, circuit._ids.take(origins))
+        fixed = Circuit(result, circuit.variables, NumberedIds(origins, np.zeros_like(origins)))
+    else:
+        fixed = Circuit(result, circuit.variables, circuit._ids.take(origins))
+    return fixed if EVERY_VALUE in evidence.values() else inherit_determinism(fixed, circuit)

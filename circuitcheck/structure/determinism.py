@@ -18,6 +18,7 @@ from dataclasses import dataclass, field
 from circuitcheck.errors import quoted
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import PRODUCT, SUM, subgraphs
+from circuitcheck.ir.proved import is_proved_deterministic
 from circuitcheck.limits import UNLIMITED, Budget
 from circuitcheck.structure.decisions import is_all_decisions
 from circuitcheck.structure.guesses import guess_collision
@@ -54,6 +55,8 @@ class _Stop(Exception):
 
 def find_nondeterminism(circuit: Circuit, budget: Budget = UNLIMITED) -> Collision | None:
     """A sum that is not deterministic, or None if all are. Raises `OutOfTime` if undecided."""
+    if is_proved_deterministic(circuit):
+        return None
     everything = range(len(circuit.variables))
     ladder = _Ladder(circuit, everything, budget)
     if is_all_decisions(ladder.support):

@@ -18,6 +18,7 @@ from circuitcheck.engine.fold import fold_all
 from circuitcheck.ir.arrays import Bools, Bytes, Int32s, Int64s
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import PRODUCT, SUM, Graph, subgraphs
+from circuitcheck.ir.proved import inherit_determinism
 from circuitcheck.ir.weights import ONE, WeightPool
 from circuitcheck.limits import MAX_VALUE_BITS, Budget, OutOfTime
 
@@ -63,7 +64,8 @@ class Support:
         pool, is_one = WeightPool(), kept | np.repeat(graph.kinds == PRODUCT, counts)
         slot_weights = np.where(is_one, np.int32(ONE), np.int32(pool.add(0)))
         unit = replace(graph, slot_weights=slot_weights, weights=pool.table())
-        return Circuit(unit, self.circuit.variables, self.circuit._ids)
+        result = Circuit(unit, self.circuit.variables, self.circuit._ids)
+        return inherit_determinism(result, self.circuit)
 
     def nonzero_at(
         self, nodes: Sequence[int], assignment: Sequence[int], budget: Budget
