@@ -46,6 +46,8 @@ def load(
     project: bool = True,
     weighted: bool = True,
     normalise_rows: bool = False,
+    table_order: str | None = None,
+    lmap: PathLike | None = None,
     time_limit: float | None = DEFAULT_SEARCH_SECONDS,
     progress: Listener = None,
 ) -> Circuit:
@@ -63,6 +65,8 @@ def load(
         vtree=None if is_shape else vtree,
         variables=variables,
         normalise_rows=normalise_rows,
+        table_order=table_order,
+        lmap=lmap,
         budget=Budget(progress=progress),
     )
     with naming(path), timed(time_limit, progress) as budget:
@@ -96,6 +100,8 @@ def compile(
     project: bool = True,
     weighted: bool = True,
     normalise_rows: bool = False,
+    table_order: str | None = None,
+    lmap: PathLike | None = None,
     time_limit: float | None = DEFAULT_SEARCH_SECONDS,
     progress: Listener = None,
 ) -> Circuit:
@@ -138,6 +144,8 @@ def compile(
         format=format,
         variables=variables if variables is None else len(Variables(variables)),
         normalise_rows=normalise_rows,
+        table_order=table_order,
+        lmap=lmap,
         budget=Budget(progress=progress),
     )
     with naming(source), timed(time_limit, progress) as budget:

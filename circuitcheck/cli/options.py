@@ -16,6 +16,7 @@ from circuitcheck.cli.progress import Display
 from circuitcheck.errors import did_you_mean, quoted
 from circuitcheck.formats.files import naming
 from circuitcheck.formats.registry import READABLE
+from circuitcheck.formats.source import TABLE_ORDERS
 from circuitcheck.ir.evidence import pairs_in
 from circuitcheck.limits import DEFAULT_ERROR
 
@@ -153,6 +154,17 @@ _READING = {
     ),
     "normalise_rows": click.option(
         "--normalise-rows", is_flag=True, help="Scale each row of a Bayesian network to add to 1."
+    ),
+    "table_order": click.option(
+        "--table-order",
+        type=click.Choice(TABLE_ORDERS, case_sensitive=False),
+        help="The order of the entries in a UAI file's tables, named for the tool that wrote it.",
+    ),
+    "lmap": click.option(
+        "--lmap",
+        type=click.Path(readable=False),
+        metavar="FILE",
+        help="The literal map of an Ace circuit, if it is not beside it.",
     ),
 }
 

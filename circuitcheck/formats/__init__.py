@@ -6,11 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
-from circuitcheck.errors import InputError, quoted
+from circuitcheck.errors import InputError, quoted, require_choice
 from circuitcheck.formats import files, registry
 from circuitcheck.formats.files import PathLike
 from circuitcheck.formats.registry import FORMATS
-from circuitcheck.formats.source import Source
+from circuitcheck.formats.source import TABLE_ORDERS, Source
 from circuitcheck.formats.vtrees import named_vtree, vtree_beside, vtree_numbers
 from circuitcheck.ir.circuit import Circuit, Origin
 from circuitcheck.ir.variables import Variables, is_integer
@@ -32,6 +32,8 @@ def load(
     vtree: PathLike | Vtree | None = None,
     variables: int | None = None,
     normalise_rows: bool = False,
+    table_order: str | None = None,
+    lmap: PathLike | None = None,
     budget: Budget = UNLIMITED,
 ) -> Content:
     """Read a file. Unless `format` names it, the content tells it, and then the extension.
@@ -40,6 +42,8 @@ def load(
     state it; a vtree tells it too. Raises `InputError`, naming the file and the line or node.
     """
     format = registry.readable(format)
+    if table_order is not None:
+        require_choice("table order", table_order, TABLE_ORDERS)
     if variables is not None and not (is_integer(variables) and 0 <= variables <= MAX_VARIABLES):
         raise InputError(
             f"the number of variables must be from 0 to {MAX_VARIABLES:,}, not {quoted(variables)}."
@@ -59,9 +63,8 @@ def load(
             if isinstance(vtree, Vtree)
             else max(filter(None, numbers), default=None)
         )
-        source = Source(
-            path, text, implied if variables is None else int(variables), budget, normalise_rows
-        )
+        count = implied if variables is None else int(variables)
+        source = Source(path, text, count, budget, normalise_rows, table_order, lmap)
         read = registry.function(FORMATS[format].reader)
         circuit: Content = read(stream, budget) if format == "npz" else read(source)
         if variables not in (None, len(circuit.variables)):

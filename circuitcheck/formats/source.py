@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from circuitcheck.formats.files import PathLike, warn
 from circuitcheck.limits import UNLIMITED, Budget
 
+TABLE_ORDERS = ("standard", "agrum", "pgmpy")
+
 
 @dataclass(frozen=True)
 class Source:
@@ -17,6 +19,8 @@ class Source:
     variables: int | None = None
     budget: Budget = UNLIMITED
     normalise_rows: bool = False  # of a Bayesian network
+    table_order: str | None = None  # of a UAI file: one of `TABLE_ORDERS`
+    lmap: PathLike | None = None  # the literal map of an Ace circuit, if it is not beside it
 
     def line_at(self, position: int) -> int:
         return self.text.count("\n", 0, position) + 1

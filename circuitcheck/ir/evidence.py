@@ -6,10 +6,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from circuitcheck.errors import InputError, quoted
-from circuitcheck.ir.variables import Variables, parse_setting
+from circuitcheck.ir.labels import folded
+from circuitcheck.ir.variables import Variables, parse_setting, typed_value
 
 Evidence: TypeAlias = str | Mapping[str, int | str] | None
 
@@ -33,12 +32,10 @@ def _settings(variables: Variables, evidence: Evidence) -> Iterator[tuple[int, i
         yield from _parse(variables, evidence)
     elif isinstance(evidence, Mapping):
         for name, value in evidence.items():
-            index = variables.index(name)
-            if isinstance(value, str) and value not in (variables.labels(name) or ()):
-                yield parse_setting(variables, f"{name}={value}")
+            if isinstance(value, str) and variables.find_value(name, value) is None:
+                yield variables.index(name), typed_value(variables, name, value.strip())
             else:
-                value = int(value) if isinstance(value, bool | np.bool_) else value
-                yield index, variables.value_index(name, value)
+                yield variables.index(name), variables.value_index(name, value)
     elif evidence is not None:
         raise InputError(
             f'evidence is text such as "Rain=yes,X3=0" or a mapping, not {quoted(evidence)}.'
@@ -60,8 +57,8 @@ def _continues(variables: Variables, text: str) -> bool:
     name, sign, value = map(str.strip, text.partition("="))
     if not sign:
         return any(other.startswith(name) for other in variables)
-    labels = variables.labels(name) if name in variables else None
-    return any(label.startswith(value) for label in labels or ())
+    labels = variables.labels(name) if variables.find(name) is not None else None
+    return any(folded(label).startswith(folded(value)) for label in labels or ())
 
 
 def shown(variables: Variables, evidence: Mapping[int, int], most: int = 6) -> str:

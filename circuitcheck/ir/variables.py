@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import copy
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from numbers import Integral
 from types import MappingProxyType
 from typing import TypeAlias
 
-from circuitcheck.errors import InputError, LimitError, did_you_mean, quoted
+import numpy as np
+
+from circuitcheck.errors import InputError, LimitError, did_you_mean, listed, quoted
+from circuitcheck.ir.labels import Labels, Spellings, composed, truth_of
 from circuitcheck.ir.names import check_name
 from circuitcheck.limits import MAX_DOMAIN_SIZE, MAX_VARIABLES
 
@@ -39,7 +44,7 @@ class Variables(Mapping[str, int]):
 
     def __init__(self, spec: VariableSpec) -> None:
         self._positions: dict[str, int] = {}
-        self._labels: dict[str, dict[str, int]] = {}
+        self._labels: dict[str, Labels] = {}
         sizes: list[int] = []
         for name, domain in _declarations(spec):
             if check_name(name, "a variable's name") in self._positions:
@@ -48,15 +53,24 @@ class Variables(Mapping[str, int]):
             sizes.append(self._declare(name, domain))
         self._names = tuple(self._positions)
         self._sizes = tuple(sizes)
+        # What is known of where the variables come from. It takes no part in `==`.
+        self._boolean: frozenset[str] = frozenset()
+        self._is_open_ended = False
+        self._are_unnamed = is_integer(spec) or (
+            isinstance(spec, Sequence) and not any(isinstance(entry, str) for entry in spec)
+        )
+        if isinstance(spec, Variables):
+            self._inherit(spec)
 
     def _declare(self, name: str, domain: object) -> int:
         if isinstance(domain, list | tuple):
-            labels = self._labels[name] = {}
+            seen: set[str] = set()
             for label in domain:
-                if check_name(label, f"a label of variable {quoted(name)}") in labels:
+                if check_name(label, f"a label of variable {quoted(name)}") in seen:
                     raise InputError(f"variable {quoted(name)} lists label {quoted(label)} twice.")
-                labels[label] = len(labels)
-            size = len(labels)
+                seen.add(label)
+            self._labels[name] = Labels(domain)
+            size = len(domain)
         elif is_integer(domain):
             size = int(domain)  # type: ignore[call-overload]
         else:
@@ -81,36 +95,136 @@ class Variables(Mapping[str, int]):
     def sizes(self) -> tuple[int, ...]:
         return self._sizes
 
+    @property
+    def are_unnamed(self) -> bool:
+        """Whether only their number or their sizes were given, so that X1, X2, ... are ours."""
+        return self._are_unnamed
+
+    @property
+    def is_open_ended(self) -> bool:
+        """Whether they come from a file that may have further variables that it never mentions."""
+        return self._is_open_ended
+
     def labels(self, name: str) -> tuple[str, ...] | None:
         """The labels of a variable's values, or None if it has only a size."""
-        self.index(name)
-        return tuple(self._labels[name]) if name in self._labels else None
+        labels = self._labels_of(name)
+        return None if labels is None else labels.texts
+
+    def _labels_of(self, name: str) -> Labels | None:
+        return self._labels.get(self._names[self.index(name)])
+
+    def domain(self, name: str) -> int | tuple[str, ...]:
+        """A variable as it is declared: its labels, or else its size."""
+        return self.labels(name) or self._sizes[self.index(name)]
+
+    def is_boolean(self, name: str) -> bool:
+        """Whether a variable has no labels, and its values 0 and 1 stand for false and true."""
+        return name in self._boolean
+
+    def true_value(self, name: str) -> int | None:
+        """The index of the value that is known to mean true, or None."""
+        if (labels := self._labels_of(name)) is not None:
+            return labels.match(True)
+        return 1 if self.is_boolean(name) else None
+
+    def find(self, name: str, *, any_case: bool = False) -> int | None:
+        """A variable's place in `names`, under any Unicode form of its name, or None."""
+        if name in self._positions:
+            return self._positions[name]
+        return self._spellings.find(name, any_case=any_case)
+
+    @cached_property
+    def _spellings(self) -> Spellings:
+        return Spellings(self._names)
 
     def index(self, name: str) -> int:
         """A variable's place in `names`, from 0."""
-        if not isinstance(name, str) or name not in self._positions:
+        if not isinstance(name, str) or (index := self.find(name)) is None:
             raise InputError(f"unknown variable {quoted(name)}.{self._hint(str(name), ())}")
-        return self._positions[name]
+        return index
 
     def value_index(self, name: str, value: int | str) -> int:
-        """The index, from 0, of a value that is given as a label or as an index."""
-        size = self._sizes[self.index(name)]
-        labels = self._labels.get(name, {})
-        if isinstance(value, str):
-            if value in labels:
-                return labels[value]
-        elif is_integer(value) and 0 <= value < size:
-            return int(value)
-        raise InputError(
-            f"variable {quoted(name)} has no value {quoted(value)}; use "
-            f"{'a label or ' if labels else ''}a whole number from 0 to {size - 1}."
-            f"{did_you_mean(value, labels) if isinstance(value, str) else ''}"
-        )
+        """The index, from 0, of a variable's value.
+
+        Args:
+            name: The variable.
+            value: An index, a label, or a truth value. A label may be in another Unicode form
+                or letter case. `True`, `"yes"` and `"TRUE"` all find the label that means true.
+
+        >>> Variables({"Alarm": ["TRUE", "FALSE"]}).value_index("Alarm", True)
+        0
+        """
+        if (index := self.find_value(name, value)) is not None:
+            return index
+        labels, last = self.labels(name), self._sizes[self.index(name)] - 1
+        if labels is None:
+            choices = f"a whole number from 0 to {last}."
+        elif isinstance(value, str) and self._labels_clash(name):
+            choices = f"a label: its labels are {listed(labels)}."
+        else:
+            hint = did_you_mean(value, labels) if isinstance(value, str) else ""
+            choices = f"a label or a whole number from 0 to {last}."
+            choices += hint or f" Its labels are {listed(labels)}."
+        raise InputError(f"variable {quoted(name)} has no value {quoted(value)}; use {choices}")
+
+    def find_value(self, name: str, value: object) -> int | None:
+        """Like `value_index`, but None where the variable has no such value."""
+        size, labels = self._sizes[self.index(name)], self._labels_of(name)
+        if is_integer(value):
+            number: int = int(value)  # type: ignore[call-overload]
+            if 0 <= number < size:
+                return number
+            is_label = labels is not None and not labels.clash_with_indices and abs(number) < 10**15
+            return self.find_value(name, str(number)) if is_label else None
+        if not isinstance(value, str | bool | np.bool_):
+            return None
+        word = value if isinstance(value, str) else bool(value)
+        if labels is not None:
+            return labels.match(word)
+        truth = truth_of(word) if isinstance(word, str) else word
+        return int(truth) if truth is not None and size == 2 else None
+
+    def _labels_clash(self, name: str) -> bool:
+        labels = self._labels_of(name)
+        return labels is not None and labels.clash_with_indices
+
+    def require_count(self, purpose: str) -> None:
+        """Refuse variables whose number is not known. `purpose` is the subject of "... depends"."""
+        if self._is_open_ended:
+            raise InputError(
+                f"{purpose} depends on the number of variables, which the file does not state. "
+                "Give it with --variables, or give the file's vtree with --vtree."
+            )
 
     def subset(self, indices: Iterable[int]) -> Variables:
         """Those at these places, from 0, with their labels."""
-        names = (self._names[index] for index in indices)
-        return Variables({name: self.labels(name) or self[name] for name in names})
+        return self.with_domains({self._names[i]: self.domain(self._names[i]) for i in indices})
+
+    def with_domains(self, domains: Mapping[str, Domain]) -> Variables:
+        """Other declarations, which keep what is known of where these variables come from."""
+        result = Variables(domains)
+        result._inherit(self)
+        return result
+
+    def as_boolean(self, names: Iterable[str] | None = None) -> Variables:
+        """The same variables, where those with two values and no labels are truth values."""
+        result = copy.copy(self)
+        result._boolean = self._boolean | self._bits_among(self._names if names is None else names)
+        return result
+
+    def as_open_ended(self) -> Variables:
+        """The same variables, from a file that does not say whether there are more."""
+        result = copy.copy(self)
+        result._is_open_ended = True
+        return result
+
+    def _inherit(self, source: Variables) -> None:
+        self._boolean = self._bits_among(filter(source.is_boolean, self._names))
+        self._is_open_ended = source._is_open_ended
+        self._are_unnamed = source._are_unnamed and self._names == source._names
+
+    def _bits_among(self, names: Iterable[str]) -> frozenset[str]:
+        return frozenset(name for name in names if self[name] == 2 and name not in self._labels)
 
     def __getitem__(self, name: str) -> int:
         return self._sizes[self._positions[name]]
@@ -127,10 +241,12 @@ class Variables(Mapping[str, int]):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Variables):
             return super().__eq__(other)
-        return (self.names, self.sizes, self._labels) == (other.names, other.sizes, other._labels)
+        if (self.names, self.sizes) != (other.names, other.sizes):
+            return False
+        return all(self.labels(n) == other.labels(n) for n in (*self._labels, *other._labels))
 
     def __repr__(self) -> str:
-        domains = {name: list(self._labels.get(name, ())) or size for name, size in self.items()}
+        domains = {name: list(self.labels(name) or ()) or size for name, size in self.items()}
         return f"Variables({domains})"
 
     def _hint(self, name: str, cuts: Iterable[str]) -> str:
@@ -152,7 +268,7 @@ def _declarations(spec: VariableSpec) -> Iterable[tuple[str, object]]:
     if count > MAX_VARIABLES:
         raise LimitError(f"there are {quoted(count)} variables; the limit is {MAX_VARIABLES:,}.")
     if isinstance(spec, Variables):
-        return ((name, spec.labels(name) or size) for name, size in spec.items())
+        return ((name, spec.domain(name)) for name in spec)
     if isinstance(spec, Mapping):
         return spec.items()
     entries = spec if isinstance(spec, Sequence) else [2] * count
@@ -174,9 +290,12 @@ def select(
     """The sorted indices of the variables that a user's list means.
 
     An item is a name, a named cut, a position from 1, or a range; a name wins over the rest.
+    A range such as `X2..X11` goes by the names' numbers, and any other by the declared order.
 
     >>> select(Variables(9), "X1..X3, 5-6, 9")
     [0, 1, 2, 4, 5, 8]
+    >>> select(Variables(["X1", "X3", "X2"]), "X1..X2")
+    [0, 2]
     """
     if isinstance(selection, str) or not isinstance(selection, Iterable):
         selection = [selection]
@@ -202,17 +321,39 @@ def _resolve(
         start, end = item[: mark.start()].strip(), item[mark.end() :].strip()
         first, last = _single(variables, start), _single(variables, end)
         if first is not None and last is not None:
-            if first > last:
+            members = _numbered_range(variables, start, end)
+            if members is None:
+                members = range(first, last + 1)
+            if not members:
                 raise InputError(f"the range {quoted(item)} runs backwards; swap its ends.")
-            return range(first, last + 1)
+            return members
         if start and end and (first, last) != (None, None):
             unknown = start if first is None else end
     raise InputError(f"unknown variable or cut {quoted(unknown)}.{variables._hint(unknown, cuts)}")
 
 
+def _numbered_range(variables: Variables, start: str, end: str) -> Sequence[int] | None:
+    """The variables numbered from one name to another, or None unless those share a stem."""
+    (stem, first), (last_stem, last) = _stem_and_number(start), _stem_and_number(end)
+    are_names = variables.find(start) is not None and variables.find(end) is not None
+    if not are_names or first is None or last is None or stem != last_stem:
+        return None
+    return [
+        index
+        for index, (own_stem, number) in enumerate(map(_stem_and_number, variables))
+        if own_stem == stem and number is not None and first <= number <= last
+    ]
+
+
+def _stem_and_number(name: str) -> tuple[str, int | None]:
+    stem = name.rstrip("0123456789")
+    digits = name[len(stem) :]
+    return composed(stem), int(digits) if _INDEX.fullmatch(digits) else None
+
+
 def _single(variables: Variables, text: str) -> int | None:
-    if text in variables:
-        return variables.index(text)
+    if (index := variables.find(text)) is not None:
+        return index
     return _at_position(variables, int(text)) if _INDEX.fullmatch(text) else None
 
 
@@ -237,12 +378,19 @@ def parse_setting(variables: Variables, text: str) -> tuple[int, int]:
         raise InputError(f"write a variable and its value as NAME=VALUE, not {quoted(text)}.")
     # Labels such as ">=7.5" hold the sign too, so split where a name ends.
     splits = [(text[: m.start()].strip(), text[m.end() :].strip()) for m in re.finditer("=", text)]
-    name, value = next((split for split in splits if split[0] in variables), splits[0])
+    name, value = next((s for s in splits if variables.find(s[0]) is not None), splits[0])
     index = _single(variables, name)
     if index is None:
         index = variables.index(name)
-    name = variables.names[index]
-    if variables[name] == 2 and not variables.labels(name) and value.casefold() in TRUTH:
-        return index, TRUTH[value.casefold()]
-    by_index = value not in (variables.labels(name) or ()) and _INDEX.fullmatch(value)
-    return index, variables.value_index(name, int(value) if by_index else value)
+    return index, typed_value(variables, variables.names[index], value)
+
+
+def typed_value(variables: Variables, name: str, text: str) -> int:
+    """The index of a value as it is typed: a label, a truth value, or else an index.
+
+    Among labels such as 1, 2, 3, a number is always a label, so that 0 and 1 are never one value.
+    """
+    is_label = variables.find_value(name, text) is not None or variables._labels_clash(name)
+    return variables.value_index(
+        name, text if is_label or not _INDEX.fullmatch(text) else int(text)
+    )

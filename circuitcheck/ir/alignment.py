@@ -1,0 +1,232 @@
+"""The one way in which circuits meet: variables by name, and values by label or by truth."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from circuitcheck.errors import InputError, did_you_mean, listed, quoted
+from circuitcheck.ir.arrays import offsets_of, take_rows
+from circuitcheck.ir.circuit import Circuit, require_circuit
+from circuitcheck.ir.graph import INDICATOR, Graph
+from circuitcheck.ir.variables import Domain, Variables
+from circuitcheck.ir.vtree import rewritten
+
+
+class Matched(NamedTuple):
+    """Two circuits over one list of variables."""
+
+    first: Circuit
+    second: Circuit
+    by_position: bool
+    """Whether one had no names, so that its n-th variable was taken for the other's."""
+
+
+def matched(first: Circuit, second: Circuit) -> Matched:
+    """Two circuits with the same variables, both in the first's order. Nodes keep their ids."""
+    require_circuit(first)
+    require_circuit(second)
+    by_position = True
+    if meet_by_position(second.variables, first.variables):
+        second = renamed(second, first.variables.names)
+    elif meet_by_position(first.variables, second.variables):
+        first = renamed(first, second.variables.names)
+    else:
+        by_position = False
+        _require_names(first.variables, second.variables, "first")
+        _require_names(second.variables, first.variables, "second")
+    variables = joint_variables([first.variables, second.variables])
+    return Matched(redeclared(first, variables), redeclared(second, variables), by_position)
+
+
+def meet_by_position(unnamed: Variables, named: Variables) -> bool:
+    """Whether the first list has no names, and can only be the second in its order.
+
+    A variable that the second list calls X3 must then be its third.
+    """
+    if not unnamed.are_unnamed or len(unnamed) != len(named) or unnamed.names == named.names:
+        return False
+    return all(unnamed.find(name) in (None, place) for place, name in enumerate(named))
+
+
+def _require_names(own: Variables, other: Variables, ordinal: str) -> None:
+    """Refuse a variable that the other circuit lacks, unless its file may just not mention it."""
+    for name in own:
+        if other.find(name) is not None:
+            continue
+        if other.is_open_ended:
+            if own.sizes[own.index(name)] == 2 and name.removeprefix("X").isdecimal():
+                continue
+            other.require_count("matching variables by position")
+        unmatched = (name for name in other if own.find(name) is None)
+        raise InputError(
+            f"variable {quoted(name)} is only in the {ordinal} circuit. Variables match "
+            f"by name, and `transform rename` changes one.{did_you_mean(name, unmatched)}"
+        )
+
+
+def joint_variables(lists: Sequence[Variables]) -> Variables:
+    """The variables of several lists, matched by name. Each has the first labels that it gets."""
+    joint = lists[0]
+    for other in lists[1:]:
+        domains: dict[str, Domain] = {name: joint.domain(name) for name in joint}
+        boolean = []
+        for own_name in other:
+            place = joint.find(own_name)
+            name = own_name if place is None else joint.names[place]
+            if place is None:
+                domains[name] = other.domain(own_name)
+            elif joint.labels(name) is None and (labels := other.labels(own_name)):
+                # The labels are put in the order of the first list's values.
+                order = value_map(joint, name, other, own_name)
+                domains[name] = [labels[value] for value in order]
+            if other.is_boolean(own_name):
+                boolean.append(name)
+        is_open_ended = joint.is_open_ended or other.is_open_ended
+        joint = joint.with_domains(domains).as_boolean(boolean)
+        if is_open_ended:
+            joint = joint.as_open_ended()
+    return joint
+
+
+def value_map(own: Variables, own_name: str, other: Variables, name: str) -> Sequence[int]:
+    """For each value of a variable, the index of the same value in another declaration of it."""
+    size, labels, other_labels = own[own_name], own.labels(own_name), other.labels(name)
+    if size != other[name]:
+        raise _mismatch(name, own.domain(own_name), other.domain(name))
+    if labels == other_labels:
+        return range(size)
+    if labels is None:
+        return _indices_among_labels(own, own_name, other, name)
+    if other_labels is None:
+        return np.argsort(_indices_among_labels(other, name, own, own_name)).tolist()  # type: ignore[no-any-return]
+    found = [other.find_value(name, label) for label in labels]
+    if None in found:  # signs such as T and F have a meaning only as a pair
+        for truth in (False, True):
+            if (value := own.find_value(own_name, truth)) is not None and found[value] is None:
+                found[value] = other.find_value(name, truth)
+    values = [value for value in found if value is not None]
+    if len(set(values)) < size:
+        raise _mismatch(name, labels, other_labels)
+    return values
+
+
+def _indices_among_labels(
+    plain: Variables, plain_name: str, labelled: Variables, name: str
+) -> Sequence[int]:
+    """For each value of a variable without labels, the index of its label."""
+    size, labels = plain[plain_name], labelled.labels(name) or ()
+    false, true = labelled.find_value(name, False), labelled.find_value(name, True)
+    if plain.is_boolean(plain_name):
+        if false is None or true is None:
+            raise InputError(
+                f"variable {quoted(name)} is true or false in one circuit, and has the labels "
+                f"{listed(labels)} in the other, which do not say which is true. Relabel it."
+            )
+        return [false, true]
+    as_numbers = [labelled.find_value(name, str(value)) for value in range(size)]
+    is_shuffled = None not in as_numbers and as_numbers != list(range(size))
+    if is_shuffled or (size == 2 and true == 0):
+        meant = as_numbers[0] if is_shuffled else false
+        raise InputError(
+            f"variable {quoted(name)} has plain indices in one circuit, and the labels "
+            f"{listed(labels)} in the other. The index 0 could be the first label, "
+            f"{quoted(labels[0])}, or mean {quoted(labels[meant or 0])}. Give it labels in both."
+        )
+    return range(size)
+
+
+def _mismatch(name: str, one: Domain, other: Domain) -> InputError:
+    def described(domain: Domain) -> str:
+        return f"{domain:,} values" if isinstance(domain, int) else f"the values {listed(domain)}"
+
+    return InputError(
+        f"variable {quoted(name)} has {described(other)} in one circuit, and {described(one)} in "
+        "the other. Give it the same values in both, in any order, or rename one of the two."
+    )
+
+
+def redeclared(circuit: Circuit, variables: Variables) -> Circuit:
+    """The same function, nodes and ids over other variables, which hold all that it reads.
+
+    Variables meet by name, and values by label or by truth. Of the annotations, only the vtree
+    stays, if it is still one for these variables.
+    """
+    own, graph = circuit.variables, circuit._graph
+    if own is variables:
+        return circuit
+    places = list(map(variables.find, own))
+    if own != variables:
+        value_maps = [
+            range(own[name])
+            if place is None
+            else value_map(own, name, variables, variables.names[place])
+            for name, place in zip(own, places, strict=True)
+        ]
+        graph = _with_values_moved(graph, value_maps)
+        renumbered = np.array([-1 if p is None else p for p in (*places, None)], np.int32)
+        graph = replace(graph, leaf_variables=renumbered[graph.leaf_variables])
+    result = Circuit(graph, variables, circuit._ids)
+    result._declared = circuit._declared
+    if circuit.vtree is None or len(variables) != len(own) or None in places:
+        return result
+    return result.annotated(
+        vtree=rewritten(circuit.vtree, lambda name: [variables.names[variables.index(name)]])
+    )
+
+
+def _with_values_moved(graph: Graph, value_maps: Sequence[Sequence[int]]) -> Graph:
+    """A graph in which value x of variable v has become `value_maps[v][x]`."""
+    moved = [
+        variable
+        for variable, values in enumerate(value_maps)
+        if not isinstance(values, range) and list(values) != sorted(values)
+    ]
+    if not moved:
+        return graph
+    leaves = np.flatnonzero(np.isin(graph.leaf_variables, moved))
+    bounds, slots = take_rows(graph.offsets, leaves)
+    owners = np.repeat(leaves, np.diff(bounds))
+    maps = [value_maps[variable] for variable in moved]
+    starts = offsets_of(np.array(list(map(len, maps))))
+    which = np.searchsorted(moved, graph.leaf_variables[owners])
+    new_values = np.concatenate(maps)[starts[which] + graph.targets[slots]]
+
+    # An indicator tests for another value, and a categorical's weights change places.
+    is_indicator = graph.kinds[owners] == INDICATOR
+    targets, weights = graph.targets.copy(), graph.slot_weights.copy()
+    targets[slots[is_indicator]] = new_values[is_indicator]
+    new_slots = graph.offsets[owners] + new_values
+    weights[new_slots[~is_indicator]] = graph.slot_weights[slots[~is_indicator]]
+    return replace(graph, targets=targets, slot_weights=weights)
+
+
+def renamed(circuit: Circuit, names: Sequence[str]) -> Circuit:
+    """The same circuit with a new name for each of its variables, in their order."""
+    old = circuit.variables
+    Variables(list(names))  # which refuses a name that is used twice
+    new = dict(zip(old, names, strict=True))
+    variables = Variables({new[name]: old.domain(name) for name in old})
+    variables = variables.as_boolean(new[name] for name in old if old.is_boolean(name))
+    if old.is_open_ended:
+        variables = variables.as_open_ended()
+    result = Circuit(circuit._graph, variables, circuit._ids)
+    result._declared = circuit.parameters
+    return result.annotated(
+        vtree=circuit.vtree and rewritten(circuit.vtree, lambda name: [new[name]]),
+        cuts={cut: [new[name] for name in members] for cut, members in circuit.cuts.items()},
+        description=circuit.description,
+        metadata=circuit.metadata,
+    )
+
+
+def with_true_last(variables: Variables) -> Variables:
+    """The same variables, where two labels that mean false and true stand in that order."""
+    domains = {name: variables.domain(name) for name in variables}
+    for name, domain in domains.items():
+        if isinstance(domain, tuple) and len(domain) == 2 and variables.true_value(name) == 0:
+            domains[name] = domain[::-1]
+    return variables.with_domains(domains)
