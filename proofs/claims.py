@@ -9,21 +9,31 @@ import pytest
 class Verdict(Enum):
     HOLDS = "holds"
     REPAIRED = "holds, repaired"
-    VACUOUS = "true but vacuous"
+    UPPER_BOUND = "holds as an upper bound"
     FINITE_CORE = "finite core holds"
     STEP_FAILS = "a proof step fails"
     FALSE = "false as stated"
-    AT_ODDS = "at odds with the figures"
+    AT_ODDS = "seems at odds with the figures"
+    DEFINITION = "a definition"
     NOT_TESTED = "not tested"
 
 
 @dataclass(frozen=True)
 class Claim:
-    """Assign one to a name at the top of a test file, and decorate its tests with its methods.
+    """A paper's claim as its authors meant it, with our verdict.
 
-    `section` is where the paper makes the claim, such as "5" or "A.2", and orders the ledger.
-    `statement` is the paper's claim in our words, and `finding` what the tests show of it.
-    `argued` is for reasoning that no test covers, which the ledger labels as unreviewed.
+    Assign one to a name at the top of a test file, and decorate its tests with its methods.
+
+    Args:
+        number: The claim's name in the paper, such as "Lemma A.2".
+        section: Where the paper makes it, such as "5" or "A.2". This orders the ledger.
+        verdict: What the tests show of the statement, under the reading.
+        statement: The claim, in our words.
+        finding: The evidence for the verdict, in sentences.
+        argued: Reasoning that no test covers, which the ledger labels as unreviewed.
+        reading: What we take the authors to mean where the text leaves room, and why.
+        note: A remark of ours, such as where a wider statement than theirs would fail. It has no
+            bearing on the verdict, and the tests behind it are marked with `remark`.
     """
 
     number: str
@@ -32,6 +42,8 @@ class Claim:
     statement: str
     finding: str = ""
     argued: str = ""
+    reading: str = ""
+    note: str = ""
 
     def property(self, covers):
         return self._mark("property", covers)
@@ -56,6 +68,9 @@ class Claim:
 
     def reach(self, covers):
         return self._mark("reach", covers)
+
+    def remark(self, covers):
+        return self._mark("remark", covers)
 
     def _mark(self, kind, covers):
         return pytest.mark.claim(of=self, number=self.number, kind=kind, covers=covers)

@@ -13,16 +13,17 @@ FOLDER = Path(__file__).parent
 README = FOLDER / "README.md"
 
 SUPPORT = ("property", "exhaustive", "instances", "sympy", "sat")
-KINDS = ("counterexample", *SUPPORT, "teeth", "reach")
+KINDS = ("counterexample", *SUPPORT, "teeth", "reach", "remark")
 # For each verdict, the claim needs a test from each of these groups.
 NEEDS = {
     Verdict.HOLDS: [SUPPORT, ("teeth",)],
     Verdict.REPAIRED: [("counterexample",), SUPPORT, ("teeth",)],
-    Verdict.VACUOUS: [SUPPORT, ("teeth",)],
+    Verdict.UPPER_BOUND: [SUPPORT, ("teeth",)],
     Verdict.FINITE_CORE: [SUPPORT, ("teeth",)],
     Verdict.STEP_FAILS: [("counterexample",), SUPPORT],
     Verdict.FALSE: [("counterexample",), SUPPORT],
     Verdict.AT_ODDS: [SUPPORT, ("teeth",)],
+    Verdict.DEFINITION: [SUPPORT],
     Verdict.NOT_TESTED: [],
 }
 
@@ -63,7 +64,8 @@ def read_paper(docstring, namespaces):
                 entries.setdefault(value, Entry(value, file))
             elif name.startswith("test_"):
                 marks = [m.kwargs for m in getattr(value, "pytestmark", []) if m.name == "claim"]
-                unmarked += [f"{file}::{name}"] * (not marks)
+                if not marks:
+                    unmarked.append(f"{file}::{name}")
                 for mark in marks:
                     entry = entries.setdefault(mark["of"], Entry(mark["of"], file))
                     entry.evidence.append((mark["kind"], mark["covers"], file))
@@ -88,6 +90,13 @@ def gaps(paper):
             yield f"{claim.number} ({entry.file}) shares its number with another claim."
         if claim.verdict is Verdict.NOT_TESTED and kinds:
             yield f"{claim.number} ({entry.file}) has tests, but no verdict."
+        if "counterexample" in kinds and ("counterexample",) not in NEEDS[claim.verdict]:
+            yield (
+                f"{claim.number} ({entry.file}) has a counterexample, but its verdict finds no "
+                "fault. A case against a wider statement than the paper's is marked remark."
+            )
+        if "remark" in kinds and not claim.note:
+            yield f"{claim.number} ({entry.file}) has a test marked remark, but no note."
         for group in NEEDS[claim.verdict]:
             if kinds.isdisjoint(group):
                 yield f"{claim.number} ({entry.file}) needs a test marked {' or '.join(group)}."
@@ -115,7 +124,13 @@ def _table(paper):
 
 def _details(entry):
     claim = entry.claim
-    argued = claim.argued and f"*Model-derived, and not reviewed:* {claim.argued}"
+    labelled = [
+        ("*Our reading:* ", claim.reading),
+        ("", claim.finding),
+        ("*Model-derived, and not reviewed:* ", claim.argued),
+        ("*Our own remark, and no fault of the paper:* ", claim.note),
+    ]
+    paragraphs = [label + _line(text) for label, text in labelled if text]
     tests = [
         f"- [{kind}]({file}): {_line(covers)}"
         for kind, covers, file in sorted(
@@ -123,9 +138,7 @@ def _details(entry):
         )
     ]
     heading = f"### {claim.number}: {claim.verdict.value}"
-    return "\n\n".join(
-        filter(None, [heading, _line(claim.finding), _line(argued), "\n".join(tests)])
-    )
+    return "\n\n".join(filter(None, [heading, *paragraphs, "\n".join(tests)]))
 
 
 def _line(text):

@@ -37,10 +37,18 @@ def paper_of(claim, *kinds, **others):
         (Verdict.REPAIRED, ["sympy", "teeth"], "marked counterexample"),
         (Verdict.FALSE, ["counterexample"], "marked property or"),
         (Verdict.NOT_TESTED, ["sat"], "no verdict"),
+        (Verdict.HOLDS, ["counterexample", "sat", "teeth"], "verdict finds no fault"),
+        (Verdict.HOLDS, ["remark", "sat", "teeth"], "no note"),
     ],
 )
 def test_missing_evidence_is_noticed(verdict, kinds, gap):
     assert gap in next(ledger.gaps(paper_of(replace(CLAIM, verdict=verdict), *kinds)))
+
+
+def test_a_remark_cannot_carry_a_negative_verdict():
+    claim = replace(CLAIM, verdict=Verdict.FALSE, note="It fails for NaN.")
+    (gap,) = ledger.gaps(paper_of(claim, "remark", "property"))
+    assert "needs a test marked counterexample" in gap
 
 
 def test_a_stray_test_and_a_repeated_number_are_noticed():
@@ -55,3 +63,9 @@ def test_an_entry_shows_its_markers():
     assert "| [Lemma 1](test_it.py) | &#124;x&#124; is not negative. | holds |" in page
     assert "- [exhaustive](test_it.py): x < 9" in page
     assert "*Model-derived, and not reviewed:* It is a norm." in page
+
+
+def test_what_is_ours_is_labelled():
+    page = ledger.render([paper_of(replace(CLAIM, reading="x is real.", note="NaN is not."))])
+    assert "*Our reading:* x is real." in page
+    assert "*Our own remark, and no fault of the paper:* NaN is not." in page

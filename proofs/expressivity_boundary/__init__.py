@@ -1,5 +1,7 @@
 """The Expressivity Boundary of Probabilistic Circuits: A Comparison with Large Language Models.
 
 The notation is that of the paper's Appendices A.1 and B. The entries after Appendix D are not the
-paper's claims. They are figures of ours that help in reading it.
+paper's claims. They are figures of ours that help in reading it. The paper gives neither the
+vocabulary size V of its copy tasks nor the width of the trees that it trains on them. V = 512 is
+our inference, from one loss and one parameter count, and N = 32 from the Transformer's context.
 """

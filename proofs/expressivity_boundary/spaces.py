@@ -6,11 +6,12 @@ A vtree node is the set U_v of its variables, and a cut is the set A.
 import math
 from functools import cache, cached_property, reduce
 from itertools import combinations, product
+from random import Random
 
 import numpy as np
 from hypothesis import strategies as st
 
-from circuitcheck import compile, separation_rank
+from circuitcheck import CircuitBuilder, Vtree, compile, separation_rank
 from circuitcheck.strategies import circuits
 from proofs.expressivity_boundary.tables import node_tables, rank, rational, unfolded
 
@@ -37,6 +38,23 @@ def smallest_cases():
     }
     tables = (np.reshape(bits, (2, 2, 2)).tolist() for bits in sorted(classes))
     return [Spaces(compile(table, vtree=[["X1", "X2"], "X3"])) for table in tables]
+
+
+def dense(sizes, nested, width):
+    """A leaf for each value, and above them `width` random sums of all the products."""
+    b, random, vtree = CircuitBuilder(sizes), Random(0), Vtree(nested)
+    layers = {}
+    for v, children in children_in(vtree).items():
+        if children:
+            left, right = (layers[child] for child in children)
+            terms = [x * y for x in left for y in right]
+            layers[v] = [
+                b.sum(terms, [random.randrange(1, 10**9) for _ in terms]) for _ in range(width)
+            ]
+        else:
+            (name,) = v
+            layers[v] = [b.indicator(name, value) for value in range(b.variables[name])]
+    return b.build(layers[frozenset(vtree.leaves)][0], vtree=vtree)
 
 
 def children_in(vtree):
@@ -82,6 +100,10 @@ class Spaces:
     def d(self, v):
         """The local state dimension, dim H_v."""
         return self.inductive_rank(v, v)
+
+    def width(self, v):
+        """The interface width |I_v|, which counts redundant channels too."""
+        return len(self.exports[v])
 
     def inductive_rank(self, v, a):
         """R_A(v): the dimension that all of H_v spans as functions of A, with B held fixed."""

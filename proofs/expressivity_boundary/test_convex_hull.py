@@ -17,13 +17,17 @@ from proofs.search import fails, occurs
 EQUATIONS = Claim(
     "Equations 5 and 6",
     "3",
-    Verdict.REPAIRED,
+    Verdict.HOLDS,
     "A circuit's prediction of X_t is W e. The columns of W are fixed distributions, one for each "
     "parent of a leaf of X_t, and e is a distribution that depends on the prefix.",
-    finding="The circuit must be smooth and decomposable, and the prefix must have positive mass. "
-    "A parent's column is the mixture of its own leaves of X_t, so every prediction lies in the "
-    "convex hull of those leaves. The hull is called more restrictive than a softmax of the same "
-    "dimension, but neither family contains the other.",
+    reading="The circuit is smooth and decomposable. Section 3 is about circuits with tractable "
+    "conditionals, Section 2 names decomposability, and Section 5 gives a sum's children one "
+    "scope. As for any conditional, the prefix has positive mass.",
+    finding="A parent's column is the mixture of its own leaves of X_t, so every prediction lies "
+    "in the convex hull of those leaves.",
+    note="Neither the hulls nor the softmaxes of one dimension contain the other family. So the "
+    "paper's comparison of the two, which Section 4 tests on sharply peaked data, is not to be "
+    "taken for an inclusion.",
 )
 DOMAINS = [(2, 2), (2, 3), (3, 3), (2, 2, 3), (3, 2, 2, 2)]
 
@@ -83,8 +87,7 @@ def test_the_prefix_matters():
     assert occurs(distributions(2), lambda c: len({tuple(p) for _, p in predictions(c, 1)}) > 1)
 
 
-@EQUATIONS.counterexample("not decomposable: the square of the leaf (2/3, 1/3) predicts (4/5, 1/5)")
-@EQUATIONS.teeth("decomposability dropped")
+@EQUATIONS.teeth("decomposability dropped: the square of the leaf (2/3, 1/3) predicts (4/5, 1/5)")
 def test_it_needs_decomposability():
     b = CircuitBuilder(1)
     leaf = b.bernoulli("X1", "1/3")
@@ -93,8 +96,7 @@ def test_it_needs_decomposability():
     assert fails(equation_6, circuit, 0)
 
 
-@EQUATIONS.counterexample("not smooth: (X1 + X2) / 2 can predict X2 = 0, where its leaf is 0")
-@EQUATIONS.teeth("smoothness dropped")
+@EQUATIONS.teeth("smoothness dropped: (X1 + X2) / 2 can predict X2 = 0, where its leaf is 0")
 def test_it_needs_smoothness():
     b = CircuitBuilder(2)
     circuit = b.build((b.indicator("X1") + b.indicator("X2")) / 2)
@@ -102,14 +104,14 @@ def test_it_needs_smoothness():
     assert fails(equation_6, circuit, 1)
 
 
-@EQUATIONS.counterexample("a prefix of mass zero has no prediction")
+@EQUATIONS.teeth("a prefix of mass zero, which has no prediction")
 def test_it_needs_a_possible_prefix():
     b = CircuitBuilder(2)
     with pytest.raises(ImpossibleEvidenceError):
         probability(b.build(b.indicator("X1") * b.indicator("X2")), "X2=1", given="X1=0")
 
 
-@EQUATIONS.instances("a softmax of dimension 1 needs a hull of V columns, for V = 3 to 8")
+@EQUATIONS.remark("a softmax of dimension 1 needs a hull of V columns, for V = 3 to 8")
 @pytest.mark.parametrize("symbols", range(3, 9))
 def test_a_softmax_need_not_fit_in_a_hull(symbols):
     # Symbol i has the logit i e, and context c has e = ln c.
@@ -117,7 +119,7 @@ def test_a_softmax_need_not_fit_in_a_hull(symbols):
     assert rank(odds / odds.sum(axis=1, keepdims=True)) == symbols
 
 
-@EQUATIONS.instances(
+@EQUATIONS.remark(
     "a hull of 2 columns needs a softmax of dimension V - 1, for V = 4 to 8, by interval arithmetic"
 )
 @pytest.mark.parametrize("symbols", range(4, 9))

@@ -12,11 +12,12 @@ from proofs.claims import Claim, Verdict
 DEFINITION = Claim(
     "Definition 2",
     "5",
-    Verdict.REPAIRED,
+    Verdict.DEFINITION,
     "The separation rank of f across (A, B) is the least positive number of products "
     "g(x_A) h(x_B) that add up to f.",
-    finding="This is the rank of the matrix f[x_A, x_B], except that it gives the zero function 1 "
-    "and not 0. circuitcheck allows the empty sum, and gives 0.",
+    finding="For any function but zero, and so for any distribution, this is the rank of the "
+    "matrix f[x_A, x_B], which `separation_rank` computes.",
+    note="It gives the zero function 1. circuitcheck allows the empty sum, and gives 0.",
 )
 
 
@@ -40,16 +41,16 @@ def fewest_terms(entries, least):
     }
 
 
-@DEFINITION.counterexample("the zero function takes one term, and has matrix rank 0")
+@DEFINITION.remark("the zero function takes one term, and has matrix rank 0")
 def test_a_positive_count_is_not_the_rank_of_zero():
     assert fewest_terms([0, 1], least=1)[0, 0, 0, 0] == 1
     assert rank([[0, 0], [0, 0]]) == 0
 
 
-@DEFINITION.exhaustive("all 81 tables of two bits with entries -1, 0 and 1")
+@DEFINITION.exhaustive("the 80 non-zero tables of two bits with entries -1, 0 and 1")
 def test_the_fewest_terms_are_as_many_as_the_rank():
-    fewest = fewest_terms([-1, 0, 1], least=0)
-    for table in product([-1, 0, 1], repeat=4):
+    fewest = fewest_terms([-1, 0, 1], least=1)
+    for table in filter(any, product([-1, 0, 1], repeat=4)):
         assert fewest[table] == rank([table[:2], table[2:]])
 
 

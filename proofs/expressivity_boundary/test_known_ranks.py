@@ -1,13 +1,12 @@
-"""Separation ranks that the discussion of the paper leans on. The figures are ours."""
-
-from random import Random
+"""Separation ranks that help in reading the paper. The figures are ours."""
 
 import pytest
 from hypothesis import given, strategies as st
 
-from circuitcheck import CircuitBuilder, families, separation_rank
+from circuitcheck import families, separation_rank
 from circuitcheck.strategies import cuts
 from proofs.claims import Claim, Verdict
+from proofs.expressivity_boundary.spaces import dense
 from proofs.search import by_profile, fewer_examples
 
 SAUERHOFF = Claim(
@@ -131,20 +130,6 @@ def test_functions_of_two_inputs(n):
 def test_the_encoding_matters():
     assert rank_of(lambda x, y: (-1) ** (x & y).bit_count(), 3) == 2**3
     assert rank_of(lambda x, y: x >= y, 3) == 2**3
-
-
-def dense(sizes, vtree, width):
-    """A leaf for each value, and above them `width` random sums of all the products."""
-    b, random = CircuitBuilder(sizes), Random(0)
-
-    def layer(tree, count):
-        if isinstance(tree, str):
-            return [b.indicator(tree, value) for value in range(b.variables[tree])]
-        left, right = (layer(side, width) for side in tree)
-        terms = [x * y for x in left for y in right]
-        return [b.sum(terms, [random.randrange(1, 10**9) for _ in terms]) for _ in range(count)]
-
-    return b.build(layer(vtree, 1)[0], vtree=vtree)
 
 
 def bounds_and_rank(circuit, cut):

@@ -20,8 +20,7 @@ LEMMA = Claim(
     Verdict.HOLDS,
     "Across any cut, the output of a structured circuit has rank at most the product of d_v over "
     "either side's frontier.",
-    finding="The output is the joint distribution. The bound does not pass to a next-token "
-    "conditional: see the proof of Theorem 1.",
+    finding="The output is the joint distribution. Theorem 1's entry has a remark on conditionals.",
 )
 TWO_PAIRS = [["X1", "X2"], ["X3", "X4"]]
 

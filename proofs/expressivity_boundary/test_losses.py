@@ -1,6 +1,6 @@
 """Appendix B.2 and Tables 1 to 3: the least loss that any model can have on the copy tasks.
 
-The paper does not give V. It is taken to be 512, which fits the Transformer's loss in Table 1.
+The paper does not give V. We infer 512, which fits the Transformer's loss in Table 1.
 """
 
 import math
@@ -22,10 +22,14 @@ LOSS_MASK = Claim(
     "B.2",
     Verdict.AT_ODDS,
     "On the induction task, only the second half of each sequence is scored.",
+    reading="Table 1 reports the loss that this appendix describes, on rows of N = 32, which is "
+    "the Transformer's context. Section 6.1 does not say whether its evaluation keeps the mask.",
     finding="The first half determines the second, so under that mask the least loss is 0. "
     "Table 1 gives the Transformer 3.018 on both tasks, which is within 0.001 of (15/31) ln V for "
-    "V = 511 and 512 alone: the least loss when all 31 shifted targets are scored.",
-    argued="Table 1 was most likely computed without the mask.",
+    "V = 511 and 512 alone: the least loss when all 31 shifted targets are scored. No reported "
+    "loss is impossible under the mask, and the order of Table 1's models is not in question.",
+    argued="We infer that the Transformer's losses in Table 1 were computed without the mask, and "
+    "that V is 511 or 512. We use 512, though 511 rounds to 3.018 and 512 to 3.019.",
 )
 FLOORS = Claim(
     "Entropy floors",
@@ -33,9 +37,12 @@ FLOORS = Claim(
     Verdict.HOLDS,
     "At N = 32 and V = 512, the least expected loss in nats a token is 3.119 for either copy task "
     "and 3.141 for their mixture; without the first token, 3.019 and 3.041.",
-    finding="The paper does not give V; Table 1 suggests 512. No synthetic loss in Tables 1 to 3 "
-    "is more than 0.001 below the lower floors. The best mixture in Table 3, at 5.431, is "
-    "far above the 3.173 that an even mixture of Table 1's two matched circuits is sure to reach.",
+    finding="V = 512 is our inference. At that size, no synthetic loss in Tables 1 to 3 is more "
+    "than 0.001 below the lower floors.",
+    note="If Tables 1 and 3 score the same targets, all N of them, an even mixture of Table 1's "
+    "two matched circuits would reach 3.173, where Table 3's best has 5.431. The paper does not "
+    "say that they do, or that the widths are the same, and it names the training of such mixtures "
+    "as an open problem.",
 )
 N, V = 32, 512
 SMALL = [(4, 2), (4, 3), (8, 2)]
@@ -93,7 +100,7 @@ def test_the_tasks_overlap():
 
 
 @FLOORS.instances("the four figures and the tables' losses, in floating point")
-def test_the_floors_at_the_papers_size():
+def test_the_floors_at_the_inferred_size():
     floors = [floor(task, skipped) for skipped in (0, 1) for task in ("local", "mixed")]
     assert [round(x, 3) for x in floors] == [3.119, 3.141, 3.019, 3.041]
     assert min(3.018, 3.144, 3.158) > floor("local", 1) - 0.001  # Table 1
@@ -103,7 +110,7 @@ def test_the_floors_at_the_papers_size():
 MODELS = circuits(2, smooth=True, structured=True, normalised=True)
 
 
-@FLOORS.property("an even mixture costs at most ln 2 a sequence more than either part, on 2 bits")
+@FLOORS.remark("an even mixture costs at most ln 2 a sequence more than either part, on 2 bits")
 @fewer_examples
 @given(MODELS, MODELS)
 def test_mixing_two_specialists_costs_one_bit_at_most(one, other):
@@ -111,7 +118,7 @@ def test_mixing_two_specialists_costs_one_bit_at_most(one, other):
     assert (2 * mixed >= np.maximum(table(one), table(other))).all()
 
 
-@FLOORS.instances("that bound, on Table 1's matched losses")
+@FLOORS.remark("that bound, on Table 1's matched losses")
 def test_what_mixing_table_1s_circuits_would_give():
     assert round((3.158 + 3.144) / 2 + math.log(2) / N, 3) == 3.173
 
@@ -133,7 +140,7 @@ def test_the_mask_does_not_zero_every_task():
 
 @FLOORS.instances("the induction task's entropy at the full size, in floating point")
 @LOSS_MASK.instances("N = 32, V = 512, in floating point; and every V up to 60,000")
-def test_table_1_reports_the_floor_without_the_mask():
+def test_table_1_fits_the_floor_without_the_mask():
     data = families.copy(N, V, task="induction")
     whole, first_half, first = (
         entropy(transform.marginalise(data, data.variables.names[kept:])).entropy
@@ -144,3 +151,4 @@ def test_table_1_reports_the_floor_without_the_mask():
     assert (whole - first) / (N - 1) == pytest.approx(3.018, abs=0.001)
     fits = [v for v in range(2, 60_001) if abs(15 / 31 * math.log(v) - 3.018) < 0.001]
     assert fits == [511, 512]
+    assert [round(15 / 31 * math.log(v), 3) for v in fits] == [3.018, 3.019]

@@ -21,8 +21,8 @@ MISMATCH = Claim(
     "A tree of C channels, one of whose nodes parts every token from its copy, has an expected "
     "loss of at least ln V - (ln C) / N a token.",
     finding="It explains why a mismatched layout fails at any practical width. "
-    "Table 1's 6.283 and 6.297 are a little above the 6.238 of guessing at V = 512, which one "
-    "channel attains.",
+    "If V is 512, as we infer, guessing loses 6.238, and Table 1's mismatched 6.283 and 6.297 are "
+    "a little above that.",
     argued="It holds at every size. Given its channel, the model makes the two sides independent, "
     "so its divergence from the data is at least their mutual information, (N/2) ln V, less ln C.",
 )

@@ -1,28 +1,80 @@
-"""Section 7: the mixture of the two copy tasks, as a witness for Theorem 2."""
+"""Section 7: the mixture of the two copy tasks, which no single vtree carries at the same width."""
 
 from fractions import Fraction
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 import pytest
 
-from circuitcheck import CircuitBuilder, check, families
+from circuitcheck import CircuitBuilder, check, families, plan, separation_rank, transform
 from proofs.claims import Claim, Verdict
 from proofs.expressivity_boundary.spaces import ranks_at_nodes
-from proofs.expressivity_boundary.tables import table
+from proofs.expressivity_boundary.tables import rank, table, unfolded
 from proofs.search import by_profile
 
 MIXED = Claim(
     "Section 7, on the mixed data",
     "7",
-    Verdict.FALSE,
-    "The mixture of the local and induction tasks takes expressiveness that no single vtree has, "
-    "and so bears out Theorem 2.",
-    finding="There is no separation in the length N. One vtree, which groups tokens 2i, 2i + 1, "
-    "N/2 + 2i and N/2 + 2i + 1, carries the mixture exactly, with largest rank V^2 and size linear "
-    "in N. What is true is that the paper's own two layouts need rank V^(N/2), and that "
-    "the grouped one needs V^2 where the two-branch circuit has V channels in each branch.",
+    Verdict.HOLDS,
+    "A sum of two structured circuits on different vtrees expresses the mixture of the local and "
+    "induction tasks, where a circuit on a single vtree does not.",
+    reading="The sentence reports an experiment, so it compares circuits of a given width. The "
+    "paper does not give that width. We take V channels, the fewest with which a matched tree "
+    "holds one task exactly.",
+    finding="Two branches of V channels hold the mixture exactly. From N = 8 on, in the range "
+    "covered, every vtree has a node of rank V^2, which for V > 2 is more than the channels of "
+    "both branches together. The paper's own two layouts need V^(N/2).",
+    argued="It holds at every N from 8 that 4 divides. Each vtree has a node of just two tokens, "
+    "and at least one of the tasks copies both from elsewhere.",
+    note="The gap is polynomial, so the task illustrates Theorem 2 and is no instance of its "
+    "superpolynomial separation. The vtree that groups tokens 2i, 2i + 1, N/2 + 2i and "
+    "N/2 + 2i + 1 carries the mixture with largest rank V^2 and size linear in N.",
 )
+
+
+@MIXED.instances("two branches of rank V sum to the mixture, at N = 8 and V = 2 and 3")
+@pytest.mark.parametrize("symbols", [2, 3])
+def test_two_vtrees_carry_the_mixture_with_a_channel_for_each_symbol(symbols):
+    branches = [families.copy(8, symbols, task=task) for task in ("local", "induction")]
+    for branch, layout in zip(branches, ("standard", "shifted-induction"), strict=True):
+        assert max(ranks_at_nodes(branch, families.tree(8, layout=layout).vtree)) == symbols
+    fused = transform.mix(branches)
+    verdicts = check(fused, only=["decomposable", "structured"])
+    assert verdicts.decomposable and verdicts.structured.holds is False
+    assert np.array_equal(table(fused), table(families.copy(8, symbols, task="mixed")))
+
+
+def least_width(circuit):
+    """The least, over all vtrees, of the largest rank at a node."""
+    result = plan(circuit, prove=True, seed=0, time_limit=None)
+    assert result.optimal and result.status == "proved"
+    return result.max_rank
+
+
+@MIXED.exhaustive("all vtrees at N = 8, for V = 2 and 3: the least width is V^2")
+@pytest.mark.parametrize("symbols", [2, 3])
+def test_no_single_vtree_does(symbols):
+    assert least_width(families.copy(8, symbols, task="mixed")) == symbols**2
+
+
+@MIXED.exhaustive("every two tokens have rank V^2, from the bare table at N = 8 and V = 2")
+def test_no_two_tokens_make_a_narrow_node():
+    chances = table(families.copy(8, task="mixed"))
+    assert {rank(unfolded(chances, pair)) for pair in combinations(range(8), 2)} == {4}
+
+
+@MIXED.exhaustive("the same by `separation_rank` at V = 3, for N = 12, or if thorough N = 32")
+def test_nor_do_they_in_longer_rows():
+    mixture = families.copy(by_profile(quick=12, thorough=32), 3, task="mixed")
+    pairs = [frozenset(pair) for pair in combinations(mixture.variables.names, 2)]
+    assert {result.lower for result in separation_rank(mixture, cuts=pairs)} == {9}
+
+
+@MIXED.teeth("either task alone needs only V; and at N = 4 the mixture needs less than V^2")
+def test_it_takes_both_tasks_and_enough_tokens():
+    for task in ("local", "induction"):
+        assert least_width(families.copy(8, 3, task=task)) == 3
+    assert least_width(families.copy(4, 3, task="mixed")) == 6
 
 
 def on_one_vtree(length, symbols):
@@ -47,15 +99,15 @@ def on_one_vtree(length, symbols):
     return b.build(uniform(tasks), vtree=groups)
 
 
-@MIXED.counterexample("a structured circuit equals the mixture, at (N, V) = (4, 3) and (8, 2)")
+@MIXED.remark("a circuit on the grouped vtree equals the mixture, at (N, V) = (4, 3) and (8, 2)")
 @pytest.mark.parametrize(("length", "symbols"), [(4, 3), (8, 2)])
-def test_one_vtree_carries_the_mixture(length, symbols):
+def test_one_wider_circuit_carries_the_mixture(length, symbols):
     circuit = on_one_vtree(length, symbols)
     assert check(circuit).respects_vtree
     assert np.array_equal(table(circuit), table(families.copy(length, symbols, task="mixed")))
 
 
-@MIXED.instances(
+@MIXED.remark(
     "its largest rank is V^2 and its size linear, for V = 2 and 3, and N = 8 and 16; in the "
     "thorough profile, N = 32 and 64"
 )

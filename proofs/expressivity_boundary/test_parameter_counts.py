@@ -13,9 +13,11 @@ PARAMETER_COUNTS = Claim(
     Verdict.HOLDS,
     "The four families of models have the parameter counts in the table, and the Transformer of "
     "Appendix B.1 has 4.09 million.",
-    finding="All 20 cells match with a context of 64, which is PTB's. With WikiText's 128, some "
-    "Transformers have 0.01 million more. B.1's has 4,088,576 if its embeddings are tied and "
-    "V = 512.",
+    reading="The paper gives the Transformers' counts only roughly. We take learned positions, "
+    "biases and layer norms, and a context of 64, which is PTB's. For B.1's Transformer we infer "
+    "tied embeddings and V = 512, neither of which the paper states.",
+    finding="All 20 cells match. With WikiText's context of 128, some Transformers have 0.01 "
+    "million more. B.1's has 4,088,576.",
 )
 V, WIDTHS = 50_257, (8, 16, 32, 64, 128)
 MILLIONS = {

@@ -9,12 +9,14 @@ from hypothesis import given, strategies as st
 from sympy.polys.matrices import DomainMatrix
 
 from circuitcheck import CircuitBuilder, Vtree, families, separation_rank, transform
-from circuitcheck.strategies import cuts
+from circuitcheck.strategies import cuts, vtrees
 from proofs.claims import Claim, Verdict
 from proofs.expressivity_boundary.spaces import (
     DRAWN,
     SMALLEST,
     Spaces,
+    children_in,
+    dense,
     ranks_at_nodes,
     smallest_cases,
     structured_circuits,
@@ -24,22 +26,36 @@ from proofs.search import fails, fewer_examples
 THEOREM = Claim(
     "Theorem 1",
     "5",
-    Verdict.VACUOUS,
+    Verdict.UPPER_BOUND,
     "A structured circuit on T variables, of interface dimension d, has a cut aligned with its "
     "vtree at which the log of the rank is O(T log d).",
-    finding="This is an upper bound, and every cut of the joint meets it, so it does not show that "
-    "any rank is high. Across a vtree node the rank is at most d. High ranks lie across cuts that "
-    "part siblings, and a layout suits data whose rank is low at its own nodes.",
+    reading="f_PC is the circuit's output, as in the proof in Appendix A.2. Section 3 uses the "
+    "same symbol for the next-token prediction, but Definition 2 needs one number, and the "
+    "theorem's cut divides all T variables. The paper does not define an aligned cut, so every cut "
+    "is tested.",
+    finding="Every cut meets the bound, so the bound alone does not show that any rank is high. "
+    "The appendix shows a bound reached only across a vtree node, where the rank is at most d. "
+    "That a circuit can reach d^(T/2) is the next entry.",
+    note="The bound of Lemma A.2 does not pass to a next-token conditional, and the paper does not "
+    "say that it does. A conditional is a ratio of two marginals. Each obeys the bound, and their "
+    "ratio need not.",
 )
-PROOF = Claim(
-    "Theorem 1, proof",
+CAPACITY = Claim(
+    "Sections 5 and 6, on capacity",
     "5",
-    Verdict.STEP_FAILS,
-    "Lemma A.2's bound on the circuit's output also bounds f_PC, the next-token conditional that "
-    "Theorem 1 is about.",
-    finding="The conditional is a ratio of two marginals. Each obeys the bound, and their ratio "
-    "need not. This does not refute the theorem, which a cut of one variable meets when the "
-    "vocabulary is fixed.",
+    Verdict.HOLDS,
+    "On a cut that suits its vtree, a structured circuit can have a rank whose log is of the "
+    "order of T log d. It cannot on every cut.",
+    reading="This is what the text draws from Theorem 1. It is about what some weights achieve, "
+    "since Section 6.1 allows that degenerate ones fall short. The cuts that suit a vtree are "
+    "those that part siblings, as a matched layout makes a token and its copy siblings.",
+    finding="With d symbols and generic weights, each vtree tried has a cut of rank "
+    "d^floor(T/2), the most that Theorem 1 allows. Across the vtree's own nodes the rank is at "
+    "most d, so a layout suits data whose rank is low there. The construction is ours, and the "
+    "comparison with Transformers rests on a cited bound, which is not tested.",
+    argued="It holds for every vtree. Pair the leaves from the bottom up, so that each subtree "
+    "hands at most one unpaired leaf to its parent. The pairs' paths share no edge, so width d can "
+    "copy a symbol along each, and a cut that parts every pair has rank d^floor(T/2).",
 )
 
 
@@ -70,14 +86,43 @@ def test_the_exponent_is_sharp():
     assert fails(every_cut_meets_the_bound, spaces, 1)
 
 
-@THEOREM.instances("a generic tree of width 2 on 8 bits: rank 2 at each node, 16 across odd/even")
+def one_of_each_pair(vtree):
+    """One leaf from each of floor(T / 2) pairs whose paths in the vtree share no edge."""
+    unpaired, side = {}, []
+    for v, children in children_in(vtree).items():
+        waiting = [leaf for child in children for leaf in unpaired[child]] if children else [*v]
+        if len(waiting) == 2:
+            side.append(waiting[0])
+            waiting = []
+        unpaired[v] = waiting
+    return side
+
+
+@CAPACITY.property("a generic circuit of width 2 or 3 on any vtree of 2 to 7 variables")
+@fewer_examples
+@given(st.integers(2, 7).flatmap(vtrees), st.integers(2, 3))
+def test_some_cut_reaches_the_bound_on_any_vtree(vtree, d):
+    length = len(vtree.leaves)
+    circuit = dense([d] * length, vtree.nested(), d)
+    assert separation_rank(circuit, one_of_each_pair(vtree)).lower == d ** (length // 2)
+    assert ranks_at_nodes(circuit, vtree) == {d}
+
+
+@CAPACITY.teeth("degenerate weights: a chain whose two states move alike has rank 1 at that cut")
+def test_the_width_alone_does_not_make_a_rank_high():
+    chain = families.hmm(6, transitions=[["1/3", "2/3"]] * 2)
+    result = separation_rank(chain, one_of_each_pair(chain.vtree))
+    assert result.rank == 1 < result.frontier_bound
+
+
+@CAPACITY.instances("a generic tree of width 2 on 8 bits: rank 2 at each node, 16 across odd/even")
 def test_the_high_rank_cut_is_the_one_that_parts_siblings():
     tree = families.tree(8, channels=2)
     assert ranks_at_nodes(tree, tree.vtree) == {2}
     assert separation_rank(tree, "Odd").rank == 2**4
 
 
-@THEOREM.instances("Table 1's tasks at N = 8, V = 3: largest rank 3 if matched, and 81 if not")
+@CAPACITY.instances("Table 1's tasks at N = 8, V = 3: largest rank 3 if matched, and 81 if not")
 @pytest.mark.parametrize("task", ["local", "induction"])
 @pytest.mark.parametrize("layout", ["standard", "shifted-induction"])
 def test_a_layout_suits_the_data_of_low_rank_at_its_nodes(task, layout):
@@ -96,7 +141,7 @@ def two_coins(m):
     return b.build((fair + bent) / 2, vtree=Vtree([names[:m], names[m:]]))
 
 
-@PROOF.counterexample(
+@THEOREM.remark(
     "a mixture of two products on 2m + 1 bits has bound 2, and a conditional of rank 2^m; "
     "m = 2 to 5, of which 2 gives the smallest table of bits that can exceed 2"
 )
@@ -109,7 +154,7 @@ def test_the_conditional_exceeds_the_frontier_bound(m):
     assert conditional.rank == 2**m
 
 
-@PROOF.sympy("for any two products, a 3 by 3 minor of the conditional is 0 only by coincidence")
+@THEOREM.remark("for any two products, a 3 by 3 minor of the conditional is 0 only by coincidence")
 def test_the_minors_of_the_conditional_factorise():
     # Given A and B, the second product is a b times as likely as the first. They predict q and p,
     # so the conditional is (p + q a b) / (1 + a b). Each row is cleared of its denominators.
@@ -121,7 +166,7 @@ def test_the_minors_of_the_conditional_factorise():
     assert minor == -differences * (q - p) ** 2 * (p + q * math.prod(odds))
 
 
-@PROOF.property("the numerator and the denominator obey the bound, for circuits over 4 bits")
+@THEOREM.remark("the numerator and the denominator obey the bound, for circuits over 4 bits")
 @fewer_examples
 @given(structured_circuits(4, signed=False), st.integers(3, 4), st.data())
 def test_each_marginal_of_a_prefix_obeys_the_bound(circuit, t, data):

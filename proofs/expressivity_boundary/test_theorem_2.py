@@ -22,8 +22,9 @@ THEOREM = Claim(
     "Let A and B have small structured circuits, but on no common vtree. The function that selects "
     "between them by a bit then has a small decomposable circuit, and no small structured one.",
     finding="Both halves of the implication hold. Theorem 2 also needs such a pair to exist, and "
-    "the paper gives none. Sauerhoff's row test R and column test C on n by n bits fill the "
-    "gap if, on any one vtree, R or C has rank 2^ceil(n / sqrt 3) or more at some node. That is so "
+    "the paper names none. Our candidates, Sauerhoff's row test R and column test C on n by n "
+    "bits, are such a pair if, on any one vtree, R or C has rank 2^ceil(n / sqrt 3) or more at "
+    "some node. That is so "
     "for n = 3 and 4. For n = 2, 3 and 4, the least over all vtrees of the largest rank is 2, 3, 3 "
     "for R; 3, 5, 9 for R and C on one vtree; 3, 8, 17 for their selector; 2, 7, 17 for R + C; "
     "and 2, 8, 47 for S.",

@@ -59,3 +59,13 @@ def coins(*chances):
     """Independent bits, each 1 with its chance."""
     b = CircuitBuilder(len(chances))
     return b.build(b.product(map(b.bernoulli, b.variables.names, chances)))
+
+
+def indicator_coins(*chances):
+    """The same as `coins`, within Definition 2.1, whose only leaves are indicators."""
+    b = CircuitBuilder(len(chances))
+    bits = [
+        b.sum([b.indicator(name, 0), b.indicator(name, 1)], [1 - chance, chance])
+        for name, chance in zip(b.variables.names, map(Fraction, chances), strict=True)
+    ]
+    return b.build(b.product(bits))

@@ -21,16 +21,15 @@ from proofs.hardness_of_approximation.distributions import (
 from proofs.hardness_of_approximation.divergences import CURVED, NEYMAN, PEARSON
 from proofs.search import by_profile, fewer_examples, occurs
 
-READING = (
-    "k-convex is read as in the repaired bound of Section 2.2: on an interval that holds every "
-    "ratio P(x) / Q(x). D_f < 2k eps^2 is then enough, and 2 is the largest such factor."
-)
+READING = "f is k-convex on an interval that holds every ratio P(x) / Q(x), as in Section 2.2."
+FINDING = "D_f < 2k eps^2 is enough, and 2 is the largest such factor."
 THEOREM_5_1 = Claim(
     "Theorem 5.1",
     "5.1",
     Verdict.HOLDS,
     "If D_f(P || Q) < k eps^2, every marginal of Q is within eps of P's.",
-    finding=READING,
+    reading=READING,
+    finding=FINDING,
 )
 COROLLARY_5_2 = Claim(
     "Corollary 5.2",
@@ -44,7 +43,8 @@ THEOREM_5_3 = Claim(
     Verdict.HOLDS,
     "If D_f(P || Q) < k eps^2, the largest P(y, e) and the largest Q(y, e) are within eps, for "
     "any evidence e.",
-    finding=READING,
+    reading=READING,
+    finding=FINDING,
 )
 COROLLARY_5_4 = Claim(
     "Corollary 5.4",

@@ -11,21 +11,27 @@ from proofs.hardness_of_approximation.distributions import DRAWN, exactly, grid,
 from proofs.hardness_of_approximation.divergences import CURVED, KL, NEYMAN, PEARSON
 from proofs.search import by_profile, occurs
 
+STRICT_SIGN = (
+    "The paper quotes this known bound with a strict sign. We read that as <=, since both sides "
+    "are 0 at P = Q, and no later result needs more."
+)
 PINSKER = Claim(
     "Pinsker's inequality",
     "2.2",
-    Verdict.REPAIRED,
-    "TV(P, Q) < sqrt(KL(P || Q) / 2).",
-    finding="Both sides are 0 at P = Q, so the sign should be <=. No later result needs more.",
+    Verdict.HOLDS,
+    "TV(P, Q) is at most sqrt(KL(P || Q) / 2).",
+    reading=STRICT_SIGN,
 )
 CONVEX = Claim(
     "Bound by a k-convex divergence",
     "2.2",
-    Verdict.REPAIRED,
-    "TV(P, Q)^2 < D_f(P || Q) / k for any k-convex f-divergence.",
-    finding="It needs <= for P = Q, a positive k, and every ratio P(x) / Q(x) inside the interval "
-    "on which f is k-convex. Then it holds with a factor of 2 to spare: TV^2 <= D_f / 2k, which "
-    "Pearson's divergence attains. Irrational values are compared to 30 digits.",
+    Verdict.HOLDS,
+    "TV(P, Q)^2 is at most D_f(P || Q) / k, for a divergence that is k-convex between P and Q.",
+    reading=STRICT_SIGN
+    + " Definition 2.7 makes k-convexity relative to an interval, which we take "
+    "to hold every ratio P(x) / Q(x). As the bound divides by k, k is positive.",
+    finding="It holds with a factor of 2 to spare: TV^2 <= D_f / 2k, which Pearson's divergence "
+    "attains. Irrational values are compared to 30 digits.",
 )
 FAIR, BENT = exactly("1/2", "1/2"), exactly("1/4", "3/4")
 CLOSE = pairs([(2,)], within="1/50", positive=True)
@@ -40,8 +46,8 @@ def convex_bound(row, p, q, constant=2):
     return constant * row.k_for(p, q) * tv(p, q) ** 2 <= row.between(p, q).upper
 
 
-@PINSKER.counterexample("P = Q")
-@CONVEX.counterexample("P = Q")
+@PINSKER.teeth("a strict sign, at P = Q")
+@CONVEX.teeth("a strict sign, at P = Q")
 def test_neither_inequality_is_strict():
     for row in CURVED:
         assert row.between(FAIR, FAIR).upper == 0 == tv(FAIR, FAIR)
@@ -76,14 +82,14 @@ def test_drawn_pairs_come_near_pinskers_bound():
     assert occurs(CLOSE, lambda pair: not pinsker(*pair, Fraction("2.2")))
 
 
-@CONVEX.counterexample("Neyman's divergence with M = 1/2, on (1/2, 1/2) and (1/4, 3/4)")
+@CONVEX.teeth("ratios outside the interval: Neyman's M = 1/2, on (1/2, 1/2) and (1/4, 3/4)")
 def test_the_ratios_must_lie_in_the_interval():
     k = NEYMAN.k_at(Fraction(1, 2))
     assert tv(FAIR, BENT) ** 2 == Fraction(1, 16)
     assert NEYMAN.between(FAIR, BENT).value / k == Fraction(1, 64)
 
 
-@CONVEX.counterexample("the same pair, with Pearson's f made straight outside [0.99, 1.01]")
+@CONVEX.teeth("the same pair, with Pearson's f made straight outside [0.99, 1.01]")
 def test_an_interval_around_one_is_not_enough():
     reach, k = Fraction(1, 100), 2
 
@@ -95,12 +101,12 @@ def test_an_interval_around_one_is_not_enough():
 
 @CONVEX.property(f"the nine rows of Table 1 with k > 0, on positive {DRAWN}")
 @given(st.sampled_from(CURVED), pairs(positive=True))
-def test_the_repaired_bound(row, pair):
+def test_the_convex_bound(row, pair):
     assert convex_bound(row, *pair)
 
 
 @CONVEX.exhaustive("those rows on one bit, with positive chances in quarters or eighths")
-def test_the_repaired_bound_on_a_grid():
+def test_the_convex_bound_on_a_grid():
     positive = [p for p in grid((2,), STEPS) if p.all()]
     assert all(convex_bound(row, *pair) for row in CURVED for pair in permutations(positive, 2))
 
@@ -113,11 +119,11 @@ def test_the_bound_for_pearsons_divergence():
 
 
 @CONVEX.teeth("2.001 k in place of 2k, for Pearson's divergence from a fair coin")
-def test_the_repaired_bound_is_sharp():
+def test_the_convex_bound_is_sharp():
     assert convex_bound(PEARSON, BENT, FAIR)
     assert not convex_bound(PEARSON, BENT, FAIR, Fraction("2.001"))
 
 
 @CONVEX.reach("a drawn pair within a tenth of the bound, for KL")
-def test_drawn_pairs_come_near_the_repaired_bound():
+def test_drawn_pairs_come_near_the_convex_bound():
     assert occurs(CLOSE, lambda pair: not convex_bound(KL, *pair, Fraction("2.2")))

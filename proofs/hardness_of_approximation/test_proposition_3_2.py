@@ -17,12 +17,14 @@ from proofs.search import fewer_examples
 PROPOSITION = Claim(
     "Proposition 3.2",
     "3.2",
-    Verdict.REPAIRED,
-    "Some distributions P have approximators within eps in TV, and for any such approximator the "
-    "relative error of a marginal can be arbitrarily large.",
-    finding='"Any" should be "some", since P approximates itself with no error. For every eps and '
-    "K, some P and Q within eps have a marginal that is off by the factor K, and that is all the "
-    "paper goes on to use. The remark that any P will do needs an event of chance about eps.",
+    Verdict.HOLDS,
+    "A total variation below eps puts no bound on the relative error of a marginal.",
+    reading="The wording ranges over any approximator of P. We take it to mean that the error is "
+    "unbounded among them, as the proposition's title and its proof do, and not that each one is "
+    "far off, which P itself is not.",
+    finding="For every eps and K, some P and Q within eps have a marginal that is off by the "
+    "factor K. The sentence after the proposition allows any P, but the construction needs one "
+    "with an event of chance about eps or less. The proposition asks only for some P.",
 )
 CONSTRUCTION = Claim(
     "Appendix A.3.1",
@@ -31,7 +33,8 @@ CONSTRUCTION = Claim(
     "Divide P by K on an event of chance delta, and rescale the rest. D_f is then "
     "delta f(K) / K + (1 - delta / K) f((1 - delta) / (1 - delta / K)), which goes to 0 with "
     "delta.",
-    finding="The total variation is delta (1 - 1 / K), for K >= 1.",
+    reading="K is at least 1, since it is the factor by which Q is to be off.",
+    finding="The total variation is delta (1 - 1 / K).",
 )
 
 
@@ -45,7 +48,7 @@ def closed_form(f, delta, ratio):
     return delta * f(ratio) / ratio + (1 - delta / ratio) * f((1 - delta) / (1 - delta / ratio))
 
 
-@PROPOSITION.counterexample("Q = P")
+@PROPOSITION.teeth("every approximator in place of some: Q = P has no error")
 def test_not_every_approximator_is_off():
     p = families.relative_gap().p
     errors = query_errors(p, p)
@@ -94,6 +97,6 @@ def test_the_divergence_vanishes_with_delta(row):
     assert factor(closed_form(lambda x: row.f.subs(t, x), delta, ratio).subs(delta, 0)) == 0
 
 
-@CONSTRUCTION.teeth("K below delta, which the paper's K > 0 allows, gives a negative chance")
+@CONSTRUCTION.teeth("K below delta, which gives a negative chance")
 def test_the_factor_cannot_be_below_delta():
     assert lowered(exactly("1/2", "1/2"), 1, Fraction(1, 3)).min() < 0

@@ -13,7 +13,13 @@ from circuitcheck.strategies import distributions
 from proofs.claims import Claim, Verdict
 from proofs.expressivity_boundary.tables import table
 from proofs.hardness_of_approximation.certificates import deterministic_circuits
-from proofs.hardness_of_approximation.distributions import coins, grid, normalised, tv
+from proofs.hardness_of_approximation.distributions import (
+    coins,
+    grid,
+    indicator_coins,
+    normalised,
+    tv,
+)
 from proofs.hardness_of_approximation.rounding import allowed_errors, errors_of_the_candidates
 from proofs.search import by_profile, fewer_examples, occurs
 
@@ -52,7 +58,8 @@ def rounded_error(p, q):
     "and eps = 1/10 allows 32/5"
 )
 def test_the_pruned_support_makes_too_many_errors():
-    p, q, epsilon = coins(0, 0, 0, 0), coins("1/29", "1/29", "1/29", 0), Fraction(1, 10)
+    p, q = indicator_coins(0, 0, 0, 0), indicator_coins("1/29", "1/29", "1/29", 0)
+    epsilon = Fraction(1, 10)
     assert distance(p, q).value == Fraction(2437, 24389) < epsilon
     result = prune(q)
     assert result.mass_removed == 0

@@ -21,8 +21,8 @@ PROPOSITION = Claim(
     "A d-DNNF that differs from S at no more than 1/4 - 1/poly(n) of the assignments has size "
     "2^Omega(n).",
     finding="It rests on Sauerhoff's lower bound for rectangles, which is cited and not tested. "
-    "The step from a d-DNNF to rectangles holds, as Appendix A.2's entry repairs it. The constant "
-    "cannot be 1/4: R has size O(n^2), and its error is below 1/4 by less than 2^-n in the range "
+    "The step from a d-DNNF to rectangles holds: see Appendix A.2. The paper's margin under 1/4 "
+    "is needed: R has size O(n^2), and its error is below 1/4 by less than 2^-n in the range "
     "covered.",
 )
 BALANCED_CUTS = [((0, 1), (2, 3)), ((0, 2), (1, 3)), ((0, 3), (1, 2))]

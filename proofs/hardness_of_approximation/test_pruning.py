@@ -16,7 +16,7 @@ from proofs.hardness_of_approximation.certificates import (
     deterministic_circuits,
     largest_through_each_edge,
 )
-from proofs.hardness_of_approximation.distributions import as_circuit, coins, grid
+from proofs.hardness_of_approximation.distributions import as_circuit, coins, grid, indicator_coins
 from proofs.search import by_profile, fewer_examples, occurs
 
 BOUNDS = Claim(
@@ -25,10 +25,11 @@ BOUNDS = Claim(
     Verdict.HOLDS,
     "In a smooth, decomposable, deterministic circuit, a linear-time pass gives each edge the "
     "largest probability among the assignments that use it.",
-    finding="The paper does not spell out the pass. `edge_bounds` takes maxima upwards, and on "
-    "the way down multiplies by the weights and by the siblings' maxima. A categorical leaf's "
-    "entries count as edges. A pass that subtracts each edge's shortfall, and leaves the siblings "
-    "out, is not an upper bound.",
+    reading="The paper cites the pass and does not spell it out, so the one tested is ours. "
+    "`edge_bounds` takes maxima upwards, and on the way down multiplies by the weights and by the "
+    "siblings' maxima. A categorical leaf's entries count as edges.",
+    note="A tempting shortcut, which subtracts each edge's shortfall and leaves the siblings out, "
+    "gives no upper bound.",
 )
 PRUNING = Claim(
     "Appendix A.3.2, pruning",
@@ -36,10 +37,12 @@ PRUNING = Claim(
     Verdict.FALSE,
     "Repeatedly removing the edges whose bounds are below 2^-(n+1) removes an assignment just if "
     "its probability is below that.",
+    reading="The appendix's first paragraph has the inequality the other way round. We follow the "
+    "rest of it and the proof of Proposition 4.3, which use both directions of the equivalence.",
     finding="A light assignment survives if each of its edges also serves a heavy one, and then no "
     "choice of edges removes just the light ones. What is true: nothing at or above the threshold "
     "is lost, the survivors keep their values, the structure is kept, and a second pass removes "
-    "nothing. One bit has no counterexample, and two have.",
+    "nothing. One bit has no counterexample, and two have, within the paper's class of circuits.",
 )
 TWO_COINS, EIGHTH = coins("7/10", "7/10"), Fraction(1, 8)
 TENTHS = [Fraction(x, 10) for x in range(0, 11, by_profile(quick=2, thorough=1))]
@@ -64,7 +67,7 @@ def test_the_bounds_of_two_coins():
         assert bounds_of(circuit) == largest_through_each_edge(circuit)
 
 
-@BOUNDS.teeth("the subtracting pass gives 9/100 for an edge that carries 21/100")
+@BOUNDS.remark("the subtracting pass gives 9/100 for an edge that carries 21/100")
 def test_subtracting_the_shortfall_gives_no_upper_bound():
     leaf, _ = TWO_COINS.root.children
     shortfall = max(leaf.weights) - leaf.weights[0]
@@ -95,6 +98,16 @@ def test_a_light_assignment_survives():
     assert result.threshold == EIGHTH < min(bounds_of(TWO_COINS).values()) == Fraction(21, 100)
     assert result.edges_removed == 0
     assert table(result.circuit)[0, 0] == Fraction(9, 100) < EIGHTH
+
+
+@PRUNING.counterexample("the same coins with indicator leaves, as in Definition 2.1, pruned twice")
+def test_it_survives_repeated_pruning_in_the_papers_own_class():
+    circuit = indicator_coins("7/10", "7/10")
+    structure = check(circuit)
+    assert structure.smooth and structure.decomposable and structure.deterministic
+    assert min(largest_through_each_edge(circuit).values()) > EIGHTH
+    twice = prune(prune(circuit, EIGHTH).circuit, EIGHTH).circuit
+    assert table(twice)[0, 0] == Fraction(9, 100) < EIGHTH
 
 
 def some_edges_leave_just_the_heavy(circuit, threshold):

@@ -15,14 +15,14 @@ from proofs.search import by_profile, fewer_examples, occurs
 RECTANGLES = Claim(
     "Appendix A.2",
     "A.2",
-    Verdict.REPAIRED,
-    "Eliminating the gates of a d-DNNF one by one, and taking the models of the subcircuit at "
-    "each, partitions its models into balanced rectangles, at most one for each gate.",
-    finding="The appendix is a summary of a result of Bova et al., and leaves out three things. A "
-    "rectangle is the whole circuit's models whose certificate passes the gate. The gate must "
-    "read from 1/3 to 2/3 of the variables. And for every certificate to have such a gate, the "
-    "circuit must first be made smooth, with binary products, which changes its size only "
-    "polynomially.",
+    Verdict.HOLDS,
+    "Eliminating the gates of a d-DNNF one by one partitions its models into balanced rectangles, "
+    "at most one for each gate.",
+    reading="The appendix sketches a result of Bova et al., and refers to them for the proof. We "
+    "fill in three details. A gate's rectangle is the whole circuit's models whose certificate "
+    "passes it. The gate reads from 1/3 to 2/3 of the variables. And so that every certificate has "
+    "such a gate, the circuit is first made smooth, with binary products, which changes its size "
+    "only polynomially.",
 )
 BITS = [(2,) * n for n in (2, 3, 4, 5)]
 DRAWN = "smooth d-DNNFs over 2 to 5 bits"
@@ -57,8 +57,8 @@ def appendix_a2(circuit):
     assert (sum(models for _, models in found) == (table(circuit) > 0)).all()
 
 
-@RECTANGLES.counterexample(
-    "in (X1 and X2) and X3, the inner gate has a model that the circuit lacks"
+@RECTANGLES.teeth(
+    "a subcircuit's own models: in (X1 and X2) and X3, the inner gate has one too many"
 )
 def test_a_subcircuits_models_are_not_the_rectangle():
     b = CircuitBuilder(3)
@@ -68,7 +68,7 @@ def test_a_subcircuits_models_are_not_the_rectangle():
     appendix_a2(circuit)
 
 
-@RECTANGLES.counterexample("one product of four literals has no balanced gate")
+@RECTANGLES.teeth("products not binary: one product of four literals has no balanced gate")
 def test_it_needs_binary_products():
     b = CircuitBuilder(4)
     circuit = b.build(b.product(map(b.indicator, b.variables.names)))
@@ -76,7 +76,7 @@ def test_it_needs_binary_products():
     appendix_a2(circuit)
 
 
-@RECTANGLES.counterexample("in X1 or (not X1 and X2 and X3 and X4), X1's certificate passes none")
+@RECTANGLES.teeth("not smooth: in X1 or (not X1 and X2 and X3 and X4), X1 passes no balanced gate")
 def test_it_needs_smoothness():
     b = CircuitBuilder(4)
     x1, x2, x3, x4 = map(b.indicator, b.variables.names)

@@ -23,9 +23,9 @@ TABLE = Claim(
     "A.1",
     Verdict.HOLDS,
     "Each of ten functions f is k-convex on the interval listed, for the k listed.",
+    reading="Sason's f is (s + t)^2 log(s + t), less its value at t = 1.",
     finding="Every constant is also the largest possible. Total variation has k = 0, so no bound "
-    "that divides by k applies to it. Sason's f is read as (s + t)^2 log(s + t), less its value "
-    "at t = 1.",
+    "that divides by k applies to it.",
 )
 each_row = pytest.mark.parametrize("row", TABLE_1, ids=repr)
 

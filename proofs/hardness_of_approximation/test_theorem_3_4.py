@@ -25,7 +25,7 @@ THEOREM = Claim(
     "that is within k eps^2 of a given unnormalised distribution.",
     finding="The reduction is correct. (Y and F) or (not Y and X1 and ... and Xn) has one model "
     "more than F, and an approximator of its uniform distribution has Q(Y = 1) >= 1/4 just if F "
-    "is satisfiable. k is read as in the repaired bound of Section 2.2. For KL, Pinsker's "
+    "is satisfiable. k is read as in the bound of Section 2.2. For KL, Pinsker's "
     "inequality makes any divergence below 1/8 enough.",
     argued="The reduction shows that approximators are hard to find. That small ones do not "
     "exist unless P = NP, as the text after Corollary 3.5 says, would need a further argument.",

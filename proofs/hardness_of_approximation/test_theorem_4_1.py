@@ -32,7 +32,7 @@ TARGET = Claim(
     Verdict.HOLDS,
     "Sauerhoff's S = R or C is the support of a decomposable circuit P_n of size O(n^2), in which "
     "only the root is not deterministic.",
-    finding='Its "uniform parameters" can mean that P_n is proportional to R + C, or that each sum '
+    reading='Its "uniform parameters" can mean that P_n is proportional to R + C, or that each sum '
     "shares its weight equally among its live children. Both are tested.",
 )
 THEOREM = Claim(
@@ -43,14 +43,16 @@ THEOREM = Claim(
     "2^Omega(n).",
     finding="The proof passes through the uniform distribution U on the models of S, by "
     "TV(U, P_n) < 1 / MC(S). That is about the gap at one assignment, and the sum over all of them "
-    "is 1/6 or more under either weighting, at each n tried. That is above the whole allowance of "
-    "1/16. The proof also "
-    "relies on pruning: see Proposition 4.3. Neither is a counterexample to the statement. The "
+    "is 1/6 or more under either reading of P_n, at each n tried. That is above the whole "
+    "allowance of 1/16. The proof also relies on pruning: see Proposition 4.3. Neither is a "
+    "counterexample to the statement. The "
     "rounded threshold circuit needs no uniform target, and so goes from P_n straight to a weak "
     "approximation of S.",
     argued="The statement is true, given Proposition 4.4. No model has a chance below "
     "2^-(n^2 + 1), so at a TV of 1/16 - s, rounding with delta = gamma = s gives a d-DNNF of "
     "polynomial size whose weak error is below 1/4 - 2s.",
+    note="Leaving U out does not mend the step. Pruning an approximator of P_n itself can lose "
+    "more models than Proposition 4.3 allows for a uniform target.",
 )
 each_weighting = pytest.mark.parametrize("weighting", ["local", "proportional"])
 CHAINS = [(2, "local"), (2, "proportional"), (3, "local"), (3, "proportional")]
@@ -155,7 +157,7 @@ def test_the_chain_by_pruning(n, weighting):
     assert partitions(g)
 
 
-@THEOREM.counterexample("n = 3, locally weighted: pruning loses more than 4 eps 2^(n^2) models")
+@THEOREM.remark("n = 3, locally weighted: pruning loses more than 4 eps 2^(n^2) models")
 def test_pruning_loses_the_targets_light_models():
     p, q = approximator(3, "local")
     assert weak_error(prune(q).circuit, p).missed > 4 * SLACK * 2**9

@@ -28,9 +28,11 @@ THEOREM = Claim(
     Verdict.REPAIRED,
     "Within a TV of eps, the absolute error of a conditional marginal or a conditional MAP value "
     "can be arbitrarily large. Moving k eps P(e) from (y1, e) to (y*, e) makes it k eps.",
-    finding="An error between two probabilities is at most 1, and the construction needs "
-    "k eps <= P(y1 | e), which keeps its error to 1/2. The point stands: for any eps, the error "
-    "can be as near to 1 as one likes. It takes rare evidence, since the TV between the two "
+    reading="As the theorem's title has it, the point is that no bound on the error shrinks with "
+    "eps. An error between two probabilities is at most 1, so it is large in relation to eps.",
+    finding="The point stands: for any eps, the error can be as near to 1 as one likes. The proof "
+    "lets k grow freely, but Q is a distribution only while k eps <= P(y1 | e), which keeps that "
+    "construction's error to 1/2. A large error takes rare evidence, since the TV between the two "
     "conditionals is at most TV(P, Q) / max(P(e), Q(e)).",
 )
 
