@@ -55,17 +55,19 @@ assert sum(rectangle.models for rectangle in partition.rectangles) == 320  # the
 # %% [markdown]
 # ## Does approximating help?
 #
-# Normalise R + C to a distribution P_n. Theorem 4.1 of "On the Hardness of Approximating
-# Distributions" states that a deterministic, decomposable circuit within a TV of about 1/16 of P_n
-# is still exponentially large. Dropping C gives a small circuit, but misses by far more than that.
+# Theorem 4.1 of "On the Hardness of Approximating Distributions" gives that decomposable circuit
+# uniform weights, and calls its distribution P_n. We read this as R + C, normalised. The theorem
+# states that a deterministic, decomposable circuit within a TV of about 1/16 of P_n is still
+# exponentially large. Dropping C gives a small circuit, but misses by far more than that.
 
 # %%
 target = sauerhoff(4, weighting="proportional")
 print("TV from P_4 to R alone:", round(cc.distance(target, sauerhoff(4, "rows")).float, 3))
 
 # %% [markdown]
-# The paper's argument treats P_n as if it were almost uniform on the models of S. It is not, since
-# it counts twice the matrices on which both R and C hold.
+# One step of the proof has P_n exponentially close to the uniform distribution on the models of S.
+# They are that close at each matrix. But P_n counts twice the matrices on which both R and C hold,
+# and there are so many of those that the gaps add up.
 
 # %%
 gap = cc.distance(target, sauerhoff(4, "uniform"))
@@ -73,8 +75,8 @@ print("TV from P_4 to the uniform distribution on S:", round(gap.float, 3))
 assert gap.value > Fraction(1, 16)
 
 # %% [markdown]
-# So that step of the proof fails, which does not make the theorem false. The ledger of claims, in
-# `proofs/README.md`, has the details and a repair.
+# So that step fails, which does not make the theorem false. The ledger of claims, in
+# `proofs/README.md`, tests the other reading of the weights too, and proposes a repair.
 #
 # ## Exercise
 #

@@ -77,7 +77,8 @@ figure.savefig("lesson-7.svg")
 #
 # The appendix also says that every assignment below the threshold goes. That is false: a light one
 # survives if each of its edges also serves a heavy one. `exact=True` removes those too, but must
-# split nodes to do so, and can make the circuit larger.
+# split nodes to do so, and can make the circuit larger. The paper prunes in order to prove its
+# Proposition 4.3, which this does not refute: `proofs/README.md` proposes another route to it.
 
 # %%
 print(f"the lightest survivor has probability {float(result.lightest_share):.1e}")

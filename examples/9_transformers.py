@@ -3,7 +3,7 @@
 #
 # "The Expressivity Boundary" asks why circuits trail Transformers as models of text. One of its
 # answers is that a circuit's vtree is fixed, while attention can look anywhere. We repeat its
-# copy experiment in small. This lesson needs PyTorch.
+# copy experiment in small, with sizes and training of our own choice. This lesson needs PyTorch.
 #
 # A row has eight tokens, out of four symbols. The first half is random, and the second half repeats
 # it. So the best possible loss is half of ln 4 nats a token.
@@ -83,8 +83,9 @@ print("the trained balanced tree, across the middle:", result)
 assert result.rank == WIDTH
 
 # %% [markdown]
-# So the gap is not between circuits and Transformers as such. It is between a vtree that suits the
-# data and one that does not, and real text has no one pattern for a vtree to suit.
+# So on this task the gap is between a vtree that suits the data and one that does not, as the paper
+# found. It goes on to argue that real text has no one pattern for a vtree to suit. Its other
+# answer, that a circuit can only mix fixed distributions to predict a token, is not tested here.
 #
 # ## Exercise
 #
