@@ -11,7 +11,7 @@ from circuitcheck.compiler import sdd_process
 from circuitcheck.compiler.jobs import Candidate, Job
 from circuitcheck.compiler.logic import of_support, require_binary
 from circuitcheck.errors import InputError, PreconditionError, quoted
-from circuitcheck.formats import dimacs_writer, files, log_writers
+from circuitcheck.formats import dimacs_writer, files, log_writers, nnf
 from circuitcheck.formats.vtrees import load_vtree, save_vtree
 from circuitcheck.ir.circuit import Circuit, find_other_weight, require_numbers
 from circuitcheck.ir.cnf import CNF
@@ -74,6 +74,12 @@ def _psdd(circuit: Circuit, path: files.PathLike, budget: Budget) -> list[str]:
         divided = "a .psdd file holds a distribution, so the circuit was divided by its mass."
         return [divided] + [_ROUNDED] * is_rounded
     return [_ROUNDED] * (is_rounded or mass != 1)
+
+
+def _nnf(circuit: Circuit, path: files.PathLike, budget: Budget) -> list[str]:
+    with files.atomic_write(path) as stream:
+        nnf.write(circuit, stream, budget)
+    return []
 
 
 def _require_logical(circuit: Circuit, format: str, budget: Budget) -> list[str]:
@@ -145,4 +151,5 @@ _WRITERS: dict[str, Callable[[Circuit, files.PathLike, Budget], list[str]]] = {
     "psdd": _psdd,
     "sdd": _sdd,
     "cnf": _cnf,
+    "nnf": _nnf,
 }

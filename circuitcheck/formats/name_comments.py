@@ -1,22 +1,65 @@
-"""Variables' names in comments such as `c 3 Radio`, for formats that only number variables."""
+"""What comments say of the variables, in formats that only number them.
+
+`c 3 Radio` is the custom among feature models. Lines that begin `c circuitcheck` add what that
+cannot say: how many variables there are, which numbers stand for none, and labels.
+"""
 
 from __future__ import annotations
 
+import json
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
-from circuitcheck.ir.variables import Variables
-from circuitcheck.limits import MAX_NAME_LENGTH
+from circuitcheck.errors import InputError
+from circuitcheck.ir.variables import Domain, Variables
+from circuitcheck.limits import MAX_NAME_LENGTH, MAX_VARIABLES
 
 _NUMBERED = re.compile(r"^[ \t]*[cC][ \t]+([0-9]{1,18})\$?[ \t]+(\S.*)", re.MULTILINE)
+_OURS = re.compile(r"^[ \t]*c[ \t]+circuitcheck[ \t]+(\w+)[ \t]+([0-9]{1,18})\b(.*)", re.MULTILINE)
 _COUNTED = re.compile(r"[a-z]+s\W*|(?i:var|variable|clause|literal|model|solution)s?\W*")
 _NUMBERS = re.compile(r"[-+0-9. ]+")
+_STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
+
+
+def comment_lines(variables: Variables, unused: Sequence[int] = ()) -> Iterator[str]:
+    """The comments for variables that are in the order of their numbers, the `unused` among them.
+
+    >>> print(*comment_lines(Variables({"X1": 2, "Rain": ["no", "yes"]}), [1]), sep="", end="")
+    c circuitcheck variables 2
+    c 1 X1
+    c 2 Rain
+    c circuitcheck labels 2 ["no", "yes"]
+    c circuitcheck unused 1
+    """
+    numbered = list(enumerate(variables, 1))
+    if not unused and all(name == f"X{n}" and not variables.labels(name) for n, name in numbered):
+        return
+    yield f"c circuitcheck variables {len(variables)}\n"
+    for number, name in numbered:
+        yield f"c {number} {name}\n"
+        if name != " ".join(name.split()):
+            yield f"c circuitcheck name {number} {json.dumps(name)}\n"
+        if labels := variables.labels(name):
+            yield f"c circuitcheck labels {number} {json.dumps(labels)}\n"
+    for number in unused:
+        yield f"c circuitcheck unused {number}\n"
+
+
+def declared_count(text: str) -> int | None:
+    """How many numbers the file gives to variables, if a comment says."""
+    return next((count for count in _ours(text, "variables") if count <= MAX_VARIABLES), None)
+
+
+def unused_numbers(text: str) -> set[int]:
+    """The numbers that only fill gaps between those of the variables."""
+    return set(_ours(text, "unused"))
 
 
 def declared_variables(text: str, sizes: Sequence[int]) -> Variables:
-    """Variables of these sizes, with the names that the text's comments give them.
+    """Variables of these sizes, with the names and labels that the text's comments give them.
 
     Variable n is `Xn` if it has no name, or none that is printable and its own.
 
@@ -26,7 +69,30 @@ def declared_variables(text: str, sizes: Sequence[int]) -> Variables:
     names = _distinct(_names(text, len(sizes)), len(sizes))
     if not names:
         return Variables(list(sizes))
-    return Variables({names.get(n, f"X{n}"): size for n, size in enumerate(sizes, 1)})
+    labels = _ours(text, "labels")
+    return Variables(
+        {names.get(n, f"X{n}"): _domain(size, labels.get(n)) for n, size in enumerate(sizes, 1)}
+    )
+
+
+def _ours(text: str, keyword: str) -> dict[int, list[str]]:
+    """The JSON strings on each line `c circuitcheck <keyword> <number> ...`, by number."""
+    found = {}
+    for word, digits, rest in _OURS.findall(text):
+        if word == keyword:
+            with suppress(ValueError):  # a damaged comment is only a comment
+                found[int(digits)] = [json.loads(string) for string in _STRING.findall(rest)]
+    return found
+
+
+def _domain(size: int, labels: list[str] | None) -> Domain:
+    if labels is None or len(labels) != size:
+        return size
+    try:
+        Variables({"it": labels})
+    except InputError:
+        return size
+    return labels
 
 
 def _names(text: str, count: int) -> dict[int, str]:
@@ -38,6 +104,9 @@ def _names(text: str, count: int) -> dict[int, str]:
             continue
         if number not in comments or (_is_plain(comment) and not _is_plain(comments[number])):
             comments[number] = comment
+    for number, strings in _ours(text, "name").items():
+        if 1 <= number <= count and strings and strings[0]:
+            comments[number] = strings[0]
     if len(comments) == count:
         return comments
     # In a partial list, what might be prose is a name only in a run that has a plain name.
