@@ -7,35 +7,47 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+import numpy as np
+
 from circuitcheck.compiler import sdd_process
 from circuitcheck.compiler.jobs import Candidate, Job
 from circuitcheck.compiler.logic import of_support, require_binary
+from circuitcheck.engine.floating.weights import rounded
 from circuitcheck.errors import InputError, PreconditionError, quoted
-from circuitcheck.formats import dimacs_writer, files, log_writers, nnf
-from circuitcheck.formats.vtrees import load_vtree, save_vtree
+from circuitcheck.formats import dimacs_writer, files, log_writers, nnf_writer
+from circuitcheck.formats.name_comments import comment_lines
+from circuitcheck.formats.numbered import as_written, in_file_order, with_unused_leaves
+from circuitcheck.formats.vtrees import read_vtree_file, save_vtree
+from circuitcheck.formats.writing import write_text
+from circuitcheck.ir.alignment import redeclared, with_true_last
 from circuitcheck.ir.circuit import Circuit, find_other_weight, require_numbers
 from circuitcheck.ir.cnf import CNF
+from circuitcheck.ir.draft import Draft
 from circuitcheck.ir.formula import Clause
-from circuitcheck.ir.variables import Variables, fresh_name
+from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, SUM
+from circuitcheck.ir.numbering import file_numbers
+from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.limits import Budget
 from circuitcheck.structure.decomposability import StructureError
 from circuitcheck.structure.determinism import find_nondeterminism
 from circuitcheck.structure.structured import respected_vtree, vtree_or_witness
 from circuitcheck.structure.weights import find_negative_weight
-from circuitcheck.transform.cleaning import simplified
+from circuitcheck.transform.cleaning import pruned, simplified
 from circuitcheck.transform.reweighting import locally_normalised, total_mass
 from circuitcheck.transform.smoothing import aligned, smoothed
 
 _ELSEWHERE = "Save the circuit as .json or .npz."
 _ROUNDED = "this format holds logarithms as floats, so weights were rounded, to about 15 digits."
+_DIVIDED = "a .psdd file holds a distribution, so the circuit was divided by its mass."
+_FLOAT32_SLACK = 1e-5  # by which the weights of a leaf that was trained in float32 can miss 1
 
 
 def export(circuit: Circuit, path: files.PathLike, format: str, budget: Budget) -> None:
     with files.naming(path):
         files.require_writable(path)
         require_numbers(circuit, f"a .{format} file")
-        if format != "jpc":
+        if format not in ("jpc", "nnf"):
             require_binary(circuit.variables, f"a .{format} file")
         notes = _WRITERS[format](circuit, path, budget)
     for note in notes:
@@ -50,11 +62,56 @@ def _refuse(format: str, needs: str, witness: object) -> None:
 
 
 def _jpc(circuit: Circuit, path: files.PathLike, budget: Budget) -> list[str]:
-    """The file declares no variables, and its readers expect smoothness."""
+    """The file declares no variables, and its readers expect smoothness and no constants."""
     _refuse("jpc", "non-negative weights", find_negative_weight(circuit))
-    circuit = smoothed(circuit, budget)
+    circuit, unused = as_written(circuit, circuit.vtree)
+    if _has_constants(circuit):
+        circuit = simplified(circuit, budget).annotated(vtree=circuit.vtree)
+    circuit = _with_normalised_leaves(_smoothed_without_constants(circuit, budget))
     with files.atomic_write(path) as stream:
-        return [_ROUNDED] * log_writers.write_jpc(circuit, stream, budget)
+        is_rounded = log_writers.write_jpc(circuit, unused, stream, budget)
+    return [_ROUNDED] if is_rounded else []
+
+
+def _has_constants(circuit: Circuit) -> bool:
+    return not np.diff(circuit._graph.offsets).all()
+
+
+def _smoothed_without_constants(circuit: Circuit, budget: Budget) -> Circuit:
+    circuit = smoothed(circuit, budget)
+    if not _has_constants(circuit):
+        return circuit
+    # Pruning leaves nothing of a circuit that is zero, and that too must read every variable.
+    return smoothed(pruned(circuit), budget)
+
+
+def _with_normalised_leaves(circuit: Circuit) -> Circuit:
+    """Each categorical whose weights do not add up to 1 becomes a sum of indicators.
+
+    Juice takes any leaf's mass to be 1 when it sums a variable out.
+    """
+    graph = circuit._graph
+    mantissas, exponents = rounded(graph.weights)
+    weights = np.ldexp(mantissas, np.clip(exponents, -60, 60).astype(np.int32))
+    owners = graph.owners()
+    masses = np.bincount(owners, weights[graph.slot_weights], len(graph))
+    is_changed = (graph.kinds == CATEGORICAL) & (np.abs(masses - 1) > _FLOAT32_SLACK)
+    if not is_changed.any():
+        return circuit
+    slots, draft = np.flatnonzero(is_changed[owners]), Draft()
+    settings = np.stack([graph.leaf_variables[owners[slots]], graph.targets[slots]])
+    (variables, values), which = np.unique(settings, axis=1, return_inverse=True)
+    targets = graph.targets.copy()
+    targets[slots] = len(graph) + which.ravel()
+    draft.extend(
+        np.where(is_changed, SUM, graph.kinds),
+        np.diff(graph.offsets),
+        targets,
+        draft.weights.include(graph.weights)[graph.slot_weights],
+        np.where(is_changed, -1, graph.leaf_variables),
+    )
+    draft.extend(INDICATOR, np.ones_like(values), values, variables=variables)
+    return draft.circuit(graph.root, circuit.variables)
 
 
 def _psdd(circuit: Circuit, path: files.PathLike, budget: Budget) -> list[str]:
@@ -67,18 +124,37 @@ def _psdd(circuit: Circuit, path: files.PathLike, budget: Budget) -> list[str]:
         raise PreconditionError(
             f"a .psdd file holds a distribution, and this circuit is zero. {_ELSEWHERE}"
         )
-    shaped = locally_normalised(aligned(simplified(circuit, budget), vtree, budget), budget)
+    written, unused = as_written(circuit, vtree)
+    assert written.vtree is not None
+    shaped = locally_normalised(aligned(simplified(written, budget), written.vtree, budget), budget)
     with _with_vtree(path, vtree, circuit.variables) as stream:
-        is_rounded = log_writers.write_psdd(shaped.annotated(vtree=vtree), stream, budget)
-    if abs(mass - 1) > 1e-12:
-        divided = "a .psdd file holds a distribution, so the circuit was divided by its mass."
-        return [divided] + [_ROUNDED] * is_rounded
-    return [_ROUNDED] * (is_rounded or mass != 1)
+        shaped = shaped.annotated(vtree=written.vtree)
+        is_rounded = log_writers.write_psdd(shaped, unused, stream, budget)
+    is_divided = abs(mass - 1) > 1e-12
+    notes = [_DIVIDED] if is_divided else []
+    if is_rounded or (mass != 1 and not is_divided):
+        notes.append(_ROUNDED)
+    return notes
 
 
 def _nnf(circuit: Circuit, path: files.PathLike, budget: Budget) -> list[str]:
+    """Its readers count by adding and multiplying, so it is smooth and reads every variable."""
+    for name, size in circuit.variables.items():
+        if size != 2:
+            raise InputError(
+                f"variable {quoted(name)} has {size} values, and those of an .nnf file have two. "
+                f"{_ELSEWHERE}"
+            )
+    if (node := find_other_weight(circuit)) is not None:
+        raise InputError(
+            f"node {quoted(node)} has a weight other than 0 or 1, which an .nnf file cannot hold. "
+            f"{_ELSEWHERE}"
+        )
+    # ddnnife takes a variable to be forced only if one of its literals appears nowhere.
+    live = pruned(redeclared(circuit, with_true_last(circuit.variables)))
+    shaped = _smoothed_without_constants(live.annotated(vtree=circuit.vtree), budget)
     with files.atomic_write(path) as stream:
-        nnf.write(circuit, stream, budget)
+        nnf_writer.write(shaped, stream, budget)
     return []
 
 
@@ -99,12 +175,18 @@ def _sdd(circuit: Circuit, path: files.PathLike, budget: Budget) -> list[str]:
     if not variables:
         raise PreconditionError(f"an .sdd file needs a variable. {_ELSEWHERE}")
     vtree = respected_vtree(circuit, budget) or circuit.vtree or Vtree.balanced(variables)
-    numbers = [None if name is None else variables.index(name) + 1 for name in vtree.postorder]
-    formula = of_support(circuit, budget)
-    job = Job(len(variables), formula.gates, formula.clauses, [()], [])
+    written, unused = as_written(circuit, vtree)
+    assert written.vtree is not None
+    numbers = [
+        None if name is None else written.variables.index(name) + 1
+        for name in written.vtree.postorder
+    ]
+    formula = of_support(written, budget)
+    job = Job(len(written.variables), formula.gates, formula.clauses, [()], [])
     with sdd_process.started(job, [Candidate(numbers)], budget) as child:
         found = child.result()
         with _with_vtree(path, vtree, variables) as stream:
+            write_text(stream, comment_lines(written.variables, unused))
             stream.write(found[0].read_bytes() if found else b"sdd 1\nF 0\n")
     return notes
 
@@ -120,22 +202,24 @@ def _cnf(circuit: Circuit, path: files.PathLike, budget: Budget) -> list[str]:
         inputs = formula.inputs(gate)
         clauses += [*((-gate, x) for x in inputs), (gate, *(-x for x in inputs))]
     renumbered = [[numbers.get(abs(x), abs(x)) * (1 if x > 0 else -1) for x in c] for c in clauses]
-    names = [*circuit.variables, *(f"X{number}" for number in numbers.values())]
-    names[count:] = (fresh_name(name, circuit.variables) for name in names[count:])
+    names = circuit.variables.names
+    domains = {name: circuit.variables.domain(name) for name in names}
+    last = max(file_numbers(names), default=0)
+    domains |= {f"X{number}": 2 for number in range(last + 1, last + len(gates) + 1)}
+    cnf = CNF(renumbered, Variables(domains), projection=names if gates else None)
     with files.atomic_write(path) as stream:
-        dimacs_writer.write(CNF(renumbered, names, projection=names[:count] if gates else None), stream)
+        dimacs_writer.write(cnf, stream)
     return notes
 
 
 @contextmanager
 def _with_vtree(path: files.PathLike, vtree: Vtree, variables: Variables) -> Iterator[BinaryIO]:
     """Write the vtree beside the file, where readers look for it, but never over a stranger's."""
-    plain = Path(path).with_suffix("") if Path(path).suffix.lower() == ".gz" else Path(path)
-    beside = plain.with_suffix(".vtree")
+    beside = files.uncompressed(path).with_suffix(".vtree")
     is_there = False
     if beside.exists():
         with suppress(InputError):
-            is_there = load_vtree(beside, variables) == vtree
+            is_there = _holds(beside, vtree, variables)
         if not is_there and not Path(path).exists():
             raise InputError(
                 f"its vtree belongs in {beside}, which holds another. Choose a new name."
@@ -144,6 +228,15 @@ def _with_vtree(path: files.PathLike, vtree: Vtree, variables: Variables) -> Ite
         yield stream
         if not is_there and not Path(path).is_char_device():
             save_vtree(vtree, beside, variables)
+
+
+def _holds(path: Path, vtree: Vtree, variables: Variables) -> bool:
+    """Whether a .vtree file has this vtree, with the numbers that the circuit's file will use."""
+    file, (ordered, unused) = read_vtree_file(path), in_file_order(variables)
+    if file.has_names and file.alone() != vtree:
+        return False
+    tokens = with_unused_leaves(vtree, unused).postorder
+    return file.numbered.postorder == tuple(t and f"X{ordered.index(t) + 1}" for t in tokens)
 
 
 _WRITERS: dict[str, Callable[[Circuit, files.PathLike, Budget], list[str]]] = {

@@ -177,17 +177,6 @@ class Assembly:
             rows = np.flatnonzero(self._numbering.ids == ids.numbers[error.node])
             raise self._lines.error(rows[0], error.message) from None
 
-    def finish_guessing_variables(self, root: int | None = None) -> Circuit:
-        """Like `finish`, for circuits that often leave variables out, which changes counts."""
-        circuit = self.finish(root)
-        if self._declared is None:
-            self._source.warn(
-                "the file does not say how many variables there are, so the largest that it "
-                f"mentions, {len(circuit.variables)}, is taken. Each further one would double "
-                "a count. Give their number (--variables) or a vtree (--vtree)."
-            )
-        return circuit
-
     def _sizes(self) -> list[int]:
         """A categorical fixes its variable's size. Otherwise it is 2, or what indicators need."""
         sizes = np.full(self.mentioned() if self._declared is None else self._declared, 2)

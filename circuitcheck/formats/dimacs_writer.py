@@ -1,4 +1,4 @@
-"""The writer of DIMACS CNF."""
+"""The writer of DIMACS CNF, in the dialect of the model counting competition."""
 
 from __future__ import annotations
 
@@ -7,9 +7,10 @@ from typing import BinaryIO
 
 from circuitcheck._numerals import format_exact
 from circuitcheck.formats.files import check_size
+from circuitcheck.formats.name_comments import comment_lines
+from circuitcheck.formats.numbered import in_file_order
 from circuitcheck.formats.writing import write_text
 from circuitcheck.ir.cnf import CNF
-from circuitcheck.ir.variables import Variables
 
 
 def write(cnf: CNF, stream: BinaryIO) -> None:
@@ -17,16 +18,30 @@ def write(cnf: CNF, stream: BinaryIO) -> None:
 
 
 def _lines(cnf: CNF) -> Iterator[str]:
-    """The competition's dialect. Weights are exact: a fraction is written as one."""
-    names = cnf.variables.names
-    yield f"c t {'p' * (cnf._shown is not None)}{'w' * bool(cnf.weights)}mc\n"
-    if cnf.variables != Variables(len(names)):
-        yield from (f"c {number} {name}\n" for number, name in enumerate(names, 1))
-    yield f"p cnf {len(names)} {len(cnf.clauses)}\n"
-    if cnf._shown is not None:
-        yield f"c p show {''.join(f'{index + 1} ' for index in cnf._shown)}0\n"
-    for variable in sorted(set(map(abs, cnf.weights))):
+    """Weights are exact: a fraction is written as one.
+
+    A number in a gap is left out of the projection, and is made false for counters that ignore it.
+    """
+    variables, unused = in_file_order(cnf.variables)
+    written: dict[int, int] = {}
+    for old, name in enumerate(cnf.variables, 1):
+        sign = 1 if variables.labels(name) == cnf.variables.labels(name) else -1
+        written[old] = sign * (variables.index(name) + 1)
+        written[-old] = -written[old]
+    shown = cnf.variables.names if unused and cnf.projection is None else cnf.projection
+    weights = {written[literal]: weight for literal, weight in cnf.weights.items()}
+
+    task = ("" if shown is None else "p") + ("w" if weights else "") + "mc"
+    yield f"c t {task}\n"
+    yield from comment_lines(variables)
+    yield f"p cnf {len(variables)} {len(cnf.clauses) + len(unused)}\n"
+    if shown is not None:
+        numbers = sorted(variables.index(name) + 1 for name in shown)
+        yield f"c p show {' '.join(map(str, [*numbers, 0]))}\n"
+    for variable in sorted(set(map(abs, weights))):
         for literal in (variable, -variable):
-            yield f"c p weight {literal} {format_exact(cnf.weights.get(literal, 1))} 0\n"
+            yield f"c p weight {literal} {format_exact(weights.get(literal, 1))} 0\n"
     for clause in cnf.clauses:
-        yield " ".join(map(str, [*clause, 0])) + "\n"
+        yield " ".join(map(str, [*map(written.__getitem__, clause), 0])) + "\n"
+    for number in unused:
+        yield f"-{number} 0\n"

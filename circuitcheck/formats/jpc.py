@@ -10,6 +10,8 @@ import numpy as np
 from circuitcheck.errors import LimitError
 from circuitcheck.formats.assembly import Assembly, node_ids
 from circuitcheck.formats.lines import Lines, below_header
+from circuitcheck.formats.name_comments import declared_count
+from circuitcheck.formats.numbered import as_read, preamble
 from circuitcheck.formats.sdd import add_literals
 from circuitcheck.formats.source import Source
 from circuitcheck.ir.circuit import Circuit
@@ -27,7 +29,8 @@ def read(source: Source) -> Circuit:
         )
         raise gaussians.error(0, message)
     header.require_count(lines)
-    assembly = Assembly(source, lines, node_ids(lines))
+    comments = preamble(source.text)
+    assembly = Assembly(source, lines, node_ids(lines), declared_count(comments))
     add_literals(assembly, literals)
 
     indicators.require_words(5, "I <id> <vtree> <variable> <value>")
@@ -47,7 +50,7 @@ def read(source: Source) -> Circuit:
     assembly.sums(
         sums.rows, counts, assembly.resolve(words), assembly.weights.logarithmic(words + 1)
     )
-    return assembly.finish()
+    return as_read(assembly.finish(), comments, is_boolean=len(literals) > 0)
 
 
 def _add_binomials(assembly: Assembly, binomials: Lines, budget: Budget) -> None:

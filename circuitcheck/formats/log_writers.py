@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from typing import BinaryIO
+from typing import BinaryIO, TypeAlias
 
-from circuitcheck.errors import InputError
+from circuitcheck.errors import InputError, PreconditionError
 from circuitcheck.formats.files import check_size
+from circuitcheck.formats.name_comments import comment_lines
+from circuitcheck.formats.sdd import TINY_CHANCE
 from circuitcheck.formats.writing import node_rows, write_text
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.graph import INDICATOR, PRODUCT, SUM
+from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, PRODUCT, SUM
 from circuitcheck.ir.vtree import child_arrays, inorder_positions
 from circuitcheck.limits import MAX_LOG_WEIGHT, Budget
+
+_Mixture: TypeAlias = dict[tuple[int, ...], Fraction]
+"""The weight of each element (prime, sub), or at a leaf of the vtree that of each (value,)."""
 
 
 class Logarithms:
@@ -38,18 +44,18 @@ class Logarithms:
         return repr(log)
 
 
-def _names(circuit: Circuit) -> Iterator[str]:
-    for number, name in enumerate(circuit.variables, 1):
-        yield f"c {number} {name}\n" * (name != f"X{number}")
+def write_jpc(circuit: Circuit, unused: Sequence[int], stream: BinaryIO, budget: Budget) -> bool:
+    """Write a circuit that reads every variable, and has no negative weight.
 
-
-def write_jpc(circuit: Circuit, stream: BinaryIO, budget: Budget) -> bool:
-    """The circuit reads every variable, and has no negative weight. True if weights are rounded."""
+    The result tells whether weights were rounded.
+    """
     graph, sizes, logs = circuit._graph, circuit.variables.sizes, Logarithms()
     weight = functools.cache(lambda entry: logs.text(graph.weights.number(entry)))
+    # A reader learns a variable's size from a categorical, so each variable needs one.
+    has_size = set(graph.leaf_variables[graph.kinds == CATEGORICAL].tolist())
 
     def lines() -> Iterator[str]:
-        yield from _names(circuit)
+        yield from comment_lines(circuit.variables, unused)
         yield f"jpc {len(graph)}\n"
         for node, (kind, variable, targets, entries) in enumerate(node_rows(graph, budget)):
             fields: list[object]
@@ -62,7 +68,10 @@ def write_jpc(circuit: Circuit, stream: BinaryIO, budget: Budget) -> bool:
                 letter, fields = "C", [variable + 1, *map(weight, entries)]
             elif sizes[variable] == 2:
                 letter, fields = "L", [(variable + 1) * (1 if targets[0] else -1)]
-            else:  # only a categorical tells the reader its variable's size
+            elif variable in has_size:
+                letter, fields = "I", [variable + 1, targets[0]]
+            else:
+                has_size.add(variable)
                 row = ("0.0" if v == targets[0] else "-Inf" for v in range(sizes[variable]))
                 letter, fields = "C", [variable + 1, *row]
             yield f"{letter} {node} 0 {' '.join(map(str, fields))}\n"
@@ -71,8 +80,8 @@ def write_jpc(circuit: Circuit, stream: BinaryIO, budget: Budget) -> bool:
     return logs.rounded
 
 
-def write_psdd(circuit: Circuit, stream: BinaryIO, budget: Budget) -> bool:
-    """The circuit is aligned on its vtree and normalised. True if weights are rounded.
+def write_psdd(circuit: Circuit, unused: Sequence[int], stream: BinaryIO, budget: Budget) -> bool:
+    """Write a normalised circuit that is aligned on its vtree, and tell if weights were rounded.
 
     The format has no sum of sums, so each node is first written out as a mixture of elements, or at
     a vtree leaf as a mixture of the two values.
@@ -82,14 +91,12 @@ def write_psdd(circuit: Circuit, stream: BinaryIO, budget: Budget) -> bool:
     left, positions = child_arrays(vtree)[0].tolist(), inorder_positions(vtree)
     above = {child: node for node, child in enumerate(left)}
     leaf_of = {name: node for node, name in enumerate(vtree.postorder)}
-    mixtures: list[dict[tuple[int, ...], Fraction]] = []
+    mixtures: list[_Mixture] = []
     at: list[int] = []
-    needed = {graph.root}
     for kind, variable, targets, entries in node_rows(graph, budget):
-        mixture: dict[tuple[int, ...], Fraction] = {}
+        mixture: _Mixture = {}
         if kind == PRODUCT:
             mixture[tuple(targets)] = Fraction(1)
-            needed.update(targets)
             at.append(above[at[targets[0]]])
         else:
             for target, weight in zip(targets, map(graph.weights.number, entries), strict=True):
@@ -98,7 +105,7 @@ def write_psdd(circuit: Circuit, stream: BinaryIO, budget: Budget) -> bool:
             at.append(at[targets[0]] if kind == SUM else leaf_of[circuit.variables.names[variable]])
         mixtures.append({key: share for key, share in mixture.items() if share})
 
-    ids = {node: id for id, node in enumerate(sorted(needed))}
+    ids = {node: id for id, node in enumerate(_nodes_to_write(mixtures, at))}
 
     def line(node: int) -> str:
         start, mixture, name = (
@@ -112,9 +119,45 @@ def write_psdd(circuit: Circuit, stream: BinaryIO, budget: Budget) -> bool:
         number = circuit.variables.index(name) + 1
         if len(mixture) == 1:
             return f"L {start} {number if (1,) in mixture else -number}\n"
-        # A reader takes 1 minus the chance of true, which would round a tiny chance of false away.
-        false = f" {logs.text(mixture[0,])}" if mixture[0,] < 1e-9 else ""
-        return f"T {start} {number}{false} {logs.text(mixture[1,])}\n"
+        if mixture[0,] < 1e-300:  # only at the root, which has no parent to hold it
+            raise PreconditionError(
+                "the chance of false is too small for a .psdd file of one variable. "
+                "Save the circuit as .jpc, .json or .npz."
+            )
+        return f"T {start} {number} {logs.text(mixture[1,])}\n"
 
-    check_size(write_text(stream, [*_names(circuit), f"psdd {len(ids)}\n", *map(line, ids)]))
+    comments = comment_lines(circuit.variables, unused)
+    check_size(write_text(stream, [*comments, f"psdd {len(ids)}\n", *map(line, ids)]))
     return logs.rounded
+
+
+def _nodes_to_write(mixtures: list[_Mixture], at: list[int]) -> list[int]:
+    """The nodes that get a line, children first. The last mixture is the root's.
+
+    A `T` line holds only the chance of true, and other readers round a tiny chance of false away.
+    Such a node gives way to two new literals, and its chances move into its parents' weights.
+    """
+    root = len(mixtures) - 1
+    literals: dict[tuple[int, tuple[int, ...]], int] = {}
+
+    def parts(node: int) -> list[tuple[int, Fraction]]:
+        mixture = mixtures[node]
+        if not ((1,) in mixture and mixture.get((0,), 1) < TINY_CHANCE):
+            return [(node, Fraction(1))]
+        for key in mixture:
+            if (at[node], key) not in literals:
+                literals[at[node], key] = len(mixtures)
+                mixtures.append({key: Fraction(1)})
+                at.append(at[node])
+        return [(literals[at[node], key], chance) for key, chance in mixture.items()]
+
+    needed = {root}
+    for node in range(root, -1, -1):
+        if node in needed and len(next(iter(mixtures[node]))) == 2:
+            elements: _Mixture = {}
+            for (prime, sub), weight in mixtures[node].items():
+                for (p, first), (s, second) in itertools.product(parts(prime), parts(sub)):
+                    elements[p, s] = elements.get((p, s), 0) + weight * first * second
+                    needed.update((p, s))
+            mixtures[node] = elements
+    return [*literals.values(), *sorted(node for node in needed if node <= root)]

@@ -24,8 +24,12 @@ _NUMBERS = re.compile(r"[-+0-9. ]+")
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*"')
 
 
-def comment_lines(variables: Variables, unused: Sequence[int] = ()) -> Iterator[str]:
+def comment_lines(
+    variables: Variables, unused: Sequence[int] = (), *, always: bool = False
+) -> Iterator[str]:
     """The comments for variables that are in the order of their numbers, the `unused` among them.
+
+    Unless `always` is set, there are none for X1, X2, ... without labels.
 
     >>> print(*comment_lines(Variables({"X1": 2, "Rain": ["no", "yes"]}), [1]), sep="", end="")
     c circuitcheck variables 2
@@ -35,7 +39,8 @@ def comment_lines(variables: Variables, unused: Sequence[int] = ()) -> Iterator[
     c circuitcheck unused 1
     """
     numbered = list(enumerate(variables, 1))
-    if not unused and all(name == f"X{n}" and not variables.labels(name) for n, name in numbered):
+    is_plain = all(name == f"X{n}" and not variables.labels(name) for n, name in numbered)
+    if is_plain and not unused and not always:
         return
     yield f"c circuitcheck variables {len(variables)}\n"
     for number, name in numbered:

@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import BinaryIO
-
 import numpy as np
 
-from circuitcheck.errors import InputError, LimitError, quoted
+from circuitcheck.errors import LimitError
 from circuitcheck.formats.assembly import Assembly, node_ids
 from circuitcheck.formats.detection import find_header, first_lines
-from circuitcheck.formats.files import check_size
 from circuitcheck.formats.lines import Lines, below_header
+from circuitcheck.formats.numbered import as_read, preamble
 from circuitcheck.formats.source import Source
-from circuitcheck.formats.writing import node_rows, write_text
-from circuitcheck.ir.arrays import Bools, Indices, Int64s, offsets_of, spans
-from circuitcheck.ir.circuit import Circuit, find_other_weight
-from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, PRODUCT, SUM, Graph
+from circuitcheck.ir.arrays import Indices, Int64s, offsets_of, spans
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.graph import INDICATOR, PRODUCT
 from circuitcheck.ir.names import NumberedIds
-from circuitcheck.limits import MAX_VARIABLES, Budget
+from circuitcheck.limits import MAX_VARIABLES
 
 
 def read(source: Source) -> Circuit:
@@ -40,7 +36,30 @@ def _read_c2d(source: Source) -> Circuit:
     assembly.products(conjunctions.rows, counts, assembly.resolve(words))
     counts, words = disjunctions.counted(2, 1, "O <variable or 0> <k> <child>*k")
     assembly.sums(disjunctions.rows, counts, assembly.resolve(words))
-    return assembly.finish()
+    circuit, single = assembly.finish(), disjunctions[counts == 1]
+    decisions = single.integers(1, "a decision variable").tolist()
+    unused = _unused(circuit, dict(zip(single.rows.tolist(), decisions, strict=True)))
+    return as_read(circuit, preamble(source.text), unused=unused)
+
+
+def _unused(circuit: Circuit, decisions: dict[int, int]) -> list[int]:
+    """The numbers that the writer has marked as standing for no variable.
+
+    The mark is a factor `O n 1 <child>` of the root, whose child `L -n` is the only literal of n.
+    `decisions` gives the decision variable of each line that is a disjunction with one child.
+    """
+    graph, unused = circuit._graph, []
+    if graph.kinds[graph.root] != PRODUCT or not any(decisions.values()):
+        return []
+    assert circuit._ids is not None
+    uses = np.bincount(graph.leaf_variables[graph.kinds == INDICATOR])
+    for factor in graph.children(graph.root):
+        if number := decisions.get(int(circuit._ids[factor])):
+            (leaf,) = graph.children(factor)
+            is_literal = graph.kinds[leaf] == INDICATOR and graph.leaf_variables[leaf] == number - 1
+            if is_literal and graph.targets[graph.offsets[leaf]] == 0 and uses[number - 1] == 1:
+                unused.append(number)
+    return unused
 
 
 def _read_d4(source: Source) -> Circuit:
@@ -76,7 +95,8 @@ def _read_d4(source: Source) -> Circuit:
         raise lines.error(
             root, f"the root, node {ids[root]}, has no edge. The file may be cut short."
         )
-    return assembly.finish_guessing_variables(root)
+    circuit = assembly.finish(root)
+    return as_read(circuit, preamble(source.text), is_open_ended=source.variables is None)
 
 
 def _edge_nodes(assembly: Assembly, edges: Lines, parents: Indices, degrees: Int64s) -> Int64s:
@@ -103,41 +123,3 @@ def _shared_literals(assembly: Assembly, words: Indices) -> Int64s:
     of_code = np.zeros(len(occurrences), np.int64)
     of_code[occurrences > 0] = nodes
     return of_code.take(codes)
-
-
-def write(circuit: Circuit, stream: BinaryIO, budget: Budget) -> None:
-    """Write the c2d dialect, which holds binary variables and the weights 0 and 1."""
-    for name, size in circuit.variables.items():
-        if size != 2:
-            raise InputError(
-                f"variable {quoted(name)} has {size} values, and those of an .nnf file have two. "
-                "Save the circuit as .json or .npz."
-            )
-    if (node := find_other_weight(circuit)) is not None:
-        raise InputError(
-            f"node {quoted(node)} has a weight other than 0 or 1, which an .nnf "
-            "file cannot hold. Save the circuit as .json or .npz."
-        )
-    is_one = ~circuit._graph.weights.is_zero()
-    check_size(
-        write_text(stream, _c2d_lines(circuit._graph, len(circuit.variables), is_one, budget))
-    )
-
-
-def _c2d_lines(graph: Graph, variables: int, is_one: Bools, budget: Budget) -> Iterator[str]:
-    """A categorical becomes a disjunction of literals, whose lines come just before its own."""
-    kept = np.diff(offsets_of(is_one[graph.slot_weights].view(np.int8)).take(graph.offsets))
-    places = np.cumsum(1 + kept * (graph.kinds == CATEGORICAL)) - 1
-    yield f"nnf {places[-1] + 1} {kept[graph.kinds != INDICATOR].sum()} {variables}\n"
-    place, is_kept = places.data, is_one.data
-    for node, (kind, variable, targets, weights) in enumerate(node_rows(graph, budget)):
-        if kept[node] < len(targets):
-            targets = [target for target, w in zip(targets, weights, strict=True) if is_kept[w]]
-        if kind in (PRODUCT, SUM):
-            children = list(map(place.__getitem__, targets))
-        else:
-            yield from (f"L {'' if value else '-'}{variable + 1}\n" for value in targets)
-            children = list(range(place[node] - len(targets), place[node]))
-        if kind != INDICATOR:
-            fields = " ".join(map(str, [len(children), *children]))
-            yield f"A {fields}\n" if kind == PRODUCT else f"O 0 {fields}\n"

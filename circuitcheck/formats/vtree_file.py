@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import BinaryIO
 
 import numpy as np
@@ -11,16 +11,118 @@ import numpy as np
 from circuitcheck.errors import InputError, LimitError, quoted
 from circuitcheck.formats.assembly import Numbering, node_ids
 from circuitcheck.formats.lines import Lines, below_header
+from circuitcheck.formats.name_comments import comment_lines, declared_variables, unused_numbers
+from circuitcheck.formats.numbered import in_file_order, preamble, with_unused_leaves
 from circuitcheck.formats.source import Source
 from circuitcheck.formats.writing import write_text
 from circuitcheck.ir.arrays import Bools, Indices, Int64s
-from circuitcheck.ir.vtree import Vtree, child_arrays, inorder_positions, require_leaves
+from circuitcheck.ir.numbering import file_numbers, gaps, own_number
+from circuitcheck.ir.variables import Variables
+from circuitcheck.ir.vtree import Vtree, child_arrays, inorder_positions, require_leaves, rewritten
 from circuitcheck.limits import MAX_VARIABLES
 
-_NUMBERED = re.compile(r"X[1-9][0-9]{0,6}")
+
+@dataclass(frozen=True)
+class VtreeFile:
+    """What a .vtree file holds, before its numbers are matched with a circuit's variables."""
+
+    numbered: Vtree
+    """The tree with number n called `Xn`."""
+    names: Mapping[int, str]
+    """The variable that each leaf stands for, by its number. An unused number has no entry."""
+    has_names: bool
+    """Whether comments give any of these names."""
+    count: int
+    """The largest number."""
+
+    def alone(self) -> Vtree:
+        """The vtree over the names that the file gives."""
+        return self._with(self.names)
+
+    def over_list(self, names: Sequence[str]) -> Vtree:
+        """The vtree over these names. Unless the file has the same, number n is the n-th."""
+        if self.has_names and set(self.names.values()) == set(names):
+            return self.alone()
+        if self.count > len(names):
+            raise InputError(
+                f"the vtree has a variable {self.count}, and the circuit has {len(names)}."
+            )
+        vtree = self._with(dict(enumerate(names, 1)))
+        require_leaves(vtree, names)
+        return vtree
+
+    def over(self, variables: Variables) -> Vtree:
+        """The vtree over a circuit's variables: by name, or else by number.
+
+        Number n can mean `Xn` or the n-th variable. If both fit and they differ, it is refused.
+        """
+        names = variables.names
+        readings = self._readings_by_number(names)
+        if self.has_names and set(self.names.values()) == set(names):
+            if variables.are_unnamed and self.alone() not in readings:
+                raise InputError(
+                    f"its comments call {self._first_renamed()}, and the circuit's file has only "
+                    "numbers. If the two files number their variables alike, remove the comments. "
+                    "If the names are right, write the vtree again from the circuit that has them."
+                )
+            return self.alone()
+        if self.has_names and not variables.are_unnamed:
+            self._require_agreement(names)
+        if len(readings) > 1:
+            by_name, by_place = (vtree.leaves for vtree in readings)
+            one, other = next((a, b) for a, b in zip(by_name, by_place, strict=False) if a != b)
+            number = names.index(other) + 1
+            raise InputError(
+                f"its variable {number} could be {quoted(one)}, as the variables are numbered in "
+                f"files, or {quoted(other)}, by its place among those declared. Name the vtree's "
+                f"variables in comments above its header, such as 'c {number} {one}'."
+            )
+        return readings[0] if readings else self.over_list(names)
+
+    def _readings_by_number(self, names: Sequence[str]) -> list[Vtree]:
+        """The distinct vtrees that hold exactly these variables, by `Xn` and then by position."""
+        numbers, readings = file_numbers(names), []
+        if self.names.keys() - gaps(numbers) == set(numbers):
+            readings.append(self._with(dict(zip(numbers, names, strict=True))))
+        if len(self.names) == self.count == len(names):
+            readings.append(self._with(dict(enumerate(names, 1))))
+        return list(dict.fromkeys(readings))
+
+    def _require_agreement(self, names: Sequence[str]) -> None:
+        """Numbers cannot stand in for names if the names that both sides have say otherwise."""
+        numbers = dict(zip(names, file_numbers(names), strict=True))
+        if any(numbers.get(name, number) != number for number, name in self.names.items()):
+            require_leaves(self.alone(), names)
+
+    def _first_renamed(self) -> str:
+        number = next(number for number, name in self.names.items() if name != f"X{number}")
+        return f"variable {number} {quoted(self.names[number])}"
+
+    def _with(self, names: Mapping[int, str]) -> Vtree:
+        """The tree with a name for each number, and without the leaves that get none."""
+
+        def leaf(numbered: str) -> list[str]:
+            number = int(numbered[1:])
+            return [names[number]] if number in names else []
+
+        if (vtree := rewritten(self.numbered, leaf)) is None:
+            raise InputError("its comments call every variable unused.")
+        return vtree
 
 
-def read(source: Source) -> list[int | None]:
+def read(source: Source) -> VtreeFile:
+    tokens, comments = _postorder(source), preamble(source.text)
+    numbers = sorted(filter(None, tokens))
+    declared, unused = declared_variables(comments, [2] * numbers[-1]), unused_numbers(comments)
+    return VtreeFile(
+        Vtree.from_postorder(None if number is None else f"X{number}" for number in tokens),
+        {number: declared.names[number - 1] for number in numbers if number not in unused},
+        not declared.are_unnamed,
+        numbers[-1],
+    )
+
+
+def _postorder(source: Source) -> list[int | None]:
     """The variables' numbers in post-order, where None joins the last two subtrees."""
     header, lines = below_header(source, "vtree <nodes>")
     leaves, joins = lines.by_kind(["L", "I"])
@@ -72,35 +174,27 @@ def _repeats(values: Indices) -> Bools:
     return is_repeat
 
 
-def named(numbers: list[int | None], names: Sequence[str] | None) -> Vtree:
-    """Put the name at each number's position in its place. Without names, number n is Xn."""
-    if names is None:
-        return Vtree.from_postorder(None if n is None else f"X{n}" for n in numbers)
-    if (largest := max(filter(None, numbers))) > len(names):
-        raise InputError(f"the vtree has a variable {largest}, and the circuit has {len(names)}.")
-    vtree = Vtree.from_postorder(None if n is None else names[n - 1] for n in numbers)
-    require_leaves(vtree, names)
-    return vtree
-
-
-def write(vtree: Vtree, stream: BinaryIO, names: Sequence[str] | None) -> None:
-    if names is not None:
-        require_leaves(vtree, names)
-        numbers = {name: number for number, name in enumerate(names, 1)}
-    else:
+def write(vtree: Vtree, stream: BinaryIO, variables: Variables | None) -> None:
+    """With `variables`, the numbers and the comments are those of the circuit's own file."""
+    if variables is None:
         for leaf in vtree.leaves:
-            if not _NUMBERED.fullmatch(leaf):
+            if own_number(leaf) is None:
                 raise InputError(
                     f"a .vtree file numbers its variables, and {quoted(leaf)} has no number. "
-                    "Pass the circuit's variables, whose positions are the numbers."
+                    "Pass the circuit's variables, which give the numbers."
                 )
-        numbers = {leaf: int(leaf[1:]) for leaf in vtree.leaves}
-    write_text(stream, _lines(vtree, numbers))
+        write_text(stream, _lines(vtree, {leaf: int(leaf[1:]) for leaf in vtree.leaves}))
+        return
+    require_leaves(vtree, variables.names)
+    ordered, unused = in_file_order(variables)
+    # The names also tell a reader that number n is `Xn`, and not the n-th that is declared.
+    write_text(stream, comment_lines(ordered, unused, always=ordered.names != variables.names))
+    numbers = {name: number for number, name in enumerate(ordered, 1)}
+    write_text(stream, _lines(with_unused_leaves(vtree, unused), numbers))
 
 
 def _lines(vtree: Vtree, numbers: dict[str, int]) -> Iterator[str]:
     """Ids are in-order positions, so they agree with those that the SDD library gives."""
-    yield from (f"c {number} {name}\n" for name, number in numbers.items() if name != f"X{number}")
     yield f"vtree {len(vtree.postorder)}\n"
     lefts, rights = (side.tolist() for side in child_arrays(vtree))
     ids = inorder_positions(vtree)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from circuitcheck.errors import InputError, quoted
 from circuitcheck.formats import files
@@ -14,17 +14,37 @@ from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import SHAPES, Nested, Vtree, require_leaves
 from circuitcheck.limits import UNLIMITED, Budget
 
+if TYPE_CHECKING:
+    from circuitcheck.formats.vtree_file import VtreeFile
+
 
 def load_vtree(path: PathLike, variables: Variables | Iterable[str] | None = None) -> Vtree:
-    """Read a .vtree file. Its number n means the n-th of `variables`, or else `Xn`."""
+    """Read a .vtree file.
+
+    Args:
+        path: The file.
+        variables: What its numbers stand for, unless its comments give the same names. In a list,
+            number n is the n-th name. A circuit's `variables` have the numbers that they get in
+            the circuit's own file. Left out, a leaf has the name in its comment, or else `Xn`.
+
+    Raises:
+        InputError: The vtree does not hold exactly these variables, or its numbers could be read
+            in two ways.
+    """
+    file = read_vtree_file(path)
     with files.naming(path):
-        return named_vtree(vtree_numbers(path, UNLIMITED), _names(variables))
+        if variables is None:
+            return file.alone()
+        if isinstance(variables, Variables):
+            return file.over(variables)
+        return file.over_list(Variables(list(variables)).names)
 
 
-def named_vtree(numbers: list[int | None], names: tuple[str, ...] | None) -> Vtree:
+def read_vtree_file(path: PathLike, budget: Budget = UNLIMITED) -> VtreeFile:
     from circuitcheck.formats import vtree_file
 
-    return vtree_file.named(numbers, names)
+    with files.naming(path):
+        return vtree_file.read(Source(path, files.read_commented_text(path), budget=budget))
 
 
 def given_vtree(
@@ -46,27 +66,34 @@ def given_vtree(
 def save_vtree(
     vtree: Vtree, path: PathLike, variables: Variables | Iterable[str] | None = None
 ) -> None:
-    """Write a .vtree file. Without `variables` to give the numbers, leaves must be called `Xn`."""
+    """Write a .vtree file, in which `Xn` is variable n.
+
+    Args:
+        vtree: The vtree.
+        path: The file.
+        variables: The circuit's variables. Those not called `Xn` take the lowest free numbers in
+            this order, and comments keep their names. Left out, every leaf must be called `Xn`.
+    """
     from circuitcheck.formats import vtree_file
 
     if not isinstance(vtree, Vtree):
         raise InputError(f"expected a vtree to save, not {quoted(vtree)}.")
+    if variables is not None and not isinstance(variables, Variables):
+        variables = Variables(list(variables))
     with files.atomic_write(path) as stream:
-        vtree_file.write(vtree, stream, _names(variables))
+        vtree_file.write(vtree, stream, variables)
 
 
-def vtree_beside(path: Path) -> Path | None:
-    plain = path.with_suffix("") if path.suffix.lower() == ".gz" else path
-    candidates = (plain.with_suffix(".vtree"), plain.with_suffix(".vtree.gz"))
-    return next(filter(Path.is_file, candidates), None)
+def vtree_beside(path):  # type: ignore[no-untyped-def]
+    return files.beside(path, ".vtree")
 
 
-def vtree_numbers(path: PathLike, budget: Budget) -> list[int | None]:
-    from circuitcheck.formats import vtree_file
-
-    with files.naming(path):
-        return vtree_file.read(Source(path, files.read_text(path), budget=budget))
+def vtree_numbers(path, budget):  # type: ignore[no-untyped-def]
+    return [t and int(t[1:]) for t in read_vtree_file(path, budget).numbered.postorder]
 
 
-def _names(variables: Iterable[str] | None) -> tuple[str, ...] | None:
-    return None if variables is None else Variables(list(variables)).names
+def named_vtree(numbers, names):  # type: ignore[no-untyped-def]
+    from circuitcheck.formats.vtree_file import VtreeFile
+
+    tree = Vtree.from_postorder(n and f"X{n}" for n in numbers)
+    return VtreeFile(tree, {}, False, max(filter(None, numbers))).over_list(names)

@@ -48,6 +48,8 @@ def count(
         total, method = _count(problem)
     if isinstance(total, int):
         total = Exact(total, 0, 1) if exact else Wide.of(total)
+    if total.sign() != 0:  # zero is zero over any number of variables
+        circuit.variables.require_count("the count")
     value = total.fraction()
     whole = None if value is None else value.numerator
     return CountResult(value=whole, float=total.to_float(), log=total.log(), method=method)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from circuitcheck.engine.floating.single import FloatPass
 from circuitcheck.engine.numbers import Number
 from circuitcheck.engine.rationals import Rationals
@@ -38,11 +40,24 @@ def mass(
     Fraction(2, 3)
     """
     with posed(circuit, given, exact, time_limit, progress) as problem:
-        if problem.is_symbolic:
-            value, method = symbolic.mass(problem)
-            return MassResult(**fields_of_symbolic(value), method=method)
-        total, method = total_mass(problem, "the mass")
-        return MassResult(**fields_of(total), method=method)
+        result = _mass(problem)
+    if result.value != 0 and result.log != -math.inf:  # zero is zero over any number of variables
+        circuit.variables.require_count("the mass")
+    return result
+
+
+def known_mass(circuit: Circuit, given: Evidence) -> MassResult:
+    """The mass over the variables that the circuit lists, even if its file may have more."""
+    with posed(circuit, given, True, None, None) as problem:
+        return _mass(problem)
+
+
+def _mass(problem: Problem) -> MassResult:
+    if problem.is_symbolic:
+        value, method = symbolic.mass(problem)
+        return MassResult(**fields_of_symbolic(value), method=method)
+    total, method = total_mass(problem, "the mass")
+    return MassResult(**fields_of(total), method=method)
 
 
 def probability(

@@ -48,6 +48,8 @@ def map_assignment(
     """
     with posed(circuit, given, exact, time_limit, progress) as problem:
         require_numbers(circuit, "the MAP")
+        if over is not None:  # its value is a sum over all the other variables
+            circuit.variables.require_count("the marginal MAP")
         everything = range(len(circuit.variables))
         asked = everything if over is None else select(circuit.variables, over, circuit.cuts)
         return _Question(problem, set(asked)).answer()
