@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import gzip
 import hashlib
 import io
 import json
 import os
+import re
 import stat
 import warnings
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -23,13 +22,15 @@ from circuitcheck.errors import (
     did_you_mean,
     quoted,
 )
+from circuitcheck.formats import compression
 from circuitcheck.limits import MAX_EXPANDED_BYTES, MAX_EXPANSION, MAX_TEXT_BYTES
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
-COMPRESSED_SUFFIXES = (".gz", ".xz", ".bz2")
+COMPRESSED_SUFFIXES = compression.SUFFIXES
+NOT_UTF8 = "this is not UTF-8 text; save the file as UTF-8."
 
-_GZIP_MAGIC = b"\x1f\x8b"
+_ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 _CHUNK = 1 << 22
 _NO_FOLDER = "it cannot be written: its folder does not exist."
 
@@ -79,17 +80,16 @@ def beside(path: PathLike, suffix: str) -> Path | None:
 
 @contextmanager
 def reading(path: PathLike) -> Iterator[BinaryIO]:
-    """A seekable stream of the file's bytes, expanded if gzipped. Errors inside name the file."""
+    """A seekable stream of the file's bytes, decompressed. Errors inside name the file."""
     with naming(path):
         try:
             with Path(path).open("rb") as file:
                 regular = stat.S_ISREG(os.fstat(file.fileno()).st_mode)
                 stream: BinaryIO = file if regular else _drain(file, file)
-                if peek(stream, 2) == _GZIP_MAGIC:
-                    stream = _drain(cast(BinaryIO, gzip.GzipFile(fileobj=stream)), stream)
+                if suffix := compression.suffix_of(peek(stream, compression.SIGNATURE_BYTES)):
+                    with compression.expanding(stream, suffix) as expanded:
+                        stream = _drain(expanded, stream)
                 yield stream
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise InputError(f"the compressed data is damaged or cut short ({error}).") from None
         except FileNotFoundError:
             raise InputError(f"there is no such file.{_nearest_file(Path(path))}") from None
         except OSError as error:
@@ -131,7 +131,7 @@ def read_all(stream: BinaryIO) -> bytes:
 
 
 def read_bytes(path: PathLike) -> bytes:
-    """The file's bytes, expanded if gzipped."""
+    """The file's bytes, decompressed."""
     with reading(path) as stream:
         return read_all(stream)
 
@@ -141,19 +141,34 @@ def read_text(path: PathLike) -> str:
         return decode(read_all(stream))
 
 
-def decode(data: bytes) -> str:
+def read_commented_text(path: PathLike) -> str:
+    """The text of a file whose comments may be in any encoding. See `decode`."""
+    with reading(path) as stream:
+        return decode(read_all(stream), has_comments=True)
+
+
+def decode(data: bytes, *, has_comments: bool = False) -> str:
     r"""Unicode text without its byte-order mark, and with `\n` at the end of each line.
+
+    With `has_comments`, a byte that is not UTF-8 becomes a lone surrogate, and it is for the
+    reader to call `require_utf8` on what is not a comment.
 
     >>> decode("a\r\nb".encode("utf-8-sig"))
     'a\nb'
     """
+    errors = "surrogateescape" if has_comments else "strict"
     try:
-        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
+        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), errors).read()
     except UnicodeDecodeError as error:
-        raise InputError(
-            "this is not UTF-8 text; save the file as UTF-8.",
-            line=error.object.count(b"\n", 0, error.start) + 1,
-        ) from None
+        raise InputError(NOT_UTF8, line=error.object.count(b"\n", 0, error.start) + 1) from None
+
+
+def require_utf8(text: str, start: int = 0, end: int | None = None) -> None:
+    """Refuse a part of a text from `decode` if it holds a byte that is not UTF-8."""
+    if text.isascii():
+        return
+    if byte := _ESCAPED_BYTE.search(text, start, len(text) if end is None else end):
+        raise InputError(NOT_UTF8, line=text.count("\n", 0, byte.start()) + 1)
 
 
 def check_size(size: int) -> None:
@@ -194,18 +209,21 @@ def _nearest_file(path: Path) -> str:
 def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
     """A binary stream whose bytes replace the file only if the block ends without an error.
 
-    A name that ends in `.gz` is compressed. Errors inside name the file.
+    A name that ends in `.gz`, `.xz` or `.bz2` is compressed. Errors inside name the file.
     """
     with naming(path):
         try:
             with _replacing(Path(path)) as file:
-                if Path(path).suffix.lower() != ".gz":
+                if (suffix := Path(path).suffix.lower()) not in COMPRESSED_SUFFIXES:
                     yield file
                     return
-                # The lowest level is quick, and cannot compress past `MAX_EXPANSION`.
-                with gzip.GzipFile("", "wb", compresslevel=1, fileobj=file, mtime=0) as packed:
-                    yield cast(BinaryIO, packed)
-                    check_size(packed.tell())
+                with compression.compressing(file, suffix) as packed:
+                    yield packed
+                    size = packed.tell()
+                # Never write what `reading` would refuse.
+                check_size(size)
+                if file.seekable():
+                    check_expansion(size, file.tell())
         except FileNotFoundError:
             raise InputError(_NO_FOLDER) from None
         except BrokenPipeError:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator
 from typing import Any, TypeAlias, TypeVar
 
 from circuitcheck.errors import InputError, did_you_mean, quoted
+from circuitcheck.formats.files import require_utf8
 from circuitcheck.formats.source import Source
 from circuitcheck.ir.formula import Formula
 from circuitcheck.ir.tokens import END, NAME, Tokens
@@ -24,6 +25,7 @@ _TOKEN = re.compile(
     r"\N{RIGHTWARDS ARROW}\N{RIGHTWARDS DOUBLE ARROW}\N{LEFT RIGHT ARROW}"
     r"\N{LEFT RIGHT DOUBLE ARROW}\N{LESS-THAN OR EQUAL TO}\N{GREATER-THAN OR EQUAL TO}])"
 )
+_NAME_OR_COMMENT = re.compile(r"(\"[^\"\n]+\"|'[^'\n]+')|#.*")
 _NOT = ("~", "!", "-", "not", "\N{NOT SIGN}")
 _AND = ("&", "&&", "/\\", "and", "\N{LOGICAL AND}")
 _XOR = ("^", "xor", "\N{CIRCLED PLUS}")
@@ -39,6 +41,7 @@ _KEYWORDS = {*_NOT, *_AND, *_XOR, *_OR, *_IMPLIES, *_IFF, *_CONSTANTS, *_COUNTS}
 
 
 def read(source: Source) -> Formula:
+    require_utf8(_NAME_OR_COMMENT.sub(r"\1", source.text))
     return parse(source.text)
 
 
@@ -51,7 +54,7 @@ def parse(text: str, variables: Variables | None = None) -> Formula:
                 names[name] = None
             tokens.take()
         variables = Variables(list(names))
-    parser = _Parser(Tokens(text, _TOKEN), Formula(variables))
+    parser = _Parser(Tokens(text, _TOKEN), Formula(variables.as_boolean()))
     parser.statements()
     return parser.formula
 

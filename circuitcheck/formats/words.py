@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from circuitcheck.errors import InputError, quoted
-from circuitcheck.formats.files import check_size
+from circuitcheck.formats.files import NOT_UTF8, check_size
 from circuitcheck.ir.arrays import Bytes, Indices, Int32s, Int64s, spans
 from circuitcheck.limits import UNLIMITED, Budget
 
@@ -41,7 +41,7 @@ class Words:
         if "#" in text:
             text = re.sub("#.*", "", text)
         # With eight blanks in front, eight bytes can be read backwards from the end of any word.
-        self._data = b"".join([b" " * 8, text.encode(), b"\n"])
+        self._data = b"".join([b" " * 8, text.encode(errors="surrogateescape"), b"\n"])
         check_size(len(self._data) - 9)  # positions are 32-bit
         self._bytes = np.frombuffer(self._data, np.uint8)
         self._eights = np.ndarray(len(self._data) - 7, "<u8", self._data, strides=(1,))
@@ -122,13 +122,16 @@ class Words:
         return np.flatnonzero(has_other | (lengths > 8) | (lengths == 0))
 
     def texts(self, words: Indices) -> list[bytes]:
-        """The words themselves. Take many through `batches`."""
+        """The words themselves, which are valid UTF-8. Take many through `batches`."""
         if not len(words):
             return []
         starts, ends = self._spans(words)
         offsets, places = spans(starts, ends - starts + 1)
         joined = self._bytes[places]
         joined[offsets[1:] - 1] = _SPACE
+        if joined.max() >= 0x80:
+            for word in words.tolist():
+                self.text(word)
         return joined.tobytes().split()
 
     def batches(self, words: Indices, stage: str) -> Iterator[tuple[Indices, list[bytes]]]:
@@ -138,7 +141,10 @@ class Words:
             yield part, self.texts(part)
 
     def text(self, word: int) -> str:
-        return self._data[self._bounds[2 * word] : self._bounds[2 * word + 1]].decode()
+        try:
+            return self._data[self._bounds[2 * word] : self._bounds[2 * word + 1]].decode()
+        except UnicodeDecodeError:
+            raise self.error(word, NOT_UTF8) from None
 
     def line(self, word: int) -> int:
         return self._data.count(b"\n", 0, self._bounds[2 * word]) + self._first_line

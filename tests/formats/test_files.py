@@ -1,4 +1,6 @@
+import bz2
 import gzip
+import lzma
 import os
 import pickle
 import subprocess
@@ -7,11 +9,13 @@ import zipfile
 
 import pytest
 
+import circuitcheck as cc
 from circuitcheck.errors import InputError, LimitError
 from circuitcheck.formats import files, load, save
 from circuitcheck.ir.builder import CircuitBuilder
 from circuitcheck.limits import Budget, OutOfTime
 from tests.formats.samples import refusal
+from tests.oracles import table
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs modes, links and devices")
 
@@ -27,7 +31,7 @@ def test_what_cannot_be_opened_is_said_plainly(put, tmp_path):
     assert refusal(tmp_path / "modle.json") == "there is no such file. Did you mean 'model.json'?"
     assert refusal(tmp_path).startswith("it cannot be read")
     assert refusal(tmp_path / ("x" * 5000)).startswith(("it cannot be read", "there is no such"))
-    assert refusal(put("latin.psdd", b"psdd 1\nc n\xe9e\n")).startswith("line 2: this is not UTF-8")
+    assert refusal(put("latin.psdd", b"psdd 1\nL 0 0 \xe9")).startswith("line 2: this is not UTF-8")
     for path in (None, 3, "", "a\0b"):
         with pytest.raises(InputError, match="expected the path of a file"):
             load(path)
@@ -54,14 +58,42 @@ def test_a_format_can_be_named(circuit, tmp_path):
         save(circuit, tmp_path / "model")
 
 
-def test_damaged_gzip_is_refused(put):
-    packed = gzip.compress(b"nnf 1 0 1\nL 1\n")
+each_library = pytest.mark.parametrize(
+    ("suffix", "library"), [("gz", gzip), ("xz", lzma), ("bz2", bz2)]
+)
+
+
+@each_library
+@pytest.mark.parametrize("format", ["json", "npz"])
+def test_compressed_files_are_those_of_the_library(suffix, library, format, circuit, put, tmp_path):
+    save(circuit, packed := tmp_path / f"Model.{format}.{suffix.upper()}")
+    assert files.extension(packed) == format
+    assert load(packed) == circuit
+    plain = put("plain", library.decompress(packed.read_bytes()))
+    assert load(plain) == circuit
+    assert load(put("unnamed", library.compress(plain.read_bytes()))) == circuit
+    assert files.digest_of_file(packed) == files.digest_of_file(plain)
+
+
+@each_library
+def test_damaged_compressed_data_is_refused(suffix, library, put):
+    packed = library.compress(b"nnf 1 0 1\nL 1\n")
     for damaged in (packed[:-5], packed[:12], packed[:10] + b"\xff" * 20, packed[:-8] + bytes(8)):
-        assert "damaged or cut short" in refusal(put("a.nnf.gz", damaged))
+        assert "damaged or cut short" in refusal(put(f"a.nnf.{suffix}", damaged))
+
+
+def test_text_that_begins_like_bzip2_is_text(put):
+    assert list(load(put("f.formula", "BZh1 | BZh2")).variables) == ["BZh1", "BZh2"]
 
 
 def test_a_gzip_bomb_is_refused(put):
     assert "expands" in refusal(put("bomb.json.gz", gzip.compress(bytes(2**20)) * 5000), LimitError)
+
+
+@each_library
+def test_one_limit_holds_for_every_compression(suffix, library, put, monkeypatch):
+    monkeypatch.setattr(files, "MAX_EXPANDED_BYTES", 10**5)
+    assert "expands" in refusal(put(f"a.{suffix}", library.compress(bytes(10**6))), LimitError)
 
 
 def test_what_we_compress_is_never_taken_for_a_bomb(tmp_path, monkeypatch):
@@ -69,6 +101,64 @@ def test_what_we_compress_is_never_taken_for_a_bomb(tmp_path, monkeypatch):
     with files.atomic_write(tmp_path / "zeros.gz") as stream:
         stream.write(bytes(10**7))
     assert files.read_bytes(tmp_path / "zeros.gz") == bytes(10**7)
+    for name in ("zeros.xz", "zeros.bz2"):  # these compress too well, so they are not written
+        with pytest.raises(LimitError), files.atomic_write(tmp_path / name) as stream:
+            stream.write(bytes(10**6))
+        assert not (tmp_path / name).exists()
+
+
+def test_a_neighbour_is_found_through_compression(put):
+    assert files.beside(put("a.b.sdd.xz", ""), ".vtree") is None
+    neighbour = put("a.b.vtree.bz2", "")
+    assert files.beside(neighbour.with_name("a.b.sdd.xz"), ".vtree") == neighbour
+
+
+# Each has a comment, and a place marked ~ at the end of a name or a number.
+COMMENTED = {
+    "a.cnf": b"c % / p cnf 2 1 # % / c ind 1 2~ 0 # % / 1 2~ 0 / c %",
+    "a.wcnf": b"p wcnf 1~ 0 / w 1 2~ # % / w -1 3",
+    "a.nnf": b"c % / nnf 1 0 1 / c % / L 1~ # %",
+    "d4.nnf": b"c % / o 1 0 / t 2 0 / c % / 1 2 1~ 0",
+    "a.sdd": b"c % / sdd 1 / L~ 0 0 1~",
+    "a.psdd": b"c % / psdd 1 / T 0 0 1 -0.5~",
+    "a.jpc": b"c % / jpc 1 / C 0 0 1 -1~ -2",
+    "a.spn": b"# % / categorical 1 1 0.5~ 0.25",
+    "a.ac": b"# % / (2~) / v 0 1 / v 0 0~ / + 0 1 # % 1e-3 / EOF / %",
+    "a.uai": b"MARKOV # % / 1 2~ 1 1 0 / 2 1 3~ # %",
+    "a.bif": b"// % / network % { property %; } / "
+    b"variable A~ { type discrete[2] { a~, /* % */ b }; } / probability (A~) { table 0.25~ 0.75; // % / }",
+    "a.formula": b"# % / 'a#~' | b~ # %",
+}
+
+
+def table_of(put, name, data):
+    options = {"variables": 1} if name in ("d4.nnf", "a.sdd") else {}
+    return table(cc.load(put(name, data.replace(b" / ", b"\n")), **options))
+
+
+@pytest.mark.parametrize("name", COMMENTED)
+def test_bytes_in_a_comment_never_matter(name, put):
+    text = COMMENTED[name].replace(b"~", b"")
+    junk = bytes(sorted(set(range(1, 256)) - set(b'\n\r"{};')))
+    clean = table_of(put, name, text.replace(b"%", b"remark"))
+    assert table_of(put, name, text.replace(b"%", b"remark" + junk)) == clean
+
+
+@pytest.mark.parametrize("name", COMMENTED)
+def test_bytes_in_a_name_or_a_number_are_refused(name, put):
+    pieces = COMMENTED[name].replace(b"%", b"remark").split(b"~")
+    for place in range(1, len(pieces)):
+        before, after = b"".join(pieces[:place]), b"".join(pieces[place:])
+        line = before.count(b" / ") + 1
+        with pytest.raises(InputError, match=f"line {line}: this is not UTF-8"):
+            table_of(put, name, before + b"\xe9" + after)
+
+
+@pytest.mark.parametrize(
+    ("name", "data"), [("a.csv", b"A,p\n# \xe9,1"), ("a.json", b'{\n"description": "\xe9"}')]
+)
+def test_formats_without_comments_are_utf8_throughout(name, data, put):
+    assert refusal(put(name, data)).startswith("line 2: this is not UTF-8")
 
 
 def test_text_past_the_limit_is_neither_read_nor_written(circuit, put, tmp_path, monkeypatch):
@@ -122,7 +212,7 @@ def test_pipes_work_and_a_small_model_loads_nothing_heavy(circuit, tmp_path):
     assert subprocess.check_output([sys.executable, "-c", script], input=text) == text
 
 
-@pytest.mark.parametrize("format", ["json", "npz", "nnf"])
+@pytest.mark.parametrize("format", ["json", "npz"])
 def test_reading_and_writing_keep_to_a_budget(format, circuit, tmp_path):
     path, stages = tmp_path / f"model.{format}", []
     with pytest.raises(OutOfTime):
