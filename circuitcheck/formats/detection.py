@@ -13,7 +13,10 @@ _COMMENT = re.compile(r"c(?!\S)|#")
 _HEADER = re.compile(r"(?<![a-z])(psdd|sdd|jpc|nnf|vtree)((?:\s+[0-9]{1,18}){1,3})\s*$", re.I)
 _STRAY_LINES = 5
 
-DIMACS_HEADER = re.compile(r"^[ \t]*p[ \t]+(w?cnf)\b([^#\n]*)", re.IGNORECASE | re.MULTILINE)
+DIMACS_HEADER = re.compile(
+    r"^[ \t]*p[ \t]+((?:w|p|wp|pw)?cnf)\b([^#\n]*)", re.IGNORECASE | re.MULTILINE
+)
+HARD_CLAUSE = re.compile(r"^[ \t]*h(?:[ \t]+-?[0-9]+)+[ \t]*$", re.MULTILINE)  # of MaxSAT
 UAI_HEADER = re.compile(r"^[ \t]*(BAYES|MARKOV)(?=\s+[0-9#]|\s*\Z)", re.IGNORECASE | re.MULTILINE)
 _BIF_BLOCK = re.compile(r"^\s*(?:network|variable)\s[^{};]*\{", re.IGNORECASE | re.MULTILINE)
 _HEAD = 1 << 14
@@ -21,7 +24,8 @@ _HEAD = 1 << 14
 _D4_NODE = re.compile(r"[oatf]\s+[0-9]+\s+0\s*$")
 _DOMAINS = re.compile(r"\([\s0-9]*\)?\s*$")
 _SPN_NODE = re.compile(r"(?:[0-9]+\s+)?(?:[+*]|indicator|categorical)\s+[0-9]")
-_CONSTANT_OR_WEIGHT = re.compile(r"\n[ \t]*+(?:(n)\s|\+.*?[-.eE])")
+_CONSTANT_OR_WEIGHT = re.compile(r"\n[ \t]*+(?:(n)\s|\+[^#\n]*?[-.eE])")
+_ACE_NODE = re.compile(r"\n[ \t]*+[*+][ \t]+[0-9]")
 _SPFLOW = re.compile(r"(?:Sum|Product)Node_[0-9]")
 
 
@@ -85,9 +89,11 @@ def text_format(text: str, extension: str) -> str | None:
             return "spn" if extension == "spn" else "ac"
         return "ac" if sign[1] else "spn"
     if header := find_header(text):
-        return header.keyword
+        is_ace = extension == "ac" or _ACE_NODE.search(text, header.end, header.end + _HEAD)
+        return "ace" if header.keyword == "nnf" and is_ace else header.keyword
     head = text[lines[0].start() : lines[0].start() + _HEAD]
-    for format, mark in (("cnf", DIMACS_HEADER), ("uai", UAI_HEADER), ("bif", _BIF_BLOCK)):
+    marks = ("cnf", DIMACS_HEADER), ("uai", UAI_HEADER), ("bif", _BIF_BLOCK), ("cnf", HARD_CLAUSE)
+    for format, mark in marks:
         if mark.search(head):
             return format
     if _D4_NODE.match(line):

@@ -81,7 +81,7 @@ class CNF:
             if size != 2:
                 raise InputError(f"variable {quoted(name)} has {size} values; a CNF's have two.")
         self._offsets, self._literals = frozen(offsets), frozen(literals)
-        self._variables = variables
+        self._variables = variables.as_boolean()
         self._weights = {literal: weight for literal, weight in given.items() if weight != 1}
         self._shown = None if projection is None else tuple(select(variables, projection))
 

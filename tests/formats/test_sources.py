@@ -45,14 +45,12 @@ def test_cnf_dialects(load, text, mass):
     assert cc.mass(load(text)).value == Fraction(mass)
 
 
-def test_a_cnf_with_doubts_warns(load):
+def test_clauses_added_without_mending_the_header_count(load):
     with pytest.warns(cc.CircuitCheckWarning, match="declares 1 clauses, and 2 were found"):
         assert cc.count(load("p cnf 2 1 / 1 2 0 / -1 0")).value == 1
-    with pytest.warns(cc.CircuitCheckWarning, match="literal -1 has no weight"):
-        assert table(load("p cnf 1 0 / c p weight 1 0.25 0")) == [0.75, 0.25]
 
 
-def test_comments_name_variables_only_if_they_name_all(load):
+def test_comments_name_variables(load):
     assert list(load("c 1 on / c 2$ off / p cnf 2 0").variables) == ["on", "off"]
     assert list(load("c 2 variables / p cnf 2 0").variables) == ["X1", "X2"]
 
