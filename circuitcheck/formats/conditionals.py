@@ -15,13 +15,27 @@ from circuitcheck.ir.evidence import shown
 from circuitcheck.ir.network import Factor, Network
 from circuitcheck.ir.variables import Variables
 
-_ROUNDING = Fraction(1, 10**6)  # published networks miss 1 by this much
+ROUNDING = Fraction(1, 10**6)  # published networks miss 1 by this much
 
 
 def bayesian(
-    variables: Variables, factors: list[Factor], lines: Sequence[int], source: Source
+    variables: Variables,
+    factors: list[Factor],
+    lines: Sequence[int],
+    source: Source,
+    *,
+    promises_distributions: bool = False,
 ) -> Network:
-    """Each factor's last variable is its child. `lines` say where the factors stand."""
+    """The network of these factors, each of whose last variable is its child.
+
+    Args:
+        variables: The network's variables.
+        factors: Its tables, which are rescaled in place if `source` asks for that.
+        lines: Where each factor stands in the file.
+        source: The file.
+        promises_distributions: Whether the format says that each row is a distribution, so that
+            one that misses 1 by more than rounding is a mistake. UAI defines only a product.
+    """
     parents: dict[int, list[int]] = {}
     for scope, _ in factors:
         parents.setdefault(scope[-1], []).extend(scope[:-1])
@@ -35,19 +49,39 @@ def bayesian(
 
     wrong = []
     for (scope, table), line in zip(factors, lines, strict=True):
+        source.budget.step("adding up rows")
         totals = table.sum(axis=-1, keepdims=True)
         if source.normalise_rows:
             totals[totals == 0] = 1
             table /= totals
             continue
-        for row in np.argwhere(abs(totals - 1) > _ROUNDING).tolist():
-            wrong.append((line, scope, row, totals[tuple(row)]))
-    for line, scope, row, total in wrong[:1]:
-        given = shown(variables, dict(zip(scope[:-1], row, strict=False)))
-        others = f", and {len(wrong) - 1:,} more rows miss 1" * (len(wrong) > 1)
+        for row in np.argwhere(abs(totals - 1) > ROUNDING).tolist():
+            total = totals[tuple(row)]
+            if promises_distributions and not _is_rounded_or_empty(total, table.shape[-1]):
+                raise InputError(
+                    f"{_finding(variables, scope, row, total)}, which is more than rounding "
+                    "explains. Mend it, or rescale every row with --normalise-rows.",
+                    line=line,
+                )
+            wrong.append((line, scope, row, total))
+    if wrong:
+        line, scope, row, total = wrong[0]
+        others = f", and {len(wrong) - 1:,} more rows miss 1" if len(wrong) > 1 else ""
         source.warn(
-            f"the row of {quoted(variables.names[scope[-1]])}{' given ' * bool(given)}{given} adds "
-            f"to {format_exact(total)}{others}. Rows count as typed; see --normalise-rows.",
+            f"{_finding(variables, scope, row, total)}{others}. Rows count as typed; see "
+            "--normalise-rows.",
             line,
         )
     return Network(variables, factors)
+
+
+def _is_rounded_or_empty(total: Fraction, size: int) -> bool:
+    """Each entry may be rounded to two decimals. Zeros mark parents' states that cannot occur."""
+    return total == 0 or abs(total - 1) <= Fraction(min(size, 10), 200)
+
+
+def _finding(variables: Variables, scope: Sequence[int], row: list[int], total: Fraction) -> str:
+    child = quoted(variables.names[scope[-1]])
+    given = shown(variables, dict(zip(scope[:-1], row, strict=False)))
+    subject = f"{child} given {given}" if given else child
+    return f"the row of {subject} adds to {format_exact(total)}"

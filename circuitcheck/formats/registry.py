@@ -25,6 +25,8 @@ class Format(NamedTuple):
     """The reader gives a formula, a network or a table."""
     is_free_text: bool = False
     """Its content might pass for any other format, so the extension alone tells it."""
+    is_whole: bool = True
+    """The file alone fixes the function, so a certificate can be bound to its hash."""
     other_names: tuple[str, ...] = ()
 
 
@@ -35,18 +37,22 @@ FORMATS = {
     "jpc": Format("jpc.read", is_exported=True),
     "spn": Format("spn.read_spn"),
     "ac": Format("spn.read_ac"),
+    "ace": Format("ace.read", is_whole=False),
     "sdd": Format("sdd.read_sdd", is_exported=True),
-    "nnf": Format("nnf.read", "nnf.write"),
+    "nnf": Format("nnf.read", is_exported=True),
     "cnf": Format(
         "dimacs.read", is_exported=True, is_compiled=True, other_names=("wcnf", "dimacs")
     ),
     "bif": Format("bif.read", is_compiled=True),
     "uai": Format("uai.read", is_compiled=True),
+    "uai-ln": Format("uai.read_natural_logarithms", is_compiled=True),
+    "uai-log10": Format("uai.read_decimal_logarithms", is_compiled=True),
     "formula": Format("formula_text.read", is_compiled=True, is_free_text=True),
     "csv": Format("table_csv.read", is_compiled=True, is_free_text=True, other_names=("tsv",)),
 }
 READABLE = tuple(FORMATS)
 WRITABLE = tuple(name for name, row in FORMATS.items() if row.writer or row.is_exported)
+_WITHOUT_COMMENTS = ("json", "csv")
 _ALIASES = {other: name for name, row in FORMATS.items() for other in row.other_names}
 
 
@@ -87,17 +93,32 @@ def identify(stream: BinaryIO, path: files.PathLike, chosen: str | None) -> tupl
         return "npz", ""
     if is_archive:
         raise InputError(f"this is a zip archive, such as an .npz file, and not {chosen} text.")
-    text = files.decode(files.read_all(stream))
-    extension = _ALIASES.get(extension, extension)
+    text = files.decode(files.read_all(stream), has_comments=True)
+    format = _text_format(text, _ALIASES.get(extension, extension), chosen)
+    if format in _WITHOUT_COMMENTS:
+        files.require_utf8(text)
+    return format, text
+
+
+def _text_format(text: str, extension: str, chosen: str | None) -> str:
     if (named := FORMATS.get(chosen or extension)) and named.is_free_text:
-        return chosen or extension, text
+        return chosen or extension
     shown = detection.text_format(text, extension)
     if shown == "vtree":
         raise InputError("this is a vtree, not a circuit. Give it beside its circuit (--vtree).")
+    if chosen == "ac" and shown in ("ace", "nnf"):  # Libra and Ace share the extension
+        return "ace"
+    if chosen is None and (shown, extension) == ("uai", "lg"):
+        raise InputError(
+            "a .LG file holds logarithms, and does not say to which base. Give --format uai-ln "
+            "for natural logarithms, as toulbar2 reads them, or --format uai-log10."
+        )
     format = chosen or shown or extension
     if format not in READABLE:
+        first = detection.first_lines(text)[0]
+        files.require_utf8(text, *first.span())
         raise InputError(
             f"this is none of the formats that can be read ({', '.join(READABLE)}): it begins "
-            f"with {quoted(detection.first_lines(text)[0][0])}."
+            f"with {quoted(first[0])}."
         )
-    return format, text
+    return format

@@ -9,9 +9,10 @@ import numpy as np
 from circuitcheck.errors import InputError, quoted
 from circuitcheck.formats.assembly import Assembly, node_ids
 from circuitcheck.formats.detection import first_lines
+from circuitcheck.formats.files import require_utf8
 from circuitcheck.formats.lines import Lines
 from circuitcheck.formats.source import Source
-from circuitcheck.ir.arrays import Indices
+from circuitcheck.ir.arrays import Int64s
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.variables import Variables
 
@@ -56,6 +57,7 @@ def _between_domains_and_end(source: Source) -> tuple[Variables, Lines]:
     """Libra may put a table of features after `EOF`. It is no part of the circuit."""
     text, first = source.text, first_lines(source.text)[0]
     line = source.line_at(first.start())
+    require_utf8(text, *first.span())
     try:
         if not (domains := _DOMAINS.fullmatch(first[0])):
             raise InputError(f"expected the domain sizes, as in (2 2 3), not {quoted(first[0])}.")
@@ -95,7 +97,8 @@ def _read_spnetworks(source: Source) -> Circuit:
     shape = "categorical <id> <variable> <probability>..."
     categoricals.require_words(4, shape, exactly=False)
     values = indicators.integers(3, "a value")
-    base = _base(np.concatenate([indicators.first, categoricals.first]) + 2, lines)
+    leaves = np.concatenate([indicators.first, categoricals.first])
+    base = _base(lines.words.integers(leaves + 2, "a variable"), ids, source)
     variables = assembly.variables(indicators.first + 2, base)
     assembly.indicators(indicators.rows, variables, values - (base if values.all() else 0))
     counts, words = categoricals.rest(3, 1, shape)
@@ -109,28 +112,42 @@ def _read_spnetworks(source: Source) -> Circuit:
 
     root = int(ids.argmin())
     circuit = assembly.finish(root)
-    _report_unreached(source, lines, root, ids[root], circuit)
-    if base and not ids[root]:
-        source.warn("the ids start at 0, but no leaf reads a variable 0, so variables start at 1.")
+    _require_root(source, lines, root, ids[root], base, circuit)
     return circuit
 
 
-def _base(variable_words: Indices, lines: Lines) -> int:
-    """The file does not say whether it counts from 0 or from 1, but a variable 0 shows it."""
-    return int(lines.words.integers(variable_words, "a variable").all())
+def _base(variables: Int64s, ids: Int64s, source: Source) -> int:
+    """The number of the first variable. A variable 0 shows it, and so do ids that start at 1."""
+    if not variables.all():
+        return 0
+    largest = int(variables.max(initial=0))
+    if ids.min() > 0 or not len(variables) or source.variables == largest:
+        return 1
+    if source.variables == largest + 1:
+        return 0
+    raise InputError(
+        "the ids start at 0, but no leaf reads a variable 0, so it is unclear where variables and "
+        f"values start. Give --variables {largest} if they start at 1, or --variables "
+        f"{largest + 1} if they start at 0."
+    )
 
 
-def _report_unreached(source: Source, lines: Lines, root: int, id: int, circuit: Circuit) -> None:
+def _require_root(
+    source: Source, lines: Lines, root: int, id: int, base: int, circuit: Circuit
+) -> None:
     """There is no count and no end mark, so only the ids can show that the root is lost."""
-    if unreached := len(lines) - len(circuit.nodes):
-        finding = (
-            f"the root, node {id}, which has the smallest id, does not reach {unreached} of the "
-            f"{len(lines)} nodes"
+    unreached = len(lines) - len(circuit.nodes)
+    finding = f"the root, node {id}, which has the smallest id,"
+    shortfall = f"does not reach {unreached} of the {len(lines)} nodes"
+    if id > 1:
+        raise lines.error(
+            root,
+            f"{finding} is not node 0 or 1. The file may be cut short; if it is whole, give that "
+            f"node the id {base}.",
         )
-        if id > 1:
-            raise lines.error(
-                root, f"{finding}, and is not node 0 or 1. The file may be cut short."
-            )
-        source.warn(f"{finding}. They are left out; check that the file is whole.")
-    elif id > 1:
-        source.warn(f"the root is node {id}, not node 0 or 1; check that the file is whole.")
+    if unreached and id > base:
+        raise lines.error(
+            root, f"{finding} {shortfall}, and there is no node 0. The file may be cut short."
+        )
+    if unreached:
+        source.warn(f"{finding} {shortfall}. They are left out.")

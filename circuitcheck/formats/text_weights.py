@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from fractions import Fraction
+from typing import Literal
 
 import numpy as np
 
@@ -55,6 +56,17 @@ class TextWeights:
             parts.append(self._append(table, entries))
         return np.concatenate(parts)
 
+    def exponentials(self, words: Indices, base: Literal["e", 10] = "e") -> list[Fraction]:
+        """Like `logarithmic`, for callers that compute with the numbers. Powers of 10 are exact."""
+        found: list[Fraction] = []
+        for batch, texts in self._words.batches(words, "reading weights"):
+            if base == 10:
+                found += map(_power_of_ten, self._logarithms(batch, texts, math.log(10)).tolist())
+            else:
+                table, entries = _exponentials(self._logarithms(batch, texts))
+                found += map(table.number, entries.tolist())
+        return found
+
     def probabilities(self, words: Indices) -> list[Fraction]:
         """Like `logarithmic`, for callers that go on to compute with 1 - p."""
         found: list[Fraction] = []
@@ -75,16 +87,16 @@ class TextWeights:
         self._size += len(table)
         return np.where(entries == ONE, ONE, entries + (self._size - len(table)))
 
-    def _logarithms(self, words: Indices, texts: list[bytes]) -> Floats:
+    def _logarithms(self, words: Indices, texts: list[bytes], unit: float = 1) -> Floats:
+        """`unit` is the natural logarithm of their base."""
+        least, most = int(MIN_LOG_WEIGHT / unit), int(MAX_LOG_WEIGHT / unit)
         try:
             if b"_" in b"".join(texts):  # Python reads 1_0 as ten
                 raise ValueError
             logs = np.fromiter(map(float, texts), np.float64, len(texts))
         except ValueError:
             logs = np.fromiter(map(_float_or_nan, texts), np.float64, len(texts))
-        for place in np.flatnonzero(
-            ~((logs >= MIN_LOG_WEIGHT) & (logs <= MAX_LOG_WEIGHT))
-        ).tolist():
+        for place in np.flatnonzero(~((logs >= least) & (logs <= most))).tolist():
             text = texts[place].decode()
             if text.lower() in ("-inf", "-infinity"):
                 continue
@@ -93,8 +105,8 @@ class TextWeights:
                 raise self._words.error(words[place], message)
             raise self._words.error(
                 words[place],
-                f"the log weight {quoted(text)} is outside the limits of {MIN_LOG_WEIGHT:,} and "
-                f"{MAX_LOG_WEIGHT:,}. For a weight of zero, write -Inf.",
+                f"the log weight {quoted(text)} is outside the limits of {least:,} and "
+                f"{most:,}. For a weight of zero, write -Inf.",
                 LimitError,
             )
         return logs
@@ -105,6 +117,13 @@ def _float_or_nan(text: bytes) -> float:
         return math.nan if b"_" in text else float(text)
     except ValueError:
         return math.nan
+
+
+def _power_of_ten(log: float) -> Fraction:
+    if log == -math.inf:
+        return Fraction(0)
+    whole = math.floor(log)
+    return Fraction(10) ** whole * Fraction(math.pow(10, log - whole))
 
 
 def _exponentials(logs: Floats) -> tuple[WeightTable, Int64s]:

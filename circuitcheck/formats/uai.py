@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Callable
+from fractions import Fraction
 
 import numpy as np
 
@@ -11,8 +13,11 @@ from circuitcheck.errors import InputError, LimitError, quoted
 from circuitcheck.formats.conditionals import bayesian
 from circuitcheck.formats.detection import UAI_HEADER
 from circuitcheck.formats.source import Source
+from circuitcheck.formats.table_orders import WrittenTable, factors_of
+from circuitcheck.formats.text_weights import TextWeights
 from circuitcheck.formats.words import Words
-from circuitcheck.ir.network import Factor, Network
+from circuitcheck.ir.arrays import Indices
+from circuitcheck.ir.network import Network
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.weights import exact
 
@@ -53,11 +58,23 @@ class _Stream:
 
 
 def read(source: Source) -> Network:
+    return _read(source, _linear)
+
+
+def read_natural_logarithms(source: Source) -> Network:
+    return _read(source, lambda words, places: TextWeights(words).exponentials(places))
+
+
+def read_decimal_logarithms(source: Source) -> Network:
+    return _read(source, lambda words, places: TextWeights(words).exponentials(places, 10))
+
+
+def _read(source: Source, numbers: Callable[[Words, Indices], list[Fraction]]) -> Network:
     if (header := UAI_HEADER.search(source.text)) is None:
         raise InputError("expected the file to begin with BAYES or MARKOV.")
     stream = _Stream(source, header.end())
     sizes = stream.integers(stream.integer("the number of variables"), "a variable's size")
-    variables, scopes = Variables(sizes), []
+    variables, scopes, scope_ends = Variables(sizes), [], []
     for _ in range(stream.integer("the number of factors")):
         scope = tuple(stream.integers(stream.integer("a factor's arity"), "a variable", len(sizes)))
         if len(set(scope)) < len(scope):
@@ -65,24 +82,47 @@ def read(source: Source) -> Network:
         if len(scope) > 32:
             raise stream.error("a factor may have 32 variables.", LimitError)
         scopes.append(scope)
+        scope_ends.append(stream.at - 1)
 
-    factors, starts, number = [], [], functools.cache(lambda text: exact(text.decode()))
+    starts, places = [], [np.zeros(0, np.int64)]
     for scope in scopes:
-        shape, entries = [sizes[variable] for variable in scope], []
+        needed = math.prod(sizes[variable] for variable in scope)
         starts.append(stream.at)
-        if (count := stream.integer("a table's size")) != math.prod(shape):
-            raise stream.error(f"this factor needs {math.prod(shape)} entries, not {count}.")
-        for _, texts in stream.words.batches(stream.take(count, "a table"), "reading tables"):
-            try:
-                for text in texts:
-                    entries.append(number(text))
-            except InputError as error:
-                raise error.at(line=stream.words.line(starts[-1] + 1 + len(entries))) from None
-        factors.append(Factor(scope, np.array(entries, object).reshape(shape)))
+        if (count := stream.integer("a table's size")) != needed:
+            raise stream.error(f"this factor needs {needed} entries, not {count}.")
+        places.append(stream.take(count, "a table"))
+    entries = np.array(numbers(stream.words, np.concatenate(places)), object)
     stream.finish()
-    if header[1].upper() == "MARKOV" or not all(scopes):
-        return Network(variables, factors)
-    return bayesian(variables, factors, stream.words.lines(np.array(starts, int)), source)
+
+    lines = stream.words.lines(np.array(starts, int))
+    scope_lines = stream.words.lines(np.array(scope_ends, int))
+    parts = np.split(entries, np.cumsum(list(map(len, places[1:-1])), dtype=int))
+    tables = list(map(WrittenTable, scopes, parts, scope_lines, lines))
+    is_bayesian = header[1].upper() == "BAYES" and all(scopes)
+    factors = factors_of(tables, sizes, is_bayesian, source)
+    return (
+        bayesian(variables, factors, lines, source) if is_bayesian else Network(variables, factors)
+    )
+
+
+def _linear(words: Words, places: Indices) -> list[Fraction]:
+    @functools.cache
+    def number(text: bytes) -> Fraction:
+        if (entry := exact(text.decode())) < 0:
+            raise InputError(
+                f"the entry {quoted(text.decode())} is negative. If the tables hold logarithms, "
+                "give --format uai-ln or --format uai-log10."
+            )
+        return entry
+
+    entries: list[Fraction] = []
+    for _, texts in words.batches(places, "reading tables"):
+        try:
+            for text in texts:
+                entries.append(number(text))
+        except InputError as error:
+            raise error.at(line=words.line(places[len(entries)])) from None
+    return entries
 
 
 def read_evidence(source: Source, variables: Variables) -> dict[int, int]:
