@@ -7,6 +7,7 @@ import numpy as np
 from circuitcheck._numerals import format_short, product_of
 from circuitcheck.compiler.formulas import compile_formula
 from circuitcheck.compiler.logic import of_support
+from circuitcheck.compiler.sdd_process import has_pysdd
 from circuitcheck.compiler.tables import compile_table
 from circuitcheck.engine.exact import Integers, cell_bytes, exact_table
 from circuitcheck.engine.heights import height
@@ -24,7 +25,7 @@ def recompile(circuit: Circuit, vtree: Vtree | None, form: str, budget: Budget) 
     variables = circuit.variables
     cells, is_binary = product_of(variables.sizes), set(variables.sizes) <= {2}
     is_small = cells <= _QUICK_CELLS and not circuit._graph.weights.has_parameters
-    is_formula = is_binary and not is_small and form != "minimal"
+    is_formula = is_binary and not is_small and form != "minimal" and not must_tabulate(cells)
     if is_formula and (form == "support" or _is_boolean(circuit, budget)):
         result = compile_formula(of_support(circuit, budget), vtree, budget)
         return carried(result, circuit, vtree=vtree, same_function=form != "support")
@@ -41,6 +42,11 @@ def recompile(circuit: Circuit, vtree: Vtree | None, form: str, budget: Budget) 
         variables, as_form(table.numerators, form), scale, vtree, form == "minimal", budget
     )
     return carried(result, circuit, vtree=vtree, same_function=form != "support")
+
+
+def must_tabulate(cells: int) -> bool:
+    """Whether a table of this size stands in for pysdd, on the way to a given vtree."""
+    return cells <= MAX_EXACT_CELLS and not has_pysdd()
 
 
 def as_form(table: Integers, form: str) -> Integers:

@@ -1,4 +1,4 @@
-"""Simplify clauses without changing their models: units, and literals that are equivalent."""
+"""Simplify clauses without changing their projected models: units, and literals that are equivalent."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Container, Iterable
 from typing import NamedTuple
 
+from circuitcheck.compiler.resolution import resolved
 from circuitcheck.ir.formula import Clause
 from circuitcheck.limits import Budget
 
@@ -24,9 +25,12 @@ class Simplified(NamedTuple):
 
 
 def simplified(
-    clauses: Iterable[Clause], mergeable: Container[int], hidden: Container[int], budget: Budget
+    clauses: Iterable[Clause], mergeable: Container[int], hidden: Collection[int], budget: Budget
 ) -> Simplified | None:
-    """None if there is no model. A `hidden` variable never stands for one that is not."""
+    """The clauses with units and copies taken out, or None if there is no model.
+
+    Some `hidden` variables are quantified away, and none stands for a variable that is not hidden.
+    """
     left, units, copies = _tidied(clauses), set[int](), dict[int, int]()
     for done in range(_MOST_ROUNDS, -1, -1):
         budget.step("simplifying the clauses")
@@ -40,6 +44,10 @@ def simplified(
         left = _tidied(tuple(equal.get(x, x) for x in clause) for clause in left)
         copies = {variable: equal.get(literal, literal) for variable, literal in copies.items()}
         copies |= {x: literal for x, literal in equal.items() if x > 0 and x != literal}
+    if hidden:
+        if (propagated := _propagated(resolved(left, hidden, budget), units)) is None:
+            return None
+        left = propagated
     return Simplified(left, units, copies)
 
 

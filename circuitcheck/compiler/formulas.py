@@ -18,10 +18,13 @@ import numpy as np
 from circuitcheck.compiler.clauses import Simplified, simplified
 from circuitcheck.compiler.engines import diagram
 from circuitcheck.compiler.jobs import Candidate, job_of
+from circuitcheck.compiler.logic import without_gates
+from circuitcheck.compiler.sdd_process import has_pysdd
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.draft import Draft
 from circuitcheck.ir.formula import Clause, Formula
 from circuitcheck.ir.graph import PRODUCT
+from circuitcheck.ir.proved import record_determinism
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree, restricted, rewritten
 from circuitcheck.limits import Budget
@@ -43,6 +46,9 @@ def compile_formula(
     """
     everything = formula.variables
     shown = everything.subset(i for i in range(len(everything)) if i + 1 not in hidden)
+    if vtree is None and not has_pysdd():
+        formula = without_gates(formula, budget)
+        hidden = {*hidden, *range(len(everything) + 1, len(formula.variables) + 1)}
     simple = _simplify(formula, vtree is None, hidden, budget)
     core = simple and _core(formula, simple.clauses, hidden, vtree, budget)
     vtree = vtree and restricted(vtree, shown)
@@ -53,7 +59,10 @@ def compile_formula(
         core = aligned(pruned(over(core, shown)), vtree, budget).annotated(vtree=vtree)
     elif core.vtree is not None and not is_complete(core, budget):
         core = aligned(pruned(core), core.vtree, budget).annotated(vtree=core.vtree)
-    return _Leaves(everything, shown, simple, weights).around(core)
+    circuit = _Leaves(formula.variables, shown, simple, weights).around(core)
+    if hidden:  # a sum over a hidden variable has no indicators to tell its terms apart
+        record_determinism(circuit)
+    return circuit
 
 
 def _around(inner: Vtree | None, others: Collection[str]) -> Vtree | None:

@@ -6,20 +6,58 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from circuitcheck.compiler.vtrees import LONGEST_ON_A_PATH
 from circuitcheck.engine.fold import fold
 from circuitcheck.errors import InputError, LimitError, PreconditionError, quoted
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.cnf import CNF
-from circuitcheck.ir.formula import Formula
-from circuitcheck.ir.variables import Variables
+from circuitcheck.ir.formula import Clause, Formula
+from circuitcheck.ir.variables import Variables, fresh_name
 from circuitcheck.limits import Budget
 from circuitcheck.transform.reweighting import require_no_cancellation
+
+_WIDEST_GATE = 4
 
 
 def of_cnf(cnf: CNF) -> Formula:
     formula = Formula(cnf.variables)
     formula.clauses += cnf.clauses
     return formula
+
+
+def without_gates(formula: Formula, budget: Budget) -> Formula:
+    """Tseitin's encoding: short clauses, with a further variable for each gate that they define."""
+    count = len(formula.variables)
+    clauses: list[Clause] = []
+    new: dict[int, int] = {}
+
+    def define(inputs: Clause) -> int:
+        nonlocal count
+        count += 1
+        clauses.extend((-count, literal) for literal in inputs)
+        clauses.append((count, *(-literal for literal in inputs)))
+        return count
+
+    def conjunction(inputs: Clause) -> int:
+        budget.step("encoding the gates")
+        so_far = define(inputs[:_WIDEST_GATE])
+        for first in range(_WIDEST_GATE, len(inputs), _WIDEST_GATE):
+            so_far = define((so_far, *inputs[first : first + _WIDEST_GATE]))
+        return so_far
+
+    for gate in formula.gates_below(formula.clauses):
+        new[gate] = conjunction(tuple(new.get(x, x) for x in formula.inputs(gate)))
+        new[-gate] = -new[gate]
+    for clause in formula.clauses:
+        if len(clause) > LONGEST_ON_A_PATH:
+            clauses.append((-conjunction(tuple(-new.get(x, x) for x in clause)),))
+        else:
+            clauses.append(tuple(new.get(x, x) for x in clause))
+    numbers = range(len(formula.variables) + 1, count + 1)
+    names = [fresh_name(f"gate{number}", formula.variables) for number in numbers]
+    encoded = Formula(Variables([*formula.variables, *names]))
+    encoded.clauses = clauses
+    return encoded
 
 
 def of_sympy(expression: Any, variables: Variables | None) -> Formula:

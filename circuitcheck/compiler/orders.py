@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import heapq
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from random import Random
 from typing import NamedTuple, TypeAlias
 
@@ -37,9 +37,16 @@ def graph_of(vertices: Iterable[int], cliques: Iterable[Sequence[int]]) -> dict[
     return graph
 
 
-def min_fill(graph: Neighbours, bits: Mapping[int, float], seed: int, budget: Budget) -> list[int]:
+def min_fill(
+    graph: Neighbours,
+    bits: Mapping[int, float],
+    seed: int,
+    budget: Budget,
+    first: Container[int] = (),
+) -> list[int]:
     """Always the vertex that adds the fewest edges; then the smallest table; then at random.
 
+    The vertices of `first` go before all others.
     The edges among each vertex's neighbours are counted once and kept up to date, since counting
     them afresh takes cubic time around a hub.
     """
@@ -51,21 +58,22 @@ def min_fill(graph: Neighbours, bits: Mapping[int, float], seed: int, budget: Bu
         ties[vertex] = random.random()
     weight = {vertex: sum(map(bits.__getitem__, near[vertex])) for vertex in near}
 
-    def key(vertex: int) -> tuple[int, float, float, int]:
+    def key(vertex: int) -> tuple[bool, int, float, float, int]:
         degree = len(near[vertex])
-        return degree * (degree - 1) // 2 - among[vertex], weight[vertex], ties[vertex], vertex
+        fill = degree * (degree - 1) // 2 - among[vertex]
+        return vertex not in first, fill, weight[vertex], ties[vertex], vertex
 
     queue, order = sorted(map(key, near)), list[int]()
     while queue:
-        *_, vertex = entry = heapq.heappop(queue)
+        _, fill, _, _, vertex = entry = heapq.heappop(queue)
         if vertex not in near or entry != key(vertex):
             continue
-        if entry[0] and len(near[vertex]) > _HOPELESS_DEGREE:
+        if fill and len(near[vertex]) > _HOPELESS_DEGREE:
             return order + sorted(near, key=key)
         budget.step(_STAGE, len(graph) + len(order), 2 * len(graph))
         neighbours = near[vertex]
         changed = set(neighbours)
-        for one in neighbours if entry[0] else ():
+        for one in neighbours if fill else ():
             for other in neighbours - near[one] - {one}:
                 common = near[one] & near[other]
                 for third in common:

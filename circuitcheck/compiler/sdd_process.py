@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import json
 import os
 import subprocess
@@ -15,19 +16,32 @@ from pathlib import Path
 from circuitcheck import limits
 from circuitcheck.compiler import sdd_worker
 from circuitcheck.compiler.jobs import Candidate, Job
-from circuitcheck.errors import BudgetError
+from circuitcheck.errors import BudgetError, MissingExtraError
 from circuitcheck.formats.vtrees import save_vtree
 from circuitcheck.limits import Budget, OutOfTime
 
 _POLL_SECONDS = 0.1
 _LONGEST_ALARM = 10**8
 _BETTER_VTREE = "give a vtree that keeps related variables close (--vtree)."
+HOW_TO_INSTALL = (
+    "It comes with circuitcheck on Python 3.11 to 3.14. Elsewhere it must be built: with a C "
+    "compiler, in a clone of circuitcheck, run: pip install '.[sdd]'"
+)
 
 
-def out_of_time(reached: str) -> BudgetError:
-    return BudgetError(
-        f"the time limit passed {reached}. Allow more time (--time-limit), or {_BETTER_VTREE}"
-    )
+class WorkSpent(Exception):
+    """An engine has done the work that it was allowed, and has not finished."""
+
+
+def has_pysdd() -> bool:
+    return importlib.util.find_spec("pysdd") is not None
+
+
+def out_of_time(job: Job, reached: str) -> BudgetError:
+    advice = f"Allow more time (--time-limit), or {_BETTER_VTREE}"
+    if job.hidden:
+        advice += " If the formula has a projection, --no-project ignores it, which can be quicker."
+    return BudgetError(f"the time limit passed {reached}. {advice}")
 
 
 @dataclass(frozen=True)
@@ -53,10 +67,12 @@ class Child:
                 try:
                     self.budget.step(f"compiling, at an SDD of {size:,} elements", done, total)
                 except OutOfTime:
-                    raise out_of_time(self._reached(waiting.output or b"")) from None
+                    raise out_of_time(self.job, self._reached(waiting.output or b"")) from None
         if self.has_refuted():
             return None
-        if (status := self.process.returncode) == 0:
+        if (status := self.process.returncode) == sdd_worker.WORK_SPENT:
+            raise WorkSpent
+        if status == 0:
             return self.folder / "result.sdd", self.candidates[int(printed.split()[-1])]
         if "Traceback" in (log := (self.folder / "log").read_text(errors="replace")):
             raise RuntimeError(f"the compiler's process failed:\n{log}")
@@ -81,8 +97,19 @@ def _progress(printed: bytes) -> tuple[int, int]:
 
 
 @contextmanager
-def started(job: Job, candidates: Sequence[Candidate], budget: Budget) -> Iterator[Child]:
-    """Without candidates, the child only asks the SAT solver. Its files go with the block."""
+def started(
+    job: Job, candidates: Sequence[Candidate], budget: Budget, most_elements: int | None = None
+) -> Iterator[Child]:
+    """The child process at work on a job. Its files go with the block.
+
+    Without candidates, it only asks the SAT solver. With `most_elements`, it gives up once that
+    many were made, and its result is `WorkSpent`.
+    """
+    if candidates and not has_pysdd():
+        raise MissingExtraError(
+            "writing an .sdd file, or compiling a large function onto a given vtree, needs the "
+            f"package pysdd. {HOW_TO_INSTALL}"
+        )
     with tempfile.TemporaryDirectory(prefix="circuitcheck-") as name:
         folder, attempts, seconds = Path(name), [], budget.remaining()
         for number, candidate in enumerate(candidates):
@@ -92,6 +119,7 @@ def started(job: Job, candidates: Sequence[Candidate], budget: Budget) -> Iterat
             "attempts": attempts,
             "output": str(folder / "result.sdd"),
             "seconds": seconds if seconds < _LONGEST_ALARM else None,
+            "elements": most_elements,
             "bytes": limits.MAX_WORKING_BYTES,
         }
         (folder / "job.json").write_text(json.dumps(request))

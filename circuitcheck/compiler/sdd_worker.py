@@ -6,7 +6,7 @@ lines of progress, and last the number of the attempt that won. Its argument is 
 - `variables`, `gates` and `clauses`, as in a `Formula`; `scopes`, each clause's variables;
 - `hidden`, the variables to quantify away;
 - `attempts`: for each, a vtree in post-order, the path of its file, and a handicap;
-- `output`, the path for the SDD; `seconds` and `bytes`, the limits.
+- `output`, the path for the SDD; `seconds`, `elements` and `bytes`, the limits.
 """
 
 from __future__ import annotations
@@ -25,6 +25,7 @@ from pathlib import Path
 from typing import Any
 
 UNSATISFIABLE = 20  # the exit status that SAT solvers use
+WORK_SPENT = 21
 
 _STACK_BYTES = 512 << 20  # pysdd recurses as deep as the vtree
 _BYTES_PER_ELEMENT = 160
@@ -146,6 +147,8 @@ def race(job: dict[str, Any]) -> int:
     verdicts, satisfiable, next_solve, next_report = _refutation(job), None, 0.0, 0.0
     while costs:
         number = min(costs, key=costs.__getitem__)
+        if job["elements"] is not None and costs[number] > job["elements"]:
+            return WORK_SPENT
         if satisfiable is None and costs[number] >= next_solve:
             next_solve = costs[number] + 5 * _HEAD_START
             if (satisfiable := next(verdicts)) is False:

@@ -3,11 +3,15 @@
 Once a variable's ancestors have values, no clause joins two of its subtrees, and what is left of
 the formula in a subtree depends only on the clauses that enter it. The result is the diagram that
 pysdd would reach from the leaves up, without the large partial results on the way there.
+
+A hidden variable gets no leaf. If the shown variables define it, its two branches have disjoint
+supports, and are added. Any other hidden variable has no shown one that depends on it below it,
+so its first branch that has a model stands for both.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,6 +27,7 @@ from circuitcheck.limits import MAX_WORKING_BYTES, Budget
 
 _FALSE, _TRUE, _UNKNOWN = 0, 1, -1
 _NONE = -1
+_SHOWN, _SUMMED, _QUANTIFIED = range(3)
 _MOST_KEY_ITEMS = 1 << 22
 MOST_PAIRS = MAX_WORKING_BYTES // 256
 _WORK_PER_STEP = 1 << 22
@@ -33,11 +38,17 @@ _DEPTH, _RESULT, _TRAIL, _COUNT, _HASHED, _WORK = range(6)
 class Search:
     """One vtree, in which each clause lies on a path. `advance` may be called again and again.
 
-    Cache keys and results are all pairs of numbers, which one hash table makes unique.
+    Cache keys and results are all pairs of numbers, which one hash table makes unique. The
+    hidden variables that are not `defined` must lie below the others in the elimination tree.
     """
 
-    def __init__(self, job: Job, candidate: Candidate, budget: Budget) -> None:
+    def __init__(
+        self, job: Job, defined: Collection[int], candidate: Candidate, budget: Budget
+    ) -> None:
         self.candidate, self._variables = candidate, job.variables
+        self._roles = np.full(job.variables + 1, _SHOWN)
+        self._roles[list(job.hidden)] = _QUANTIFIED
+        self._roles[list(defined)] = _SUMMED
         self._tree = _steps(candidate.postorder)
         keys = _keys(job, *self._tree, budget)
         self.is_stuck = keys is None
@@ -47,6 +58,7 @@ class Search:
             for literal in row:
                 holding[literal].append(number)
         self._fixed = (
+            self._roles,
             *map(np.array, self._tree),
             *_ragged(rows),
             *_ragged(holding),
@@ -102,7 +114,8 @@ class Search:
         nodes = np.zeros(self.size, np.int64)
         nodes[_TRUE] = draft.product([])
         nodes[ids] = len(draft) + np.arange(len(ids))
-        is_live, is_element = halves != _FALSE, (halves != _FALSE) & (decided > 0)[:, None]
+        is_live = halves != _FALSE
+        is_element = is_live & ((decided > 0) & (self._roles[decided] == _SHOWN))[:, None]
         elements = (2 * decided[:, None] - 2 + np.arange(2)) << 32 | nodes[halves]
         elements, which = np.unique(elements[is_element], return_inverse=True)
         children = nodes[halves]
@@ -169,6 +182,7 @@ def _keys(
 def _search(
     most_work: int,
     margin: int,
+    roles: Any,
     variables: Any,
     lefts: Any,
     rights: Any,
@@ -282,9 +296,17 @@ def _search(
             result, depth = pairs[cached], depth - 1
         elif not variable and phase > 0 and result == _FALSE:
             depth -= 1
+        elif phase == 1 and result != _FALSE and roles[variable] == _QUANTIFIED:
+            pairs[cached], depth = result, depth - 1
         elif phase == 2:
-            if frames[frame + 4] != _FALSE or result != _FALSE:
-                result = unique(1 + frames[frame + 4] * len(variables) + step, result)
+            first = frames[frame + 4]
+            lesser, greater = min(first, result), max(first, result)
+            is_idle_factor = not variable and lesser == _TRUE
+            is_idle_term = roles[variable] != _SHOWN and lesser == _FALSE
+            if greater == _FALSE or is_idle_factor or is_idle_term:
+                result = greater
+            else:
+                result = unique(1 + first * len(variables) + step, result)
             pairs[cached], depth = result, depth - 1
         elif not variable:
             below = rights[step] if phase else lefts[step]

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
 
-from circuitcheck.compiler.circuits import as_form, recompile
+from circuitcheck.compiler.circuits import as_form, must_tabulate, recompile
 from circuitcheck.compiler.formulas import compile_formula
 from circuitcheck.compiler.logic import of_cnf, of_sympy, require_binary
 from circuitcheck.compiler.networks import compile_network
@@ -21,7 +21,7 @@ from circuitcheck.ir.network import Network, Tabulated
 from circuitcheck.ir.polynomials import names_in
 from circuitcheck.ir.sympy_bridge import is_sympy
 from circuitcheck.ir.variables import Variables, VariableSpec
-from circuitcheck.ir.vtree import Vtree
+from circuitcheck.ir.vtree import Vtree, restricted
 from circuitcheck.limits import Budget
 from circuitcheck.rank.tables import ExactFunction
 from circuitcheck.structure.structured import respected_vtree
@@ -69,9 +69,9 @@ def compiled(
 
 
 def _of_formula(content: Formula | CNF, vtree: Vtree | None, form: str, budget: Budget) -> Circuit:
-    if isinstance(content, Formula):
-        circuit = compile_formula(content, vtree, budget)
-    else:
+    hidden: set[int] = set()
+    weights: dict[int, Fraction] = {}
+    if isinstance(content, CNF):
         shown = range(len(content.variables)) if content._shown is None else content._shown
         hidden = set(range(1, len(content.variables) + 1)) - {index + 1 for index in shown}
         weights = {
@@ -79,5 +79,9 @@ def _of_formula(content: Formula | CNF, vtree: Vtree | None, form: str, budget: 
             for literal, weight in content.weights.items()
             if abs(literal) not in hidden
         }
-        circuit = compile_formula(of_cnf(content), vtree, budget, weights, hidden)
+        content = of_cnf(content)
+    if vtree is not None and must_tabulate(2 ** (len(content.variables) - len(hidden))):
+        circuit = compile_formula(content, None, budget, weights, hidden)
+        return recompile(circuit, restricted(vtree, circuit.variables), form, budget)
+    circuit = compile_formula(content, vtree, budget, weights, hidden)
     return recompile(circuit, circuit.vtree, form, budget) if form == "minimal" else circuit

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 from circuitcheck.compiler.jobs import Candidate, Job
 from circuitcheck.compiler.orders import (
@@ -25,8 +25,11 @@ _EASY_BITS = 13  # below this cost, compiling takes less time than looking for a
 _HANDICAP = 4.0
 
 
-def candidates(job: Job, budget: Budget) -> list[Candidate]:
-    """Elimination trees, the most promising first. Each component has its own ranking."""
+def candidates(job: Job, budget: Budget, lowest: Container[int] = ()) -> list[Candidate]:
+    """Elimination trees, the most promising first. Each component has its own ranking.
+
+    No other variable lies below one of the `lowest`.
+    """
     import networkx
 
     graph = graph_of(range(1, job.variables + 1), _cliques(job.scopes))
@@ -34,7 +37,7 @@ def candidates(job: Job, budget: Budget) -> list[Candidate]:
     rankings = []
     for component in networkx.connected_components(networkx.Graph(graph)):
         part = {vertex: graph[vertex] for vertex in sorted(component)}
-        rankings.append(_ranked(part, [scope for scope in long if scope[0] in part], budget))
+        rankings.append(_ranked(part, [s for s in long if s[0] in part], lowest, budget))
     found = []
     for place in range(max(map(len, rankings))):
         trees = [ranking[min(place, len(ranking) - 1)] for ranking in rankings]
@@ -50,19 +53,21 @@ def _cliques(scopes: Sequence[Sequence[int]]) -> Iterator[Sequence[int]]:
         yield from itertools.pairwise(scope) if len(scope) > _LONGEST_CLIQUE else [scope]
 
 
-def _ranked(graph: Neighbours, long: list[Clause], budget: Budget) -> list[Elimination]:
+def _ranked(
+    graph: Neighbours, long: list[Clause], lowest: Container[int], budget: Budget
+) -> list[Elimination]:
     import networkx
 
     bits = dict.fromkeys(graph, 1.0)
 
     def tree_of(order: Iterable[int]) -> Elimination:
-        return eliminate(graph, list(order), bits, budget, long)
+        return eliminate(graph, sorted(order, key=lambda v: v not in lowest), bits, budget, long)
 
     # The order in which people number variables is often good, and all that a clique offers.
     numbered = tree_of(reversed(list(graph)))
     if numbered.cost <= _EASY_BITS:
         return [numbered]
-    filled = tree_of(min_fill(graph, bits, 0, budget))
+    filled = tree_of(min_fill(graph, bits, 0, budget, lowest))
     if filled.cost <= _EASY_BITS:
         return [filled]
     narrow = tree_of(networkx.utils.reverse_cuthill_mckee_ordering(networkx.Graph(graph)))

@@ -1,5 +1,6 @@
 """What is compiled equals its source on every assignment, and has the properties that it claims."""
 
+import copy
 import itertools
 import math
 import operator
@@ -31,6 +32,11 @@ def weighted_table(count, clauses, weights=None, shown=None):
     ]
 
 
+def unproved(circuit):
+    """A copy without the compiler's proof of determinism, so that `check` must find its own."""
+    return copy.deepcopy(circuit)
+
+
 def literal_weights(count):
     literals = [x for v in range(1, count + 1) for x in (v, -v)]
     values = st.sampled_from([0, 2, -1, Fraction(3, 10)])
@@ -52,7 +58,7 @@ def test_the_search_on_each_vtree_with_long_keys(monkeypatch, random, count, whi
     every = vtrees.candidates
     monkeypatch.setattr(vtrees, "_EASY_BITS", -1)
     monkeypatch.setattr(vtrees, "_LONGEST_CLIQUE", 4)
-    monkeypatch.setattr(engines, "candidates", lambda *given: every(*given)[which : which + 1])
+    monkeypatch.setattr(engines, "candidates", lambda *a, **k: every(*a, **k)[which : which + 1])
     monkeypatch.setattr(engines, "_BEFORE_SOLVING", math.inf)
     clauses = [
         [random.choice([v, -v]) for v in random.sample(range(1, 10), random.choice([3, 4, 5, 6]))]
@@ -76,7 +82,7 @@ def test_a_projection_on_any_vtree(cnf, data):
     circuit = cc.compile(cc.CNF(clauses, count, weights=weights, projection=shown), vtree=vtree)
     assert list(circuit.variables) == [f"X{v}" for v in shown]
     assert table(circuit) == weighted_table(count, clauses, weights, shown)
-    assert properties(circuit) >= STRUCTURE
+    assert properties(unproved(circuit)) >= STRUCTURE
     assert not shown or held != shown or circuit.vtree == cc.Vtree(vtree)
 
 

@@ -1,0 +1,100 @@
+"""Which hidden variables of a projection have only one value once the shown ones are given.
+
+Such a variable is *defined*. Quantifying it away and summing it out give the same function, and
+summing needs no particular vtree. Padoa's test decides it: take the clauses twice, sharing only
+the shown variables, and ask a SAT solver for two models that differ at the variable.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from collections.abc import Collection, Sequence
+from contextlib import closing
+
+from circuitcheck.ir.formula import Clause
+from circuitcheck.limits import Budget
+from circuitcheck.structure.sat import Solver
+
+_STAGE = "finding the variables that the projection defines"
+_CLAUSES_PER_STEP = 1 << 12
+_MOST_FRUITLESS_SLICES = 100
+
+
+def defined_variables(
+    variables: int, clauses: Sequence[Clause], hidden: Collection[int], budget: Budget
+) -> set[int]:
+    """The hidden variables that are proved to be defined. One that is too hard to test is left out.
+
+    The effort is counted in conflicts and not in time, so runs repeat.
+    """
+    if not hidden:
+        return set()
+    twins = {variable: variables + place for place, variable in enumerate(hidden, 1)}
+    twins |= {-variable: -twin for variable, twin in twins.items()}
+    agenda, defined, fruitless = _Agenda(clauses, hidden), set[int](), 0
+    with closing(Solver()) as solver:
+        for done, clause in enumerate(clauses):
+            if done % _CLAUSES_PER_STEP == 0:
+                budget.step(_STAGE, 0, len(hidden))
+            solver.add(clause)
+            if any(literal in twins for literal in clause):
+                solver.add([twins.get(literal, literal) for literal in clause])
+        while agenda.open and fruitless < _MOST_FRUITLESS_SLICES:
+            budget.step(_STAGE, len(hidden) - len(agenda.open), len(hidden))
+            variable = agenda.next()
+            can_differ = solver.solve_briefly([variable, -twins[variable]])
+            if can_differ is None:
+                fruitless += 1
+                agenda.postpone(variable)
+            elif can_differ:
+                model = solver.model()
+                agenda.open -= {v for v in agenda.open if (v in model) != (twins[v] in model)}
+                agenda.open.discard(variable)
+            else:
+                # The two copies agree here, which makes the tests of later gates easy.
+                solver.add([variable, -twins[variable]])
+                solver.add([-variable, twins[variable]])
+                defined.add(variable)
+                agenda.settle(variable)
+    return defined
+
+
+class _Agenda:
+    """The variables still to test. A gate whose inputs are known to be defined comes first.
+
+    Its test then takes no search, whereas that of a multiplier's output alone is very hard. A
+    variable looks like such a gate when each of its literals is the last unknown one of a clause.
+    """
+
+    def __init__(self, clauses: Sequence[Clause], hidden: Collection[int]) -> None:
+        self.open = set(hidden)
+        self._waiting, self._ready = deque(sorted(hidden)), deque[int]()
+        self._forced: set[int] = set()
+        self._unknown_in: dict[int, list[set[int]]] = defaultdict(list)
+        for clause in clauses:
+            unknown = {literal for literal in clause if abs(literal) in self.open}
+            for literal in unknown:
+                self._unknown_in[abs(literal)].append(unknown)
+            self._notice(unknown)
+
+    def next(self) -> int:
+        while True:
+            variable = (self._ready or self._waiting).popleft()
+            if variable in self.open:
+                return variable
+
+    def postpone(self, variable: int) -> None:
+        self._waiting.append(variable)
+
+    def settle(self, variable: int) -> None:
+        self.open.remove(variable)
+        for unknown in self._unknown_in.pop(variable, ()):
+            unknown -= {variable, -variable}
+            self._notice(unknown)
+
+    def _notice(self, unknown: set[int]) -> None:
+        if len(unknown) == 1:
+            (literal,) = unknown
+            self._forced.add(literal)
+            if -literal in self._forced:
+                self._ready.append(abs(literal))

@@ -1,0 +1,130 @@
+"""A projected CNF compiles to the projection, whichever of its hidden variables are defined."""
+
+import itertools
+import math
+from random import Random
+
+import pytest
+from hypothesis import given, strategies as st
+
+import circuitcheck as cc
+from benchmarks import projected
+from circuitcheck.compiler import definability, engines, resolution, vtrees
+from circuitcheck.limits import UNLIMITED
+from circuitcheck.structure import determinism
+from tests import oracles
+from tests.compiler.test_formulas import literal_weights, unproved, weighted_table
+from tests.optional import needs_pysdd
+from tests.oracles import table
+from tests.properties import STRUCTURE, properties
+
+
+@st.composite
+def encodings(draw):
+    """Random gates and constraints over 9 variables, and the variables to show."""
+    random = Random(draw(st.integers(0, 10**6)))
+    net = projected.Netlist(random.randint(3, 7))
+
+    def literals(count):
+        return [random.choice([v, -v]) for v in random.sample(range(1, net.count + 1), count)]
+
+    while net.count < 9:
+        random.choice([net.both, net.differ])(*literals(2))
+    clauses = net.clauses + [literals(random.randint(2, 4)) for _ in range(random.randint(1, 6))]
+    shown = random.choice([net.inputs, net.inputs[1:], sorted(random.sample(range(1, 10), 4))])
+    return [tuple(clause) for clause in clauses], shown
+
+
+def models(clauses):
+    return [x for x in itertools.product((0, 1), repeat=9) if oracles.satisfies(x, clauses)]
+
+
+@given(encodings())
+def test_padoas_test_finds_exactly_the_defined_variables(encoding):
+    clauses, shown = encoding
+    hidden, everything = sorted({*range(1, 10)} - {*shown}), models(clauses)
+
+    def distinct(variables):
+        return len({tuple(x[v - 1] for v in variables) for x in everything})
+
+    expected = {v for v in hidden if distinct([*shown, v]) == distinct(shown)}
+    assert definability.defined_variables(9, clauses, hidden, UNLIMITED) == expected
+
+
+@given(encodings())
+def test_resolution_keeps_the_projection(encoding):
+    clauses, shown = encoding
+    left = resolution.resolved(clauses, {*range(1, 10)} - {*shown}, UNLIMITED)
+    assert len(left) <= len(clauses)
+    assert weighted_table(9, left, None, shown) == weighted_table(9, clauses, None, shown)
+
+
+@given(encodings(), st.booleans(), st.booleans(), st.integers(0, 2), literal_weights(9))
+def test_the_search_projects(backend, encoding, resolves, proves, which, weights):
+    """On each kind of vtree, also where no variable is resolved away or proved to be defined."""
+    clauses, shown = encoding
+    every = vtrees.candidates
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(vtrees, "_EASY_BITS", -1)
+        patch.setattr(engines, "candidates", lambda *a, **k: every(*a, **k)[which : which + 1])
+        patch.setattr(engines, "_by_pysdd", None)
+        if not resolves:
+            patch.setattr(resolution, "_MOST_PAIRS", -1)
+        if not proves:
+            patch.setattr(definability, "_MOST_FRUITLESS_SLICES", 0)
+        circuit = cc.compile(cc.CNF(clauses, 9, weights=weights, projection=shown))
+    expected = weighted_table(9, clauses, weights, shown)
+    assert table(circuit) == expected
+    assert properties(unproved(circuit)) >= STRUCTURE
+    assert cc.count(circuit).value == sum(map(bool, expected))
+
+
+def test_a_multipliers_gates_are_defined_in_whatever_order_they_are_numbered():
+    cnf = projected.multiplier(10)
+    count = len(cnf.variables)
+    backwards = [[int(math.copysign(count + 1 - abs(x), x)) for x in c] for c in cnf.clauses]
+    gates = range(1, count - 20 + 1)
+    steps = []
+    budget = cc.limits.Budget(progress=steps.append)
+    assert definability.defined_variables(count, backwards, gates, budget) == set(gates)
+    assert len(steps) < len(gates) + 10
+
+
+def test_queries_rely_on_the_compilers_proof_of_determinism(monkeypatch):
+    circuit = cc.compile(projected.multiplier(5))
+    products = [(x, y) for x in range(32) for y in range(32) if x * y & 16]
+    assert cc.check(unproved(circuit)).deterministic
+
+    monkeypatch.setattr(determinism, "compare_terms", None)
+    monkeypatch.setattr(determinism, "is_all_decisions", None)
+    assert cc.count(circuit).value == len(products)
+    assert cc.count(circuit, given={"X1": 1}).value == sum(x & 1 for x, _ in products)
+    assert cc.map_assignment(circuit).value == 1
+    assert cc.entropy(circuit).entropy == pytest.approx(math.log(len(products)))
+
+
+def test_summing_out_a_shown_variable_drops_the_proof():
+    circuit = cc.transform.marginalise(cc.compile(projected.multiplier(3)), "X1..X3")
+    assert not cc.check(circuit).deterministic
+    assert cc.count(circuit).value == 7  # some x serves every y but 0
+
+
+@needs_pysdd
+def test_the_engines_take_turns(monkeypatch):
+    cnf = projected.local_gates(12, 2, 6, hide_every=2)
+    expected, by_pysdd, allowances = table(cc.compile(cnf)), engines._by_pysdd, []
+
+    def recording(job, options, budget, most_elements):
+        allowances.append(most_elements)
+        return by_pysdd(job, options, budget, most_elements)
+
+    monkeypatch.setattr(engines, "_by_pysdd", recording)
+    monkeypatch.setattr(engines, "_FIRST_TURN", 1)
+    monkeypatch.setattr(engines, "_TURN_GROWTH", 10**7)
+    monkeypatch.setattr(engines, "_WORK_PER_ELEMENT", 1)
+    monkeypatch.setattr(engines, "_BEFORE_SOLVING", math.inf)
+    monkeypatch.setattr(engines.Search, "advance", lambda _: False)
+    monkeypatch.setattr(engines.Search, "work", 10**7)
+    monkeypatch.setattr(resolution, "_MOST_PAIRS", -1)
+    assert table(cc.compile(cnf)) == expected
+    assert allowances == [1, 10**7]
