@@ -65,9 +65,11 @@ def _jpc(circuit: Circuit, path: files.PathLike, budget: Budget) -> list[str]:
     """The file declares no variables, and its readers expect smoothness and no constants."""
     _refuse("jpc", "non-negative weights", find_negative_weight(circuit))
     circuit, unused = as_written(circuit, circuit.vtree)
+    circuit = smoothed(circuit, budget)
     if _has_constants(circuit):
-        circuit = simplified(circuit, budget).annotated(vtree=circuit.vtree)
-    circuit = _with_normalised_leaves(_smoothed_without_constants(circuit, budget))
+        # Nothing is left of a circuit that is zero, and that too must read every variable.
+        circuit = smoothed(simplified(circuit, budget), budget)
+    circuit = _with_normalised_leaves(circuit)
     with files.atomic_write(path) as stream:
         is_rounded = log_writers.write_jpc(circuit, unused, stream, budget)
     return [_ROUNDED] if is_rounded else []
@@ -75,14 +77,6 @@ def _jpc(circuit: Circuit, path: files.PathLike, budget: Budget) -> list[str]:
 
 def _has_constants(circuit: Circuit) -> bool:
     return not np.diff(circuit._graph.offsets).all()
-
-
-def _smoothed_without_constants(circuit: Circuit, budget: Budget) -> Circuit:
-    circuit = smoothed(circuit, budget)
-    if not _has_constants(circuit):
-        return circuit
-    # Pruning leaves nothing of a circuit that is zero, and that too must read every variable.
-    return smoothed(pruned(circuit), budget)
 
 
 def _with_normalised_leaves(circuit: Circuit) -> Circuit:
@@ -152,7 +146,9 @@ def _nnf(circuit: Circuit, path: files.PathLike, budget: Budget) -> list[str]:
         )
     # ddnnife takes a variable to be forced only if one of its literals appears nowhere.
     live = pruned(redeclared(circuit, with_true_last(circuit.variables)))
-    shaped = _smoothed_without_constants(live.annotated(vtree=circuit.vtree), budget)
+    shaped = smoothed(live.annotated(vtree=circuit.vtree), budget)
+    if _has_constants(shaped):
+        shaped = smoothed(pruned(shaped), budget)
     with files.atomic_write(path) as stream:
         nnf_writer.write(shaped, stream, budget)
     return []

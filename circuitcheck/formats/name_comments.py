@@ -71,7 +71,11 @@ def declared_variables(text: str, sizes: Sequence[int]) -> Variables:
     >>> declared_variables("c 3 variables\\nc 1 Radio", [2, 2, 2]).names
     ('Radio', 'X2', 'X3')
     """
-    names = _distinct(_names(text, len(sizes)), len(sizes))
+    names = _names(text, len(sizes))
+    for number, strings in _ours(text, "name").items():  # with its blanks as they are
+        if number in names and strings and strings[0].split() == names[number].split():
+            names[number] = strings[0]
+    names = _distinct(names, len(sizes))
     if not names:
         return Variables(list(sizes))
     labels = _ours(text, "labels")
@@ -109,9 +113,6 @@ def _names(text: str, count: int) -> dict[int, str]:
             continue
         if number not in comments or (_is_plain(comment) and not _is_plain(comments[number])):
             comments[number] = comment
-    for number, strings in _ours(text, "name").items():
-        if 1 <= number <= count and strings and strings[0]:
-            comments[number] = strings[0]
     if len(comments) == count:
         return comments
     # In a partial list, what might be prose is a name only in a run that has a plain name.

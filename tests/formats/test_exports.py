@@ -1,6 +1,7 @@
 """Formats that hold only some circuits."""
 
 import itertools
+import math
 import warnings
 from fractions import Fraction
 
@@ -141,3 +142,97 @@ def test_a_learned_psdd_keeps_its_marginals(tmp_path, format):
     found = cc.marginals(cc.load(tmp_path / f"c.{format}"), exact=False).marginals
     for name, expected in cc.marginals(circuit, exact=False).marginals.items():
         assert found[name] == pytest.approx(expected, abs=1e-12)
+
+
+@st.composite
+def logical_circuits(draw):
+    b = cc.CircuitBuilder(3)
+    names, bit = st.sampled_from(list(b.variables)), st.integers(0, 1)
+    nodes = [
+        b.indicator(draw(names), draw(bit)),
+        b.categorical(draw(names), [draw(bit), draw(bit)]),
+    ]
+    for _ in range(draw(st.integers(0, 8))):
+        children = draw(st.lists(st.sampled_from(nodes), max_size=4))
+        weights = [draw(st.sampled_from([1, "1.0", "10e-1", 0])) for _ in children]
+        nodes.append(b.product(children) if draw(bit) else b.sum(children, weights))
+    return b.build(nodes[-1])
+
+
+@given(logical_circuits())
+def test_a_written_nnf_has_the_same_function_and_true_counts(folder, circuit):
+    cc.save(circuit, folder / "out.nnf")
+    assert table(cc.load(folder / "out.nnf")) == table(circuit)
+    header, *lines = map(str.split, (folder / "out.nnf").read_text().splitlines())
+    edges = sum(len(line) - {"L": 2, "A": 2, "O": 3}[line[0]] for line in lines)
+    assert header == ["nnf", str(len(lines)), str(edges), "3"]
+    literals = [line[1] for line in lines if line[0] == "L"]
+    assert len(literals) == len(set(literals))
+    assert {literal.lstrip("-") for literal in literals} == {"1", "2", "3"}
+    assert "smooth" in properties(cc.load(folder / "out.nnf"))
+
+
+def test_what_nnf_cannot_hold_is_refused_by_name(tmp_path):
+    b = cc.CircuitBuilder({"x": 2})
+    with pytest.raises(
+        cc.InputError, match=r"out\.nnf: node 'half' has a weight other than 0 or 1"
+    ):
+        cc.save(b.build(b.product([b.bernoulli("x", "1/2", id="half")])), tmp_path / "out.nnf")
+    b = cc.CircuitBuilder({"die": 6})
+    with pytest.raises(cc.InputError, match="variable 'die' has 6 values"):
+        cc.save(b.build(b.indicator("die")), tmp_path / "out.nnf")
+    assert not list(tmp_path.iterdir())
+
+
+def count_by_adding_and_multiplying(path):
+    """What a reader finds that assumes a smooth d-DNNF, and takes no comment."""
+    counts = []
+    for kind, *fields in map(str.split, path.read_text().splitlines()[1:]):
+        if kind == "L":
+            counts.append(1)
+        elif kind == "A":
+            counts.append(math.prod(counts[int(child)] for child in fields[1:]))
+        else:
+            assert kind == "O"
+            counts.append(sum(counts[int(child)] for child in fields[2:]))
+    return counts[-1]
+
+
+@given(deterministic_circuits(variables=dict.fromkeys(["X6", "a", "X1"], 2), weight=[1, 1, 0]))
+def test_an_nnf_is_counted_rightly_without_smoothing(folder, circuit):
+    cc.save(circuit, folder / "c.nnf")
+    assert count_by_adding_and_multiplying(folder / "c.nnf") == sum(table(circuit))
+
+
+@corpus.needs_corpus
+def test_a_feature_model_from_d4_is_counted_rightly_without_smoothing(tmp_path):
+    cc.save(corpus.circuit_of("nnf-d4/VP9_d4.nnf"), tmp_path / "c.nnf")
+    assert count_by_adding_and_multiplying(tmp_path / "c.nnf") == 216_000
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+@pytest.mark.parametrize("rare", ["1/3", "1e-12", "1e-30", "1e-400"])
+def test_a_terminal_has_one_number_and_keeps_a_tiny_chance_of_false(tmp_path, count, rare):
+    b, path = cc.CircuitBuilder(count), tmp_path / "c.psdd"
+    circuit = b.build(b.product([b.categorical(name, [rare, 1]) for name in b.variables]))
+    if (count, rare) == (1, "1e-400"):
+        with pytest.raises(cc.PreconditionError, match="chance of false is too small"):
+            cc.save(circuit, path)
+        assert not list(tmp_path.iterdir())
+        return
+    saved(circuit, path)
+    terminals = [line.split() for line in path.read_text().splitlines() if line[0] == "T"]
+    assert all(len(line) == 5 for line in terminals)
+    mass = sum(table(circuit))
+    assert close(table(cc.load(path)), [output / mass for output in table(circuit)])
+
+
+@given(any_circuits(signed=False))
+def test_a_jpc_has_normalised_leaves_and_no_constants(folder, circuit):
+    assume(circuit.variables and any(table(circuit)))
+    saved(circuit, folder / "c.jpc")
+    for node in cc.load(folder / "c.jpc").nodes:
+        if node.type == "categorical":
+            assert float(sum(node.weights)) == pytest.approx(1, abs=1e-5)
+        elif node.type != "indicator":
+            assert node.children

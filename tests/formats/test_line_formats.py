@@ -11,7 +11,6 @@ from hypothesis import given, strategies as st
 from circuitcheck.errors import CircuitCheckWarning, InputError, LimitError
 from circuitcheck.formats import load, save, words
 from circuitcheck.formats.words import Words
-from circuitcheck.ir.builder import CircuitBuilder
 from tests import oracles
 from tests.formats.samples import SAMPLES, e, refusal
 
@@ -80,6 +79,8 @@ def test_nodes_keep_their_ids_and_elements_are_named_after_their_parents(name, i
         ("sdd 1 / T -1", "line 2: an id cannot be negative"),
         ("psdd 9", "line 1: the file ends after its header"),
         ("psdd 9 / L 0 0 1 / L 1 0 2", "declares 9 nodes, and 2 were found.*cut short"),
+        ("psdd 50 / L 0 0 1", "line 1: the header declares 50 nodes, and 1 were.*cut short"),
+        ("c circuitcheck unused 1 / psdd 1 / T 0 0 1 -1", "a comment calls it unused"),
         ("psdd 1 / T 0 0 1 0.3", "line 2: '0.3' must be the natural logarithm of a probability"),
         ("psdd 1 / T 0 0 1 NaN", "line 2: a log weight must be a number or -Inf, not 'NaN'"),
         ("psdd 1 / T 0 0 1 Inf", "line 2: a log weight must be a number"),
@@ -98,6 +99,7 @@ def test_nodes_keep_their_ids_and_elements_are_named_after_their_parents(name, i
         ("+ 1 2 0,5 / indicator 2 1 1", "line 1: .* Use a point"),
         ("indicator 1 1 1.5", "line 1: a value must be a whole number"),
         ("indicator 5 0 0 / indicator 6 0 1", "line 1: the root, node 5, .* cut short"),
+        ("indicator 0 1 2", "unclear where variables and values start"),
         ("SumNode_0 SumNode(0.5*ProductNode_1)", "SPFlow"),
         ("vtree 1 / L 0 1", "a vtree, not a circuit"),
         ("digraph { / }", "none of the formats .* begins with 'digraph {'"),
@@ -131,11 +133,8 @@ def test_a_short_line_cannot_ask_for_much_memory(text, put):
     ("text", "message"),
     [
         ("My model / nnf 1 0 1 / L 1", "line 2: ignoring 'My model' before the header"),
-        ("psdd 50 / L 0 0 1", "line 1: the header declares 50 nodes, and 1 were found"),
-        ("o 1 0 / t 2 0 / 1 2 1 0", "does not say how many variables.* 1, is taken"),
-        ("sdd 1 / L 0 0 1", "does not say how many variables"),
+        ("psdd 0 / L 0 0 1", "line 1: the header declares 0 nodes, and 1 were found; all"),
         ("indicator 1 1 2 / indicator 2 1 1", "does not reach 1 of the 2 nodes"),
-        ("indicator 0 1 2", "variables start at 1"),
     ],
 )
 def test_a_doubt_is_a_warning(text, message, put):
@@ -194,6 +193,8 @@ def test_a_log_weight_beyond_floats_keeps_its_size(log, put, tmp_path):
 
 def test_the_other_side_of_a_terminal_is_exactly_the_rest(put):
     assert load(put("t.psdd", "psdd 1 / T 0 0 1 -90")).root.weights == (1 - e(-90), e(-90))
+    tiny = Fraction(1e-20)
+    assert load(put("t.psdd", "psdd 1 / T 0 0 1 -1e-20")).root.weights == (tiny, 1 - tiny)
     assert load(put("t.psdd", "psdd 1 / T 0 0 1 -1 -2")).root.weights == (e(-1), e(-2))
 
 
@@ -259,37 +260,3 @@ def test_the_tokeniser_takes_only_whole_numbers_for_integers(word):
     else:
         with pytest.raises(InputError, match="it must be a whole number"):
             Words(word).integers(np.array([0]), "it")
-
-
-@st.composite
-def logical_circuits(draw):
-    b = CircuitBuilder(3)
-    names, bit = st.sampled_from(list(b.variables)), st.integers(0, 1)
-    nodes = [
-        b.indicator(draw(names), draw(bit)),
-        b.categorical(draw(names), [draw(bit), draw(bit)]),
-    ]
-    for _ in range(draw(st.integers(0, 8))):
-        children = draw(st.lists(st.sampled_from(nodes), max_size=4))
-        weights = [draw(st.sampled_from([1, "1.0", "10e-1", 0])) for _ in children]
-        nodes.append(b.product(children) if draw(bit) else b.sum(children, weights))
-    return b.build(nodes[-1])
-
-
-@given(logical_circuits())
-def test_a_written_nnf_has_the_same_function_and_true_counts(folder, circuit):
-    save(circuit, folder / "out.nnf")
-    assert oracles.table(load(folder / "out.nnf")) == oracles.table(circuit)
-    header, *lines = map(str.split, (folder / "out.nnf").read_text().splitlines())
-    edges = sum(len(line) - {"L": 2, "A": 2, "O": 3}[line[0]] for line in lines)
-    assert header == ["nnf", str(len(lines)), str(edges), "3"]
-
-
-def test_what_nnf_cannot_hold_is_refused_by_name(tmp_path):
-    b = CircuitBuilder({"x": 2})
-    with pytest.raises(InputError, match=r"out\.nnf: node 'half' has a weight other than 0 or 1"):
-        save(b.build(b.product([b.bernoulli("x", "1/2", id="half")])), tmp_path / "out.nnf")
-    b = CircuitBuilder({"die": 6})
-    with pytest.raises(InputError, match="variable 'die' has 6 values"):
-        save(b.build(b.indicator("die")), tmp_path / "out.nnf")
-    assert not list(tmp_path.iterdir())

@@ -1,12 +1,13 @@
 import gzip
 
 import pytest
-from hypothesis import given
+from hypothesis import given, strategies as st
 
 from circuitcheck.errors import InputError
 from circuitcheck.formats import load, save
-from circuitcheck.formats.vtrees import load_vtree, save_vtree
+from circuitcheck.formats.vtrees import load_vtree, read_vtree_file, save_vtree
 from circuitcheck.ir.builder import CircuitBuilder
+from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree
 from tests.strategies import nested_vtrees
 
@@ -78,3 +79,61 @@ def test_a_given_vtree_tells_the_variables_and_replaces_the_files_own(put, tmp_p
     b = CircuitBuilder(["a", "b", "c"])
     save(b.build(b.constant(1), vtree=["a", "b", "c"]), tmp_path / "model.json")
     assert load(tmp_path / "model.json", vtree=path).vtree == Vtree([["b", "a"], "c"])
+
+
+SHUFFLED = Variables(["X1", "X3", "X2"])
+
+
+@given(st.permutations(["X1", "X3", "X7", "a", "X0"]), st.data())
+def test_a_saved_vtree_meets_its_variables_in_any_order(folder, names, data):
+    vtree = Vtree(data.draw(nested_vtrees(names)))
+    save_vtree(vtree, folder / "out.vtree", Variables(names))
+    assert load_vtree(folder / "out.vtree") == vtree
+    assert load_vtree(folder / "out.vtree", Variables(sorted(names))) == vtree
+    # The SDD library needs every number up to the largest.
+    assert set(read_vtree_file(folder / "out.vtree").numbered.leaves) == set(Variables(7))
+
+
+def test_xn_is_written_as_n_and_said_to_be(tmp_path):
+    vtree = Vtree([["X2", "X1"], "X3"])
+    save_vtree(vtree, tmp_path / "out.vtree", SHUFFLED)
+    assert read_vtree_file(tmp_path / "out.vtree").numbered == vtree
+    assert load_vtree(tmp_path / "out.vtree", SHUFFLED) == vtree
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "nested"),
+    [
+        (f"c 2 X3 / c 3 X2 / {THREE}", SHUFFLED, [["X3", "X1"], "X2"]),
+        (f"c 2 X2 / {THREE}", SHUFFLED, [["X2", "X1"], "X3"]),
+        (f"c 1 a / c 2 b / c 3 c / {THREE}", "cba", [["b", "a"], "c"]),
+        (f"c 1 a / c 2 b / c 3 c / {THREE}", "xyz", [["y", "x"], "z"]),
+        (f"c 1 a / c 2 b / c 3 c / {THREE}", 3, [["X2", "X1"], "X3"]),
+        (THREE, ["X2", "X3"], ["X2", "X3"]),
+        (THREE, ["X4", "X5", "X6"], [["X5", "X4"], "X6"]),
+    ],
+)
+def test_leaves_meet_variables_by_name_and_else_by_the_one_numbering_that_fits(
+    text, names, nested, put
+):
+    variables = Variables(list(names) if isinstance(names, str) else names)
+    assert load_vtree(put("a.vtree", text), variables) == Vtree(nested)
+
+
+@pytest.mark.parametrize(
+    ("text", "variables", "message"),
+    [
+        (THREE, SHUFFLED, "its variable 2 could be 'X2', .* or 'X3'"),
+        (f"c 2 X3 / c 3 X2 / {THREE}", Variables(3), "comments call variable 2 'X3'"),
+        (f"c 1 a / c 2 b / c 3 c / {THREE}", Variables(["b", "a", "d"]), "unknown variable 'c'"),
+    ],
+)
+def test_numbers_with_two_readings_are_refused(text, variables, message, put):
+    with pytest.raises(InputError, match=rf"a\.vtree: .*{message}"):
+        load_vtree(put("a.vtree", text), variables)
+
+
+def test_an_sdd_without_names_takes_those_of_the_vtree_beside_it(put):
+    put("a.vtree", f"c 2 X3 / c 3 X2 / {THREE}")
+    circuit = load(put("a.sdd", "sdd 1 / L 0 0 2"))
+    assert (circuit.root.variable, circuit.vtree) == ("X3", Vtree([["X3", "X1"], "X2"]))
