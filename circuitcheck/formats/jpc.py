@@ -50,7 +50,8 @@ def read(source: Source) -> Circuit:
     assembly.sums(
         sums.rows, counts, assembly.resolve(words), assembly.weights.logarithmic(words + 1)
     )
-    return as_read(assembly.finish(), comments, is_boolean=len(literals) > 0)
+    boolean = np.unique(assembly.literals(literals.first + 3)[0]).tolist()
+    return as_read(assembly.finish(), comments, boolean=boolean)
 
 
 def _add_binomials(assembly: Assembly, binomials: Lines, budget: Budget) -> None:

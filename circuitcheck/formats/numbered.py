@@ -6,7 +6,7 @@ tool finds the same count and mass. The file marks that number as unused, and re
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
@@ -70,7 +70,7 @@ def as_read(
     comments: str,
     *,
     unused: Collection[int] | None = None,
-    is_boolean: bool = True,
+    boolean: Iterable[int] | None = None,
     is_open_ended: bool = False,
 ) -> Circuit:
     """A file's circuit with the names and labels of its `comments`, and without unused numbers.
@@ -79,15 +79,15 @@ def as_read(
         circuit: What the file's nodes make, with variable n at place n - 1.
         comments: The text that may hold comments on the variables.
         unused: The numbers that stand for no variable, if not those that the comments list.
-        is_boolean: Whether the file reads its variables through literals.
+        boolean: The places of the variables that the file reads through literals, if not all.
         is_open_ended: Whether the file leaves the number of variables open.
     """
     graph, variables = circuit._graph, declared_variables(comments, circuit.variables.sizes)
+    names = variables.names
+    variables = variables.as_boolean(names if boolean is None else (names[i] for i in boolean))
     if dropped := unused_numbers(comments) if unused is None else set(unused):
         kept = [index for index in range(len(variables)) if index + 1 not in dropped]
         graph, variables = _with_others_false(graph, kept, len(variables)), variables.subset(kept)
-    if is_boolean:
-        variables = variables.as_boolean()
     if is_open_ended:
         variables = variables.as_open_ended()
     return Circuit(graph, variables, circuit._ids)

@@ -148,3 +148,10 @@ def test_a_constant_keeps_its_variables(tmp_path, format, constant):
     b = cc.CircuitBuilder(["X4", "X2"])
     loaded = through(b.build(b.constant(constant)), tmp_path / f"c.{format}")
     assert (loaded.variables.names, table(loaded)) == (("X2", "X4"), [constant] * 4)
+
+
+def test_the_variables_of_literals_are_truth_values(put):
+    jpc = cc.load(put("c.jpc", "jpc 3 / L 0 0 -1 / C 1 0 2 -1 -1 / P 2 0 2 0 1")).variables
+    assert [jpc.true_value(name) for name in jpc] == [1, None]
+    for text in ("nnf 1 0 1 / L 1", "sdd 1 / L 0 0 1", "psdd 1 / T 0 0 1 -1"):
+        assert cc.load(put("c.txt", text)).variables.true_value("X1") == 1
