@@ -10,15 +10,19 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 from circuitcheck import formats
 from circuitcheck.errors import InputError, PreconditionError, needing, quoted, require_choice
 from circuitcheck.formats import Content, certificate_file
+from circuitcheck.formats.csv_options import Marks, SimilarLabels, csv_options
 from circuitcheck.formats.files import PathLike, digest_of_file, extension, naming
+from circuitcheck.formats.overwriting import protect_inputs
 from circuitcheck.formats.registry import FORMATS, writable
 from circuitcheck.formats.vtrees import given_vtree, save_vtree
+from circuitcheck.ir.alignment import renamed
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.cnf import CNF
+from circuitcheck.ir.numbering import file_numbers
 from circuitcheck.ir.variables import Variables, VariableSpec
 from circuitcheck.ir.vtree import SHAPES, Nested, Vtree
 from circuitcheck.ir.weights import WeightLike
-from circuitcheck.limits import DEFAULT_SEARCH_SECONDS, Budget, Listener, timed
+from circuitcheck.limits import DEFAULT_SEARCH_SECONDS, Budget, Listener, file_budget, timed
 from circuitcheck.structure.structured import infer_vtree
 
 if TYPE_CHECKING:
@@ -32,6 +36,7 @@ Form: TypeAlias = Literal["deterministic", "minimal", "support"]
 Values: TypeAlias = "str | Mapping[Any, WeightLike]"
 
 FORMS = ("deterministic", "minimal", "support")
+_NAMED_BY_COMMENTS = ("jpc", "psdd", "sdd")
 _OTHER = "it was made for another file, or the file has changed since."
 
 
@@ -48,6 +53,10 @@ def load(
     normalise_rows: bool = False,
     table_order: str | None = None,
     lmap: PathLike | None = None,
+    header: bool | None = None,
+    delimiter: str | None = None,
+    missing: Marks = None,
+    similar_labels: SimilarLabels = None,
     time_limit: float | None = DEFAULT_SEARCH_SECONDS,
     progress: Listener = None,
 ) -> Circuit:
@@ -59,16 +68,20 @@ def load(
     options. Raises `InputError`, which names the file and the line or node.
     """
     is_shape = isinstance(vtree, str) and vtree in SHAPES
-    content = formats.load(
-        path,
-        format=format,
-        vtree=None if is_shape else vtree,
-        variables=variables,
-        normalise_rows=normalise_rows,
-        table_order=table_order,
-        lmap=lmap,
-        budget=Budget(progress=progress),
-    )
+    with naming(path), file_budget(progress) as reading:
+        content = formats.load(
+            path,
+            format=format,
+            vtree=None if is_shape else vtree,
+            variables=variables,
+            normalise_rows=normalise_rows,
+            table_order=table_order,
+            lmap=lmap,
+            project=project,
+            weighted=weighted,
+            csv=csv_options(header, delimiter, missing, similar_labels),
+            budget=reading,
+        )
     with naming(path), timed(time_limit, progress) as budget:
         content = _as_asked(content, parameters, project, weighted)
         if isinstance(content, Circuit) and is_shape:
@@ -84,7 +97,8 @@ def load(
 
 def load_cnf(path: PathLike, *, progress: Listener = None) -> CNF:
     """Read a DIMACS file as it is, without compiling it."""
-    return formats.load_cnf(path, Budget(progress=progress))
+    with naming(path), file_budget(progress) as budget:
+        return formats.load_cnf(path, budget)
 
 
 def compile(
@@ -102,6 +116,10 @@ def compile(
     normalise_rows: bool = False,
     table_order: str | None = None,
     lmap: PathLike | None = None,
+    header: bool | None = None,
+    delimiter: str | None = None,
+    missing: Marks = None,
+    similar_labels: SimilarLabels = None,
     time_limit: float | None = DEFAULT_SEARCH_SECONDS,
     progress: Listener = None,
 ) -> Circuit:
@@ -118,6 +136,9 @@ def compile(
     `parameters` gives a circuit's parameters values, as `transform.substitute` does.
     `evidence` is a .evid file, outside which the function becomes zero. `project` and `weighted`
     honour a CNF's projection and weights. `normalise_rows` rescales a Bayesian network's rows.
+    `table_order` is that of a UAI file: `standard`, `agrum` or `pgmpy`. `lmap` is an Ace circuit's
+    literal map. `header`, `delimiter`, `missing` and `similar_labels` describe a CSV table, as they
+    do for `load_samples`.
     Raises `BudgetError` if the time or the memory runs out.
 
     >>> from circuitcheck import count
@@ -139,15 +160,23 @@ def compile(
         raise InputError(
             f"there is no file {quoted(source)}; give a formula as --formula, or formula=."
         )
-    content = formats.load(
-        source,
-        format=format,
-        variables=variables if variables is None else len(Variables(variables)),
-        normalise_rows=normalise_rows,
-        table_order=table_order,
-        lmap=lmap,
-        budget=Budget(progress=progress),
-    )
+    # A vtree also tells the number of variables, to a file that does not state it.
+    counting = vtree if isinstance(vtree, Vtree) else None
+    is_file = isinstance(vtree, str | os.PathLike) and vtree not in SHAPES and Path(vtree).is_file()
+    with naming(source), file_budget(progress) as reading:
+        content = formats.load(
+            source,
+            format=format,
+            vtree=str(vtree) if is_file else counting,
+            variables=variables if variables is None else len(Variables(variables)),
+            normalise_rows=normalise_rows,
+            table_order=table_order,
+            lmap=lmap,
+            project=project,
+            weighted=weighted,
+            csv=csv_options(header, delimiter, missing, similar_labels),
+            budget=reading,
+        )
     with naming(source), timed(time_limit, progress) as budget:
         return _compile(
             _as_asked(content, parameters, project, weighted), vtree, form, evidence, budget
@@ -218,6 +247,8 @@ def save(
     the work of fitting it. `sdd` and `psdd` get a .vtree file beside them.
     """
     format = writable(path, format)
+    if isinstance(circuit, Circuit):
+        circuit.variables.require_count(f"a .{format} file")
     if isinstance(circuit, CNF) and format == "cnf":
         formats.save_cnf(circuit, path)
     elif not isinstance(circuit, Circuit) or FORMATS[format].writer:
@@ -236,9 +267,18 @@ def convert(
 
     `to` names the new format where the extension does not. `vtree` as a format writes the
     circuit's own vtree, or else one that it respects. A CNF that stays a CNF is not compiled.
+    The destination may be the source only if both are circuits.
     """
+    is_vtree = (to or extension(destination)).lower() == "vtree"
+    companions = (options.get(name) for name in ("vtree", "evidence", "lmap"))
+    protect_inputs(
+        destination,
+        None if is_vtree else writable(destination, to),
+        [source],
+        [path for path in companions if isinstance(path, str | os.PathLike)],
+    )
     work = {name: options[name] for name in ("time_limit", "progress") if name in options}
-    if (to or extension(destination)).lower() == "vtree":
+    if is_vtree:
         circuit = load(source, **options)
         vtree = _some_vtree(circuit, source, options.get("progress"))
         save_vtree(vtree, destination, circuit.variables)
@@ -246,12 +286,10 @@ def convert(
     result: Circuit | CNF
     is_cnf = writable(destination, to) == "cnf" and not options.get("evidence")
     if is_cnf and formats.format_of(source, options.get("format")) == "cnf":
-        asked = _as_asked(
-            load_cnf(source),
-            options.get("parameters"),
-            options.get("project", True),
-            options.get("weighted", True),
-        )
+        project, weighted = options.get("project", True), options.get("weighted", True)
+        with naming(source), file_budget(options.get("progress")) as budget:
+            cnf = formats.load_cnf(source, budget, project, weighted)
+        asked = _as_asked(cnf, options.get("parameters"), project, weighted)
         assert isinstance(asked, CNF)
         result = asked
     else:
@@ -264,6 +302,9 @@ def likelihood(
     circuit: Circuit,
     data: PathLike | Samples | Sequence[Any] | NDArray[Any],
     *,
+    header: bool | None = None,
+    delimiter: str | None = None,
+    missing: Marks = None,
     exact: bool = True,
     backend: Literal["numpy", "torch"] = "numpy",
     device: str = "cpu",
@@ -271,14 +312,25 @@ def likelihood(
     time_limit: float | None = None,
     progress: Listener = None,
 ) -> LikelihoodResult:
-    """The mean logarithm of the circuit's output at rows of data, not normalised.
+    """The mean log-likelihood of rows of data under the normalised circuit.
 
-    `data` is a CSV file, `Samples`, rows of labels or indices in the variables' order, or rows that
-    map names to values. None, NaN and -1 are missing values. Summing them out takes one pass if the
-    circuit is decomposable, and otherwise an enumeration for each such row.
+    Missing values are summed out. That takes one pass if the circuit is decomposable, and
+    otherwise an enumeration for each such row.
 
-    The `torch` backend runs on `device` in float64, and states no error bound. It takes negative
-    weights only if `exact` is false.
+    Args:
+        circuit: The model, which need not be normalised.
+        data: A CSV file, `Samples`, a data frame, rows of labels or indices in the variables'
+            order, or rows that map names to values. In rows, None, NaN and -1 are missing values.
+        header: Whether a file has a header. By default its content tells, or it is refused.
+        delimiter: The character between a file's cells, or `tab` or `space`. Likewise.
+        missing: The marks of a missing value, in place of the usual ones.
+        exact: False uses floating point throughout.
+        backend: `torch` runs on `device` in float64, and states no error bound. It takes negative
+            weights only if `exact` is false.
+        device: `cpu`, `cuda` or `cuda:N`.
+        threads: How many to use; by default, one for each core.
+        time_limit: In seconds. `BudgetError` is raised when it passes.
+        progress: A function that is told how far the work has come.
 
     >>> import numpy as np
     >>> from circuitcheck import CircuitBuilder
@@ -297,7 +349,8 @@ def likelihood(
         chosen = torch_backend(device, threads)
     elif str(device).lower() != "cpu":
         raise InputError(f"the device {quoted(device)} needs the torch backend (--backend torch).")
-    return mean_log(circuit, data, chosen, exact, threads, time_limit, progress)
+    options = csv_options(header, delimiter, missing)
+    return mean_log(circuit, data, options, chosen, exact, threads, time_limit, progress)
 
 
 def verify(
@@ -329,11 +382,21 @@ def verify(
             return Verification(False, _OTHER)
         if circuit._graph.weights.has_parameters:
             return Verification(False, "certificates do not cover circuits with parameters.")
-        return confirm(claims, circuit, budget)
+        verdict = confirm(claims, circuit, budget)
+        if not verdict.valid and origin.format in _NAMED_BY_COMMENTS:
+            # Version 1 certificates exist that call these variables by their numbers.
+            numbered = renamed(circuit, [f"X{n}" for n in file_numbers(circuit.variables.names)])
+            if (
+                numbered.variables != circuit.variables
+                and (again := confirm(claims, numbered, budget)).valid
+            ):
+                return again
+        return verdict
 
 
 def _some_vtree(circuit: Circuit, source: PathLike, progress: Listener) -> Vtree:
-    vtree = circuit.vtree or infer_vtree(circuit, Budget(progress=progress))
+    with file_budget(progress) as budget:
+        vtree = circuit.vtree or infer_vtree(circuit, budget)
     if vtree is None:
         with naming(source):
             raise PreconditionError("the circuit is not structured, so it has no vtree to write.")

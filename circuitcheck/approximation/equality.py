@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from random import Random
 from typing import Literal, TypeAlias
@@ -11,7 +11,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from circuitcheck._notebook import Shown
-from circuitcheck.approximation.operands import combination, common_vtree, matched, named
+from circuitcheck.approximation.operands import combination, common_vtree, named
 from circuitcheck.approximation.overlaps import inner_product
 from circuitcheck.approximation.tables import (
     QUICK_WORK,
@@ -24,6 +24,7 @@ from circuitcheck.approximation.witnesses import Prober, only_in_support
 from circuitcheck.engine.heights import height
 from circuitcheck.engine.symbolic import Polynomials, output_degree, with_values
 from circuitcheck.errors import BudgetError, Interrupted, LimitError
+from circuitcheck.ir.alignment import matched
 from circuitcheck.ir.arrays import Indices
 from circuitcheck.ir.circuit import Circuit, over_read_variables, same_graph
 from circuitcheck.ir.sympy_bridge import Symbolic
@@ -35,7 +36,7 @@ from circuitcheck.limits import (
     Listener,
     OutOfTime,
 )
-from circuitcheck.queries.masses import mass
+from circuitcheck.queries.masses import known_mass
 from circuitcheck.rank.estimate import allowed_error, round_up, trial_error
 from circuitcheck.seeds import chosen_seed
 from circuitcheck.structure.decomposability import find_overlap
@@ -44,6 +45,7 @@ from circuitcheck.transform.pairs import on_vtree
 Method: TypeAlias = Literal["nodes", "probe", "enumeration", "circuit", "search"]
 
 _SOLVER_SECONDS = 10.0
+_GLANCE_SECONDS = 2.0
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -63,6 +65,10 @@ class EqualResult(Shown):
     """Set where the answer or the witness depends on it."""
     obstacle: str | None = None
     """Why the answer is unknown, or was not proved when a proof was asked for."""
+    by_position: bool = False
+    """Whether one circuit had no names, so that variables were matched by their positions."""
+    provable: bool = False
+    """For a `probable` yes: whether `prove` has a route that could settle it."""
 
     def __bool__(self) -> bool:
         return bool(self.equal)
@@ -82,7 +88,10 @@ def equal(
     time_limit: float | None = None,
     progress: Listener = None,
 ) -> EqualResult:
-    """Whether two circuits give the same output at every assignment. Variables match by name.
+    """Whether two circuits give the same output at every assignment.
+
+    Variables match by name and values by label, in any order. A circuit without names is matched
+    by position.
 
     A no is always proved, by its witness. A yes for large decomposable circuits is `probable`,
     and wrong with a chance below `error`; `prove` goes on to a proof where they are small enough
@@ -95,16 +104,18 @@ def equal(
     >>> equal(b.build(x + y), b.build(x + b.indicator("x", 0) * y)).witness
     {'x': 1, 'y': 1}
     """
-    p, q = matched(p, q)
+    p, q, by_position = matched(p, q)
     test = _Test(p, q, allowed_error(error), chosen_seed(seed), Budget(time_limit, progress))
     try:
-        return test.run(prove)
+        result = test.run(prove)
     except OutOfTime:
-        return test.so_far("the time limit ran out")
+        result = test.so_far("the time limit ran out")
     except (BudgetError, LimitError) as reached:
-        return test.so_far(reached.message.rstrip("."))
+        result = test.so_far(reached.message.rstrip("."))
     except KeyboardInterrupt:
-        raise Interrupted(test.so_far("Ctrl-C stopped it")) from None
+        result = test.so_far("Ctrl-C stopped it")
+        raise Interrupted(replace(result, by_position=by_position)) from None
+    return replace(result, by_position=by_position)
 
 
 class _Test:
@@ -135,7 +146,7 @@ class _Test:
         if (row := self._by_probes()) is not None:
             return self._answer(row, "probe")
         if not prove:
-            return self.so_far(None)
+            return replace(self.so_far(None), provable=is_small or self._share_a_vtree())
         if not self._is_symbolic and self._norm_is_zero():
             return self._answer(None, "circuit")
         if is_small:
@@ -181,6 +192,13 @@ class _Test:
         row = row_at(difference, cells.item(0)) if len(cells) else None
         return self._answer(row, "enumeration")
 
+    def _share_a_vtree(self) -> bool:
+        """A quick look, since it only decides whether a proof is suggested."""
+        with suppress(OutOfTime):
+            budget = self._budget.at_most(_GLANCE_SECONDS)
+            return not self._is_symbolic and common_vtree(self._p, self._q, budget) is not None
+        return False
+
     def _norm_is_zero(self) -> bool:
         """The sum of the squared differences is zero only if they all are."""
         budget = self._budget
@@ -210,5 +228,5 @@ class _Test:
         full[self._read] = row
         witness, outputs = named(self._p.variables, full), None
         with suppress(LimitError):
-            outputs = mass(self._p, given=witness).value, mass(self._q, given=witness).value
+            outputs = known_mass(self._p, witness).value, known_mass(self._q, witness).value
         return EqualResult(equal=False, witness=witness, outputs=outputs, method=method, seed=seed)

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
 
-import numpy as np
-
-from circuitcheck.errors import InputError, PreconditionError, did_you_mean, quoted
+from circuitcheck.errors import PreconditionError
+from circuitcheck.ir.alignment import redeclared as redeclared
 from circuitcheck.ir.circuit import Circuit, require_circuit, require_numbers
 from circuitcheck.ir.draft import Draft
 from circuitcheck.ir.scopes import EMPTY
@@ -21,43 +19,6 @@ from circuitcheck.structure.weights import find_negative_weight
 from circuitcheck.transform.cleaning import simplified
 
 ORDINALS = ("first", "second")
-
-
-def matched(p: Circuit, q: Circuit) -> tuple[Circuit, Circuit]:
-    """Both over one list of variables, in the first's order. Nodes keep their ids."""
-    require_circuit(p)
-    require_circuit(q)
-    for (one, other), ordinal in zip([(p, q), (q, p)], ORDINALS, strict=True):
-        for name in one.variables:
-            if name not in other.variables:
-                unmatched = (name for name in other.variables if name not in one.variables)
-                raise InputError(
-                    f"variable {quoted(name)} is only in the {ordinal} circuit. Variables match "
-                    f"by name, and `transform rename` changes one.{did_you_mean(name, unmatched)}"
-                )
-    domains: dict[str, int | tuple[str, ...]] = {}
-    for name, size in p.variables.items():
-        ours, theirs = p.variables.labels(name), q.variables.labels(name)
-        if size != q.variables[name] or (ours and theirs and ours != theirs):
-            raise InputError(
-                f"variable {quoted(name)} has the values {quoted(ours or size)} in the first "
-                f"circuit, and {quoted(theirs or q.variables[name])} in the second; they must "
-                "be the same, and in the same order."
-            )
-        domains[name] = ours or theirs or size
-    variables = Variables(domains)
-    return redeclared(p, variables), redeclared(q, variables)
-
-
-def redeclared(circuit: Circuit, variables: Variables) -> Circuit:
-    """The same nodes and ids, over variables that hold all that it reads."""
-    if circuit.variables == variables:
-        return circuit
-    places = [variables.index(name) if name in variables else -1 for name in circuit.variables]
-    renumbered = np.array([*places, -1], np.int32)[circuit._graph.leaf_variables]
-    result = Circuit(replace(circuit._graph, leaf_variables=renumbered), variables, circuit._ids)
-    is_whole = len(variables) == len(circuit.variables)
-    return result.annotated(vtree=circuit.vtree) if is_whole else result
 
 
 def require_weights(circuit: Circuit, purpose: str, which: str = "") -> None:

@@ -10,9 +10,10 @@ import numpy as np
 
 from circuitcheck._notebook import Shown
 from circuitcheck.approximation.equality import equal
-from circuitcheck.approximation.operands import matched, named, require_weights, support_of
+from circuitcheck.approximation.operands import named, require_weights, support_of
 from circuitcheck.approximation.witnesses import only_in_support
 from circuitcheck.errors import quoted
+from circuitcheck.ir.alignment import matched
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import PRODUCT, SUM
 from circuitcheck.limits import DEFAULT_SEARCH_SECONDS, Budget, Listener, timed
@@ -59,7 +60,7 @@ def check_rectangles(
     """
     require_weights(cover, "checking a cover", "first")
     require_weights(circuit, "checking a cover", "second")
-    cover, circuit = matched(cover, circuit)
+    cover, circuit, _ = matched(cover, circuit)
     graph, variables = cover._graph, cover.variables
     with timed(time_limit, progress) as budget:
         is_sum = graph.kinds[graph.root] == SUM

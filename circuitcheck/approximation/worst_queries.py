@@ -19,10 +19,11 @@ from numpy.typing import NDArray
 from circuitcheck._notebook import Shown
 from circuitcheck._numerals import format_short, product_of
 from circuitcheck.approximation.divergences.arithmetic import Bound, nearest_float
-from circuitcheck.approximation.operands import ORDINALS, matched, require_distribution
+from circuitcheck.approximation.operands import ORDINALS, require_distribution
 from circuitcheck.approximation.tables import exact_masses, largest_ratio
 from circuitcheck.engine.numbers import reduced
 from circuitcheck.errors import LimitError
+from circuitcheck.ir.alignment import matched
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.limits import MAX_PARTIAL_ASSIGNMENTS, Budget, Listener, timed
 
@@ -71,6 +72,8 @@ class QueryErrorsResult(Shown):
     map_relative: WorstQuery
     conditional_map_absolute: WorstQuery
     conditional_map_relative: WorstQuery
+    by_position: bool = False
+    """Whether one circuit had no names, so that variables were matched by their positions."""
 
     def __repr__(self) -> str:
         return f"<QueryErrorsResult: at a total variation of about {float(self.tv):.6g}>"
@@ -111,7 +114,8 @@ def query_errors(
     >>> errors.tv, errors.conditional_map_absolute.value, errors.conditional_map_absolute.evidence
     (Fraction(1, 102), Fraction(1, 2), {'E': 1})
     """
-    p, q = matched(p, q)
+    p, q, by_position = matched(p, q)
+    p.variables.require_count("the error of a MAP query")
     sizes = np.array([size for size in p.variables.sizes if size > 1], np.int64)
     names = [name for name, size in p.variables.items() if size > 1]
     order = np.argsort(sizes, kind="stable")  # the largest domain comes last, and is never sliced
@@ -153,7 +157,7 @@ def query_errors(
             bound=None if is_relative else bound,
         )
     tv_bound = Fraction(min(found["marginal_relative"].value / 2, 1))
-    return QueryErrorsResult(tv=tv, tv_bound=tv_bound, **found)
+    return QueryErrorsResult(tv=tv, tv_bound=tv_bound, by_position=by_position, **found)
 
 
 def _errors(ours: _Side, theirs: _Side) -> Iterator[tuple[Table, Table]]:

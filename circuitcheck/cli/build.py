@@ -168,7 +168,7 @@ _family(
 )
 _family(
     "selector",
-    "Sauerhoff's R or C, as a further variable chooses (Theorem A.4).",
+    "Theorem A.4's selector, on a pair that we chose: Sauerhoff's R and C.",
     "3",
     _selector,
     _n,

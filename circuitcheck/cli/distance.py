@@ -12,7 +12,7 @@ from circuitcheck.approximation.divergences.measures import NAMES
 from circuitcheck.approximation.divergences.routes import METHODS
 from circuitcheck.cli import options
 from circuitcheck.cli.numbers import end, interval, number
-from circuitcheck.cli.output import Exit, print_json, print_report, spelt
+from circuitcheck.cli.output import Exit, matching, print_json, print_report, spelt
 from circuitcheck.formats.results import as_json as json_of
 from circuitcheck.ir.sympy_bridge import format_symbolic
 
@@ -47,8 +47,9 @@ _ROUTES = {
 def command(file: options.CircuitFile, other: str, as_json: bool, **settings: Any) -> None:
     """The distance from P, the normalised circuit in FILE, to Q, the one in OTHER.
 
-    Variables match by name, and logarithms are natural. The answer is exact where the domain is
-    small or the structure permits. Otherwise it is bounded in floats, or estimated from samples.
+    Variables match by name and values by label, and logarithms are natural. The answer is exact
+    where the domain is small or the structure permits. Otherwise it is bounded in floats, or
+    estimated from samples.
 
     \b
     Examples:
@@ -65,7 +66,9 @@ def command(file: options.CircuitFile, other: str, as_json: bool, **settings: An
     if as_json:
         print_json(json_of(result) | {"expression": expression})
     else:
-        print_report(_headline(result), _lines(result, p, expression))
+        print_report(
+            _headline(result), [*_lines(result, p, expression), *matching(result.by_position)]
+        )
     if result.obstacle:
         raise click.exceptions.Exit(Exit.UNKNOWN)
 

@@ -9,7 +9,7 @@ import click
 from circuitcheck import Circuit, EqualResult, Interrupted, equal
 from circuitcheck._numerals import format_error
 from circuitcheck.cli import options
-from circuitcheck.cli.output import Exit, print_json, print_report, spelt
+from circuitcheck.cli.output import Exit, matching, print_json, print_report, spelt
 from circuitcheck.queries.results import brief
 
 _PROOFS = {
@@ -30,8 +30,8 @@ _PROOFS = {
 def command(file: options.CircuitFile, other: str, as_json: bool, **settings: Any) -> None:
     """Whether the circuits in FILE and OTHER give the same output at every assignment.
 
-    Variables match by name, and nothing is normalised. It exits with 0 for yes, with 1 and an
-    assignment for no, and with 3 for unknown.
+    Variables match by name and values by label, and nothing is normalised. It exits with 0 for
+    yes, with 1 and an assignment for no, and with 3 for unknown.
 
     \b
     Example:
@@ -53,20 +53,27 @@ def command(file: options.CircuitFile, other: str, as_json: bool, **settings: An
 
 def _report(result: EqualResult, p: Circuit) -> None:
     if result.witness is not None:
+        headline = "Not equal (proved)"
         lines = [("Witness", spelt(p, result.witness) or "The empty assignment")]
         if result.outputs is not None:
             first, second = map(brief, result.outputs)
-            close = f", which differ by {brief(abs(result.outputs[0] - result.outputs[1]))}"
-            lines.append(("Outputs", f"{first} and {second}{close * (first == second)}"))
-        print_report("Not equal (proved)", lines)
+            outputs = f"{first} and {second}"
+            if first == second:
+                outputs += f", which differ by {brief(abs(result.outputs[0] - result.outputs[1]))}"
+            lines.append(("Outputs", outputs))
     elif result.status == "proved":
-        print_report("Equal (proved)", [("Certainty", f"Certain: {_PROOFS[result.method or '']}.")])
+        headline = "Equal (proved)"
+        lines = [("Certainty", f"Certain: {_PROOFS[result.method or '']}.")]
     elif result.error_bound is None:
-        print_report("Unknown", [("Certainty", f"Not settled, since {result.obstacle}.")])
+        headline, lines = "Unknown", [("Certainty", f"Not settled, since {result.obstacle}.")]
     else:
-        ending = f"It is not proved: {result.obstacle}." if result.obstacle else "Try --prove."
         chance = (
             "They agree at random probes. The chance that different functions would is below "
-            f"{format_error(result.error_bound)} (seed {result.seed}). {ending}"
+            f"{format_error(result.error_bound)} (seed {result.seed})."
         )
-        print_report("Equal (probable)", [("Certainty", chance)])
+        if result.obstacle:
+            chance += f" It is not proved: {result.obstacle}."
+        elif result.provable:
+            chance += " Try --prove."
+        headline, lines = "Equal (probable)", [("Certainty", chance)]
+    print_report(headline, [*lines, *matching(result.by_position)])

@@ -9,16 +9,19 @@ from dataclasses import dataclass
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 import circuitcheck
 from circuitcheck import Circuit
+from circuitcheck.cli.overwriting import refuse_overwriting
 from circuitcheck.cli.progress import Display
 from circuitcheck.errors import did_you_mean, quoted
+from circuitcheck.formats.csv_options import SIMILAR_LABELS
 from circuitcheck.formats.files import naming
 from circuitcheck.formats.registry import READABLE
 from circuitcheck.formats.source import TABLE_ORDERS
 from circuitcheck.ir.evidence import pairs_in
-from circuitcheck.limits import DEFAULT_ERROR
+from circuitcheck.limits import DEFAULT_ERROR, one_time_limit
 
 Command = Callable[..., None]
 
@@ -48,9 +51,19 @@ def time_limit(default: float | None = None) -> Callable[[Command], Command]:
         type=click.FloatRange(min=0),
         default=default,
         show_default=default is not None,
+        callback=_share_time_limit,
         metavar="SECONDS",
         help="Stop searching after this long, and print what is known.",
     )
+
+
+def _share_time_limit(
+    ctx: click.Context, _: click.Parameter, seconds: float | None
+) -> float | None:
+    """A limit that the user gives covers the whole command. A default bounds each search alone."""
+    if ctx.get_parameter_source("time_limit") is ParameterSource.COMMANDLINE:
+        ctx.with_resource(one_time_limit(seconds))
+    return seconds
 
 
 def error(help: str) -> Callable[[Command], Command]:
@@ -130,6 +143,27 @@ def evidence(
     )
 
 
+CSV = {
+    "header": click.option(
+        "--header/--no-header", default=None, help="Whether a CSV file begins with a header."
+    ),
+    "delimiter": click.option(
+        "--delimiter", metavar="CHAR", help="What separates a CSV file's cells, such as ';' or tab."
+    ),
+    "missing": click.option(
+        "--missing",
+        multiple=True,
+        callback=lambda _, __, marks: ",".join(marks) if marks else None,
+        metavar="MARKS",
+        help="A CSV file's marks for a missing value, such as NA,-9, in place of the usual ones.",
+    ),
+    "similar_labels": click.option(
+        "--similar-labels",
+        type=click.Choice(SIMILAR_LABELS, case_sensitive=False),
+        help="Whether labels such as Sun and sun in a CSV file are two values or one.",
+    ),
+}
+
 _READING = {
     "format": click.option(
         "--format",
@@ -166,6 +200,7 @@ _READING = {
         metavar="FILE",
         help="The literal map of an Ace circuit, if it is not beside it.",
     ),
+    **CSV,
 }
 
 
@@ -232,6 +267,7 @@ def circuit_file(command: Command) -> Command:
     @reading
     @functools.wraps(command)
     def with_file(path: str, quiet: bool, **options: Any) -> None:
+        refuse_overwriting()
         settings = {name: options.pop(name) for name in ("vtree", "variables", *_READING)}
         if options.get("time_limit") is not None:  # for a file that must be compiled first
             settings["time_limit"] = options["time_limit"]

@@ -13,6 +13,7 @@ import click
 from circuitcheck import Circuit
 from circuitcheck._numerals import counted as counted
 from circuitcheck.formats.results import as_json
+from circuitcheck.ir.spelling import assignment_text
 
 
 class Exit(IntEnum):
@@ -63,13 +64,15 @@ def size_of(circuit: Circuit) -> str:
     return ", ".join(counted(count, noun[:-1]) for noun, count in sizes(circuit).items())
 
 
-def label(circuit: Circuit, name: str, value: int) -> str:
-    labels = circuit.variables.labels(name)
-    return labels[value] if labels else str(value)
-
-
 def spelt(circuit: Circuit, assignment: Mapping[str, int]) -> str:
-    return ", ".join(f"{name}={label(circuit, name, value)}" for name, value in assignment.items())
+    return assignment_text(circuit.variables, assignment, len(assignment))
+
+
+def matching(by_position: bool) -> list[tuple[str, str]]:
+    """The line that says how two circuits' variables met, unless they met by name."""
+    if not by_position:
+        return []
+    return [("Matched", "By position, since one of the files has no names for its variables.")]
 
 
 def lost_certificate(path: str | None) -> bool:

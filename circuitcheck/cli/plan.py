@@ -9,13 +9,24 @@ from typing import Any
 
 import click
 
-from circuitcheck import Circuit, Interrupted, PlanResult, Samples, load_samples, plan, save_vtree
+from circuitcheck import (
+    Circuit,
+    InputError,
+    Interrupted,
+    PlanResult,
+    Samples,
+    load_samples,
+    plan,
+    save_vtree,
+)
 from circuitcheck._numerals import format_error, format_short
 from circuitcheck.cli import options
 from circuitcheck.cli.numbers import end
 from circuitcheck.cli.output import Exit, counted, listed, print_json, print_report
+from circuitcheck.cli.overwriting import refuse_overwriting
 from circuitcheck.cli.progress import Display
 from circuitcheck.formats.files import extension, naming, require_writable
+from circuitcheck.formats.samples_csv import AS_TABLE, FileSamples
 from circuitcheck.limits import DEFAULT_SEARCH_SECONDS
 from circuitcheck.planning.results import VtreeCut
 
@@ -31,7 +42,7 @@ _MOST_CUTS, _MOST_NAMES = 40, 100
     multiple=True,
     type=click.Path(readable=False),
     metavar="CSV",
-    help="Samples, in a file whose name does not end in .csv, .tsv or .data.",
+    help="Samples, in a file of any name.",
 )
 @click.option(
     "--vtree",
@@ -78,9 +89,12 @@ def command(
         raise click.UsageError("Missing argument 'FILE...'.")
     if out is not None:
         require_writable(out)
+        refuse_overwriting()
     settings = {name: loading.pop(name) for name in _SETTINGS}
     loading["time_limit"] = max(settings["time_limit"], DEFAULT_SEARCH_SECONDS)
     with _opened(paths, data, loading, quiet) as (targets, display):
+        if out is not None:
+            targets[0].variables.require_count("a .vtree file")
         try:
             result = plan(*targets, progress=display, **settings)
         except Interrupted as interruption:
@@ -101,8 +115,16 @@ def _opened(
     paths: tuple[str, ...], data: tuple[str, ...], loading: dict[str, Any], quiet: bool
 ) -> Iterator[tuple[list[Circuit | Samples], Display]]:
     tables = [path for path in paths if extension(path) in _SAMPLES and not loading["format"]]
+    described = {name: loading[name] for name in options.CSV}
     with Display(quiet) as display:
-        samples = [load_samples(path, progress=display) for path in (*tables, *data)]
+        samples = [load_samples(path, progress=display, **described) for path in (*tables, *data)]
+    for path, rows in zip(tables, samples, strict=False):
+        if isinstance(rows, FileSamples) and rows.could_be_a_table():
+            raise InputError(
+                f"this may be samples or a table, since no assignment repeats. {AS_TABLE} If it "
+                "holds samples, give it as --data.",
+                file=path,
+            )
     if others := [path for path in paths if path not in tables]:
         first = options.CircuitFile(others[0], loading, quiet)
         with first.open_with(*others[1:]) as (circuits, display):

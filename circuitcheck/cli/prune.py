@@ -84,11 +84,7 @@ def command(
         ("Wrote", f"{out.path}{beside(out.format)}: {size_of(result.circuit)}."),
     ]
     if logical is not None:
-        is_named = logical.format in ("json", "npz")
-        names = (
-            "" if is_named else ", whose variables are X1, X2 and so on, in this circuit's order"
-        )
-        lines.append(("Support", f"{logical.path}{beside(logical.format)}{names}."))
+        lines.append(("Support", f"{logical.path}{beside(logical.format)}."))
     removed = (
         f"{counted(result.edges_removed, 'edge')} and {brief(result.mass_removed)} of the mass"
     )

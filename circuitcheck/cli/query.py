@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -13,7 +14,7 @@ from circuitcheck._numerals import format_exact
 from circuitcheck.cli import options
 from circuitcheck.cli.output import Exit, counted, print_json, print_report, spelt
 from circuitcheck.formats import files
-from circuitcheck.formats.data_csv import csv_lines
+from circuitcheck.formats.csv_writer import csv_lines
 from circuitcheck.formats.writing import write_text
 from circuitcheck.queries.results import brief
 
@@ -26,6 +27,7 @@ _METHODS = {
     "branch-and-bound": "Branch and bound",
 }
 _MOST_DIGITS_SHOWN = 2_000
+_ROUNDING = 1e-9
 
 
 @click.group(
@@ -206,20 +208,36 @@ def _map(file: options.CircuitFile, as_json: bool, **settings: Any) -> None:
     options.threads,
 )
 def _likelihood(file: options.CircuitFile, as_json: bool, **settings: Any) -> None:
-    """The mean log-likelihood of rows of data, not normalised.
+    """The mean log-likelihood of rows of data under the normalised circuit.
+
+    --header, --delimiter and --missing describe the file of data.
 
     \b
     Example:
       circuitcheck query likelihood examples/model.json --data examples/data.csv
     """
+    settings |= {name: file.settings[name] for name in ("header", "delimiter", "missing")}
+    file = replace(file, settings=file.settings | dict.fromkeys(("header", "delimiter", "missing")))
     _, result = _answer(circuitcheck.likelihood, file, settings)
     lines = [("Rows", f"{result.rows:,}")]
+    if result.missing:
+        lines.append(("Missing", f"{counted(result.missing, 'cell')}, summed out"))
+    if result.by_position:
+        lines.append(("Matched", "By position, since the columns or the variables have no names"))
+    if result.mean_log_likelihood is None:
+        headline = f"Mean log output: {result.mean_log_output:.12g}"
+        lines.append(("Likelihood", f"Not known, since {result.obstacle}"))
+    else:
+        headline = f"Mean log-likelihood: {result.mean_log_likelihood:.12g}"
+        if abs(result.log_mass) > _ROUNDING:
+            output = f"The mean log output, before dividing, is {result.mean_log_output:.12g}"
+            lines.append(("Normalised", f"By a mass whose log is {result.log_mass:.12g}. {output}"))
     if result.impossible_rows:
         lines.append(("Impossible", f"The output is 0 at {counted(result.impossible_rows, 'row')}"))
     how = "Exact outputs" if result.arithmetic == "exact" else "Floating point"
     bound = "" if result.error_bound is None else f"; the error is below {result.error_bound:.1e}"
     lines.append(("Arithmetic", how + bound))
-    _show(result, as_json, f"Mean log-likelihood: {result.mean_log_likelihood:.12g}", lines)
+    _show(result, as_json, headline, lines)
 
 
 @_query(

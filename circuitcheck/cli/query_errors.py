@@ -9,7 +9,7 @@ import click
 from circuitcheck import Circuit, WorstQuery, query_errors
 from circuitcheck.cli import options
 from circuitcheck.cli.numbers import end, number
-from circuitcheck.cli.output import print_json, print_report, spelt
+from circuitcheck.cli.output import matching, print_json, print_report, spelt
 from circuitcheck.queries.results import brief
 
 _ROWS = {
@@ -53,6 +53,7 @@ def command(file: options.CircuitFile, other: str, as_json: bool, **settings: An
         worst = getattr(result, key)
         said = claim.format(bound=end(worst.bound or 0, up=True), tv=end(result.tv_bound, up=True))
         lines.append((name, f"{_described(worst, p)} {said}"))
+    lines += matching(result.by_position)
     print_report(f"Largest errors, at a total variation of {number(result.tv)}", lines)
 
 

@@ -12,6 +12,7 @@ import circuitcheck
 from circuitcheck import Circuit
 from circuitcheck.cli import options
 from circuitcheck.cli.output import print_json, size_of, sizes
+from circuitcheck.cli.overwriting import refuse_overwriting
 from circuitcheck.cli.progress import Display
 from circuitcheck.formats.files import require_writable
 from circuitcheck.formats.registry import WRITABLE, writable
@@ -53,6 +54,7 @@ def destination(command: options.Command) -> options.Command:
         *arguments: Any, out: str, to: str | None, as_json: bool, **rest: Any
     ) -> None:
         require_writable(out)
+        refuse_overwriting()
         command(*arguments, out=Destination(out, writable(out, to), as_json), **rest)
 
     return with_destination

@@ -10,7 +10,7 @@ from circuitcheck import InputError, weak_error
 from circuitcheck._numerals import format_short
 from circuitcheck.cli import options
 from circuitcheck.cli.numbers import number
-from circuitcheck.cli.output import print_json, print_report
+from circuitcheck.cli.output import matching, print_json, print_report
 from circuitcheck.limits import DEFAULT_SEARCH_SECONDS
 
 
@@ -53,5 +53,6 @@ def command(
         ),
         ("Missed", f"{format_short(result.missed)} of the formula's models"),
         ("Extra", f"{format_short(result.extra)} that are not its models"),
+        *matching(result.by_position),
     ]
     print_report(f"Weak-approximation error: {number(result.value)}", lines)

@@ -14,6 +14,7 @@ from circuitcheck.compiler.tables import compile_table
 from circuitcheck.errors import InputError
 from circuitcheck.formats import Content
 from circuitcheck.formats.formula_text import parse
+from circuitcheck.ir.alignment import redeclared
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.cnf import CNF
 from circuitcheck.ir.formula import Formula
@@ -64,7 +65,7 @@ def compiled(
             vtree = respected_vtree(content, budget) or Vtree.balanced(content.variables)
         circuit = recompile(content, vtree, form, budget)
     else:
-        circuit = _of_formula(content, vtree, form, budget)
+        circuit = _by_truth(_of_formula(content, vtree, form, budget), content)
     return pinned(circuit, evidence, budget) if evidence else circuit
 
 
@@ -85,3 +86,12 @@ def _of_formula(content: Formula | CNF, vtree: Vtree | None, form: str, budget: 
         return recompile(circuit, restricted(vtree, circuit.variables), form, budget)
     circuit = compile_formula(content, vtree, budget, weights, hidden)
     return recompile(circuit, circuit.vtree, form, budget) if form == "minimal" else circuit
+
+
+def _by_truth(circuit: Circuit, content: Formula | CNF) -> Circuit:
+    """A compiled formula, in which the value 1 is true, with true where the labels have it."""
+    variables = circuit.variables
+    mentioned = content.mentioned() if isinstance(content, Formula) else set(variables)
+    bits = Variables({n: 2 if n in mentioned else variables.domain(n) for n in variables})
+    plain = Circuit(circuit._graph, bits.as_boolean(), circuit._ids)
+    return redeclared(plain.annotated(vtree=circuit.vtree), variables.as_boolean())

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from circuitcheck.errors import InputError, quoted, require_choice
 from circuitcheck.formats import files, registry
+from circuitcheck.formats.csv_options import FROM_CONTENT, CsvOptions
 from circuitcheck.formats.files import PathLike
 from circuitcheck.formats.registry import FORMATS
 from circuitcheck.formats.source import TABLE_ORDERS, Source
-from circuitcheck.formats.vtrees import named_vtree, vtree_beside, vtree_numbers
+from circuitcheck.formats.vtrees import read_vtree_file
 from circuitcheck.ir.circuit import Circuit, Origin
 from circuitcheck.ir.variables import Variables, is_integer
 from circuitcheck.ir.vtree import Vtree
@@ -34,6 +35,9 @@ def load(
     normalise_rows: bool = False,
     table_order: str | None = None,
     lmap: PathLike | None = None,
+    project: bool = True,
+    weighted: bool = True,
+    csv: CsvOptions = FROM_CONTENT,
     budget: Budget = UNLIMITED,
 ) -> Content:
     """Read a file. Unless `format` names it, the content tells it, and then the extension.
@@ -41,7 +45,7 @@ def load(
     A circuit gets `vtree` as it is, unchecked. `variables` is their number, for files that do not
     state it; a vtree tells it too. Raises `InputError`, naming the file and the line or node.
     """
-    format = registry.readable(format)
+    format = registry.readable("ace" if format is None and lmap is not None else format)
     if table_order is not None:
         require_choice("table order", table_order, TABLE_ORDERS)
     if variables is not None and not (is_integer(variables) and 0 <= variables <= MAX_VARIABLES):
@@ -56,15 +60,16 @@ def load(
         if FORMATS[format].is_compiled:
             vtree = None
         elif vtree is None and format == "sdd":
-            vtree = vtree_beside(Path(path))
-        numbers = [] if vtree is None or isinstance(vtree, Vtree) else vtree_numbers(vtree, budget)
-        implied = (
-            len(vtree.leaves)
-            if isinstance(vtree, Vtree)
-            else max(filter(None, numbers), default=None)
+            vtree = files.beside(path, ".vtree")
+        vtree_file, count = None, None if variables is None else int(variables)
+        if isinstance(vtree, Vtree):
+            count = len(vtree.leaves) if count is None else count
+        elif vtree is not None:
+            vtree_file = read_vtree_file(vtree, budget)
+            count = vtree_file.count if count is None else count
+        source = Source(
+            path, text, count, budget, normalise_rows, table_order, lmap, project, weighted, csv
         )
-        count = implied if variables is None else int(variables)
-        source = Source(path, text, count, budget, normalise_rows, table_order, lmap)
         read = registry.function(FORMATS[format].reader)
         circuit: Content = read(stream, budget) if format == "npz" else read(source)
         if variables not in (None, len(circuit.variables)):
@@ -73,18 +78,21 @@ def load(
             )
         if not isinstance(circuit, Circuit):
             return circuit
-        circuit._origin = Origin(sha256, format, len(circuit.variables))
+        if FORMATS[format].is_whole:
+            circuit._origin = Origin(sha256, format, len(circuit.variables))
         if vtree is None or isinstance(vtree, Vtree):
             return circuit.annotated(vtree=vtree)
+    assert vtree_file is not None
     with files.naming(vtree):
-        return circuit.annotated(vtree=named_vtree(numbers, circuit.variables.names))
+        return circuit.annotated(vtree=vtree_file.over(circuit.variables))
 
 
-def load_cnf(path: PathLike, budget: Budget) -> CNF:
+def load_cnf(path: PathLike, budget: Budget, project: bool = True, weighted: bool = True) -> CNF:
     from circuitcheck.formats import dimacs
 
     with files.naming(path):
-        return dimacs.read(Source(path, files.read_text(path), budget=budget))
+        text = files.read_commented_text(path)
+        return dimacs.read(Source(path, text, budget=budget, project=project, weighted=weighted))
 
 
 def format_of(path: PathLike, chosen: str | None) -> str:
@@ -104,17 +112,17 @@ def save(
 
 
 def save_cnf(cnf: CNF, path: PathLike) -> None:
-    from circuitcheck.formats import dimacs
+    from circuitcheck.formats import dimacs_writer
 
     with files.atomic_write(path) as stream:
-        dimacs.write(cnf, stream)
+        dimacs_writer.write(cnf, stream)
 
 
 def load_evidence(path: PathLike, variables: Variables) -> dict[int, int]:
     from circuitcheck.formats import uai
 
     with files.naming(path):
-        return uai.read_evidence(Source(path, files.read_text(path)), variables)
+        return uai.read_evidence(Source(path, files.read_commented_text(path)), variables)
 
 
 def _refuse_libra_folder(path: Path) -> None:

@@ -1,27 +1,27 @@
-"""Rows of data as value indices in the variables' order, and what a cell may say."""
+"""Columns of cells as values of a circuit's variables. Every kind of data comes this one way."""
 
 from __future__ import annotations
 
-import math
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
-from circuitcheck.errors import CircuitCheckError, InputError, did_you_mean, quoted
+from circuitcheck.errors import InputError, did_you_mean, listed, quoted
+from circuitcheck.formats.columns import IN_MEMORY, Cell, Column, Places, Sheet
+from circuitcheck.formats.csv_options import USUAL_MISSING_MARKS
+from circuitcheck.formats.csv_rows import NUMBER, find_variable
+from circuitcheck.formats.csv_writer import unescaped
 from circuitcheck.ir.arrays import Int32s
-from circuitcheck.ir.samples import Samples
-from circuitcheck.ir.variables import TRUTH, Variables
-
-E = TypeVar("E", bound=CircuitCheckError)
+from circuitcheck.ir.labels import whole_number
+from circuitcheck.ir.numbering import file_numbers
+from circuitcheck.ir.variables import Variables
 
 MISSING = -1
-
-MISSING_MARKS = {"", "?", "*", "na", "n/a", "#n/a", "nan", "null", "none", "-1", "-1.0"}
-# The second form is how numpy.savetxt and spreadsheets may write a whole number.
-_WHOLE = re.compile(r"\+?[0-9]{1,18}(?:[.,]0*)?|[0-9](?:[.,][0-9]{1,18})?[eE]\+0[0-6]")
+WEIGHT_NAMES = frozenset(
+    {"count", "counts", "freq", "frequency", "n", "p", "prob", "probability", "weight", "weights"}
+)
 
 
 @dataclass(frozen=True)
@@ -29,108 +29,200 @@ class Data:
     """`rows[i, j]` is the index of variable j's value, or `MISSING`."""
 
     rows: Int32s
-    file: str | None = None
-    lines: Sequence[int] = ()
-
-    def locate(self, error: E, row: int) -> E:
-        """Make an error about one row say where that row is."""
-        if self.file is not None:
-            return error.at(file=self.file, line=self.lines[row])
-        error.message = f"row {row + 1}: {error.message}"
-        return error
+    places: Places = IN_MEMORY
+    by_position: bool = False
+    """Whether the columns or the variables had no names, and so met in their order."""
 
 
-class CellValues(dict[Any, int]):
-    """The index that each cell of one variable's column stands for, worked out once."""
+class _Readings(NamedTuple):
+    """The value that each of a column's cells stands for, or None, under the two readings."""
 
-    def __init__(self, variables: Variables, name: str) -> None:
-        self._variables, self._name = variables, name
-        self._labels = {label: i for i, label in enumerate(variables.labels(name) or ())}
-
-    def __missing__(self, cell: Any) -> int:
-        self[cell] = index = self._read(cell.strip() if isinstance(cell, str) else cell)
-        return index
-
-    def _read(self, cell: Any) -> int:
-        if not isinstance(cell, str):
-            if cell is None or cell == MISSING or (isinstance(cell, float) and math.isnan(cell)):
-                return MISSING
-            is_whole = isinstance(cell, bool | np.bool_ | float) and float(cell).is_integer()
-            return self._variables.value_index(self._name, int(cell) if is_whole else cell)
-        for label in (cell, cell.removeprefix("'")):
-            if label in self._labels:
-                return self._labels[label]
-        folded = cell.casefold()
-        alike = [index for label, index in self._labels.items() if label.casefold() == folded]
-        if len(alike) == 1:
-            return alike[0]
-        if folded in MISSING_MARKS:
-            return MISSING
-        if folded in TRUTH and self._variables[self._name] == 2 and not self._labels:
-            return TRUTH[folded]
-        if (number := whole_number(cell)) is not None:
-            is_label = str(number) in self._labels
-            return self._variables.value_index(self._name, str(number) if is_label else number)
-        return self._variables.value_index(self._name, cell)
+    name: str
+    column: Column[Cell]
+    as_labels: list[int | None]
+    as_indices: list[int | None]
 
 
-def whole_number(cell: str) -> int | None:
-    if _WHOLE.fullmatch(cell) and (number := float(cell.replace(",", "."))).is_integer():
-        return int(number)
-    return None
+def data_of(sheet: Sheet[Cell], variables: Variables, missing: frozenset[str] | None) -> Data:
+    """The values in a sheet. `missing` holds the marks of a missing value, if the user gave any."""
+    names, by_position = _variable_of_each_column(sheet, variables)
+    readings = [
+        _read(variables, name, column, missing)
+        for name, column in zip(names, sheet.columns, strict=True)
+        if name is not None
+    ]
+    are_labels = all(None not in reading.as_labels for reading in readings)
+    if not are_labels and any(None in reading.as_indices for reading in readings):
+        raise _fault(readings, variables, sheet.places)
+    if missing is None:
+        _refuse_spins(readings, variables, are_labels, sheet.places)
+    rows = np.full((len(sheet.columns[0].codes), len(variables)), MISSING, np.int32)
+    for reading in readings:
+        values = np.array(reading.as_labels if are_labels else reading.as_indices, np.int32)
+        rows[:, variables.index(reading.name)] = values[reading.column.codes]
+    return Data(rows, sheet.places, by_position)
 
 
-def as_data(rows: Any, variables: Variables) -> Data:
-    """From samples, an array, a data frame, or rows that are sequences or map names to values."""
-    if isinstance(rows, Samples):
-        return Data(_aligned(rows, variables))
-    if hasattr(rows, "to_dict") and hasattr(rows, "columns"):
-        rows = rows.to_dict("records")
-    sizes = np.array(variables.sizes)
-    is_indices = isinstance(rows, np.ndarray) and rows.dtype.kind in "biu"
-    is_table = is_indices and rows.shape[1:] == sizes.shape and len(rows)
-    if is_table and rows.min(initial=0) >= MISSING and (rows < sizes).all():
-        return Data(rows.astype(np.int32, copy=False))
-    if not isinstance(rows, Iterable):
-        raise InputError(f"expected a CSV file or rows of values, not {quoted(rows)}.")
-    columns = [CellValues(variables, name) for name in variables]
-    found = []
-    for number, row in enumerate(rows.tolist() if isinstance(rows, np.ndarray) else rows):
-        try:
-            found.append(list(map(CellValues.__getitem__, columns, _in_order(row, variables))))
-        except TypeError:
-            raise InputError(f"row {number + 1}: {quoted(row)} is not a row of values.") from None
-        except InputError as error:
-            raise Data(np.empty((0, 0), np.int32)).locate(error, number) from None
-    if not found:
-        raise InputError("there are no rows of data.")
-    return Data(np.array(found, np.int32))
+def could_be_value(variables: Variables, name: str, cell: str) -> bool:
+    """Whether a cell is a label or an index of a variable, or a usual mark of a missing value."""
+    return _meanings(variables, name, cell, None) != (None, None)
 
 
-def _aligned(samples: Samples, variables: Variables) -> Int32s:
-    """By name and by label, since two files may bring their labels in different orders."""
-    names = samples.variables.names
-    is_unnamed = names == Variables(len(names)).names and not any(n in variables for n in names)
-    if is_unnamed and len(names) == len(variables):
-        names = variables.names
-    if lacking := {*variables} - {*names}:
-        name = min(lacking, key=variables.index)
-        raise InputError(f"the samples have no variable {quoted(name)}.{did_you_mean(name, names)}")
-    table = np.empty((len(samples), len(variables)), np.int32)
-    for name, own, column in zip(names, samples.variables, samples.rows.T, strict=True):
-        place, labels = variables.index(name), samples.variables.labels(own)
-        used, uses = np.unique(column, return_inverse=True)
-        values = [labels[value] if labels else value for value in used.tolist()]
-        table[:, place] = np.array([variables.value_index(name, value) for value in values])[uses]
-    return table
+def is_marked_missing(cell: str, marks: frozenset[str] | None) -> bool:
+    """Whether a cell is empty or has one of the marks, which by default are the usual ones."""
+    number = whole_number(cell)
+    if marks is None:
+        return not cell or number == -1 or cell.casefold() in USUAL_MISSING_MARKS
+    return not cell or cell.casefold() in marks or (number is not None and str(number) in marks)
 
 
-def _in_order(row: Any, variables: Variables) -> Sequence[Any]:
-    if isinstance(row, Mapping):
-        cells: list[Any] = [None] * len(variables)
-        for name, cell in row.items():
-            cells[variables.index(name)] = cell
-        return cells
-    if len(row) != len(variables):
-        raise InputError(f"expected {len(variables)} values, and found {len(row)}.")
-    return list(row)
+def _read(
+    variables: Variables, name: str, column: Column[Cell], missing: frozenset[str] | None
+) -> _Readings:
+    meanings = [_meanings(variables, name, cell, missing) for cell in column.cells]
+    return _Readings(name, column, [pair[0] for pair in meanings], [pair[1] for pair in meanings])
+
+
+def _meanings(
+    variables: Variables, name: str, cell: Cell, missing: frozenset[str] | None
+) -> tuple[int | None, int | None]:
+    """A cell's value if its file holds labels, and its value if its file holds indices."""
+    if not isinstance(cell, str):  # its type says which it is
+        value = MISSING if cell is None else variables.find_value(name, cell)
+        return value, value
+    if missing is not None and is_marked_missing(cell, missing):
+        return MISSING, MISSING
+    label = variables.find_value(name, cell)
+    if label is None:
+        label = variables.find_value(name, unescaped(cell))
+    if label is None and missing is None and is_marked_missing(cell, None):
+        return MISSING, MISSING
+    number = whole_number(cell)
+    index = number if number is not None and 0 <= number < variables[name] else None
+    if variables.labels(name) is None:
+        return (index, index) if label is None else (label, label)
+    return label, index
+
+
+def _fault(readings: Sequence[_Readings], variables: Variables, places: Places) -> InputError:
+    """The first cell that is no value, or else a label and an index in one file."""
+    strangers, labels, indices = [], [], []
+    for name, column, as_labels, as_indices in readings:
+        kinds = [(a is not None, b is not None) for a, b in zip(as_labels, as_indices, strict=True)]
+        for kind, found in (
+            ((False, False), strangers),
+            ((True, False), labels),
+            ((False, True), indices),
+        ):
+            if kind in kinds:
+                code = kinds.index(kind)
+                found.append((column.first_row_of(code), name, column.cells[code]))
+    if strangers:
+        row, name, cell = min(strangers, key=lambda found: found[0])
+        number = whole_number(cell) if isinstance(cell, str) else None
+        is_index = number is not None and variables.labels(name) is None
+        error = variables.no_such_value(name, number if is_index else cell)
+        if number is not None and number < 0:
+            error.message += f" If it marks a missing value, give --missing={number}."
+        return places.locate(error, row)
+    label, index = (min(found, key=lambda one: one[0]) for found in (labels, indices))
+    return places.locate(
+        InputError(
+            f"labels and indices are mixed: {quoted(label[2])} is a label of {quoted(label[1])}, "
+            f"and {quoted(index[2])} can only be an index of {quoted(index[1])}, whose labels are "
+            f"{listed(variables.labels(index[1]) or ())}. Write every value in one way."
+        ),
+        max(label[0], index[0]),
+    )
+
+
+def _refuse_spins(
+    readings: Sequence[_Readings], variables: Variables, are_labels: bool, places: Places
+) -> None:
+    """Refuse a -1 that may as well be a value, as in the codings -1, 1 and -1, 0, 1."""
+    numbers = [
+        [whole_number(cell) if isinstance(cell, str) else None for cell in reading.column.cells]
+        for reading in readings
+    ]
+    doubtful = []
+    for reading, own in zip(readings, numbers, strict=True):
+        if -1 not in own or reading.as_indices[own.index(-1)] != MISSING:
+            continue
+        coding = {2: {-1, 1}, 3: {-1, 0, 1}}.get(variables[reading.name], set())
+        has_labels = are_labels and variables.labels(reading.name) and set(own) != {-1}
+        if has_labels or not set(own) - {None} <= coding:
+            return  # here it can only be a gap, and so it is one everywhere
+        doubtful.append((reading, own))
+    has_zero = any(0 in own for own in numbers)
+    for reading, own in doubtful:
+        if 1 in own or not has_zero:
+            raise places.locate(
+                InputError(
+                    f"the -1 in column {quoted(reading.name)} may mark a missing value, or be one "
+                    "of its values, as in data coded -1 and 1. Give --missing=-1 for the first, or "
+                    "write the values as indices from 0."
+                ),
+                reading.column.first_row_of(own.index(-1)),
+            )
+
+
+def _variable_of_each_column(
+    sheet: Sheet[Cell], variables: Variables
+) -> tuple[Sequence[str | None], bool]:
+    """A name for each column, or None to pass it over, and whether they meet by position."""
+    columns, places = sheet.columns, sheet.places
+    if not sheet.has_names:
+        _require_one_order(sheet, variables)
+        return variables.names, True
+    found = [find_variable(column.name, variables) for column in columns]
+    has_no_names = variables.are_unnamed and set(found) == {None} and len(found) == len(variables)
+    if has_no_names and not any(NUMBER.fullmatch(column.name) for column in columns):
+        return variables.names, True
+
+    absent = dict.fromkeys(variables)
+    for column, index in zip(columns, found, strict=True):
+        if index is not None:
+            if variables.names[index] not in absent:
+                raise places.locate(InputError(f"the header names {quoted(column.name)} twice."))
+            del absent[variables.names[index]]
+    for column, index in zip(columns, found, strict=True):
+        if index is None:
+            _pass_over(column, list(absent), places)
+    if absent:
+        places.warn(f"no column holds {listed(list(absent))}, whose values count as missing.")
+    return [None if index is None else variables.names[index] for index in found], False
+
+
+def _require_one_order(sheet: Sheet[Cell], variables: Variables) -> None:
+    """Columns without names are the variables in their order, which must not be in doubt."""
+    if len(sheet.columns) != len(variables):
+        message = f"expected {len(variables)} values in the row, and found {len(sheet.columns)}."
+        raise sheet.places.locate(InputError(message), 0)
+    numbers = file_numbers(variables.names)
+    for place, (number, expected) in enumerate(zip(numbers, sorted(numbers), strict=True)):
+        if number != expected:
+            declared, numbered = variables.names[place], variables.names[numbers.index(expected)]
+            raise sheet.places.locate(
+                InputError(
+                    f"the columns have no names, so column {place + 1} could be "
+                    f"{quoted(declared)}, which the circuit declares in that place, or "
+                    f"{quoted(numbered)}. Add a header."
+                )
+            )
+
+
+def _pass_over(column: Column[Cell], absent: list[str], places: Places) -> None:
+    """Leave out a column that is no variable, unless it may be a misspelt one or a weight."""
+    name = quoted(column.name)
+    if absent:
+        hint = did_you_mean(column.name, absent) or f" No column holds {listed(absent)}."
+        raise places.locate(InputError(f"the header names unknown variable {name}.{hint}"))
+    are_numbers = all(NUMBER.fullmatch(str(cell)) for cell in column.cells)
+    if are_numbers and column.name.casefold() in WEIGHT_NAMES:
+        raise places.locate(
+            InputError(
+                f"the column {name} is no variable, and may weight the rows, which all count "
+                "once here. Remove it, and repeat each row as often as it should count."
+            )
+        )
+    places.warn(f"ignoring the column {name}, which is no variable.")

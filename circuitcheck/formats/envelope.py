@@ -17,7 +17,10 @@ from circuitcheck.limits import MAX_JSON_DEPTH
 
 FORMAT = "circuitcheck"
 VERSION = 1
-OPTIONAL_KEYS = ("format", "version", "parameters", "vtree", "cuts", "description", "metadata")
+OPTIONAL_KEYS = (
+    *("format", "version", "boolean", "parameters"),
+    *("vtree", "cuts", "description", "metadata"),
+)
 
 
 def check_version(document: object) -> dict[str, Any]:
@@ -45,7 +48,15 @@ def read_variables(document: dict[str, Any]) -> Variables:
         raise InputError(
             '"variables" must map each name to a size or a list of labels, as in {"Wet": 2}.'
         )
-    return Variables(document["variables"])
+    variables, boolean = Variables(document["variables"]), document.get("boolean", [])
+    if not isinstance(boolean, list):
+        raise InputError('"boolean" must be a list of variables\' names.')
+    for name in boolean:
+        if variables.domain(name) != 2 or name not in variables:
+            raise InputError(
+                f'"boolean" lists {quoted(name)}, which is not declared with the size 2.'
+            )
+    return variables.as_boolean(boolean)
 
 
 def read_parameters(document: dict[str, Any]) -> dict[str, None]:
@@ -70,7 +81,8 @@ def describe(circuit: Circuit) -> tuple[dict[str, Any], dict[str, Any]]:
         "format": FORMAT,
         "version": VERSION,
         "description": circuit.description,
-        "variables": {name: variables.labels(name) or size for name, size in variables.items()},
+        "variables": {name: variables.domain(name) for name in variables},
+        "boolean": list(filter(variables.is_boolean, variables)) or None,
         "parameters": circuit.parameters or None,
     }
     after = {

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from circuitcheck.formats.csv_options import FROM_CONTENT, CsvOptions
 from circuitcheck.formats.files import PathLike, warn
 from circuitcheck.limits import UNLIMITED, Budget
 
@@ -21,6 +22,9 @@ class Source:
     normalise_rows: bool = False  # of a Bayesian network
     table_order: str | None = None  # of a UAI file: one of `TABLE_ORDERS`
     lmap: PathLike | None = None  # the literal map of an Ace circuit, if it is not beside it
+    project: bool = True  # whether a CNF's projection will be used, so that it must be clear
+    weighted: bool = True  # likewise for its weights
+    csv: CsvOptions = FROM_CONTENT
 
     def line_at(self, position: int) -> int:
         return self.text.count("\n", 0, position) + 1

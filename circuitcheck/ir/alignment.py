@@ -12,6 +12,8 @@ from circuitcheck.errors import InputError, did_you_mean, listed, quoted
 from circuitcheck.ir.arrays import offsets_of, take_rows
 from circuitcheck.ir.circuit import Circuit, require_circuit
 from circuitcheck.ir.graph import INDICATOR, Graph
+from circuitcheck.ir.numbering import file_numbers
+from circuitcheck.ir.proved import inherit_determinism
 from circuitcheck.ir.variables import Domain, Variables
 from circuitcheck.ir.vtree import rewritten
 
@@ -26,41 +28,54 @@ class Matched(NamedTuple):
 
 
 def matched(first: Circuit, second: Circuit) -> Matched:
-    """Two circuits with the same variables, both in the first's order. Nodes keep their ids."""
+    """Both circuits over one list of variables, in the first's names and order. Ids are kept."""
     require_circuit(first)
     require_circuit(second)
-    by_position = True
-    if meet_by_position(second.variables, first.variables):
-        second = renamed(second, first.variables.names)
-    elif meet_by_position(first.variables, second.variables):
-        first = renamed(first, second.variables.names)
+    first, second = _counted(first, second.variables), _counted(second, first.variables)
+    if (names := _names_by_position(first.variables, second.variables)) is not None:
+        return Matched(*_by_name(first, renamed(second, names)), by_position=True)
+    if (names := _names_by_position(second.variables, first.variables)) is not None:
+        pair = _by_name(renamed(first, names), second)
+        one, other = (renamed(circuit, first.variables.names) for circuit in pair)
+        return Matched(one, other, by_position=True)
+    return Matched(*_by_name(first, second), by_position=False)
+
+
+def _counted(circuit: Circuit, other: Variables) -> Circuit:
+    """A circuit whose file does not count its variables has as many as the other circuit."""
+    own = circuit.variables
+    if not own.is_open_ended:
+        return circuit
+    if own.are_unnamed:
+        variables = Variables([2] * max(len(own), len(other))).as_boolean()
     else:
-        by_position = False
-        _require_names(first.variables, second.variables, "first")
-        _require_names(second.variables, first.variables, "second")
-    variables = joint_variables([first.variables, second.variables])
-    return Matched(redeclared(first, variables), redeclared(second, variables), by_position)
+        variables = Variables({name: own.domain(name) for name in own})
+        variables = variables.as_boolean(filter(own.is_boolean, own))
+    return redeclared(circuit, variables.as_open_ended() if other.is_open_ended else variables)
 
 
-def meet_by_position(unnamed: Variables, named: Variables) -> bool:
-    """Whether the first list has no names, and can only be the second in its order.
+def _by_name(first: Circuit, second: Circuit) -> tuple[Circuit, Circuit]:
+    _require_names(first.variables, second.variables, "first")
+    _require_names(second.variables, first.variables, "second")
+    variables = joint_variables([first, second])
+    return redeclared(first, variables), redeclared(second, variables)
 
-    A variable that the second list calls X3 must then be its third.
+
+def _names_by_position(unnamed: Variables, named: Variables) -> list[str] | None:
+    """What each named variable is called in a list without names, or None if they meet by name.
+
+    A variable's position is its number in a file, where X3 is always the third.
     """
-    if not unnamed.are_unnamed or len(unnamed) != len(named) or unnamed.names == named.names:
-        return False
-    return all(unnamed.find(name) in (None, place) for place, name in enumerate(named))
+    if not unnamed.are_unnamed or len(unnamed) != len(named) or set(unnamed) == set(named):
+        return None
+    names = [f"X{number}" for number in file_numbers(named.names)]
+    return names if set(names) == set(unnamed) else None
 
 
 def _require_names(own: Variables, other: Variables, ordinal: str) -> None:
-    """Refuse a variable that the other circuit lacks, unless its file may just not mention it."""
     for name in own:
         if other.find(name) is not None:
             continue
-        if other.is_open_ended:
-            if own.sizes[own.index(name)] == 2 and name.removeprefix("X").isdecimal():
-                continue
-            other.require_count("matching variables by position")
         unmatched = (name for name in other if own.find(name) is None)
         raise InputError(
             f"variable {quoted(name)} is only in the {ordinal} circuit. Variables match "
@@ -68,10 +83,10 @@ def _require_names(own: Variables, other: Variables, ordinal: str) -> None:
         )
 
 
-def joint_variables(lists: Sequence[Variables]) -> Variables:
-    """The variables of several lists, matched by name. Each has the first labels that it gets."""
-    joint = lists[0]
-    for other in lists[1:]:
+def joint_variables(circuits: Sequence[Circuit]) -> Variables:
+    """All their variables, matched by name. Each has the first labels that it gets."""
+    joint = circuits[0].variables
+    for other in (circuit.variables for circuit in circuits[1:]):
         domains: dict[str, Domain] = {name: joint.domain(name) for name in joint}
         boolean = []
         for own_name in other:
@@ -102,7 +117,8 @@ def value_map(own: Variables, own_name: str, other: Variables, name: str) -> Seq
     if labels is None:
         return _indices_among_labels(own, own_name, other, name)
     if other_labels is None:
-        return np.argsort(_indices_among_labels(other, name, own, own_name)).tolist()  # type: ignore[no-any-return]
+        inverse = _indices_among_labels(other, name, own, own_name)
+        return sorted(range(size), key=inverse.__getitem__)
     found = [other.find_value(name, label) for label in labels]
     if None in found:  # signs such as T and F have a meaning only as a pair
         for truth in (False, True):
@@ -121,15 +137,17 @@ def _indices_among_labels(
     size, labels = plain[plain_name], labelled.labels(name) or ()
     false, true = labelled.find_value(name, False), labelled.find_value(name, True)
     if plain.is_boolean(plain_name):
-        if false is None or true is None:
+        if false is not None and true is not None:
+            return [false, true]
+        if not plain.are_unnamed:  # a file without names has only its order to go by
             raise InputError(
                 f"variable {quoted(name)} is true or false in one circuit, and has the labels "
-                f"{listed(labels)} in the other, which do not say which is true. Relabel it."
+                f"{listed(labels)} in the other, which do not say which is true. Call them "
+                "false and true, or no and yes."
             )
-        return [false, true]
     as_numbers = [labelled.find_value(name, str(value)) for value in range(size)]
     is_shuffled = None not in as_numbers and as_numbers != list(range(size))
-    if is_shuffled or (size == 2 and true == 0):
+    if is_shuffled or true == 0:
         meant = as_numbers[0] if is_shuffled else false
         raise InputError(
             f"variable {quoted(name)} has plain indices in one circuit, and the labels "
@@ -171,6 +189,7 @@ def redeclared(circuit: Circuit, variables: Variables) -> Circuit:
         graph = replace(graph, leaf_variables=renumbered[graph.leaf_variables])
     result = Circuit(graph, variables, circuit._ids)
     result._declared = circuit._declared
+    inherit_determinism(result, circuit)
     if circuit.vtree is None or len(variables) != len(own) or None in places:
         return result
     return result.annotated(
@@ -205,7 +224,7 @@ def _with_values_moved(graph: Graph, value_maps: Sequence[Sequence[int]]) -> Gra
 
 
 def renamed(circuit: Circuit, names: Sequence[str]) -> Circuit:
-    """The same circuit with a new name for each of its variables, in their order."""
+    """The same nodes and vtree, with a new name for each variable in its order."""
     old = circuit.variables
     Variables(list(names))  # which refuses a name that is used twice
     new = dict(zip(old, names, strict=True))
@@ -215,12 +234,8 @@ def renamed(circuit: Circuit, names: Sequence[str]) -> Circuit:
         variables = variables.as_open_ended()
     result = Circuit(circuit._graph, variables, circuit._ids)
     result._declared = circuit.parameters
-    return result.annotated(
-        vtree=circuit.vtree and rewritten(circuit.vtree, lambda name: [new[name]]),
-        cuts={cut: [new[name] for name in members] for cut, members in circuit.cuts.items()},
-        description=circuit.description,
-        metadata=circuit.metadata,
-    )
+    vtree = circuit.vtree and rewritten(circuit.vtree, lambda name: [new[name]])
+    return result.annotated(vtree=vtree)
 
 
 def with_true_last(variables: Variables) -> Variables:

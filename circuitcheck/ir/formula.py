@@ -95,6 +95,11 @@ class Formula:
                     found.append(top)
         return tuple(found)
 
+    def mentioned(self) -> set[str]:
+        """The names of the variables that some clause or gate reads."""
+        read = {abs(literal) for literals in (*self.clauses, *self.gates) for literal in literals}
+        return {name for number, name in enumerate(self.variables, 1) if number in read}
+
     def inputs(self, gate: int) -> Clause:
         return self.gates[gate - len(self.variables) - 1]
 

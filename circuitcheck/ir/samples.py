@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from circuitcheck.errors import InputError, quoted
-from circuitcheck.ir.arrays import Int32s, frozen
+from circuitcheck.ir.arrays import Bools, Int32s, frozen
 from circuitcheck.ir.variables import Variables, VariableSpec
 
 
@@ -15,6 +15,7 @@ class Samples:
     """`rows[i, j]` is the index of variable j's value.
 
     Without `variables`, they are X1, X2, ..., and each has the values up to the largest it takes.
+    In an array of Booleans, `True` is the value whose label means true.
 
     >>> Samples([[0, 2], [1, 0]]).variables
     Variables({'X1': 2, 'X2': 3})
@@ -43,8 +44,13 @@ class Samples:
         self.variables = Variables(sizes if variables is None else variables)
         if len(self.variables) != len(largest):
             raise InputError(f"expected {len(self.variables)} values a row, not {len(largest)}.")
-        for name, value in zip(self.variables, largest, strict=True):
-            self.variables.value_index(name, value)
+        if table.dtype.kind == "b":
+            self.variables = self.variables.as_boolean()
+            table = _by_truth(table, self.variables)
+        else:
+            for (name, size), value in zip(self.variables.items(), largest, strict=True):
+                if value >= size:
+                    raise self.variables.no_such_value(name, value)
         self.rows: Int32s = frozen(table.astype(np.int32))
 
     def __len__(self) -> int:
@@ -52,3 +58,8 @@ class Samples:
 
     def __repr__(self) -> str:
         return f"<Samples: {len(self):,} rows of {len(self.variables):,} variables>"
+
+
+def _by_truth(table: Bools, variables: Variables) -> Int32s:
+    false, true = ([variables.value_index(name, x) for name in variables] for x in (False, True))
+    return np.where(table, true, false).astype(np.int32)

@@ -22,7 +22,6 @@ VariableSpec: TypeAlias = "Mapping[str, Domain] | Sequence[int] | Sequence[str] 
 Selection: TypeAlias = str | int | Iterable[str | int]
 
 _NO_CUTS: Mapping[str, Sequence[str]] = MappingProxyType({})
-TRUTH = {"false": 0, "true": 1}
 
 _INDEX = re.compile(r"[0-9]{1,18}")
 _RANGE_MARK = re.compile(r"\.\.|-")
@@ -154,8 +153,12 @@ class Variables(Mapping[str, int]):
         >>> Variables({"Alarm": ["TRUE", "FALSE"]}).value_index("Alarm", True)
         0
         """
-        if (index := self.find_value(name, value)) is not None:
-            return index
+        if (index := self.find_value(name, value)) is None:
+            raise self.no_such_value(name, value)
+        return index
+
+    def no_such_value(self, name: str, value: object) -> InputError:
+        """The error for a value that `find_value` does not find."""
         labels, last = self.labels(name), self._sizes[self.index(name)] - 1
         if labels is None:
             choices = f"a whole number from 0 to {last}."
@@ -165,7 +168,7 @@ class Variables(Mapping[str, int]):
             hint = did_you_mean(value, labels) if isinstance(value, str) else ""
             choices = f"a label or a whole number from 0 to {last}."
             choices += hint or f" Its labels are {listed(labels)}."
-        raise InputError(f"variable {quoted(name)} has no value {quoted(value)}; use {choices}")
+        return InputError(f"variable {quoted(name)} has no value {quoted(value)}; use {choices}")
 
     def find_value(self, name: str, value: object) -> int | None:
         """Like `value_index`, but None where the variable has no such value."""

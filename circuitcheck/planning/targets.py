@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from circuitcheck.approximation.operands import matched, redeclared
 from circuitcheck.errors import InputError, LimitError, did_you_mean, quoted
+from circuitcheck.ir.alignment import matched, redeclared
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.samples import Samples
 from circuitcheck.limits import MAX_PLANNED_VARIABLES
@@ -38,9 +38,10 @@ def circuits_or_samples(given: Sequence[Any]) -> tuple[list[Circuit], list[Sampl
             f"{MAX_PLANNED_VARIABLES:,}. `sep-rank` takes single cuts."
         )
     for place, other in enumerate(targets[1:], 2):
-        _require_same_names(variables.names, other.variables.names, place)
+        if tables or not (variables.are_unnamed or other.variables.are_unnamed):
+            _require_same_names(variables.names, other.variables.names, place)
     if circuits:
-        circuits[1:] = [redeclared(matched(circuits[0], c)[1], variables) for c in circuits[1:]]
+        circuits[1:] = [redeclared(matched(circuits[0], c).second, variables) for c in circuits[1:]]
     return circuits, [_reordered(samples, variables.names) for samples in tables]
 
 

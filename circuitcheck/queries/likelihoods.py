@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Literal
@@ -15,15 +14,17 @@ from circuitcheck.engine.floating.batch import float_outputs
 from circuitcheck.engine.floating.weights import TOLERANCE, relative_error
 from circuitcheck.engine.rationals import Rationals
 from circuitcheck.engine.rows import exact_outputs
-from circuitcheck.errors import PreconditionError
-from circuitcheck.formats.data import MISSING, Data, as_data
-from circuitcheck.formats.data_csv import read_data
+from circuitcheck.errors import LimitError, PreconditionError
+from circuitcheck.formats.csv_options import CsvOptions
+from circuitcheck.formats.data import MISSING, Data
+from circuitcheck.formats.data_sources import as_data
 from circuitcheck.formats.files import PathLike
 from circuitcheck.ir.arrays import Floats, Int32s
 from circuitcheck.ir.circuit import Circuit, require_numbers
 from circuitcheck.ir.samples import Samples
-from circuitcheck.limits import Budget, Listener
+from circuitcheck.limits import Budget, Listener, OutOfTime
 from circuitcheck.parallel import Workers
+from circuitcheck.queries.enumeration import enumerated
 from circuitcheck.queries.masses import total_mass
 from circuitcheck.queries.problem import Problem, posed
 from circuitcheck.queries.results import LikelihoodResult, Method
@@ -33,11 +34,14 @@ Backend = Callable[[Circuit, Int32s, Budget], Floats]
 """The logarithm of each row's sum over its completions, and NaN where that is negative."""
 
 _QUICK_WORK = 1 << 28  # rows times slots times bits: about a second
+_ENUMERATION_SECONDS = 30.0
+_FEW_CELLS = 1 << 12
 
 
 def mean_log(
     circuit: Circuit,
     data: PathLike | Samples | Sequence[Any] | NDArray[Any],
+    options: CsvOptions,
     backend: Backend | None,
     exact: bool,
     threads: int | None,
@@ -47,41 +51,80 @@ def mean_log(
     """`circuitcheck.likelihood`, which may hand in a backend from a higher layer."""
     with posed(circuit, None, exact, time_limit, progress) as problem, Workers(threads) as workers:
         require_numbers(circuit, "a likelihood")
+        circuit.variables.require_count("a likelihood")
         if backend and exact and problem.negative:
             raise PreconditionError(
                 f"terms may cancel, which floats can get wrong, as {problem.negative}. "
                 "Use the numpy backend, or accept that with --float."
             )
-        if isinstance(data, str | os.PathLike):
-            table = read_data(data, circuit.variables, problem.budget)
-        else:
-            table = as_data(data, circuit.variables)
+        table = as_data(data, circuit.variables, options, problem.budget)
         arithmetic = "float" if backend else _arithmetic(problem, len(table.rows))
-        logs, method = _logs(problem, table, backend or partial(_log_sums, arithmetic, workers))
-    for row in np.flatnonzero(np.isnan(logs))[:1].tolist():
-        message = f"the output is negative, so it has no logarithm: {problem.negative}."
-        raise table.locate(PreconditionError(message), row)
+        log_sums = backend or partial(_log_sums, arithmetic, workers)
+        logs, method = _logs(problem, table, log_sums)
+        if np.isnan(logs).any():
+            message = f"the output is negative, so it has no logarithm: {problem.negative}."
+            raise table.places.locate(PreconditionError(message), int(np.isnan(logs).argmax()))
+        log_mass, obstacle = _log_mass(problem, arithmetic, log_sums)
     error = None
     if backend is None and (arithmetic == "exact" or problem.negative is None):
-        largest = np.abs(logs[np.isfinite(logs)]).max(initial=0)
-        whole_domain = np.log(circuit.variables.sizes).sum()
-        error = float((largest + whole_domain + 1) * 2.0**-49)  # from taking and adding logarithms
-        error += 0 if arithmetic == "exact" else 1.01 * relative_error(problem.graph)
+        error = _rounding_error(problem, arithmetic, logs)
+        error += _rounding_error(problem, arithmetic, np.array([log_mass or 0.0]))
+    mean = math.fsum(logs.tolist()) / len(logs)
     return LikelihoodResult(
         rows=len(logs),
-        mean_log_likelihood=math.fsum(logs.tolist()) / len(logs),
+        mean_log_likelihood=None if log_mass is None else mean - log_mass,
+        mean_log_output=mean,
+        log_mass=log_mass,
+        missing=int(np.count_nonzero(table.rows == MISSING)),
         impossible_rows=int(np.isinf(logs).sum()),
         method=method,
         arithmetic=arithmetic,
         error_bound=error,
+        by_position=table.by_position,
+        obstacle=obstacle,
         _logs=logs,
     )
+
+
+def _log_mass(
+    problem: Problem, arithmetic: Arithmetic, log_sums: Backend
+) -> tuple[float | None, str | None]:
+    """The logarithm of the mass, or else why there is no distribution within reach."""
+    log: float | None
+    if problem.overlap or (problem.negative and problem.size(problem.axes) <= _FEW_CELLS):
+        patient = Problem.plain(problem.circuit, problem.budget.at_most(_ENUMERATION_SECONDS))
+        try:
+            table = enumerated(patient, "the mass", problem.overlap)
+        except (PreconditionError, LimitError, OutOfTime):
+            return None, "the circuit is not decomposable, and too large to sum by enumeration"
+        if np.any(table.cells < 0):
+            return None, "some outputs are negative"
+        log = (
+            table.number(table.cells.sum())
+            .times(problem.size({*problem.free} - {*problem.axes}))
+            .log()
+        )
+    elif arithmetic == "exact":
+        log = total_mass(problem, "the mass")[0].log()
+    else:
+        nothing_known = np.full((1, len(problem.variables)), MISSING, np.int32)
+        log = log_sums(problem.circuit, nothing_known, problem.budget).item()
+    if log is None or not math.isfinite(log):
+        return None, "the mass is not positive"
+    return log, None
+
+
+def _rounding_error(problem: Problem, arithmetic: Arithmetic, logs: Floats) -> float:
+    largest = np.abs(logs[np.isfinite(logs)]).max(initial=0)
+    whole_domain = np.log(problem.variables.sizes).sum()
+    error = float((largest + whole_domain + 1) * 2.0**-49)  # from taking and adding logarithms
+    return error if arithmetic == "exact" else error + 1.01 * relative_error(problem.graph)
 
 
 def _arithmetic(problem: Problem, rows: int) -> Arithmetic:
     if not problem.exact:
         return "float"
-    if problem.negative is None and relative_error(problem.graph) <= TOLERANCE:
+    if problem.negative is None and 2 * relative_error(problem.graph) <= TOLERANCE:
         bits = Rationals(problem.circuit, use_flint=False).bits[-1] + 64
         if (rows + 64) * len(problem.graph.targets) * bits > _QUICK_WORK:
             return "bounded"
@@ -102,7 +145,7 @@ def _logs(problem: Problem, data: Data, backend: Backend) -> tuple[Floats, Metho
             try:
                 known[key] = total_mass(problem.given(seen), "a missing value")[0].log()
             except PreconditionError as error:
-                raise data.locate(error, row) from None
+                raise data.places.locate(error, row) from None
         logs[row] = math.nan if (log := known[key]) is None else log
     return logs, "enumeration"
 

@@ -152,29 +152,45 @@ class MapResult(_Quantity):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class LikelihoodResult(Shown):
-    """The mean over the rows of the logarithm of the circuit's output, not normalised."""
+    """The mean over the rows of the logarithm of their probability."""
 
     rows: int
-    mean_log_likelihood: float
+    mean_log_likelihood: float | None
+    """Under the normalised circuit. None if there is no mass to divide by; `obstacle` says why."""
+    mean_log_output: float
+    """The mean logarithm of the circuit's outputs as they are."""
+    log_mass: float | None
+    """The logarithm of the sum of all outputs, which is the difference of the two means."""
+    missing: int
+    """How many cells were missing, and so summed out."""
     impossible_rows: int
     """How many rows have the output 0, which makes the mean minus infinity."""
     method: Method
     arithmetic: Literal["exact", "bounded", "float"]
     """`bounded` is floating point whose `error_bound` was proved to be within the tolerance."""
     error_bound: float | None
-    """On the error of the mean. None where negative weights or the torch backend allow none."""
+    """On the error of each mean. None where negative weights or the torch backend allow none."""
+    by_position: bool
+    """Whether the columns or the variables had no names, and so were matched in their order."""
+    obstacle: str | None
+    """Why `mean_log_likelihood` is None."""
     _logs: Floats
 
     @property
-    def log_likelihoods(self) -> Floats:
-        """One for each row."""
+    def log_likelihoods(self) -> Floats | None:
+        """One for each row, under the normalised circuit."""
+        return None if self.log_mass is None else self._logs - self.log_mass
+
+    @property
+    def log_outputs(self) -> Floats:
+        """One for each row, not normalised."""
         return self._logs
 
     def __repr__(self) -> str:
-        return (
-            f"<LikelihoodResult: mean {self.mean_log_likelihood!r} over {self.rows} rows, "
-            f"{self.arithmetic}>"
-        )
+        mean = f"mean {self.mean_log_likelihood!r}"
+        if self.mean_log_likelihood is None:
+            mean = f"mean log output {self.mean_log_output!r}"
+        return f"<LikelihoodResult: {mean} over {self.rows} rows, {self.arithmetic}>"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -15,6 +15,7 @@ from circuitcheck.ir.circuit import Circuit, require_circuit
 from circuitcheck.ir.draft import Draft
 from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, PRODUCT, SUM, Graph
 from circuitcheck.ir.polynomials import Weight
+from circuitcheck.ir.proved import inherit_determinism
 from circuitcheck.ir.weights import ONE
 from circuitcheck.limits import Budget, Listener, timed
 from circuitcheck.structure.support import Support
@@ -35,7 +36,7 @@ def simplify(
     """
     require_circuit(circuit)
     with timed(time_limit, progress) as budget:
-        return carried(simplified(circuit, budget), circuit, same_function=True)
+        return carried(simplified(circuit, budget), circuit)
 
 
 def simplified(circuit: Circuit, budget: Budget) -> Circuit:
@@ -126,4 +127,5 @@ def pruned(circuit: Circuit) -> Circuit:
     targets = np.where(is_edge, stands_for.take(targets, mode="clip"), targets)
     weights = draft.weights.include(graph.weights)[entries]
     draft.extend(kinds, np.diff(offsets), targets, weights, graph.leaf_variables)
-    return draft.circuit(int(stands_for[graph.root]), circuit.variables)
+    result = draft.circuit(int(stands_for[graph.root]), circuit.variables)
+    return inherit_determinism(result, circuit)

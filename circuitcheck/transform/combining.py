@@ -6,16 +6,15 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 
 from circuitcheck.errors import InputError
+from circuitcheck.ir.alignment import joint_variables, renamed
 from circuitcheck.ir.circuit import Circuit, require_circuit
 from circuitcheck.ir.draft import Draft
 from circuitcheck.ir.evidence import pairs_in
 from circuitcheck.ir.polynomial_text import read_weight
-from circuitcheck.ir.variables import Variables
-from circuitcheck.ir.vtree import rewritten
 from circuitcheck.ir.weights import WeightLike
 from circuitcheck.limits import Listener, timed
 from circuitcheck.structure.structured import respected_vtree
-from circuitcheck.transform.carrying import carried, include, joint_variables
+from circuitcheck.transform.carrying import carried, include
 
 
 def mix(
@@ -52,12 +51,7 @@ def rename(circuit: Circuit, names: str | Mapping[str, str]) -> Circuit:
     new = {name: name for name in old}
     for name, value in pairs_in(names, "old=new"):
         new[old.names[old.index(name)]] = value
-    Variables(list(new.values()))  # which refuses a name that is used twice
-    variables = Variables({new[name]: old.labels(name) or old[name] for name in old})
-    result = Circuit(circuit._graph, variables, circuit._ids)
-    result._declared = circuit.parameters
-    return result.annotated(
-        vtree=circuit.vtree and rewritten(circuit.vtree, lambda name: [new[name]]),
+    return renamed(circuit, list(new.values())).annotated(
         cuts={cut: [new[name] for name in members] for cut, members in circuit.cuts.items()},
         description=circuit.description,
         metadata=circuit.metadata,

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from circuitcheck.ir.alignment import joint_variables
 from circuitcheck.ir.circuit import Circuit, require_circuit
 from circuitcheck.ir.draft import Draft
 from circuitcheck.ir.variables import Variables
@@ -18,7 +19,7 @@ from circuitcheck.structure.compatibility import common_vtree_or_witness
 from circuitcheck.structure.decomposability import StructureError, find_overlap
 from circuitcheck.structure.determinism import find_nondeterminism
 from circuitcheck.structure.structured import respected_vtree
-from circuitcheck.transform.carrying import carried, include, joint_variables, over
+from circuitcheck.transform.carrying import carried, include, over
 from circuitcheck.transform.cleaning import pruned, simplified
 from circuitcheck.transform.pairs import Pairs, on_vtree
 from circuitcheck.transform.smoothing import aligned

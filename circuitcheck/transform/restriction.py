@@ -10,6 +10,7 @@ import numpy as np
 from circuitcheck.engine.conditioning import EVERY_VALUE, conditioned
 from circuitcheck.ir.circuit import Circuit, require_circuit
 from circuitcheck.ir.evidence import Evidence, read_evidence
+from circuitcheck.ir.proved import inherit_determinism
 from circuitcheck.ir.variables import Selection, select
 from circuitcheck.ir.weights import WeightPool
 from circuitcheck.limits import Budget, Listener, timed
@@ -51,7 +52,8 @@ def pinned(circuit: Circuit, evidence: Mapping[int, int], budget: Budget) -> Cir
     # An indicator with a weight of zero is not a valid leaf, but pruning removes it.
     entries[(wanted >= 0) & (graph.targets != wanted)] = pool.add(0)
     masked = replace(graph, slot_weights=entries, weights=pool.table())
-    return carried(pruned(Circuit(masked, circuit.variables)), circuit)
+    result = inherit_determinism(Circuit(masked, circuit.variables), circuit)
+    return carried(pruned(result), circuit)
 
 
 def marginalise(

@@ -19,6 +19,7 @@ from circuitcheck.ir.evidence import pairs_in
 from circuitcheck.ir.graph import CATEGORICAL, SUM
 from circuitcheck.ir.polynomial_text import read_weight
 from circuitcheck.ir.polynomials import Weight, names_in
+from circuitcheck.ir.proved import inherit_determinism
 from circuitcheck.ir.scopes import EMPTY
 from circuitcheck.ir.sympy_bridge import Symbolic
 from circuitcheck.ir.weights import ONE, WeightLike, WeightPool
@@ -47,6 +48,7 @@ def normalise(
     """
     require_circuit(circuit)
     require_numbers(circuit, "normalising")
+    circuit.variables.require_count("normalising")
     with timed(time_limit, progress) as budget:
         require_decomposable(circuit, "normalising", budget)
         mass = total_mass(circuit, budget)
@@ -98,7 +100,8 @@ def support(
     with timed(time_limit, progress) as budget:
         require_no_cancellation(circuit, budget)
         varies = circuit._scopes(budget).of_node != EMPTY
-        return carried(Support(circuit).with_unit_weights(varies), circuit)
+        result = inherit_determinism(Support(circuit).with_unit_weights(varies), circuit)
+        return carried(result, circuit)
 
 
 def require_no_cancellation(circuit: Circuit, budget: Budget) -> None:
@@ -125,7 +128,7 @@ def substitute(circuit: Circuit, values: str | Mapping[str | Symbolic, WeightLik
             hint = did_you_mean(name, parameters) or known
             raise InputError(f"the circuit has no parameter {quoted(name)}.{hint}")
         settings[name] = read_weight(value, None)
-    result = carried(with_values(circuit, settings), circuit, same_function=True)
+    result = carried(with_values(circuit, settings), circuit)
     left = (name for name in parameters if name not in settings)
     result._declared = tuple(dict.fromkeys([*left, *names_in(settings.values())]))
     return result

@@ -8,6 +8,7 @@ from circuitcheck.ir.arrays import Indices, spans
 from circuitcheck.ir.circuit import Circuit, require_circuit
 from circuitcheck.ir.draft import Draft, require_buildable
 from circuitcheck.ir.graph import CATEGORICAL, PRODUCT, SUM
+from circuitcheck.ir.proved import inherit_determinism
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.ir.weights import ONE
 from circuitcheck.limits import Budget, Listener, timed
@@ -41,7 +42,7 @@ def smoothed(circuit: Circuit, budget: Budget) -> Circuit:
         return circuit
     vtree = respected_vtree(circuit, budget)
     result = _padded(circuit, budget) if vtree is None else aligned(circuit, vtree, budget)
-    return carried(result, circuit, vtree=vtree, same_function=True)
+    return inherit_determinism(carried(result, circuit, vtree=vtree), circuit)
 
 
 def aligned(circuit: Circuit, vtree: Vtree, budget: Budget) -> Circuit:

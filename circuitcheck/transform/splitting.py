@@ -43,7 +43,7 @@ def binarise(
             draft = _halved(graph, is_wide)
             graph = draft.graph()
         result = draft.circuit(root, circuit.variables)
-    return carried(result, circuit, vtree=vtree, same_function=True)
+    return carried(result, circuit, vtree=vtree)
 
 
 def _with_slots(graph: Graph, kept: Bools, targets: Indices, entries: Indices) -> Draft:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import circuitcheck as cc
 from circuitcheck import formats, learn
-from circuitcheck.formats.data_csv import read_data
+from circuitcheck.formats.data_sources import as_data
 from circuitcheck.formats.formula_text import parse
 from circuitcheck.ir.evidence import read_evidence
 from circuitcheck.ir.polynomial_text import read_weight
@@ -141,7 +141,7 @@ READERS = {
     "table.csv": ((EXAMPLES / "table.csv").read_bytes(), _load),
     "a.vtree": (_lines("vtree 5 / L 0 1 / L 2 2 / L 4 3 / I 3 2 4 / I 1 0 3"), cc.load_vtree),
     "a.evid": (b"2 0 1 2 2", lambda path: formats.load_evidence(path, VARIABLES)),
-    "data.csv": (_ROWS + b"\n?,NA,", lambda path: read_data(path, VARIABLES)),
+    "data.csv": (_ROWS + b"\n?,NA,", lambda path: as_data(path, VARIABLES)),
     "samples.csv": (_ROWS, cc.load_samples),
     "numbers.csv": (_lines("0,1,2 / 1,1,0 / 0,0,1"), cc.load_samples),
     "rank-certificate.json": (_saved("certificates/saved/rank-version-1.json"), _verify),

@@ -89,6 +89,8 @@ class DistanceResult(Shown):
     terms: int | None
     """How many terms `expression` has, at most."""
     _expression: Callable[[], Symbolic] | None
+    by_position: bool = False
+    """Whether one circuit had no names, so that variables were matched by their positions."""
 
     @cached_property
     def expression(self) -> Symbolic | None:

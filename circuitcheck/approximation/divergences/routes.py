@@ -29,9 +29,7 @@ from circuitcheck.approximation.draws import Distribution
 from circuitcheck.approximation.operands import (
     ORDINALS,
     common_vtree,
-    matched,
     named,
-    redeclared,
     require_distribution,
 )
 from circuitcheck.approximation.overlaps import Overlap
@@ -41,8 +39,10 @@ from circuitcheck.errors import (
     Interrupted,
     LimitError,
     PreconditionError,
+    quoted,
     require_choice,
 )
+from circuitcheck.ir.alignment import matched, redeclared
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.sympy_bridge import Symbolic
 from circuitcheck.ir.weights import WeightLike
@@ -82,7 +82,7 @@ def distance(
     threads: int | None = None,
     progress: Listener = None,
 ) -> DistanceResult:
-    """The distance from the distribution of `p` to that of `q`. Variables match by name.
+    """The distance from the distribution of `p` to that of `q`, matched as in `equal`.
 
     `measure` is `tv`, `kl`, `reverse-kl`, `pearson`, `neyman`, `hellinger`, `le-cam`,
     `jensen-shannon`, `sason` (with `s`), `alpha` (with `alpha`), `cross-entropy` or `squared`. It
@@ -101,7 +101,7 @@ def distance(
     >>> distance(fair, bent, "kl").expression
     log(2/3)/2 + log(2)/2
     """
-    p, q = matched(p, q)
+    p, q, by_position = matched(p, q)
     require_choice("method", method, METHODS)
     if not exact and method in ("enumeration", "circuit"):
         raise InputError(f"the method {method} is exact; leave out --float (or exact=False).")
@@ -113,13 +113,15 @@ def distance(
     read = list(range(len(p.variables)))
     if chosen.f:  # a variable that neither reads is uniform in both, and changes nothing
         read = sorted({*p._graph.read_variables(), *q._graph.read_variables()})
+    else:
+        p.variables.require_count(f"the measure {quoted(measure)}")
     variables = p.variables.subset(read)
 
     def result(found: Finding) -> DistanceResult:
         witness = None
         if found.witness is not None:
             witness = dict.fromkeys(p.variables, 0) | named(variables, found.witness)
-        return _result(found, chosen, witness, confidence, seed)
+        return replace(_result(found, chosen, witness, confidence, seed), by_position=by_position)
 
     with timed(time_limit, progress) as budget, Workers(threads) as workers, ctx.workprec(128):
         routes = _Routes(

@@ -10,18 +10,13 @@ from typing import Any
 import numpy as np
 
 from circuitcheck._notebook import Shown
-from circuitcheck.approximation.operands import (
-    common_vtree,
-    matched,
-    redeclared,
-    require_weights,
-    support_of,
-)
+from circuitcheck.approximation.operands import common_vtree, require_weights, support_of
 from circuitcheck.approximation.overlaps import inner_product
 from circuitcheck.approximation.tables import QUICK_WORK, cell_count, exact_cells, table_work
 from circuitcheck.compiler.circuits import recompile
 from circuitcheck.compiler.sources import compiled, content_of
 from circuitcheck.engine.numbers import reduced
+from circuitcheck.ir.alignment import matched, redeclared
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.cnf import CNF
 from circuitcheck.ir.vtree import Vtree, restricted
@@ -46,6 +41,8 @@ class WeakErrorResult(Shown):
     extra: int
     """Other assignments, at which it is not."""
     assignments: int
+    by_position: bool = False
+    """Whether one circuit had no names, so that variables were matched by their positions."""
 
     def __repr__(self) -> str:
         return f"<WeakErrorResult: {brief(self.errors)} of {brief(self.assignments)} assignments>"
@@ -76,8 +73,11 @@ def weak_error(
         elif not isinstance(formula, Circuit):
             formula = _over_variables_of(circuit, formula, budget)
         require_weights(formula, "counting a support", "second")
-        g, f = (support_of(side, budget) for side in matched(circuit, formula))
-        in_g, in_f, in_both = _counts(g, f, budget)
+        circuit, formula, by_position = matched(circuit, formula)
+        circuit.variables.require_count("the number of errors")
+        in_g, in_f, in_both = _counts(
+            support_of(circuit, budget), support_of(formula, budget), budget
+        )
     errors, assignments = in_f + in_g - 2 * in_both, cell_count(circuit)
     return WeakErrorResult(
         value=reduced(errors, assignments),
@@ -86,6 +86,7 @@ def weak_error(
         missed=in_f - in_both,
         extra=in_g - in_both,
         assignments=assignments,
+        by_position=by_position,
     )
 
 

@@ -1,0 +1,131 @@
+"""The variables of a table or of samples, which only the cells in their columns declare."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from circuitcheck.errors import InputError, quoted
+from circuitcheck.formats.columns import Column, Places, Sheet
+from circuitcheck.formats.csv_options import SimilarLabels
+from circuitcheck.formats.csv_rows import NUMBER
+from circuitcheck.formats.csv_writer import unescaped
+from circuitcheck.ir.arrays import Int32s
+from circuitcheck.ir.labels import composed, truth_of, whole_number
+from circuitcheck.ir.variables import Domain, Variables
+from circuitcheck.limits import MAX_DOMAIN_SIZE
+
+_BITS = {"false": 0, "true": 1}
+_LONGEST_SYMBOL = 2  # labels this short, such as the genotypes Aa and aa, differ on purpose
+
+
+class Declared(NamedTuple):
+    variables: Variables
+    values: list[Int32s]
+    """For each variable, the index of its value in each row."""
+
+
+def declare(
+    sheet: Sheet[str],
+    columns: Sequence[Column[str]],
+    similar: SimilarLabels,
+    labelled: Collection[str] = (),
+) -> Declared:
+    """A variable for each of these columns.
+
+    Whole numbers from 0 are indices, and true and false are the values 1 and 0. Any other column
+    holds labels, in their order of appearance, and so do those that `labelled` names.
+    """
+    domains: dict[str, Domain] = {}
+    values, boolean = [], []
+    for column in columns:
+        indices = None if column.name in labelled else indices_in(column)
+        if indices is None:
+            domains[column.name], indices = _labels_in(column, similar, sheet.places)
+        else:
+            domains[column.name] = max(2, max(indices) + 1)
+        if any(cell.casefold() in _BITS for cell in column.cells):
+            boolean.append(column.name)
+        values.append(np.array(indices, np.int32)[column.codes])
+    sizes = [domain for domain in domains.values() if isinstance(domain, int)]
+    is_unnamed = not sheet.has_names and len(sizes) == len(domains)
+    return Declared(Variables(sizes if is_unnamed else domains).as_boolean(boolean), values)
+
+
+def indices_in(column: Column[str]) -> list[int] | None:
+    """The index that each distinct cell is, or None if the column does not hold indices."""
+    numbers = [_BITS.get(cell.casefold(), whole_number(cell)) for cell in column.cells]
+    indices = [n for n in numbers if n is not None and 0 <= n < MAX_DOMAIN_SIZE]
+    # Beside 500, the cell 1.000 is a thousand, which its column could not hold as the index 1.
+    has_thousands = any(cell[1:].lstrip("0123456789") in (".000", ",000") for cell in column.cells)
+    if has_thousands and any(len(cell) > 1 and cell.isdecimal() for cell in column.cells):
+        return None
+    return indices if len(indices) == len(numbers) else None
+
+
+def _labels_in(
+    column: Column[str], similar: SimilarLabels, places: Places
+) -> tuple[list[str], list[int]]:
+    """The labels, and the index of each distinct cell among them."""
+    labels: dict[str, int] = {}
+    first_alike: dict[object, str] = {}
+    indices = []
+    for code, cell in enumerate(column.cells):
+        label = composed(unescaped(cell))
+        alike = first_alike.setdefault(_outline(label), label)
+        if alike != label and label not in labels and similar != "keep":
+            if similar == "merge" or truth_of(label) is truth_of(alike) is not None:
+                label = alike
+            else:
+                _report_similar(alike, label, column, code, places)
+        indices.append(labels.setdefault(label, len(labels)))
+    if similar != "keep":
+        _refuse_commented_row(column, places)
+    return list(labels), indices
+
+
+def _outline(label: str) -> object:
+    """What two spellings of one value have in common."""
+    if NUMBER.fullmatch(label) and label.count(",") + label.count(".") < 2 and "/" not in label:
+        whole, _, decimals = label.replace(",", ".").lstrip("+").partition(".")
+        return whole or "0", decimals if "e" in label.lower() else decimals.rstrip("0")
+    return unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
+
+
+def _report_similar(one: str, other: str, column: Column[str], code: int, places: Places) -> None:
+    pair, row = f"{quoted(one)} and {quoted(other)}", column.first_row_of(code)
+    if max(len(one), len(other)) <= _LONGEST_SYMBOL and one.casefold() == other.casefold():
+        places.warn(
+            f"{pair} are two values of {quoted(column.name)}, though they differ only in letter "
+            "case. Give --similar-labels merge if they are one.",
+            row,
+        )
+        return
+    raise places.locate(
+        InputError(
+            f"{pair} in column {quoted(column.name)} differ only in letter case, a full stop or "
+            "the way a number or a letter is written. Give --similar-labels merge if they are one "
+            "value, or --similar-labels keep if they are two."
+        ),
+        row,
+    )
+
+
+def _refuse_commented_row(column: Column[str], places: Places) -> None:
+    """A cell such as `# 0` among 0 and 1 is a label only by accident."""
+    plain = {cell for cell in column.cells if not cell.startswith("#")}
+    are_numbers = bool(plain) and all(map(NUMBER.fullmatch, plain))
+    for code, cell in enumerate(column.cells):
+        rest = cell.removeprefix("#").strip()
+        if cell.startswith("#") and (rest in plain or are_numbers):
+            raise places.locate(
+                InputError(
+                    f"{quoted(cell)} in column {quoted(column.name)} may be a label, a slip, or a "
+                    "row that was commented out. Remove the row or mend the cell, or give "
+                    "--similar-labels keep if it is a label."
+                ),
+                column.first_row_of(code),
+            )

@@ -1,0 +1,239 @@
+"""Which of a CSV file's first rows is its header, and where its data begins."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from enum import Enum, auto
+from functools import cached_property
+
+import numpy as np
+
+from circuitcheck.errors import InputError, quoted
+from circuitcheck.formats.columns import Column
+from circuitcheck.formats.csv_options import USUAL_MISSING_MARKS
+from circuitcheck.formats.csv_rows import NUMBER, find_variable
+from circuitcheck.formats.data import could_be_value
+from circuitcheck.ir.labels import truth_of, whole_number
+from circuitcheck.ir.variables import Variables
+
+_FEW_ROWS = 10  # among so few, a label that occurs once is no surprise
+
+
+class _Kind(Enum):
+    NUMBER = auto()
+    TRUTH = auto()
+    GAP = auto()
+    WORD = auto()
+
+
+def _kind(cell: str) -> _Kind:
+    cell = cell.removeprefix("#").strip() if cell.startswith("# ") else cell
+    if NUMBER.fullmatch(cell):
+        return _Kind.NUMBER
+    if truth_of(cell) is not None:
+        return _Kind.TRUTH
+    return _Kind.GAP if not cell or cell.casefold() in USUAL_MISSING_MARKS else _Kind.WORD
+
+
+def is_word(cell: str) -> bool:
+    """Whether a cell could be a name or a title: not a number, a truth value or a gap."""
+    return _kind(cell) is _Kind.WORD
+
+
+def is_numbering(cells: Sequence[str]) -> bool:
+    """Whether these are the names 0, 1, 2, ... that pandas gives to unnamed columns."""
+    return list(cells) == list(map(str, range(len(cells))))
+
+
+class HeaderSearch:
+    """The search for the header among the first `depth` rows of some columns.
+
+    A header is a row that names the `variables`, if they are known. Otherwise it is a row that is
+    unlike those below it. Where the evidence points both ways, the file is refused.
+    """
+
+    def __init__(
+        self,
+        columns: Sequence[Column[str]],
+        lines: Sequence[int],
+        depth: int,
+        variables: Variables | None,
+    ) -> None:
+        self._columns, self._lines, self._variables = columns, lines, variables
+        self._depth = min(depth, len(lines))
+
+    def run(self, header: bool | None) -> tuple[int, bool]:
+        """The first row that is no title, and whether it is a header, unless `header` says."""
+        if header is not False and (row := self._row_of_names(is_told=bool(header))) is not None:
+            return row, True
+        for row in range(self._depth - 1):
+            if not self._is_title(row, header):
+                break
+        else:
+            row = self._depth - 1
+        return row, self._is_header(row) if header is None else header
+
+    def _cells(self, row: int) -> list[str]:
+        return [column.at(row) for column in self._columns]
+
+    def _row_of_names(self, is_told: bool) -> int | None:
+        if (variables := self._variables) is None:
+            return None
+        counts = [
+            len({find_variable(cell, variables) for cell in self._cells(row)} - {None})
+            for row in range(self._depth)
+        ]
+        row = counts.index(max(counts))
+        if not counts[row]:
+            return None
+        if self._is_data(row) and not is_told:
+            if row or counts[row] < len(variables):
+                return None
+            raise self._ambiguous(row, "its cells are both the variables' names and their values")
+        for above in range(row):
+            if self._is_data(above) and not any(map(is_word, self._cells(above))):
+                raise InputError(
+                    f"this row of data stands above the header in line {self._lines[row]}. "
+                    "Move it down, or remove it.",
+                    line=self._lines[above],
+                )
+        return row
+
+    def _is_data(self, row: int) -> bool:
+        """Whether the row holds a value for each of the known variables, in their order."""
+        if (variables := self._variables) is None:
+            return False
+        cells = self._cells(row)
+        if len(cells) > len(variables):
+            cells = [cells[column] for column in self._used_columns(row)]
+        return len(cells) == len(variables) and all(
+            could_be_value(variables, name, cell)
+            for name, cell in zip(variables, cells, strict=True)
+        )
+
+    def _used_columns(self, start: int) -> list[int]:
+        """Those that are not empty from this row on."""
+        return [
+            place
+            for place, column in enumerate(self._columns)
+            if any(column.cells[code] for code in self._counts_below(place, start - 1).nonzero()[0])
+        ]
+
+    def _is_title(self, row: int, header: bool | None) -> bool:
+        cells, used = self._cells(row), self._used_columns(row + 1)
+        if self._is_data(row) or not any(map(is_word, cells)):
+            return False
+        filled = [place for place, cell in enumerate(cells) if cell]
+        if len(filled) == 1 < len(used) and not self._recurs(row, filled[0]):
+            # But a lone name stands beside a data frame's index, or over its only other column.
+            return not (len(used) == 2 and filled == used[1:])
+        is_unlike_a_header = cells[0].startswith("#") or not all(cells[i] for i in used[1:])
+        if header is False or not is_unlike_a_header:
+            return False
+        below = self._cells(row + 1)
+        is_above_header = all(is_word(below[i]) and not self._recurs(row + 1, i) for i in used[1:])
+        return is_above_header and (bool(self._headings(row + 1)) or self._is_lone_row(row + 1))
+
+    def _is_header(self, row: int) -> bool:
+        cells, used = self._cells(row), self._used_columns(row)
+        if len(used) > 1 and not cells[used[0]] and is_numbering([cells[i] for i in used[1:]]):
+            return not self._is_data(row)
+        if len(used) > 2 and is_numbering([cells[i] for i in used]):
+            return self._is_numbered_header(row, used)
+        if self._is_data(row):
+            return False
+        named = [place for place in used if cells[place]]
+        recurring = [place for place in named if self._recurs(row, place)]
+        headings = self._headings(row)
+        values = [i for i in named if _kind(cells[i]) in (_Kind.GAP, self._usual_kind(row, i))]
+        values = [place for place in values if not is_word(cells[place])]
+        if headings == named or set(headings) - set(recurring):
+            if set(values) & set(recurring):
+                heading, value = quoted(cells[headings[0]]), quoted(cells[values[0]])
+                raise self._ambiguous(row, f"{heading} looks like a name, and {value} like a value")
+            self._refuse_second_header(row)
+            return True
+        if values or recurring == named:
+            return False
+        if recurring:
+            again = quoted(cells[recurring[0]])
+            once = quoted(next(cells[place] for place in named if place not in recurring))
+            raise self._ambiguous(row, f"{again} occurs again in its column, and {once} does not")
+        if len(self._lines) > _FEW_ROWS and not self._is_lone_row(row):
+            raise self._ambiguous(row, "none of its cells occurs again, but so it is with others")
+        return True
+
+    def _is_numbered_header(self, row: int, used: list[int]) -> bool:
+        """Whether the row 0, 1, 2, ... is what pandas writes above unnamed columns."""
+        if self._variables is not None and not self._is_data(row):
+            return True
+        same = np.ones(len(self._lines), bool)
+        for column in self._columns:
+            same &= column.codes == column.codes[row]
+        if same.sum() > 1:
+            return False
+        if self._variables is None:
+            outliers = sum(number > self._largest_below(row, i) for number, i in enumerate(used))
+            if outliers > 1 or (outliers and len(self._lines) > _FEW_ROWS):
+                return True
+        raise self._ambiguous(row, "pandas writes 0, 1, 2, ... above columns without names")
+
+    def _refuse_second_header(self, row: int) -> None:
+        if row + 2 < len(self._lines) and (headings := self._headings(row + 1)):
+            cells = self._cells(row + 1)
+            are_words = all(is_word(cell) for cell in cells if cell)
+            if are_words and not any(self._recurs(row + 1, i) for i, c in enumerate(cells) if c):
+                raise InputError(
+                    f"{quoted(cells[headings[-1]])} is not like the values below it. If this line "
+                    f"is the header, remove line {self._lines[row]}.",
+                    line=self._lines[row + 1],
+                )
+
+    def _headings(self, row: int) -> list[int]:
+        """The columns in which this row has a word above numbers or truth values."""
+        return [
+            place
+            for place, cell in enumerate(self._cells(row))
+            if is_word(cell) and self._usual_kind(row, place) in (_Kind.NUMBER, _Kind.TRUTH)
+        ]
+
+    def _usual_kind(self, row: int, place: int) -> _Kind:
+        """That of most of the cells below a row, gaps aside."""
+        totals = dict.fromkeys((_Kind.WORD, _Kind.NUMBER, _Kind.TRUTH, _Kind.GAP), 0)
+        for kind, count in zip(self._kinds[place], self._counts_below(place, row), strict=True):
+            totals[kind] += count
+        del totals[_Kind.GAP]
+        return max(totals, key=totals.__getitem__)
+
+    def _largest_below(self, row: int, place: int) -> int:
+        cells, counts = self._columns[place].cells, self._counts_below(place, row)
+        return max((whole_number(cells[code]) or 0 for code in counts.nonzero()[0]), default=0)
+
+    def _recurs(self, row: int, place: int) -> bool:
+        return bool(self._counts_below(place, row)[self._columns[place].codes[row]])
+
+    def _is_lone_row(self, row: int) -> bool:
+        """Whether every row below this one has a cell that occurs twice in its column."""
+        has_common_cell = np.zeros(len(self._lines) - row - 1, bool)
+        for place, column in enumerate(self._columns):
+            has_common_cell |= self._counts_below(place, row)[column.codes[row + 1 :]] > 1
+        return bool(has_common_cell.all())
+
+    def _counts_below(self, place: int, row: int) -> np.typing.NDArray[np.intp]:
+        """How often each cell of a column occurs below a row."""
+        column = self._columns[place]
+        return self._counts[place] - np.bincount(column.codes[: row + 1], None, len(column.cells))
+
+    @cached_property
+    def _counts(self) -> list[np.typing.NDArray[np.intp]]:
+        return [np.bincount(column.codes, None, len(column.cells)) for column in self._columns]
+
+    @cached_property
+    def _kinds(self) -> list[list[_Kind]]:
+        return [list(map(_kind, column.cells)) for column in self._columns]
+
+    def _ambiguous(self, row: int, reason: str) -> InputError:
+        return InputError(
+            f"this row may be a header or data: {reason}. Say which, with --header or --no-header.",
+            line=self._lines[row],
+        )

@@ -1,0 +1,70 @@
+"""A column of exact numbers, all in one convention: a decimal point, or a decimal comma."""
+
+from __future__ import annotations
+
+import re
+from fractions import Fraction
+
+from circuitcheck.errors import InputError, quoted
+from circuitcheck.formats.columns import Column, Sheet
+from circuitcheck.ir.labels import truth_of
+from circuitcheck.ir.weights import exact
+from circuitcheck.limits import Budget
+
+_GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}(?:,[0-9]{3})+(?:\.[0-9]*)?")
+_SWAP_MARKS = str.maketrans(".,", ",.")
+
+
+def numbers_in(column: Column[str], sheet: Sheet[str], budget: Budget) -> list[Fraction]:
+    """The number that each distinct cell is. True and false are 1 and 0."""
+    numbers = []
+    for code, text in enumerate(_in_one_convention(column, sheet)):
+        if code % 1024 == 0:
+            budget.step("reading numbers", code, len(column.cells))
+        try:
+            truth = truth_of(text) if text.casefold() in ("false", "true") else None
+            numbers.append(exact(text) if truth is None else Fraction(truth))
+        except InputError as error:
+            raise sheet.places.locate(error, column.first_row_of(code)) from None
+    return numbers
+
+
+def _with_decimal_point(cell: str) -> str | None:
+    """A cell without the commas between its thousands, or None if it cannot be read that way."""
+    if "," in cell:
+        return cell.replace(",", "") if _GROUPED.fullmatch(cell) else None
+    return cell if cell.count(".") < 2 or "/" in cell else None
+
+
+def _in_one_convention(column: Column[str], sheet: Sheet[str]) -> list[str]:
+    cells = column.cells
+    by_point = list(map(_with_decimal_point, cells))
+    by_comma = [_with_decimal_point(cell.translate(_SWAP_MARKS)) for cell in cells]
+    if None in by_point and None in by_comma:
+        first, code = sorted([by_point.index(None), by_comma.index(None)])
+        fault = f"{quoted(cells[code])} is not a number"
+        if first != code:
+            fault = f"{quoted(cells[first])} and {quoted(cells[code])} have different decimal marks"
+        message = f"{fault}. Write every value with a decimal point, or every one with a comma."
+        raise sheet.places.locate(InputError(message), column.first_row_of(code))
+    is_either = None not in by_point and None not in by_comma and by_point != by_comma
+    if is_either and not _has_decimal_points(column, sheet.delimiter):
+        code = next(code for code, text in enumerate(by_point) if text != by_comma[code])
+        readings = sorted([str(by_point[code]), str(by_comma[code])], key=len)
+        message = (
+            f"{quoted(cells[code])} may be {readings[0]} or {readings[1]}, and no other value "
+            "tells which. Write it without a mark for thousands, or with a fourth decimal."
+        )
+        raise sheet.places.locate(InputError(message), column.first_row_of(code))
+    return [text for text in (by_comma if None in by_point else by_point) if text is not None]
+
+
+def _has_decimal_points(column: Column[str], delimiter: str | None) -> bool:
+    """Whether cells such as 1.234 are plain decimals, with no sign that they are thousands.
+
+    Semicolons are what spreadsheets use where the comma is the decimal mark. With tabs, a value
+    in the hundreds is such a sign.
+    """
+    if delimiter == ";" or any("," in cell for cell in column.cells):
+        return False
+    return delimiter != "\t" or not any(len(cell) == 3 for cell in column.cells)

@@ -1,0 +1,55 @@
+"""Rows that hold names, labels or truth values, as indices of a model's variables."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sized
+from typing import Any
+
+import numpy as np
+import torch
+
+from circuitcheck.formats.data_sources import as_data
+from circuitcheck.ir.samples import Samples
+from circuitcheck.ir.variables import Variables
+
+
+def matched(rows: Any, variables: Variables) -> Any:
+    """Indices in the order of `variables`. Rows that are plain indices are returned as they are."""
+    if isinstance(rows, Samples):
+        return as_data(rows, variables).rows
+    if hasattr(rows, "columns"):
+        if any(name in variables for name in rows.columns):
+            return as_data(rows, variables).rows
+        rows = rows.to_numpy()  # a frame that names none of the variables goes by position
+    if isinstance(rows, torch.Tensor) and rows.dtype == torch.bool:
+        rows = rows.cpu().numpy()
+    return as_data(rows, variables).rows if _is_spelt(rows, variables) else rows
+
+
+def matched_prefixes(prefixes: Any, variables: Variables) -> Any:
+    """Like `matched`, for rows that hold only the first few variables."""
+    if isinstance(prefixes, Samples):
+        length = len(prefixes.variables)
+    elif len(shape := getattr(prefixes, "shape", ())) == 2:
+        length = shape[1]
+    elif isinstance(prefixes, list | tuple) and prefixes and isinstance(prefixes[0], Sized):
+        length = len(prefixes[0])
+    else:
+        return prefixes
+    return matched(prefixes, variables.subset(range(min(length, len(variables)))))
+
+
+def _is_spelt(rows: Any, variables: Variables) -> bool:
+    """Whether some row is a mapping, or has a value that only the labels can interpret."""
+    if isinstance(rows, np.ndarray):
+        return rows.ndim == 2 and rows.dtype.kind in "bUO" and _has_labels(variables)
+    if not isinstance(rows, list | tuple):
+        return False
+    if any(isinstance(row, Mapping) for row in rows):
+        return True
+    cells = (cell for row in rows if isinstance(row, list | tuple | np.ndarray) for cell in row)
+    return _has_labels(variables) and any(isinstance(c, str | bool | np.bool_) for c in cells)
+
+
+def _has_labels(variables: Variables) -> bool:
+    return any(map(variables.labels, variables))
