@@ -5,13 +5,15 @@ from __future__ import annotations
 import copy
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from circuitcheck.errors import BudgetError, InputError, quoted
+
+T = TypeVar("T")
 
 MAX_VARIABLES = 1_000_000
 MAX_DOMAIN_SIZE = 1_000_000
@@ -153,6 +155,14 @@ class Budget:
             self._progress(Progress(stage, done, total))
         if time.monotonic() >= self._deadline:
             raise OutOfTime(f"{stage}, {done:,} of {total:,}" if total else stage)
+
+    def through(self, stage: str, items: Iterable[T], every: int = 1024) -> Iterator[T]:
+        """The items, with a step before the first and then after `every` so many."""
+        total = len(items) if isinstance(items, Sized) else None
+        for done, item in enumerate(items):
+            if done % every == 0:
+                self.step(stage, done, total)
+            yield item
 
     def within(self, stage: str, done: int = 0, total: int | None = None) -> Budget:
         """The same deadline, for a subtask whose own steps are all reported as this one step."""

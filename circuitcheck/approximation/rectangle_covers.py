@@ -13,11 +13,12 @@ from dataclasses import dataclass
 from functools import cache
 
 from circuitcheck._notebook import Shown
-from circuitcheck.approximation.operands import redeclared, require_weights, support_of
+from circuitcheck.approximation.operands import require_weights, support_of
 from circuitcheck.approximation.tables import cell_count
 from circuitcheck.engine.numbers import Exact
 from circuitcheck.engine.rationals import Rationals
 from circuitcheck.errors import PreconditionError
+from circuitcheck.ir.alignment import redeclared
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.draft import Draft
 from circuitcheck.ir.graph import SUM, subgraphs
@@ -92,6 +93,7 @@ def rectangles(
     <RectanglesResult: a partition of 2>
     """
     require_weights(circuit, "a rectangle cover")
+    circuit.variables.require_count("a rectangle cover")
     if len(circuit.variables) < 2:
         raise PreconditionError("a balanced rectangle needs at least two variables.")
     with timed(time_limit, progress) as budget:

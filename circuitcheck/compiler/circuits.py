@@ -28,7 +28,7 @@ def recompile(circuit: Circuit, vtree: Vtree | None, form: str, budget: Budget) 
     is_formula = is_binary and not is_small and form != "minimal" and not must_tabulate(cells)
     if is_formula and (form == "support" or _is_boolean(circuit, budget)):
         result = compile_formula(of_support(circuit, budget), vtree, budget)
-        return carried(result, circuit, vtree=vtree, same_function=form != "support")
+        return carried(result, circuit, vtree=vtree)
     require_numbers(circuit, "compiling a circuit through its table")
     if cells > MAX_EXACT_CELLS or cells * cell_bytes(height(circuit._graph)) > MAX_WORKING_BYTES:
         raise LimitError(
@@ -41,7 +41,7 @@ def recompile(circuit: Circuit, vtree: Vtree | None, form: str, budget: Budget) 
     result = compile_table(
         variables, as_form(table.numerators, form), scale, vtree, form == "minimal", budget
     )
-    return carried(result, circuit, vtree=vtree, same_function=form != "support")
+    return carried(result, circuit, vtree=vtree)
 
 
 def must_tabulate(cells: int) -> bool:

@@ -1,4 +1,4 @@
-"""Simplify clauses without changing their projected models: units, and literals that are equivalent."""
+"""Simplify clauses: units, equivalent literals, and hidden variables that are easy to remove."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from circuitcheck.ir.formula import Clause
 from circuitcheck.limits import Budget
 
 _MOST_ROUNDS = 8
+_STAGE = "simplifying the clauses"
 
 
 class Simplified(NamedTuple):
@@ -31,40 +32,40 @@ def simplified(
 
     Some `hidden` variables are quantified away, and none stands for a variable that is not hidden.
     """
-    left, units, copies = _tidied(clauses), set[int](), dict[int, int]()
+    left, units, copies = _tidied(clauses, budget), set[int](), dict[int, int]()
     for done in range(_MOST_ROUNDS, -1, -1):
-        budget.step("simplifying the clauses")
-        if (propagated := _propagated(left, units)) is None:
+        budget.step(_STAGE)
+        if (propagated := _propagated(left, units, budget)) is None:
             return None
         left = propagated
-        if not done or not (equal := _equivalences(left, mergeable, hidden)):
+        if not done or not (equal := _equivalences(left, mergeable, hidden, budget)):
             break
         if any(equal[literal] == equal[-literal] for literal in equal):
             return None
-        left = _tidied(tuple(equal.get(x, x) for x in clause) for clause in left)
+        left = _tidied((tuple(equal.get(x, x) for x in clause) for clause in left), budget)
         copies = {variable: equal.get(literal, literal) for variable, literal in copies.items()}
         copies |= {x: literal for x, literal in equal.items() if x > 0 and x != literal}
     if hidden:
-        if (propagated := _propagated(resolved(left, hidden, budget), units)) is None:
+        if (propagated := _propagated(resolved(left, hidden, budget), units, budget)) is None:
             return None
         left = propagated
     return Simplified(left, units, copies)
 
 
-def _tidied(clauses: Iterable[Clause]) -> list[Clause]:
+def _tidied(clauses: Iterable[Clause], budget: Budget) -> list[Clause]:
     """No literal or clause twice, and no clause that always holds."""
-    sets = (set(clause) for clause in clauses)
+    sets = map(set, budget.through(_STAGE, clauses))
     return list(dict.fromkeys(tuple(sorted(s)) for s in sets if s.isdisjoint([-x for x in s])))
 
 
-def _propagated(clauses: list[Clause], units: set[int]) -> list[Clause] | None:
+def _propagated(clauses: list[Clause], units: set[int], budget: Budget) -> list[Clause] | None:
     waiting = [clause[0] for clause in clauses if len(clause) == 1]
     if not all(clauses):
         return None
     if not waiting:
         return clauses
     holding, open_counts = defaultdict(list), list(map(len, clauses))
-    for number, clause in enumerate(clauses):
+    for number, clause in enumerate(budget.through(_STAGE, clauses)):
         for literal in clause:
             holding[literal].append(number)
     while waiting:
@@ -73,16 +74,18 @@ def _propagated(clauses: list[Clause], units: set[int]) -> list[Clause] | None:
         if -literal in units:
             return None
         units.add(literal)
+        if len(units) % 1024 == 0:
+            budget.step(_STAGE)
         for number in holding[-literal]:
             open_counts[number] -= 1
             if open_counts[number] == 1:
                 waiting += (x for x in clauses[number] if -x not in units)
     unsatisfied = filter(units.isdisjoint, clauses)
-    return _tidied(tuple(x for x in clause if -x not in units) for clause in unsatisfied)
+    return _tidied((tuple(x for x in c if -x not in units) for c in unsatisfied), budget)
 
 
 def _equivalences(
-    clauses: Collection[Clause], mergeable: Container[int], hidden: Container[int]
+    clauses: Collection[Clause], mergeable: Container[int], hidden: Container[int], budget: Budget
 ) -> dict[int, int]:
     """Literals on a cycle of implications, each with the one that stands for its cycle."""
     pairs = [
@@ -94,9 +97,11 @@ def _equivalences(
         return {}
     import networkx
 
-    implications = networkx.DiGraph(edge for x, y in pairs for edge in ((-x, y), (-y, x)))
+    implications = networkx.DiGraph()
+    for x, y in budget.through(_STAGE, pairs):
+        implications.add_edges_from(((-x, y), (-y, x)))
     equal: dict[int, int] = {}
-    for cycle in networkx.strongly_connected_components(implications):
+    for cycle in budget.through(_STAGE, networkx.strongly_connected_components(implications)):
         if len(cycle) > 1:
             equal |= dict.fromkeys(cycle, min(cycle, key=lambda x: (abs(x) in hidden, abs(x), x)))
     return equal

@@ -8,7 +8,7 @@ the shown variables, and ask a SAT solver for two models that differ at the vari
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import closing
 
 from circuitcheck.ir.formula import Clause
@@ -16,7 +16,6 @@ from circuitcheck.limits import Budget
 from circuitcheck.structure.sat import Solver
 
 _STAGE = "finding the variables that the projection defines"
-_CLAUSES_PER_STEP = 1 << 12
 _MOST_FRUITLESS_SLICES = 100
 
 
@@ -31,11 +30,9 @@ def defined_variables(
         return set()
     twins = {variable: variables + place for place, variable in enumerate(hidden, 1)}
     twins |= {-variable: -twin for variable, twin in twins.items()}
-    agenda, defined, fruitless = _Agenda(clauses, hidden), set[int](), 0
+    agenda, defined, fruitless = _Agenda(budget.through(_STAGE, clauses), hidden), set[int](), 0
     with closing(Solver()) as solver:
-        for done, clause in enumerate(clauses):
-            if done % _CLAUSES_PER_STEP == 0:
-                budget.step(_STAGE, 0, len(hidden))
+        for clause in budget.through(_STAGE, clauses):
             solver.add(clause)
             if any(literal in twins for literal in clause):
                 solver.add([twins.get(literal, literal) for literal in clause])
@@ -66,7 +63,7 @@ class _Agenda:
     variable looks like such a gate when each of its literals is the last unknown one of a clause.
     """
 
-    def __init__(self, clauses: Sequence[Clause], hidden: Collection[int]) -> None:
+    def __init__(self, clauses: Iterable[Clause], hidden: Collection[int]) -> None:
         self.open = set(hidden)
         self._waiting, self._ready = deque(sorted(hidden)), deque[int]()
         self._forced: set[int] = set()

@@ -93,7 +93,7 @@ def _by_pysdd(
 
 
 class _Searches:
-    """A search on each vtree. The one that has cost least goes on. Cost is not time, so runs repeat.
+    """A search on each vtree. The one that has done least work goes on, so runs repeat.
 
     The search learns no clauses, so a SAT solver works beside it to refute a formula early. Its
     process ends with `stack`.

@@ -32,6 +32,8 @@ from circuitcheck.transform.carrying import over
 from circuitcheck.transform.cleaning import pruned
 from circuitcheck.transform.smoothing import aligned, is_complete
 
+_STAGE = "adding the leaves"
+
 
 def compile_formula(
     formula: Formula,
@@ -59,7 +61,7 @@ def compile_formula(
         core = aligned(pruned(over(core, shown)), vtree, budget).annotated(vtree=vtree)
     elif core.vtree is not None and not is_complete(core, budget):
         core = aligned(pruned(core), core.vtree, budget).annotated(vtree=core.vtree)
-    circuit = _Leaves(formula.variables, shown, simple, weights).around(core)
+    circuit = _Leaves(formula.variables, shown, simple, weights).around(core, budget)
     if hidden:  # a sum over a hidden variable has no indicators to tell its terms apart
         record_determinism(circuit)
     return circuit
@@ -95,11 +97,12 @@ def _core(
     if not clauses:
         draft = Draft()
         return draft.circuit(draft.product([]), Variables(0))
-    job, used = job_of(formula, clauses, hidden)
+    job, used = job_of(formula, clauses, hidden, budget)
     names = [formula.variables.names[old - 1] for old in used]
     if (found := diagram(job, Candidate.like(vtree, names) if vtree else None, budget)) is None:
         return None
-    kept = Variables([name for name, old in zip(names, used, strict=True) if old not in hidden])
+    budget.step(_STAGE)
+    kept = formula.variables.subset(old - 1 for old in used if old not in hidden)
     places = np.array([*(kept.index(name) if name in kept else -1 for name in names), -1], np.int32)
     graph = replace(found[0]._graph, leaf_variables=places[found[0]._graph.leaf_variables])
     named = dict(zip(found[0].variables, names, strict=False))
@@ -124,23 +127,24 @@ class _Leaves:
             if self._name(variable) in shown:
                 self._copies[abs(literal)].append(variable if literal > 0 else -variable)
 
-    def around(self, core: Circuit) -> Circuit:
+    def around(self, core: Circuit, budget: Budget) -> Circuit:
         """The core with such leaves, times a leaf for each variable that it lacks."""
         graph, draft, shown = core._graph, self._draft, self._shown
         numbers = [self._everything.index(name) + 1 for name in core.variables]
         special = {abs(x) for x in (*self._weights, *self._simple.units, *self._copies)}
         replaced = {
             leaf: self._leaf(number, graph.targets[graph.slots(leaf)].tolist())
-            for leaf in np.flatnonzero(graph.kinds < PRODUCT).tolist()
+            for leaf in budget.through(_STAGE, np.flatnonzero(graph.kinds < PRODUCT).tolist())
             if (number := numbers[graph.leaf_variables[leaf]]) in special
         }
         free = {
             name: self._leaf(number, (0, 1))
-            for number, name in enumerate(self._everything, 1)
+            for number, name in enumerate(budget.through(_STAGE, self._everything), 1)
             if name in shown and name not in core.variables and number not in self._simple.copies
         }
         inner = draft.include(graph, list(map(shown.index, core.variables)), replaced)
         circuit = pruned(draft.circuit(draft.product([*free.values(), inner]), shown))
+        budget.step(_STAGE)
         vtree = _around(core.vtree, free)
         return circuit.annotated(vtree=vtree and rewritten(vtree, self._subtree))
 

@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 from circuitcheck.ir.formula import Clause, Formula
 from circuitcheck.ir.vtree import Vtree, restricted
+from circuitcheck.limits import Budget
+
+_STAGE = "numbering the variables"
 
 
 class Job(NamedTuple):
@@ -41,7 +44,7 @@ class Candidate(NamedTuple):
 
 
 def job_of(
-    formula: Formula, clauses: list[Clause], hidden: Collection[int]
+    formula: Formula, clauses: list[Clause], hidden: Collection[int], budget: Budget
 ) -> tuple[Job, list[int]]:
     """The clauses and their gates, renumbered densely, and the old number of each variable."""
     count, gates = len(formula.variables), formula.gates_below(clauses)
@@ -50,7 +53,7 @@ def job_of(
     variables = max(len(used), 1)  # pysdd needs one
     new = {old: number for number, old in [*enumerate(used, 1), *enumerate(gates, variables + 1)]}
     new |= {-old: -number for old, number in new.items()}
-    rows = [tuple(map(new.__getitem__, row)) for row in rows]
+    rows = [tuple(map(new.__getitem__, row)) for row in budget.through(_STAGE, rows)]
     masks: dict[int, int] = {}
 
     def mask_of(row: Clause) -> int:
@@ -68,8 +71,8 @@ def job_of(
     if len(clauses) == 1:  # the gates of a whole circuit may be many, and it reads everything
         scopes = [tuple(range(1, len(used) + 1))]
     else:
-        for gate, row in enumerate(inputs, variables + 1):
+        for gate, row in enumerate(budget.through(_STAGE, inputs), variables + 1):
             masks[gate] = mask_of(row)
-        scopes = list(map(scope_of, clauses))
+        scopes = list(map(scope_of, budget.through(_STAGE, clauses, every=64)))
     gone = [new[old] for old in used if old in hidden]
     return Job(variables, inputs, clauses, scopes, gone), used

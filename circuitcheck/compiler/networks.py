@@ -7,16 +7,16 @@ determinism shrink the circuit.
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from circuitcheck.compiler.distinct import distinct_rows
 from circuitcheck.compiler.orders import Elimination, eliminate, graph_of, min_fill, postorder_of
 from circuitcheck.errors import BudgetError
-from circuitcheck.ir.arrays import Indices
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.draft import Draft
 from circuitcheck.ir.graph import INDICATOR, SUM
@@ -24,7 +24,10 @@ from circuitcheck.ir.network import Network
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.limits import MAX_TABLE_CELLS, Budget
 
+T = TypeVar("T")
+
 _ZERO = -1
+_WEIGHTS_PER_STEP = 64  # few, since a weight may have thousands of digits
 _MOST_RESTARTS = 64
 _CELLS_PER_RESTART = 200  # for each variable: what one more order costs, in cells of tables
 
@@ -47,7 +50,8 @@ def compile_network(network: Network, evidence: Mapping[int, int], budget: Budge
     values = [
         [evidence[v]] if v in evidence else range(size) for v, size in enumerate(variables.sizes)
     ]
-    factors = [_reduced(scope, table, values) for scope, table in network.factors]
+    given = budget.through("putting the evidence in", network.factors)
+    factors = [_reduced(scope, table, values) for scope, table in given]
     tree = _best_order(factors, values, budget)
     place = {variable: done for done, variable in enumerate(tree.order)}
     weights: dict[int | None, list[_Table]] = {}
@@ -58,16 +62,17 @@ def compile_network(network: Network, evidence: Mapping[int, int], budget: Budge
 
     messages: dict[int | None, list[_Table]] = {}
     for done, variable in enumerate(tree.order):
-        budget.step("eliminating variables", done, len(tree.order))
+        tracer = _Tracer(draft, budget.within("eliminating variables", done, len(tree.order)))
         own = np.array(values[variable])
         leaves = draft.extend(INDICATOR, np.ones_like(own), own, variables=variable)
         terms = _Table((variable,), leaves) if len(own) > 1 else _Table((), leaves.reshape(()))
         if variable in messages:
-            terms = _times(draft, terms, _product(draft, messages.pop(variable)))
-        message = _summed(draft, variable, terms, _entries(draft, weights.get(variable, [])))
+            terms = tracer.times(terms, tracer.product(messages.pop(variable)))
+        message = tracer.summed(variable, terms, tracer.entries(weights.get(variable, [])))
         messages.setdefault(tree.parents[variable], []).append(message)
-    whole = _product(draft, messages[None]) if messages else _Table((), np.array(draft.product([])))
-    root = int(_summed(draft, -1, whole, _entries(draft, weights.get(None, []))).cells)
+    tracer = _Tracer(draft, budget)
+    whole = tracer.product(messages[None]) if messages else _Table((), np.array(draft.product([])))
+    root = int(tracer.summed(-1, whole, tracer.entries(weights.get(None, []))).cells)
     circuit = draft.circuit(draft.sum([]) if root == _ZERO else root, variables)
     tokens = [None if token is None else variables.names[token] for token in postorder_of(tree)]
     return circuit.annotated(vtree=Vtree.from_postorder(tokens) if tokens else None)
@@ -85,7 +90,7 @@ def _best_order(
 ) -> Elimination:
     """Restarts with other ties pay for as long as they cost less than the tables do."""
     bits = {variable: math.log2(len(own)) for variable, own in enumerate(values)}
-    graph, trees = graph_of(bits, (factor.scope for factor in factors)), list[Elimination]()
+    graph, trees = graph_of(bits, (factor.scope for factor in factors), budget), list[Elimination]()
     while True:
         trees.append(eliminate(graph, min_fill(graph, bits, len(trees), budget), bits, budget))
         best = min(trees, key=lambda tree: tree.cost)
@@ -106,56 +111,53 @@ def _union(*tables: _Table) -> tuple[int, ...]:
     return tuple(sorted({variable for table in tables for variable in table.scope}))
 
 
-def _entries(draft: Draft, factors: list[_Table]) -> _Table:
-    """The factors' product, as entries of the draft's weights. Each value is worked out once."""
-    scope, codes, distinct = _union(*factors), np.zeros((), np.int64), [Fraction(1)]
-    for factor in factors:
-        numbers: dict[Fraction, int] = {}
-        own = np.array([numbers.setdefault(x, len(numbers)) for x in factor.cells.flat])
-        keys = codes * len(numbers) + _Table(factor.scope, own.reshape(factor.cells.shape)).spread(
-            scope
+class _Tracer:
+    """Arithmetic on tables, which adds to a draft a node for each distinct result."""
+
+    def __init__(self, draft: Draft, budget: Budget) -> None:
+        self._draft, self._budget = draft, budget
+
+    def entries(self, factors: list[_Table]) -> _Table:
+        """The factors' product, as entries of the draft's weights. Each value is found once."""
+        scope, codes, distinct = _union(*factors), np.zeros((), np.int64), [Fraction(1)]
+        for factor in factors:
+            numbers: dict[Fraction, int] = {}
+            own = [numbers.setdefault(x, len(numbers)) for x in self._each(factor.cells.flat)]
+            coded = _Table(factor.scope, np.reshape(own, factor.cells.shape))
+            keys, others = codes * len(numbers) + coded.spread(scope), list(numbers)
+            pairs, which = distinct_rows(keys.reshape(-1, 1), self._budget)
+            codes, places = which.reshape(keys.shape), self._each(pairs.ravel().data)
+            distinct = [distinct[p // len(others)] * others[p % len(others)] for p in places]
+        entries = [self._draft.weights.add(x) if x else _ZERO for x in self._each(distinct)]
+        return _Table(scope, np.asarray(np.array(entries)[codes]))
+
+    def _each(self, items: Iterable[T]) -> Iterator[T]:
+        return self._budget.through("multiplying the tables", items, _WEIGHTS_PER_STEP)
+
+    def product(self, tables: list[_Table]) -> _Table:
+        """In halves, as `postorder_of` joins subtrees."""
+        if len(tables) == 1:
+            return tables[0]
+        half = len(tables) // 2
+        return self.times(self.product(tables[:half]), self.product(tables[half:]))
+
+    def times(self, left: _Table, right: _Table) -> _Table:
+        scope = _union(left, right)
+        # Any key with a factor of -1 is negative.
+        keys = np.asarray(left.spread(scope).astype(np.int64) << 32 | right.spread(scope))
+        rows, which = distinct_rows(keys[keys >= 0][:, None], self._budget)
+        nodes = np.full(keys.shape, _ZERO, np.int32)
+        nodes[keys >= 0] = self._draft.pairs(rows[:, 0] >> 32, rows[:, 0] & 0xFFFFFFFF)[which]
+        return _Table(scope, nodes)
+
+    def summed(self, variable: int, terms: _Table, weights: _Table) -> _Table:
+        scope = _union(terms, weights)
+        keys = np.maximum(terms.spread(scope).astype(np.int64) << 32 | weights.spread(scope), _ZERO)
+        keys = (
+            np.moveaxis(keys, scope.index(variable), -1) if variable in scope else keys[..., None]
         )
-        pairs, codes = np.unique(keys, return_inverse=True)
-        codes, others = codes.reshape(keys.shape), list(numbers)
-        distinct = [distinct[p // len(others)] * others[p % len(others)] for p in pairs.tolist()]
-    entries = np.array([draft.weights.add(x) if x else _ZERO for x in distinct])
-    return _Table(scope, np.asarray(entries[codes]))
-
-
-def _product(draft: Draft, tables: list[_Table]) -> _Table:
-    """In halves, as `postorder_of` joins subtrees."""
-    if len(tables) == 1:
-        return tables[0]
-    half = len(tables) // 2
-    return _times(draft, _product(draft, tables[:half]), _product(draft, tables[half:]))
-
-
-def _times(draft: Draft, left: _Table, right: _Table) -> _Table:
-    scope = _union(left, right)
-    # Any key with a factor of -1 is negative.
-    keys = np.asarray(left.spread(scope).astype(np.int64) << 32 | right.spread(scope))
-    distinct, which = np.unique(keys[keys >= 0], return_inverse=True)
-    nodes = np.full(keys.shape, _ZERO, np.int32)
-    nodes[keys >= 0] = draft.pairs(distinct >> 32, distinct & 0xFFFFFFFF)[which]
-    return _Table(scope, nodes)
-
-
-def _summed(draft: Draft, variable: int, terms: _Table, weights: _Table) -> _Table:
-    scope = _union(terms, weights)
-    keys = np.maximum(terms.spread(scope).astype(np.int64) << 32 | weights.spread(scope), _ZERO)
-    keys = np.moveaxis(keys, scope.index(variable), -1) if variable in scope else keys[..., None]
-    rows = keys.reshape(-1, keys.shape[-1])
-    firsts, which = _distinct_rows(rows)
-    rows = rows[firsts]
-    counts, live = (rows >= 0).sum(axis=1), rows[rows >= 0]
-    sums = np.where(counts > 0, draft.extend(SUM, counts, live >> 32, live & 0xFFFFFFFF), _ZERO)
-    return _Table(tuple(v for v in scope if v != variable), sums[which].reshape(keys.shape[:-1]))
-
-
-def _distinct_rows(rows: Indices) -> tuple[Indices, Indices]:
-    """A row from each class of equal ones, and each row's class. `np.unique` on rows is slow."""
-    order = np.lexsort(rows.T)
-    is_new = np.concatenate([[True], (np.diff(rows[order], axis=0) != 0).any(axis=1)])
-    which = np.empty(len(rows), np.int64)
-    which[order] = np.cumsum(is_new) - 1
-    return order[is_new], which
+        rows, which = distinct_rows(keys.reshape(-1, keys.shape[-1]), self._budget)
+        counts, live = (rows >= 0).sum(axis=1), rows[rows >= 0]
+        sums = self._draft.extend(SUM, counts, live >> 32, live & 0xFFFFFFFF)
+        cells = np.where(counts > 0, sums, _ZERO)[which].reshape(keys.shape[:-1])
+        return _Table(tuple(v for v in scope if v != variable), cells)

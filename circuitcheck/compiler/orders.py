@@ -27,9 +27,11 @@ class Elimination(NamedTuple):
     cost: float
 
 
-def graph_of(vertices: Iterable[int], cliques: Iterable[Sequence[int]]) -> dict[int, set[int]]:
+def graph_of(
+    vertices: Iterable[int], cliques: Iterable[Sequence[int]], budget: Budget
+) -> dict[int, set[int]]:
     graph: dict[int, set[int]] = {vertex: set() for vertex in vertices}
-    for clique in cliques:
+    for clique in budget.through(_STAGE, cliques):
         for vertex in clique:
             graph[vertex].update(clique)
     for vertex, neighbours in graph.items():
@@ -50,7 +52,7 @@ def min_fill(
     The edges among each vertex's neighbours are counted once and kept up to date, since counting
     them afresh takes cubic time around a hub.
     """
-    near = {vertex: set(neighbours) for vertex, neighbours in graph.items()}
+    near = {vertex: set(neighbours) for vertex, neighbours in budget.through(_STAGE, graph.items())}
     among, ties, random = {}, {}, Random(seed)
     for done, (vertex, neighbours) in enumerate(near.items()):
         budget.step(_STAGE, done, 2 * len(graph))
@@ -104,7 +106,7 @@ def eliminate(
     """`cliques` count as if the graph had their edges."""
     place = {vertex: done for done, vertex in enumerate(order)}
     contexts: dict[int, set[int]] = {vertex: set() for vertex in order}
-    for clique in cliques:
+    for clique in budget.through(_STAGE, cliques):
         contexts[min(clique, key=place.__getitem__)].update(clique)
     parents: dict[int, int | None] = {}
     sizes = [0.0]

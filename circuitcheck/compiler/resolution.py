@@ -15,6 +15,7 @@ from circuitcheck.limits import Budget
 
 _Literals: TypeAlias = frozenset[int]
 
+_STAGE = "resolving hidden variables away"
 _MOST_PAIRS = 400  # of clauses to resolve, for one variable
 _LONGEST_RESOLVENT = 8
 
@@ -24,10 +25,10 @@ def resolved(clauses: Iterable[Clause], hidden: Collection[int], budget: Budget)
 
     No given clause may hold both literals of a variable.
     """
-    store = _Store(clauses)
+    store = _Store(budget.through(_STAGE, clauses))
     waiting, is_waiting = deque(sorted(hidden, reverse=True)), set(hidden)
     while waiting:
-        budget.step("resolving hidden variables away", len(hidden) - len(waiting), len(hidden))
+        budget.step(_STAGE, len(hidden) - len(waiting), len(hidden))
         is_waiting.remove(variable := waiting.popleft())
         if (resolvents := store.resolvents(variable)) is None:
             continue

@@ -27,6 +27,7 @@ from circuitcheck.limits import MAX_WORKING_BYTES, Budget
 
 _FALSE, _TRUE, _UNKNOWN = 0, 1, -1
 _NONE = -1
+_STAGE = "preparing the search"
 _SHOWN, _SUMMED, _QUANTIFIED = range(3)
 _MOST_KEY_ITEMS = 1 << 22
 MOST_PAIRS = MAX_WORKING_BYTES // 256
@@ -52,9 +53,11 @@ class Search:
         self._tree = _steps(candidate.postorder)
         keys = _keys(job, *self._tree, budget)
         self.is_stuck = keys is None
-        rows = [[2 * abs(x) + (x > 0) for x in clause] for clause in job.clauses]
+        rows = [
+            [2 * abs(x) + (x > 0) for x in clause] for clause in budget.through(_STAGE, job.clauses)
+        ]
         holding: list[list[int]] = [[] for _ in range(2 * job.variables + 2)]
-        for number, row in enumerate(rows):
+        for number, row in enumerate(budget.through(_STAGE, rows)):
             for literal in row:
                 holding[literal].append(number)
         self._fixed = (
@@ -164,13 +167,13 @@ def _keys(
     keys: list[list[int]] = [[] for _ in variables]
     reach, room = dict[int, int](), _MOST_KEY_ITEMS
     spans = []
-    for number, scope in enumerate(job.scopes):
+    for number, scope in enumerate(budget.through(_STAGE, job.scopes)):
         steps = sorted(step_of[variable] for variable in scope)
         for step in steps[:-1]:
             reach[step] = max(reach.get(step, 0), steps[-1])
         spans += [(~number, steps[1], steps[-1])] if len(steps) > 2 else []
     for item, step, top in [*spans, *((variables[s], s, top) for s, top in reach.items())]:
-        budget.step("preparing the search")
+        budget.step(_STAGE)
         while step != top:
             keys[step].append(item)
             step, room = above[step], room - 1

@@ -30,6 +30,7 @@ from circuitcheck.transform.cleaning import pruned
 Combination: TypeAlias = list[tuple[int, int | Fraction]]
 """A row as kept rows' numbers, with their coefficients."""
 
+_STAGE = "factorising the table"
 _MOST_SOLVING_WORK = 1 << 34  # FLINT cannot be interrupted, and takes some seconds for this
 
 
@@ -56,7 +57,7 @@ def compile_table(
     cells = cells.reshape([variables[name] for name in axes]).transpose(order).reshape(-1)
 
     for done, name in enumerate(vtree.postorder):
-        part = budget.within("factorising the table", done, len(vtree.postorder))
+        part = budget.within(_STAGE, done, len(vtree.postorder))
         right, left = (stack.pop(), stack.pop()) if name is None else ([], [])
         before = math.prod(map(len, stack))
         height = len(left) * len(right) if name is None else variables[name]
@@ -66,15 +67,25 @@ def compile_table(
             kept, combinations = _over_basis(kept, combinations, part)
         scale = Fraction(kept.item(), denominator) if done == len(vtree.postorder) - 1 else 1
         columns: list[dict[int, int]] = [{} for _ in kept]
-        for row, combination in enumerate(combinations):
+        for row, combination in enumerate(part.through(_STAGE, combinations, every=64)):
             for node, coefficient in combination:
                 columns[node][row] = draft.weights.add(coefficient * scale)
         if name is None:
-            live = (row for row, combination in enumerate(combinations) if combination)
+            live = (row for row in part.through(_STAGE, range(height)) if combinations[row])
             pairs = {r: draft.product([left[r // len(right)], right[r % len(right)]]) for r in live}
-            stack.append([draft.sum([pairs[r] for r in c], list(c.values())) for c in columns])
+            stack.append(
+                [
+                    draft.sum([pairs[r] for r in c], list(c.values()))
+                    for c in part.through(_STAGE, columns, every=64)
+                ]
+            )
         else:
-            stack.append([_leaf(draft, variables.index(name), height, c) for c in columns])
+            stack.append(
+                [
+                    _leaf(draft, variables.index(name), height, c)
+                    for c in part.through(_STAGE, columns, every=1)
+                ]
+            )
         require_buildable(len(draft.targets))
         cells = kept.reshape(len(kept), before, -1).swapaxes(0, 1).reshape(-1)
     return pruned(draft.circuit(stack[0][0], variables)).annotated(vtree=vtree)
@@ -88,14 +99,15 @@ def _leaf(draft: Draft, variable: int, size: int, entries: dict[int, int]) -> in
 
 
 def _whole(table: Integers, budget: Budget) -> tuple[Integers, int]:
-    common = 1
-    for denominator in {cell.denominator for cell in table}:
-        budget.step("clearing denominators")
+    common, stage = 1, "clearing denominators"
+    for denominator in {cell.denominator for cell in budget.through(stage, table)}:
+        budget.step(stage)
         if (common := math.lcm(common, denominator)).bit_length() > MAX_WEIGHT_BITS:
             raise LimitError(
                 f"the table's common denominator has over {MAX_WEIGHT_DIGITS:,} digits."
             )
-    return np.array([c.numerator * (common // c.denominator) for c in table], object), common
+    whole = [c.numerator * (common // c.denominator) for c in budget.through(stage, table)]
+    return np.array(whole, object), common
 
 
 def _classes(matrix: Integers, budget: Budget) -> tuple[Integers, list[Combination]]:

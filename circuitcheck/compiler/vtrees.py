@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Container, Iterable, Iterator, Sequence
+from typing import Any
 
 from circuitcheck.compiler.jobs import Candidate, Job
 from circuitcheck.compiler.orders import (
@@ -32,10 +33,10 @@ def candidates(job: Job, budget: Budget, lowest: Container[int] = ()) -> list[Ca
     """
     import networkx
 
-    graph = graph_of(range(1, job.variables + 1), _cliques(job.scopes))
+    graph = graph_of(range(1, job.variables + 1), _cliques(job.scopes), budget)
     long = {scope for scope in job.scopes if _LONGEST_CLIQUE < len(scope) <= LONGEST_ON_A_PATH}
     rankings = []
-    for component in networkx.connected_components(networkx.Graph(graph)):
+    for component in networkx.connected_components(_as_networkx(graph, budget)):
         part = {vertex: graph[vertex] for vertex in sorted(component)}
         rankings.append(_ranked(part, [s for s in long if s[0] in part], lowest, budget))
     found = []
@@ -45,6 +46,16 @@ def candidates(job: Job, budget: Budget, lowest: Container[int] = ()) -> list[Ca
         parents = {vertex: parent for tree in trees for vertex, parent in tree.parents.items()}
         found.append(Candidate(postorder_of(Elimination(order, parents, 0)), _HANDICAP**place))
     return found
+
+
+def _as_networkx(graph: Neighbours, budget: Budget) -> Any:
+    import networkx
+
+    result = networkx.Graph()
+    result.add_nodes_from(graph)
+    for vertex, neighbours in budget.through("choosing an order", graph.items(), every=64):
+        result.add_edges_from((vertex, other) for other in neighbours)
+    return result
 
 
 def _cliques(scopes: Sequence[Sequence[int]]) -> Iterator[Sequence[int]]:
@@ -70,5 +81,5 @@ def _ranked(
     filled = tree_of(min_fill(graph, bits, 0, budget, lowest))
     if filled.cost <= _EASY_BITS:
         return [filled]
-    narrow = tree_of(networkx.utils.reverse_cuthill_mckee_ordering(networkx.Graph(graph)))
+    narrow = tree_of(networkx.utils.reverse_cuthill_mckee_ordering(_as_networkx(graph, budget)))
     return sorted([numbered, narrow, filled], key=lambda tree: tree.cost)

@@ -13,13 +13,14 @@ from typing import Literal, TypeAlias
 from circuitcheck.errors import require_choice
 from circuitcheck.families.arguments import require_count, require_edges
 from circuitcheck.families.automata import add_diagram
+from circuitcheck.ir.alignment import joint_variables
 from circuitcheck.ir.circuit import Circuit, require_circuit
 from circuitcheck.ir.draft import Draft
 from circuitcheck.ir.variables import Variables, fresh_name
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.limits import Budget, Listener, timed
 from circuitcheck.structure.structured import respected_vtree
-from circuitcheck.transform.carrying import carried, include, joint_variables
+from circuitcheck.transform.carrying import carried, include
 from circuitcheck.transform.reweighting import normalise
 
 Part: TypeAlias = Literal["dnnf", "rows", "columns", "sum", "function", "uniform"]
@@ -120,16 +121,15 @@ def selector(first: Circuit, second: Circuit) -> Circuit:
     """`first` where the new variable `S` is 1, and `second` where it is 0.
 
     This is Theorem A.4 of "The Expressivity Boundary": it is decomposable if both are, but
-    structured only if they are compatible. Sauerhoff's R and C meet the theorem's premises.
+    structured only if they are compatible. The paper names no pair that meets its premises.
+    Sauerhoff's R and C are our candidate; proofs/README.md has the evidence.
     """
     require_circuit(first)
     require_circuit(second)
     shared = joint_variables([first, second])
     name = fresh_name("S", {*shared, *first.cuts, *second.cuts})
-    variables, draft = (
-        Variables({**{v: shared.labels(v) or shared[v] for v in shared}, name: 2}),
-        Draft(),
-    )
+    domains = {variable: shared.domain(variable) for variable in shared}
+    variables, draft = shared.with_domains({**domains, name: 2}), Draft()
     terms = [
         draft.product([draft.indicator(len(shared), value), include(draft, part, variables)])
         for value, part in ((1, first), (0, second))

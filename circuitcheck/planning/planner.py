@@ -136,6 +136,7 @@ def _result(study: Study, stopped: str | None) -> PlanResult:
         rows=study.rows,
         obstacle=obstacle,
         seed=study.seed,
+        ranked=study.ranked,
     )
 
 

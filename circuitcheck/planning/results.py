@@ -9,6 +9,7 @@ from typing import Literal
 from circuitcheck._numerals import format_short
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.rank.result import Status
+from circuitcheck.rank.subject import OUTPUT, RankSubject
 
 Method = Literal["given", "subsets", "local search", "mutual information"]
 
@@ -37,7 +38,7 @@ class PlanResult:
 
     vtree: Vtree
     max_rank: int | None
-    """The least width of an exact circuit on this vtree. None if `status` is `bounded`."""
+    """The least width of an exact arithmetic circuit on this vtree, or None if only `bounded`."""
     lower: int
     upper: int
     status: Status
@@ -64,6 +65,8 @@ class PlanResult:
     obstacle: str | None = None
     """Why something that was asked for is not known."""
     seed: int
+    ranked: RankSubject = OUTPUT
+    """The function whose ranks these are, and the circuits whose width they bound."""
 
     def __repr__(self) -> str:
         if self.max_rank is None:

@@ -26,6 +26,7 @@ from circuitcheck.planning.results import Method
 from circuitcheck.planning.search import Search, own_vtrees
 from circuitcheck.planning.sides import Side, Sides
 from circuitcheck.rank.estimate import Job
+from circuitcheck.rank.subject import OUTPUT, common_subject
 from circuitcheck.structure.widths import widths
 
 _SEARCH_SHARE = 2 / 3  # of the time, if floors are to follow
@@ -50,6 +51,7 @@ class Study(ABC):
         self.own_widths: list[int] | None = None
         self.entropy: float | None = None
         self.rows: int | None = None
+        self.ranked = OUTPUT
 
     @abstractmethod
     def run(self, given: Vtree | None) -> None:
@@ -74,6 +76,7 @@ class CircuitStudy(Study):
         return [profiler.ranks(self.vtree) for profiler in self._profilers]
 
     def run(self, given: Vtree | None) -> None:
+        self.ranked = common_subject(self._circuits, self.job.budget)
         if given is None:
             self._search()
         else:

@@ -19,6 +19,8 @@ from circuitcheck.errors import quoted
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import PRODUCT, SUM, subgraphs
 from circuitcheck.ir.proved import is_proved_deterministic
+from circuitcheck.ir.spelling import assignment_text
+from circuitcheck.ir.variables import Variables
 from circuitcheck.limits import UNLIMITED, Budget
 from circuitcheck.structure.decisions import is_all_decisions
 from circuitcheck.structure.guesses import guess_collision
@@ -38,11 +40,12 @@ class Collision:
     node: str
     children: tuple[str, str]
     assignment: dict[str, int]
+    _variables: Variables | None = field(default=None, repr=False, compare=False)  # for labels
 
     def __str__(self) -> str:
         one, other = map(quoted, self.children)
-        shown = [f"{name}={value}" for name, value in list(self.assignment.items())[:8]]
-        where = ", ".join(shown + ["..."] * (len(self.assignment) > 8)) or "the empty assignment"
+        variables = self._variables or Variables(list(self.assignment))
+        where = assignment_text(variables, self.assignment) or "the empty assignment"
         return f"children {one} and {other} of sum {quoted(self.node)} are both non-zero at {where}"
 
 
@@ -157,7 +160,7 @@ def _lowest_collision(support: Support, top: int, assignment: Sequence[int]) -> 
             terms = [circuit._id(term) for term in below if term in nonzero]
             if len(terms) >= 2:
                 values = dict(zip(circuit.variables, assignment, strict=True))
-                return Collision(circuit._id(node), (terms[0], terms[1]), values)
+                return Collision(circuit._id(node), (terms[0], terms[1]), values, circuit.variables)
             holds = bool(terms)
         else:
             holds = support.live[node] and nonzero.issuperset(below)

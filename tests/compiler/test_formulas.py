@@ -68,7 +68,7 @@ def test_the_search_on_each_vtree_with_long_keys(monkeypatch, random, count, whi
     expected = [x for x in points if oracles.satisfies(x, clauses)]
     circuit = cc.compile(cc.CNF(clauses, 9))
     assert cc.count(circuit).value == len(expected)
-    assert not expected or cc.likelihood(circuit, expected, exact=False).mean_log_likelihood == 0
+    assert not expected or cc.likelihood(circuit, expected, exact=False).mean_log_output == 0
 
 
 @few

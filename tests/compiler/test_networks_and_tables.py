@@ -49,7 +49,7 @@ def test_markov_networks_with_evidence(tmp_path, sizes, data):
 
 @given(st.lists(st.lists(st.integers(0, 9), max_size=3), max_size=15), st.integers(0, 5))
 def test_min_fill_always_takes_a_vertex_of_least_fill(cliques, seed):
-    graph = orders.graph_of(range(10), cliques)
+    graph = orders.graph_of(range(10), cliques, UNLIMITED)
 
     def fill(vertex):
         return sum(b not in graph[a] for a, b in itertools.combinations(graph[vertex], 2))

@@ -32,6 +32,7 @@ from circuitcheck.ir.vtree import restricted
 from circuitcheck.limits import MAX_SPECTRUM_CELLS, Budget, Listener, OutOfTime, timed
 from circuitcheck.parallel import Workers
 from circuitcheck.rank.factors import split
+from circuitcheck.rank.subject import OUTPUT, RankSubject, subject_of
 from circuitcheck.seeds import chosen_seed
 
 METHODS = ("auto", "enumeration", "gram")
@@ -72,6 +73,8 @@ class SpectrumResult(Shown):
     seed: int | None
     obstacle: str | None
     """Why sampling stopped. Only the bounds on the mutual information are known then."""
+    ranked: RankSubject = OUTPUT
+    """The function whose table this is."""
 
     def __repr__(self) -> str:
         return f"<SpectrumResult: numerical rank {format_short(self.numerical_rank)}>"
@@ -113,6 +116,7 @@ def spectrum(
     (2, 0.693147, 0.25)
     """
     require_distribution(circuit, "a spectrum")
+    circuit.variables.require_count("a spectrum")
     require_choice("method", method, METHODS)
     require_settings(samples, confidence)
     if not (is_integer(rank) and rank >= 1):
@@ -121,6 +125,7 @@ def spectrum(
     chosen = select(variables, names, circuit.cuts)
     in_a = np.isin(np.arange(len(variables)), chosen)
     with timed(time_limit, progress) as budget, Workers(threads) as workers:
+        ranked = subject_of(circuit, budget)
         factors = [
             _Factor(*part, method, workers, budget) for part in _parts(circuit, in_a, budget)
         ]
@@ -156,6 +161,7 @@ def spectrum(
         method="gram" if any(factor.is_gram for factor in factors) else "enumeration",
         status="estimated" if sampled else "numerical",
         obstacle=obstacle,
+        ranked=ranked,
         confidence=confidence if sampled else None,
         samples=int(draws) if sampled else None,
         seed=seed if sampled else None,
