@@ -189,7 +189,9 @@ def _sdd(circuit: Circuit, path: files.PathLike, budget: Budget) -> list[str]:
 
 def _cnf(circuit: Circuit, path: files.PathLike, budget: Budget) -> list[str]:
     """Tseitin's encoding. Each gate is defined, so the count is the same without the projection."""
-    notes, formula = _require_logical(circuit, "cnf", budget), of_support(circuit, budget)
+    notes = _require_logical(circuit, "cnf", budget)
+    circuit = redeclared(circuit, with_true_last(circuit.variables))
+    formula = of_support(circuit, budget)
     formula.require(formula.clauses.pop()[0])
     count, gates = len(circuit.variables), formula.gates_below(formula.clauses)
     numbers = {gate: number for number, gate in enumerate(gates, count + 1)}

@@ -25,8 +25,7 @@ def _lines(cnf: CNF) -> Iterator[str]:
     variables, unused = in_file_order(cnf.variables)
     written: dict[int, int] = {}
     for old, name in enumerate(cnf.variables, 1):
-        sign = 1 if variables.labels(name) == cnf.variables.labels(name) else -1
-        written[old] = sign * (variables.index(name) + 1)
+        written[old] = variables.index(name) + 1
         written[-old] = -written[old]
     shown = cnf.variables.names if unused and cnf.projection is None else cnf.projection
     weights = {written[literal]: weight for literal, weight in cnf.weights.items()}

@@ -87,7 +87,9 @@ def as_read(
     variables = variables.as_boolean(names if boolean is None else (names[i] for i in boolean))
     if dropped := unused_numbers(comments) if unused is None else set(unused):
         kept = [index for index in range(len(variables)) if index + 1 not in dropped]
-        graph, variables = _with_others_false(graph, kept, len(variables)), variables.subset(kept)
+        graph, whole = _with_others_false(graph, kept, len(variables)), variables
+        variables = whole.subset(kept)
+        variables._are_unnamed = whole.are_unnamed  # they are still the file's numbers
     if is_open_ended:
         variables = variables.as_open_ended()
     return Circuit(graph, variables, circuit._ids)

@@ -84,18 +84,3 @@ def save_vtree(
         variables.require_count("a .vtree file")
     with files.atomic_write(path) as stream:
         vtree_file.write(vtree, stream, variables)
-
-
-def vtree_beside(path):  # type: ignore[no-untyped-def]
-    return files.beside(path, ".vtree")
-
-
-def vtree_numbers(path, budget):  # type: ignore[no-untyped-def]
-    return [t and int(t[1:]) for t in read_vtree_file(path, budget).numbered.postorder]
-
-
-def named_vtree(numbers, names):  # type: ignore[no-untyped-def]
-    from circuitcheck.formats.vtree_file import VtreeFile
-
-    tree = Vtree.from_postorder(n and f"X{n}" for n in numbers)
-    return VtreeFile(tree, {}, False, max(filter(None, numbers))).over_list(names)

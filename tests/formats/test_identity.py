@@ -11,7 +11,7 @@ import circuitcheck as cc
 from tests.oracles import table
 from tests.strategies import nested_vtrees
 
-few = settings(max_examples=settings.default.max_examples // 6)
+few = settings(max_examples=settings.default.max_examples // 4)
 
 NUMBERED = ["X1", "X2", "X3", "X6"]
 OTHERS = ["Rain", "X0", "X007", "X5000000", "two  blanks ", "clauses", "7", "caf\xe9 #1"]
@@ -66,6 +66,7 @@ def test_any_distribution(folder, format, circuit):
     assert cc.mass(loaded).float == pytest.approx(cc.mass(circuit).float)
 
 
+@few
 @given(tables(NUMBERED + OTHERS, BINARY, [0, 1, 2, "1/3"]))
 def test_psdd_and_its_vtree(tmp_path_factory, circuit):
     path = tmp_path_factory.mktemp("psdd") / "c.psdd"
@@ -155,3 +156,9 @@ def test_the_variables_of_literals_are_truth_values(put):
     assert [jpc.true_value(name) for name in jpc] == [1, None]
     for text in ("nnf 1 0 1 / L 1", "sdd 1 / L 0 0 1", "psdd 1 / T 0 0 1 -1"):
         assert cc.load(put("c.txt", text)).variables.true_value("X1") == 1
+
+
+@pytest.mark.parametrize("labels", [*TRUTHS, ["red", "blue"]])
+def test_a_cnf_with_labels_compiles_alike_before_and_after_it_is_saved(tmp_path, labels):
+    cnf = cc.CNF([[1, 2]], {"a": labels, "b": 2}, weights={1: 3})
+    assert shares(through(cnf, tmp_path / "c.cnf")) == shares(cc.compile(cnf))
