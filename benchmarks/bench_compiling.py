@@ -9,9 +9,21 @@ from statistics import geometric_mean
 
 import numpy as np
 
+from benchmarks import projected
 from benchmarks.harness import Row, best_time, corpus_file, tenfold, whole_process
 from benchmarks.peers import inputs, run_peer
-from circuitcheck import CNF, check, count, families, load, load_cnf, marginals, sample, save
+from circuitcheck import (
+    CNF,
+    check,
+    compile,
+    count,
+    families,
+    load,
+    load_cnf,
+    marginals,
+    sample,
+    save,
+)
 
 CAP = 60
 
@@ -58,6 +70,32 @@ def compile_and_count():
     ):
         detail = f"the geometric mean over {len(ratios[key])} formulas"
         yield Row(job, geometric_mean(ratios[key]), unit, detail, **target)
+
+
+def projection():
+    """Where the shown variables define the others, projecting should cost little."""
+    c432 = load_cnf(corpus_file("cnf/c432.cnf"))
+    independent = {
+        "a 200-bit adder": projected.adder(200),
+        "a 9-bit multiplier": projected.multiplier(9),
+        "1,200 random gates": projected.local_gates(300, 4, 14),
+        "s27_3_2.cnf": load_cnf(corpus_file("wcnf/s27_3_2.cnf")),
+    }
+    others = {
+        "c432.cnf, a twelfth shown": CNF(c432.clauses, projection=list(range(1, 433, 12))),
+        "300 random gates, some inputs hidden": projected.local_gates(100, 3, 8, hide_every=10),
+        "100 random clauses, half shown": projected.random_clauses(50, 100, 25),
+    }
+    ratios = []
+    for name, cnf in (independent | others).items():
+        plain, whole = best_time(lambda cnf=cnf: count(compile(cnf, project=False, weighted=False)))
+        ours, result = best_time(lambda cnf=cnf: count(compile(cnf, weighted=False)))
+        if name in independent:
+            assert result.value == whole.value
+            ratios.append(ours / plain)
+        yield Row(name, ours, "s", f"{plain:.3g} s without the projection")
+    detail = f"the geometric mean over {len(ratios)} formulas"
+    yield Row("on an independent support", geometric_mean(ratios), "times", detail, at_most=2)
 
 
 def alarm():
@@ -112,4 +150,4 @@ def sauerhoff():
     )
 
 
-BENCHMARKS = [compile_and_count, alarm, sauerhoff]
+BENCHMARKS = [compile_and_count, projection, alarm, sauerhoff]

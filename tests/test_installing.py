@@ -121,6 +121,16 @@ def test_an_sdist_with_the_lowest_versions(packages, tmp_path):
         installed.uses_every_dependency()
 
 
+@pytest.mark.parametrize("python", ["3.11", "3.14", "3.15"])
+@pytest.mark.parametrize("platform", ["x86_64-manylinux_2_28", "macos", "windows"])
+def test_every_dependency_has_a_wheel(python, platform):
+    chosen = uv(
+        *("pip", "compile", ROOT / "pyproject.toml", "--python", sys.executable),
+        *("--python-version", python, "--python-platform", platform, "--only-binary", ":all:"),
+    )
+    assert ("pysdd==" in chosen) == (python != "3.15")
+
+
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is not a git checkout")
 def test_a_git_url(tmp_path):
     with Installation(tmp_path, f"git+{ROOT.as_uri()}") as installed:

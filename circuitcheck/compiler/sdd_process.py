@@ -24,8 +24,8 @@ _POLL_SECONDS = 0.1
 _LONGEST_ALARM = 10**8
 _BETTER_VTREE = "give a vtree that keeps related variables close (--vtree)."
 HOW_TO_INSTALL = (
-    "It comes with circuitcheck on Python 3.11 to 3.14. Elsewhere it must be built: with a C "
-    "compiler, in a clone of circuitcheck, run: pip install '.[sdd]'"
+    "It comes with circuitcheck on Python 3.11 to 3.14, so use one of those. Once it has a release "
+    "for a later Python, run in a clone of circuitcheck: pip install '.[sdd]'"
 )
 
 

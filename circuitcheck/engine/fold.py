@@ -9,6 +9,7 @@ import numpy as np
 
 from circuitcheck.ir.arrays import Indices
 from circuitcheck.ir.graph import PRODUCT, Graph
+from circuitcheck.ir.runs import node_runs
 from circuitcheck.limits import UNLIMITED, Budget
 
 T = TypeVar("T")
@@ -84,9 +85,9 @@ def _walk(
     """Append each node's value to `values`, and yield the nodes of each step."""
     targets, weights = graph.targets.data, graph.slot_weights.data
     value_of, leaf, product, add = values.__getitem__, semiring.leaf, semiring.product, semiring.sum
-    for first in range(0, len(graph), nodes_per_step):
+    for run in node_runs(graph, nodes_per_step):
+        first, last = run.start, run.stop
         budget.step("evaluating the circuit", first, len(graph))
-        last = min(first + nodes_per_step, len(graph))
         offsets = graph.offsets[first : last + 1].tolist()
         kinds = graph.kinds[first:last].tolist()
         variables = graph.leaf_variables[first:last].tolist()
@@ -97,4 +98,4 @@ def _walk(
                 values.append(product(list(map(value_of, targets[start:end]))))
             else:
                 values.append(add(list(map(value_of, targets[start:end])), weights[start:end]))
-        yield range(first, last)
+        yield run

@@ -13,7 +13,8 @@ from circuitcheck.limits import UNLIMITED, Budget
 
 T = TypeVar("T")
 
-_NODES_PER_STEP = 1 << 6
+_STAGE = "passing down the circuit"
+_WORK_PER_STEP = 1 << 8  # nodes and their slots
 _MOST_WAITING = 8
 
 
@@ -39,9 +40,12 @@ def unfold(
         if len(terms) == _MOST_WAITING:  # a literal can have a million parents
             inboxes[child] = [semiring.sum(terms, weights)], [ONE]
 
+    offsets, work = graph.offsets.data, _WORK_PER_STEP
     for node in range(graph.root, -1, -1):
-        if node % _NODES_PER_STEP == 0:
-            budget.step("passing down the circuit", graph.root - node, len(graph))
+        work += 1 + offsets[node + 1] - offsets[node]
+        if work > _WORK_PER_STEP:
+            budget.step(_STAGE, graph.root - node, len(graph))
+            work = 0
         if not is_wanted[node] or node not in inboxes:
             continue
         derivative = semiring.sum(*inboxes.pop(node))
@@ -57,6 +61,8 @@ def unfold(
                 derivative = semiring.product([derivative, *constants])
                 children = [child for child in children if is_wanted[child]]
             others = _all_but_one(semiring, derivative, [values[child] for child in children])
+            if len(children) > _WORK_PER_STEP:  # each result may be as long as the whole product
+                others = budget.through(_STAGE, others, every=16)
             for child, term in zip(children, others, strict=True):
                 hand_down(child, term, ONE)
 

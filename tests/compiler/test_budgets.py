@@ -9,6 +9,7 @@ import pytest
 
 import circuitcheck as cc
 from circuitcheck import limits
+from tests.optional import needs_pysdd
 
 PAIRS = cc.CNF([c for i in range(1, 31) for c in ([i, -i - 30], [-i, i + 30])])
 
@@ -28,6 +29,7 @@ def children(tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
+@needs_pysdd
 def test_the_order_decides_everything(children):
     with pytest.raises(cc.BudgetError, match=r"time limit passed after \d+ of 60 clauses.*--vtree"):
         cc.compile(PAIRS, vtree="right-linear", time_limit=1)
@@ -36,17 +38,20 @@ def test_the_order_decides_everything(children):
         assert cc.count(cc.compile(PAIRS, vtree=vtree)).value == 2**30
 
 
+@needs_pysdd
 def test_running_out_of_memory_does_not_end_the_interpreter(children, monkeypatch):
     monkeypatch.setattr(limits, "MAX_WORKING_BYTES", -(2**28))  # leaves little beside the stack
     with pytest.raises(cc.BudgetError, match="ran out of memory"):
         cc.compile(PAIRS, vtree="right-linear")
 
 
+@needs_pysdd
 def test_a_child_that_is_killed(children):
     with pytest.raises(cc.BudgetError, match="was killed"):
         cc.compile(PAIRS, vtree="right-linear", progress=lambda _: [c.kill() for c in children])
 
 
+@needs_pysdd
 def test_ctrl_c(children):
     def interrupt(_):
         if children:

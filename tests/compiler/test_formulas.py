@@ -13,6 +13,7 @@ from hypothesis import given, settings, strategies as st
 import circuitcheck as cc
 from circuitcheck.compiler import engines, search, vtrees
 from tests import oracles
+from tests.optional import needs_pysdd
 from tests.oracles import table
 from tests.properties import STRUCTURE, properties
 from tests.strategies import cnfs, nested_vtrees
@@ -86,6 +87,7 @@ def test_a_projection_on_any_vtree(cnf, data):
     assert not shown or held != shown or circuit.vtree == cc.Vtree(vtree)
 
 
+@needs_pysdd
 def test_pysdd_takes_over_when_the_search_runs_out_of_room(monkeypatch):
     monkeypatch.setattr(search, "MOST_PAIRS", 0)
     clauses = [[1, 2, 3], [-1, 4, 5], [-2, -4], [3, -5, 6], [-6, 1, -3]]
