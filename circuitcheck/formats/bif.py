@@ -27,7 +27,8 @@ _PROPERTY = re.compile(rf"(?:{QUOTED}|[^;}}\n])*;?")  # one real file leaves out
 _NOISY = re.compile(r"property\s+function\b", re.IGNORECASE)
 # A property may hold a web address, whose slashes begin no comment.
 _COMMENT = re.compile(
-    rf"{QUOTED}|(?i:\bproperty\s)(?:{QUOTED}|[^;{{}}\n])*;|(?P<comment>//.*|/\*(?s:.*?)(?:\*/|\Z))"
+    rf"{QUOTED}|(?i:\bproperty\s)(?:{QUOTED}|[^;{{}}\n]){{0,500}}+;"
+    r"|(?P<comment>//.*|/\*(?s:.*?)(?:\*/|\Z))"
 )
 
 # Names may hold blanks and brackets, so each list of them is taken whole, up to what follows it.
@@ -233,17 +234,17 @@ def _first(lists: Iterable[list[str]], fits: Callable[[list[str]], bool]) -> lis
 
 
 def _place(states: str, parents: list[str], variables: Variables) -> tuple[int, ...]:
-    def fits(labels: list[str]) -> bool:
-        return len(labels) == len(parents) and None not in map(
-            variables.find_value, parents, labels
-        )
-
-    labels = _first(readings(states), fits)
-    if not fits(labels):
-        labels = _first(readings(states), lambda labels: len(labels) == len(parents))
+    """The parents' values in a row."""
+    for labels in readings(states):
+        values = [
+            value for value in map(variables.find_value, parents, labels) if value is not None
+        ]
+        if len(labels) == len(values) == len(parents):
+            return tuple(values)
+    labels = _first(readings(states), lambda labels: len(labels) == len(parents))
     if len(labels) != len(parents):
         raise InputError(f"expected {len(parents)} states, and found {len(labels)}.")
-    return tuple(map(variables.value_index, parents, labels))
+    return tuple(map(variables.value_index, parents, labels))  # one of these is refused
 
 
 def _fill(

@@ -51,8 +51,8 @@ def _split(text: str, cuts: list[int]) -> list[str]:
     starts, names = [0, *(cut + 1 for cut in cuts)], []
     for start, end in zip(starts, [*cuts, len(text)], strict=True):
         piece = text[start:end]
-        if _ONLY_QUOTED.fullmatch(piece):  # names in quotes need no commas between them
+        if '"' in piece and _ONLY_QUOTED.fullmatch(piece):  # these need no commas between them
             names += [name[1:-1] for name in re.findall(QUOTED, piece)]
-        elif piece.strip():
-            names.append(name_of(piece))
+        elif words := piece.split():
+            names.append(" ".join(words))
     return names

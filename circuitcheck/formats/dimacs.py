@@ -11,7 +11,6 @@ from circuitcheck.errors import InputError, quoted
 from circuitcheck.formats import files
 from circuitcheck.formats.detection import DIMACS_HEADER, HARD_CLAUSE
 from circuitcheck.formats.dimacs_notes import INTEGER, Notes, no_such_literal
-from circuitcheck.formats.dimacs_writer import write  # noqa: F401
 from circuitcheck.formats.multipliers import multiplied
 from circuitcheck.formats.name_comments import declared_variables
 from circuitcheck.formats.source import Source
@@ -21,15 +20,19 @@ from circuitcheck.ir.cnf import CNF
 from circuitcheck.ir.variables import Variables
 
 _FLAGS = re.MULTILINE | re.IGNORECASE
-_NOTE = re.compile(r"^[ \t]*(?:[cw]|vp\b).*", _FLAGS)
-_HASH_COMMENT = re.compile(r"#.*")
-_END = re.compile(r"^[ \t]*%.*", _FLAGS)  # SATLIB puts a stray 0 after it
-_CLAUSE = re.compile(r"^[ \t]*(?:[+-]?[0-9]+[ \t]+)+0[ \t]*$", _FLAGS)
-_NOT_A_CLAUSE = re.compile(r"^[ \t]*([aerxh])[ \t]*[+-]?[0-9][-+0-9. \t]*$", _FLAGS)
+_WORDY_LINE = re.compile(r"^[ \t]*+[^-+0-9\s].*", _FLAGS)
+_NOTE = re.compile(r"[ \t]*(?:[cw]|vp\b)", _FLAGS)
+_CLAUSE = re.compile(r"^[ \t]*(?:[+-]?[0-9]+[ \t]+)+0[ \t]*(?:#|$)", _FLAGS)
+_NOT_A_CLAUSE = re.compile(r"[ \t]*([aerxh])[ \t]*[+-]?[0-9][-+0-9. \t]*(?:#|$)", _FLAGS)
 _NEGATIVE_START = re.compile(r"^[ \t]*-", _FLAGS)
 
 _EXPECTED_HEADER = "expected the header 'p cnf <variables> <clauses>'."
 _MAXSAT = "MaxSAT files, whose clauses have weights, cannot be read."
+_OTHER_LINES = {"h": f"this is a hard clause. {_MAXSAT}", "x": "XOR clauses cannot be read."}
+_QUANTIFIERS = (
+    "quantifiers, as in QDIMACS, cannot be read. To count the assignments of some variables that "
+    "the others can satisfy, list them as 'c p show 1 2 0'."
+)
 
 
 class _Header(NamedTuple):
@@ -40,7 +43,8 @@ class _Header(NamedTuple):
 
 
 def read(source: Source) -> CNF:
-    matches = list(DIMACS_HEADER.finditer(source.text))
+    lines = list(_WORDY_LINE.finditer(source.text))
+    matches = [found for each in lines if (found := DIMACS_HEADER.match(source.text, each.start()))]
     if not matches:
         if HARD_CLAUSE.search(source.text) or files.extension(source.path) == "wcnf":
             raise InputError(f"with no header, this is MaxSAT in the format of 2022. {_MAXSAT}")
@@ -48,11 +52,16 @@ def read(source: Source) -> CNF:
     header, line = _only_header(matches, source), source.line_at(matches[0].start())
 
     notes = Notes(header.variables, header.kind, source)
-    for done, match in enumerate(_NOTE.finditer(source.text)):
+    for done, wordy in enumerate(lines):
         if not done % 1024:
-            source.budget.step("reading comments", match.start(), len(source.text))
-        notes.read(match)
-    body = _body(source, line)
+            source.budget.step("reading comments", done, len(lines))
+        if _NOTE.match(wordy[0]):
+            notes.read(wordy)
+        elif other := _NOT_A_CLAUSE.match(wordy[0]):
+            message = _OTHER_LINES.get(other[1].lower(), _QUANTIFIERS)
+            raise InputError(message, line=source.line_at(wordy.start()))
+    _pass_title(matches[0].start(), source)
+    body = _body(lines, matches[0].start(), source)
     lacks_weights = "w" in header.kind and not notes.has_weight_lines
     if lacks_weights and header.clauses and not _NEGATIVE_START.search(body):
         raise InputError(
@@ -60,7 +69,8 @@ def read(source: Source) -> CNF:
             f"own. {_MAXSAT} If the clauses have no weights, take the w out of the header.",
             line=line,
         )
-    offsets, literals = _clauses(Words(body, line, source.budget), header, len(matches) > 1, source)
+    words = Words(body, line, source.budget)
+    offsets, literals = _clauses(words, header, line, len(matches) > 1, source)
     variables = declared_variables(source.text, [2] * header.variables)
     shown = notes.projection(header.shown, line)
     cnf = CNF._of_arrays(offsets, literals, variables, notes.weights(shown), shown)
@@ -98,37 +108,38 @@ def _header(match: re.Match[str]) -> _Header:
     return _Header(kind, len(Variables(variables)), clauses, shown[0] if shown else None)
 
 
-def _body(source: Source, line: int) -> str:
-    """The clauses alone, from the header's line on. What is taken out leaves its line empty."""
-    text = _HASH_COMMENT.sub("", _NOTE.sub("", source.text))
-    if other := _NOT_A_CLAUSE.search(text):
-        kinds = {"h": f"this is a hard clause. {_MAXSAT}", "x": "XOR clauses cannot be read."}
-        quantifier = (
-            "quantifiers, as in QDIMACS, cannot be read. To count the assignments of some "
-            "variables that the others can satisfy, list them as 'c p show 1 2 0'."
-        )
-        number = text.count("\n", 0, other.start()) + 1
-        raise InputError(kinds.get(other[1].lower(), quantifier), line=number)
+def _pass_title(header: int, source: Source) -> None:
+    """Text above the header is ignored, unless it would change the formula."""
+    if clause := _CLAUSE.search(source.text, 0, header):
+        message = "this clause stands before the header; move it below."
+        raise InputError(message, line=source.line_at(clause.start()))
+    above = (line.partition("#")[0] for line in source.text[:header].split("\n"))
+    if title := " ".join(line for line in above if not _NOTE.match(line)).split():
+        message = f"ignoring {quoted(' '.join(title[:8]))} before the header."
+        source.warn(message, source.line_at(header))
 
-    *above, body = text.split("\n", line - 1)
-    for number, stray in enumerate(above, 1):
-        if _CLAUSE.match(stray):
-            raise InputError("this clause stands before the header; move it below.", line=number)
-    if title := " ".join(above).split():
-        source.warn(f"ignoring {quoted(' '.join(title[:8]))} before the header.", line)
 
-    if end := _END.search(body):
-        if clause := _CLAUSE.search(body, end.end()):
-            raise InputError(
-                "this clause stands after the % that ends the formula; remove one of the two.",
-                line=line + body.count("\n", 0, clause.start()),
-            )
-        body = body[: end.start()]
-    return DIMACS_HEADER.sub("", body)
+def _body(lines: list[re.Match[str]], header: int, source: Source) -> str:
+    """The text from the header on, with the lines of headers and notes left empty."""
+    text, start, pieces = source.text, header, list[str]()
+    for line in lines:
+        if line.start() < header:
+            continue
+        if line[0].lstrip().startswith("%"):  # it ends the formula, and SATLIB puts a 0 after it
+            if clause := _CLAUSE.search(text, line.end()):
+                raise InputError(
+                    "this clause stands after the % that ends the formula; remove one of the two.",
+                    line=source.line_at(clause.start()),
+                )
+            return "".join([*pieces, text[start : line.start()]])
+        if _NOTE.match(line[0]) or DIMACS_HEADER.match(line[0]):
+            pieces.append(text[start : line.start()])
+            start = line.end()
+    return "".join([*pieces, text[start:]])
 
 
 def _clauses(
-    words: Words, header: _Header, is_header_repeated: bool, source: Source
+    words: Words, header: _Header, line: int, is_header_repeated: bool, source: Source
 ) -> tuple[Int64s, Int32s]:
     literals = words.integers(np.arange(words.line_starts[-1]), "a literal")
     if (is_beyond := np.abs(literals) > header.variables).any():
@@ -144,7 +155,6 @@ def _clauses(
     elif len(ends) != header.clauses:
         # A line added to the file is whole and not empty. Any other surplus may be a slip.
         is_odd = (np.diff(offsets) == 0) | ~np.isin(ends + 1, words.line_starts)
-        line = source.line_at(next(DIMACS_HEADER.finditer(source.text)).start())
         message = f"the header declares {header.clauses} clauses, and {len(ends)} were found"
         if len(ends) < header.clauses:
             raise InputError(f"{message}. The file may be cut short.", line=line)

@@ -152,7 +152,7 @@ class Notes:
 
     def projection(self, declared: int | None, header_line: int) -> list[int] | None:
         """The variables that are shown, from 1. `declared` is the header's third number."""
-        if not getattr(self._source, "project", True):
+        if not self._source.project:
             return None
         if not self._lists:
             if declared != self._count and (declared is not None or "p" in self._kind):
@@ -199,7 +199,7 @@ class Notes:
 
     def weights(self, shown: Collection[int] | None) -> dict[int, Fraction]:
         """The weight of each literal that has one. `shown` is the projection."""
-        if not (self._weights and getattr(self._source, "weighted", True)):
+        if not (self._weights and self._source.weighted):
             return {}
         weighted = {abs(literal) for literal, weight in self._weights.items() if weight != 1}
         if weighted and self._task in ("mc", "pmc"):

@@ -126,7 +126,8 @@ COMMENTED = {
     "a.ac": b"# % / (2~) / v 0 1 / v 0 0~ / + 0 1 # % 1e-3 / EOF / %",
     "a.uai": b"MARKOV # % / 1 2~ 1 1 0 / 2 1 3~ # %",
     "a.bif": b"// % / network % { property %; } / "
-    b"variable A~ { type discrete[2] { a~, /* % */ b }; } / probability (A~) { table 0.25~ 0.75; // % / }",
+    b"variable A~ { type discrete[2] { a~, /* % */ b }; } / probability (A~) "
+    b"{ table 0.25~ 0.75; // % / }",
     "a.formula": b"# % / 'a#~' | b~ # %",
 }
 

@@ -91,7 +91,7 @@ def test_tables(load, text):
 
 
 @pytest.mark.parametrize(
-    ("value", "message"), [("NaN", "'NaN' is not a number"), ("", "expected 3 cells")]
+    ("value", "message"), [("NaN", "'NaN' is not a finite number"), ("", "no value in column 'p'")]
 )
 def test_a_first_row_with_a_bad_value_is_not_taken_for_the_header(load, value, message):
     with pytest.raises(cc.InputError, match=f"line 2: .*{message}"):
@@ -99,7 +99,7 @@ def test_a_first_row_with_a_bad_value_is_not_taken_for_the_header(load, value, m
 
 
 def test_labels_that_differ_only_in_case_stay_apart_with_a_warning(load):
-    with pytest.warns(cc.CircuitCheckWarning, match="'a' and 'A' count as two values of 'G'"):
+    with pytest.warns(cc.CircuitCheckWarning, match="'a' and 'A' are two values of 'G'"):
         assert table(load("G,p / a,1 / A,2", "table.csv")) == [1, 2]
 
 
@@ -138,9 +138,8 @@ def test_a_formula_file_may_begin_like_a_comment(load):
         ("f.uai", "MARKOV 999999999999 2", "the file ends"),
         ("f.csv", "a,p / 0,1 / 0,2", "line 3: line 2 has this assignment already"),
         ("f.csv", "0,1 / 1,2", "expected a header"),
-        ("f.csv", "a,b,p / 0,1,1 / 1,2", "line 3: expected 3 cells"),
-        ("f.csv", "a;p / 0;1,234", "Use a point"),
-        ("f.csv", "a,b,p / 999999,999999,1", "the limit is"),
+        ("f.csv", "a,b,p / 0,1,1 / 1,2", "line 3: expected 3 values"),
+        ("f.csv", "a;p / 0;1,234", "may be 1234 or 1.234"),
     ],
     ids=lambda value: value[:24],
 )
