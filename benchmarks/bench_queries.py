@@ -55,7 +55,7 @@ def sparse_likelihood():
             save(circuit, model := Path(folder) / "model.json")
             np.save(data := Path(folder) / "rows.npy", rows)
             theirs = run_peer("sparc", model, data)
-        assert math.isclose(theirs["mean"], result.mean_log_likelihood, rel_tol=1e-6)
+        assert math.isclose(theirs["mean"], result.mean_log_output, rel_tol=1e-6)
         detail = f"{ours:.4f} s on {circuit!r}, against {theirs['seconds']:.3f} s for sparc"
         yield Row(name, theirs["seconds"] / ours, "times", detail, at_least=5)
 

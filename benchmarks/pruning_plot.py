@@ -37,7 +37,7 @@ def is_alive(circuit):
 def measured(circuit, pruned, data):
     """Survivors keep their outputs either way, so the mass that is lost is the TV."""
     kept = mass(pruned)
-    logs = likelihood(pruned, data).log_likelihoods - kept.log
+    logs = likelihood(pruned, data).log_outputs - kept.log
     uniform = -np.log(2) * len(circuit.variables)
     mixed = np.logaddexp(logs + np.log1p(-NOISE), uniform + np.log(NOISE))
     return (

@@ -36,7 +36,7 @@ def bag_of(biases):
 
 def float_rank(circuit):
     rows = np.indices([2] * TOSSES).reshape(TOSSES, -1).T
-    table = np.exp(cc.likelihood(circuit, rows, exact=False).log_likelihoods)
+    table = np.exp(cc.likelihood(circuit, rows, exact=False).log_outputs)
     return np.linalg.matrix_rank(table.reshape(2 ** (TOSSES // 2), -1))
 
 

@@ -45,7 +45,7 @@ def as_data(
     if isinstance(rows, Samples):
         return data_of(_of_samples(rows, variables), variables, frozenset())
     if hasattr(rows, "to_dict") and hasattr(rows, "columns"):
-        return data_of(sheet_of_frame(rows), variables, options.missing)
+        return data_of(_of_frame(rows), variables, options.missing)
     if options.missing is None and _are_indices(rows, variables):
         return Data(rows.astype(np.int32, copy=False))
     return data_of(_of_rows(rows, variables, options, budget), variables, options.missing)
@@ -69,14 +69,15 @@ def _of_samples(samples: Samples, variables: Variables) -> Sheet[Cell]:
     return Sheet(columns, has_names=is_by_name)
 
 
-def sheet_of_frame(frame: Any) -> Sheet[str]:
+def _of_frame(frame: Any) -> Sheet[str]:
     """A data frame as the text of its file, since reading that has turned labels into numbers."""
-    if not len(frame) or not len(frame.columns):
+    content = frame.to_dict("split")
+    if not content["data"] or not content["columns"]:
         raise InputError("there are no rows of data.")
-    names, columns = list(map(str, frame.columns)), []
-    for name, key in zip(names, frame.columns, strict=True):
+    names, columns = list(map(str, content["columns"])), []
+    for name, cells in zip(names, zip(*content["data"], strict=True), strict=True):
         code_of = defaultdict[str, int](count().__next__)
-        codes = [code_of["" if _is_gap(cell) else str(cell).strip()] for cell in frame[key]]
+        codes = [code_of["" if _is_gap(cell) else str(cell).strip()] for cell in cells]
         columns.append(Column(name, list(code_of), np.array(codes, np.int32)))
     return Sheet(columns, has_names=not is_numbering(names))
 

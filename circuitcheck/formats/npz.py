@@ -11,6 +11,7 @@ import json
 import math
 import textwrap
 import zipfile
+import zlib
 from collections.abc import Collection
 from typing import Any, BinaryIO
 
@@ -66,7 +67,7 @@ def read(stream: BinaryIO, budget: Budget) -> Circuit:
         header, arrays = _unpack(stream, budget)
     except CircuitCheckError:
         raise
-    except (zipfile.BadZipFile, ValueError, RuntimeError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError) as error:
         reason = textwrap.shorten(str(error), 120)  # zipfile may quote any amount of the file
         raise InputError(f"this is not a whole, readable .npz archive ({reason}).") from None
     variables = envelope.read_variables(header)

@@ -9,6 +9,7 @@ from circuitcheck.errors import InputError, quoted
 from circuitcheck.formats import files
 from circuitcheck.formats.columns import Column, Places, Sheet
 from circuitcheck.formats.csv_domains import declare
+from circuitcheck.formats.csv_header import is_word
 from circuitcheck.formats.csv_options import CsvOptions, Marks, SimilarLabels, csv_options
 from circuitcheck.formats.csv_rows import NUMBER
 from circuitcheck.formats.csv_sheet import read_sheet
@@ -27,6 +28,8 @@ class FileSamples(Samples):
         for column in sheet.columns:
             _require_complete(column, options.missing, sheet.places)
         variables, values = declare(sheet, sheet.columns, options.similar_labels)
+        for column in sheet.columns:
+            _warn_of_a_word_among_numbers(column, sheet.places)
         super().__init__(np.stack(values, axis=1), variables)
         self.sheet = sheet
 
@@ -83,3 +86,12 @@ def _require_complete(column: Column[str], marks: frozenset[str] | None, places:
             continue
         error = InputError(f"{quoted(column.name)} has {quoted(cell)}, {fault}")
         raise places.locate(error, column.first_row_of(code))
+
+
+def _warn_of_a_word_among_numbers(column: Column[str], places: Places) -> None:
+    """It is read as it stands, as in 0, 1, 2+. But it is often a slip."""
+    words = [code for code, cell in enumerate(column.cells) if is_word(cell)]
+    if words and any(map(NUMBER.fullmatch, column.cells)):
+        word = quoted(column.cells[words[0]])
+        message = f"{quoted(column.name)} has {word} among numbers, so all are read as labels."
+        places.warn(message, column.first_row_of(words[0]))

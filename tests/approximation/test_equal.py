@@ -113,21 +113,13 @@ def test_stopping_leaves_it_unknown():
         (["X1"], "'X2' is only in the first"),
         (["X1", "X2", "y"], "'y' is only in the second"),
         (["X1", "x2"], "Did you mean 'x2'"),
-        ([2, 3], "'X2' has the values 2 in the first circuit, and 3"),
+        ([2, 3], "'X2' has 2 values in one circuit, and 3"),
     ],
 )
 def test_variables_must_match(variables, message):
-    b = CircuitBuilder(variables)
+    named, b = CircuitBuilder(["X1", "X2"]), CircuitBuilder(variables)
     with pytest.raises(InputError, match=message):
-        equal(bits(1, 1), b.build(b.indicator("X1")))
-
-
-def test_labels_in_another_order_are_refused():
-    builders = [CircuitBuilder({"Rain": labels}) for labels in (["no", "yes"], ["yes", "no"], 2)]
-    p, q, plain = (b.build(b.indicator("Rain", 1)) for b in builders)
-    assert equal(plain, p)
-    with pytest.raises(InputError, match="same order"):
-        equal(p, q)
+        equal(named.build(named.indicator("X1")), b.build(b.indicator("X1")))
 
 
 @given(st.data())

@@ -1,11 +1,15 @@
+import csv
 import warnings
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from hypothesis import given, strategies as st
 
-from circuitcheck import CircuitCheckWarning, InputError, Variables
-from circuitcheck.formats.data import as_data
-from circuitcheck.formats.data_csv import csv_lines, read_data
+from circuitcheck import CircuitCheckWarning, InputError, Samples, Variables, load_samples
+from circuitcheck.formats.csv_options import csv_options
+from circuitcheck.formats.csv_writer import csv_lines
+from circuitcheck.formats.data_sources import as_data
 
 VARIABLES = Variables({"Rain": ["no", "yes"], "Die": 6, "Wet": 2})
 ROWS = [[1, 5, 0], [0, -1, 1]]
@@ -13,10 +17,10 @@ ROWS = [[1, 5, 0], [0, -1, 1]]
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content, variables=VARIABLES):
+    def read(content, variables=VARIABLES, **options):
         path = tmp_path / "data.csv"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_data(path, variables).rows.tolist()
+        return as_data(path, variables, csv_options(**options)).rows.tolist()
 
     return read
 
@@ -33,6 +37,9 @@ def read(tmp_path):
         "1 5 0 \n0  * 1\n",
         ",Rain,Die,Wet\n0,1,5.0,0\n1,0,,1\n",
         "1.000000000000000000e+00,5.000000000000000000e+00,0.000000000000000000e+00\n0,-1,1\n",
+        "# Wet Rain Die\n0,1,5\n1,0,nan\n",
+        '"Rain" "Die" "Wet"\n"1" "yes" 5 0\n"2" "no" NA 1\n',
+        ",0,1,2\n0,1,5,0\n1,0,,1\n",
         "sep=;\nRain;Die;Wet\n1;5,0;0\n0;;1\n",
         "# made by a script\n1,5,0,\n0,,1,\n",
         "Rain,Die,Wet\nyes,5,0\nno,,1\n".encode("utf-16"),
@@ -69,6 +76,13 @@ def test_what_is_left_out_is_reported(read, content, warning, rows):
         ("Rain,Die,Wet\nyse,1,1\n", "line 2: .*Did you mean 'yes'"),
         ("Rain,Dye,Wet\n1,1,1\n", "line 1: the header names unknown variable 'Dye'.*'Die'"),
         ("Rain,Rain,Wet\n1,1,1\n", "names 'Rain' twice"),
+        ("yes,5,0\n0,1,1\n", "line 2: labels and indices are mixed: 'yes' is a label"),
+        ("1,5,0\n# 0,1,1\n", "line 2: variable 'Rain' has no value '# 0'"),
+        ("1,5,0\n0,-9,1\n", "line 2: .*--missing=-9"),
+        ("1,5,0\nRain,Die,Wet\n0,1,1\n", "line 1: this row of data stands above the header"),
+        ("# columns: Wet Die Rain\n1,5,0\n", "line 1: this line names variables"),
+        ("Rain,Die,Wet,Freq\n1,5,0,12\n", "line 1: the column 'Freq' .* may weight the rows"),
+        ("1,5,-1\n0,1,1\n", "line 1: the -1 in column 'Wet' may mark a missing value"),
         ("Rain,Die,Wet\n", "no rows of data"),
         ("", "no rows of data"),
     ],
@@ -97,3 +111,84 @@ def test_written_rows_read_back_and_hold_no_formula(read):
     assert not any(line.startswith(("=", "-", "@")) for line in text.splitlines())
     with warnings.catch_warnings(action="error"):
         assert read(text, variables) == rows
+
+
+def test_the_user_names_the_marks_of_a_missing_value(read):
+    assert read("1,5,-1\n0,1,1\n", missing=-1) == [[1, 5, -1], [0, 1, 1]]
+    assert read("1,5.0,.\n0,-9.0,\n", missing="-9,.") == [[1, 5, -1], [0, -1, -1]]
+    assert read("no,5,0\n", missing=["No"]) == [[-1, 5, 0]]
+    with pytest.raises(InputError, match="no value 'NA'"):
+        read("1,NA,0\n", missing="")
+
+
+def test_minus_one_is_a_gap_where_it_cannot_be_a_value_and_a_label_where_it_is_one(read):
+    assert read("1,-1\n-1,0\n", Variables(2)) == [[1, -1], [-1, 0]]
+    assert read("-1\n1\n", Variables({"Spin": ["1", "-1"]})) == [[1], [0]]
+    with pytest.raises(InputError, match="--missing=-1"):
+        read("-1\n0\n1\n", Variables([3]))
+
+
+def test_a_file_is_all_labels_or_all_indices(read):
+    variables = Variables({"A": ["1", "2", "3"], "B": ["1", "0"]})
+    assert read("1,0\n3,1\n", variables) == [[0, 1], [2, 0]]
+    assert read("1,0\n0,1\n", variables) == [[1, 0], [0, 1]]
+    with pytest.raises(InputError, match="mixed"):
+        read("0,0\n3,1\n", variables)
+
+
+def test_columns_without_names_are_refused_where_the_order_is_in_doubt(read):
+    variables = Variables(["X2", "X1"])
+    assert read("X1,X2\n0,1\n", variables) == [[1, 0]]
+    with pytest.raises(InputError, match=r"could be 'X2'.* or 'X1'"):
+        read("0,1\n", variables)
+
+
+def test_a_header_meets_variables_without_names_by_position(tmp_path):
+    (path := tmp_path / "data.csv").write_text("age,sex\n2,0\n")
+    found = as_data(path, Variables([3, 2]))
+    assert (found.rows.tolist(), found.by_position) == ([[2, 0]], True)
+    with pytest.raises(InputError, match="unknown variable 'age'"):
+        as_data(path, Variables({"X1": 3, "X2": 2}))
+
+
+def test_truth_values_from_python_meet_labels_by_meaning():
+    variables = Variables({"A": ["TRUE", "FALSE"], "B": ["no", "yes"]})
+    truths = [[True, True], [False, True]]
+    frame = {"columns": ["B", "A"], "data": [row[::-1] for row in truths]}
+    for rows in (
+        truths,
+        np.array(truths),
+        Samples(truths),
+        Samples(truths, variables),
+        SimpleNamespace(columns=frame["columns"], to_dict=lambda _: frame),
+    ):
+        assert as_data(rows, variables).rows.tolist() == [[0, 1], [1, 1]]
+    assert as_data([[True, 1], [1, True]], variables).rows.tolist() == [[0, 1], [1, 1]]
+
+
+DOMAINS = [
+    *(2, 3, ["no", "yes"], ["TRUE", "FALSE"], ["1", "2", "3"], ["1", "0"], ["2020", "2021"]),
+    *(["sun", "light rain", "# 1"], ["(0,5]", "caf\u00e9", "=x"]),
+]
+
+
+@given(st.data())
+def test_a_file_gives_its_rows_by_path_and_through_samples(tmp_path_factory, data):
+    domains = data.draw(st.lists(st.sampled_from(DOMAINS), min_size=1, max_size=4))
+    variables = Variables({f"v{i}": domain for i, domain in enumerate(domains)})
+    row = st.tuples(*(st.integers(0, size - 1) for size in variables.sizes))
+    rows = list(map(list, data.draw(st.lists(row, min_size=1, max_size=6))))
+    order = data.draw(st.permutations(range(len(domains))))
+    has_index, delimiter = data.draw(st.booleans()), data.draw(st.sampled_from(",;\t"))
+
+    path = tmp_path_factory.getbasetemp() / "rows.csv"
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.writer(file, delimiter=delimiter)
+        writer.writerow([""] * has_index + [variables.names[i] for i in order])
+        for number, values in enumerate(rows):
+            cells = [
+                domains[i][values[i]] if domains[i] not in (2, 3) else values[i] for i in order
+            ]
+            writer.writerow([number] * has_index + cells)
+    assert as_data(path, variables).rows.tolist() == rows
+    assert as_data(load_samples(path), variables).rows.tolist() == rows

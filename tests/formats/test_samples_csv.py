@@ -12,9 +12,9 @@ NUMBERED, NAMED = Variables([2, 2, 3]), Variables({"a": 2, "b": 2, "c": 3})
 
 @pytest.fixture
 def read(tmp_path):
-    def read(text):
+    def read(text, **options):
         (path := tmp_path / "rows.csv").write_bytes(text.encode())
-        return load_samples(path)
+        return load_samples(path, **options)
 
     return read
 
@@ -27,6 +27,15 @@ def read(tmp_path):
         ("a\tb\tc\nFALSE\ttrue\t2\nTrue\tfalse\t0\n1\t1\t0\n", None),
         ("a b c\n0  1  2.0 \n1 0 0\n1.000000000000000000e+00 1 0\n", None),
         (",a,,b,,c\n,0,,1,,2\n,1,,0,,0\n,1,,1,,0\n", None),
+        ('"","a","b","c"\n"1",0,1,2\n"2",1,0,0\n"3",1,1,0\n', None),
+        ('"a" "b" "c"\n"1" 0 1 2\n"2" 1 0 0\n"3" 1 1 0\n', None),
+        (",Unnamed: 0,a,b,c\n0,5,0,1,2\n1,6,1,0,0\n2,7,1,1,0\n", None),
+        ("# a,b,c\n0,1,2\n1,0,0\n1,1,0\n", None),
+        ("# seed 7\n# a b c\n0 1 2\n1 0 0\n1 1 0\n# done\n", None),
+        ("# a,b,c\n0 1 2\n1 0 0\n1 1 0\n", None),
+        ("# a b c\n0,1,2\n1,0,0\n1,1,0\n", None),
+        ("# x, y and z, by day\na,b,c\n0,1,2\n1,0,0\n1,1,0\n", None),
+        ("a|b|c\n0|1|2\n1|0|0\n1|1|0\n", None),
         (",a,b,c\n0,0,1,2\n1,1,0,0\n2,1,1,0\n", None),
         ("My survey, 2020,\na,b,c\n0,1,2\n1,0,0\n1,1,0", "above the data"),
         ("My long survey title\na,b,c\n0,1,2\n1,0,0\n1,1,0", "above the data"),
@@ -54,12 +63,11 @@ def test_without_a_header_the_first_row_is_data(read):
     ],
 )
 def test_a_data_frames_numbered_header_is_not_a_row(read, index):
-    rows = ["1,0,0", "0,1,1", "1,1,0"]
+    rows = ["1,0,0", "0,1,1", "1,1,0"] * 4
     text = f"{index}0,1,2\n" + "".join(f"{f'{i},' * bool(index)}{r}\n" for i, r in enumerate(rows))
-    with pytest.warns(CircuitCheckWarning, match="data frame's header"):
-        samples = read(text)
+    samples = read(text)
     assert (samples.rows.tolist(), samples.variables) == (
-        [[1, 0, 0], [0, 1, 1], [1, 1, 0]],
+        [[1, 0, 0], [0, 1, 1], [1, 1, 0]] * 4,
         Variables(3),
     )
 
@@ -74,8 +82,7 @@ def test_labels_keep_their_order_of_appearance(read, margin):
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        (["wet", "Wet", "wet"], "letter case"),
-        (["low", "low."], "full stop"),
+        (["Aa", "aa", "Aa"], "letter case"),
         (["0", "1?", "1"], "among num"),
     ],
 )
@@ -91,9 +98,60 @@ def test_a_label_of_many_words_does_not_make_the_space_the_separator(read):
     assert samples.variables == Variables({"Rain": [long, "no"], "Grass": ["wet", "dry"]})
 
 
-def test_a_functions_table_is_not_taken_for_samples_in_silence(read):
-    with pytest.warns(CircuitCheckWarning, match="--format csv"):
-        read("a,b,count\n0,0,3\n0,1,5\n1,0,1\n1,1,1\n")
+@pytest.mark.parametrize("cells", [["wet", "Wet"], ["low", "low."], ["-2", "-2.0"]])
+def test_labels_that_may_be_one_are_refused_until_the_user_says(read, cells):
+    text = "a,b\n" + "".join(f"0,{cell}\n" for cell in cells)
+    with pytest.raises(InputError, match=r"line 3: .*--similar-labels"):
+        read(text)
+    assert read(text, similar_labels="keep").variables.labels("b") == tuple(cells)
+    assert read(text, similar_labels="merge").variables.labels("b") == (cells[0],)
+
+
+def test_one_truth_value_and_one_letter_have_one_label(read):
+    samples = read("a,b,c\n0,yes,caf\u00e9\n1,Yes,cafe\u0301\n1,NO,tea\n")
+    assert samples.variables == Variables({"a": 2, "b": ["yes", "NO"], "c": ["caf\u00e9", "tea"]})
+    assert samples.rows.tolist() == [[0, 0, 0], [1, 0, 0], [1, 1, 1]]
+
+
+def test_a_usual_mark_is_a_label_once_the_user_names_the_marks(read):
+    text = "Region,Spin\nNA,-1\nEU,1\nNA,1\n"
+    with pytest.raises(InputError, match=r"line 2: .*'NA'.*--missing ''"):
+        read(text)
+    assert read(text, missing="").variables == Variables(
+        {"Region": ["NA", "EU"], "Spin": ["-1", "1"]}
+    )
+    with pytest.raises(InputError, match="line 3: 'Region' has 'EU', which marks a missing"):
+        read(text, missing=["eu"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "smoker,sex\nsmoker,m\nother,f\nother,m\n",
+        "0,1,2\n1,0,0\n0,1,1\n",
+        "3+,1\n0,1\n2,0\n",
+        "".join(f"town{n},x{n}\n" for n in range(12)),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*among numbers")
+def test_a_first_row_that_may_be_either_is_refused_until_the_user_says(read, text):
+    with pytest.raises(InputError, match=r"line 1: .*--header or --no-header"):
+        read(text)
+    assert len(read(text, header=False)) == len(read(text, header=True)) + 1 == text.count("\n")
+
+
+def test_two_delimiters_that_both_fit_are_refused_until_the_user_says(read):
+    text = "a;b,c\na;b,d\na;b,c\n"
+    with pytest.raises(InputError, match="--delimiter"):
+        read(text)
+    assert read(text, delimiter=",").variables.sizes == (1, 2)
+    assert read(text, delimiter="semicolon").variables.labels("X2") == ("b,c", "b,d")
+
+
+def test_no_row_is_dropped_for_its_hash(read):
+    assert len(read("# 1,m\n# 2,m\n# 1,f\nx,m\n", header=False)) == 4
+    assert len(read("Tag,G\n# 1,m\n# 2,m\n# 1,f\nx,m\n")) == 4
+    assert len(read("# made today\na,b\n0,1\n# a remark\n1,1\n# the end\n")) == 2
 
 
 @pytest.mark.parametrize(
@@ -107,9 +165,11 @@ def test_a_functions_table_is_not_taken_for_samples_in_silence(read):
         ("a,b\n0,1\n1,\n", "line 3: 'b' has '', which marks a missing value"),
         ("?,1\n0,1\n", "line 1: 'X1' has '\\?'"),
         ("a,p\n0,0.25\n1,0.75\n", "line 2: 'p' has '0.25'.*--format csv"),
-        ("a,b\n0,1\n1,99999999999\n", "the limit is 1,000,000"),
+        ("a,b\n0,1\n# 1,1\n1,0\n", "line 3: .*commented out"),
+        ("a,b\n0,1\n1,1\na,b\n1,0\n", "line 4: the header of line 1 stands here again"),
+        ("a,,c\n0,1,0\n1,1,0\n", "line 1: column 2 has no name"),
         ("a,a\n0,1\n", "line 1: .* 'a' twice"),
-        ("#REF!,0,0\n0,1,1\n", "line 1: .*mend the cell"),
+        ("#REF!,0,0\n0,1,1\n", "line 1: .*--no-header"),
     ],
 )
 def test_faults_are_named(read, text, message):

@@ -175,7 +175,7 @@ def test_whole_images(leaf):
     model = compiled(image((1, 28, 28), "quad-graph", "cp", leaf=leaf)).double()
     rows = np.concatenate([some_rows([256] * 784, 6), [[0] * 784, [255] * 784]])
     expected = trained(model, rows)(torch.tensor(rows)).detach().numpy().ravel()
-    found = likelihood(from_cirkit(model), rows).log_likelihoods
+    found = likelihood(from_cirkit(model), rows).log_outputs
     # Even in float64, cirkit has its binomial coefficients in float32.
     np.testing.assert_allclose(found, expected, rtol=1e-5 if leaf == "binomial" else 1e-12)
 

@@ -36,12 +36,12 @@ def own_logs(model, rows):
     return model.log_likelihood(torch.tensor(rows).float())
 
 
-def assert_agrees(model, sizes, steps=3, least_defined=1):
+def assert_agrees(model, sizes, steps=3, least_defined=1, count=None):
     rows = every_row(sizes)
     train(model, lambda: -own_logs(model, rows[::3]).mean(), steps)
     expected = own_logs(model, rows).detach().double().exp().flatten(1).numpy()
     assert np.isfinite(expected).mean() >= least_defined
-    for output, column in enumerate(expected.T):
+    for output, column in enumerate(expected.T[:count]):
         found = outputs(from_spflow(model, output=output), rows)
         defined = np.isfinite(column)
         np.testing.assert_allclose(found[defined], column[defined], rtol=2e-5)
@@ -141,8 +141,21 @@ def test_hidden_chow_liu_trees(tmp_path):
 
 def test_chow_liu_trees():
     model = CLTree(Scope([2, 0, 3, 1]), 2, 2, K=3, parents=torch.tensor([2, 2, -1, 0]))
-    assert_agrees(model, [3] * 4)
+    assert_agrees(model, [3] * 4, count=4)
     assert check(from_spflow(model, output=0)).deterministic
+    with pytest.raises(InputError, match=r"has 4 outputs.* from 0 to 3"):
+        from_spflow(model)
+
+
+@pytest.mark.parametrize("above", [lambda tree: tree, Sum], ids=["bare", "under a sum"])
+def test_a_chow_liu_tree_has_one_output_and_the_rest_is_padding(above):
+    tree = CLTree(Scope(list(range(4))), K=2)
+    tree.maximum_likelihood_estimation(clustered(4, 2))
+    model, rows = above(tree), every_row([2] * 4)
+    whole = own_logs(model, rows).detach().flatten(1).sum(1).exp()
+    np.testing.assert_allclose(outputs(from_spflow(model), rows), whole, rtol=2e-5)
+    with pytest.raises(InputError, match="place 2 only pads"):
+        from_spflow(model, output=2)
 
 
 def test_cutset_networks(tmp_path):
@@ -159,7 +172,7 @@ def test_weights_that_float32_rounds_to_zero_are_kept():
     model = Sum(Product([sure, rare]))
     model.log_weights = torch.tensor([0.0, -120.0]).reshape(1, 2, 1, 1)
     rows = every_row([2, 2])
-    found = likelihood(from_spflow(model), rows).log_likelihoods
+    found = likelihood(from_spflow(model), rows).log_outputs
     np.testing.assert_allclose(found, own_logs(model, rows).detach().ravel(), rtol=1e-6, atol=1e-9)
 
 

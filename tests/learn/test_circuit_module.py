@@ -163,7 +163,7 @@ def test_an_output_far_below_the_others_of_its_layer_is_recomputed(device):
 def test_a_deep_circuit_does_not_underflow():
     circuit = models.hmm(3, 2, 1500)
     rows = np.random.default_rng(0).integers(-1, 2, size=(3, 1500))
-    expected = cc.likelihood(circuit, rows, exact=False).log_likelihoods
+    expected = cc.likelihood(circuit, rows, exact=False).log_outputs
     assert CircuitModule(circuit)(rows).tolist() == pytest.approx(expected.tolist())
 
 
@@ -220,8 +220,8 @@ def test_conditionals_are_ratios_of_masses(data, circuit):
 def test_the_torch_backend_of_likelihood_agrees_with_the_exact_one(device, data, circuit):
     rows = data.draw(rows_of(circuit, True))
     found = cc.likelihood(circuit, rows, backend="torch", device=device)
-    assert found.log_likelihoods.tolist() == pytest.approx(
-        cc.likelihood(circuit, rows).log_likelihoods.tolist(), abs=1e-9
+    assert found.log_outputs.tolist() == pytest.approx(
+        cc.likelihood(circuit, rows).log_outputs.tolist(), abs=1e-9
     )
     assert (found.arithmetic, found.error_bound) == ("float", None)
 
@@ -287,4 +287,4 @@ def test_the_torch_backend_takes_negative_weights_only_when_floats_are_asked_for
     with pytest.raises(PreconditionError, match="--float"):
         cc.likelihood(circuit, [[1]], backend="torch")
     found = cc.likelihood(circuit, [[1]], backend="torch", exact=False)
-    assert found.mean_log_likelihood == pytest.approx(math.log(3))
+    assert found.mean_log_output == pytest.approx(math.log(3))

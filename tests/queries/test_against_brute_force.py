@@ -151,11 +151,19 @@ def test_likelihood_with_missing_values(backend, circuit, data):
         with pytest.raises(cc.PreconditionError, match=f"row {first}: the output is negative"):
             cc.likelihood(circuit, rows)
         return
-    expected = list(map(oracles.log, masses))
+    expected, outputs = list(map(oracles.log, masses)), oracles.table(circuit)
     for exact in {True, not cc.check(circuit, only="non_negative").non_negative}:
         result = cc.likelihood(circuit, np.array(rows), exact=exact)
-        assert result.log_likelihoods.tolist() == pytest.approx(expected, abs=1e-10)
-        assert result.mean_log_likelihood == pytest.approx(np.mean(expected), abs=1e-10)
+        assert result.log_outputs.tolist() == pytest.approx(expected, abs=1e-10)
+        assert result.mean_log_output == pytest.approx(np.mean(expected), abs=1e-10)
+        assert result.missing == sum(row.count(-1) for row in rows)
+        if min(outputs) < 0 or not any(outputs):
+            assert result.mean_log_likelihood is result.log_likelihoods is None
+            assert result.obstacle
+        else:
+            shares = [oracles.log(mass / sum(outputs)) for mass in masses]
+            assert result.log_likelihoods.tolist() == pytest.approx(shares, abs=1e-10)
+            assert result.mean_log_likelihood == pytest.approx(np.mean(shares), abs=1e-10)
         assert (result.rows, result.impossible_rows) == (len(rows), masses.count(Fraction(0)))
 
 

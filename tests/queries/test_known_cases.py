@@ -40,7 +40,7 @@ def test_counts_past_64_bits_are_exact(backend):
 def test_every_route_gives_a_mixtures_table(backend, exact):
     circuit, rows = models.mixture(), [[0, 0], [0, 1], [1, 0], [1, 1]]
     table = pytest.approx([17 / 60, 53 / 120, 2 / 15, 17 / 120], rel=1e-14)
-    assert np.exp(cc.likelihood(circuit, rows, exact=exact).log_likelihoods) == table
+    assert np.exp(cc.likelihood(circuit, rows, exact=exact).log_outputs) == table
     assert [cc.mass(circuit, given=f"x={x},y={y}", exact=exact).float for x, y in rows] == table
 
 
@@ -80,7 +80,7 @@ def test_floats_neither_underflow_nor_overflow(backend, weight):
     circuit = b.build(b.product(b.categorical(name, [weight, 0]) for name in b.variables))
     expected = 40 * math.log(float(weight))
     assert cc.mass(circuit, exact=False).log == pytest.approx(expected, rel=1e-14)
-    logs = cc.likelihood(circuit, [[0] * 40, [1] * 40], exact=False).log_likelihoods
+    logs = cc.likelihood(circuit, [[0] * 40, [1] * 40], exact=False).log_outputs
     assert logs.tolist() == [pytest.approx(expected, rel=1e-14), -math.inf]
 
 
@@ -92,7 +92,7 @@ def test_a_dense_layer_keeps_an_output_far_below_its_neighbours(backend, spread)
     sums = [b.sum(leaves, row) for row in ([1, tiny, tiny], [tiny, tiny, 1], [1, 2, 3])]
     circuit = b.build(b.sum(s * b.indicator("X2", value) for value, s in enumerate(sums)))
     rows = [[x, y] for x in range(-1, 3) for y in range(-1, 3)] * 5
-    exact, rounded = (cc.likelihood(circuit, rows, exact=e).log_likelihoods for e in (True, False))
+    exact, rounded = (cc.likelihood(circuit, rows, exact=e).log_outputs for e in (True, False))
     assert rounded == pytest.approx(exact, rel=1e-14, abs=1e-14)
 
 
@@ -100,9 +100,9 @@ def test_threads_do_not_change_a_likelihood():
     circuit = models.hmm(8, 3, 30)
     rows = np.random.default_rng(0).integers(-1, 3, (30_000, 30))
     one, two = (cc.likelihood(circuit, rows, threads=threads) for threads in (1, 2))
-    assert (one.log_likelihoods == two.log_likelihoods).all()
+    assert (one.log_outputs == two.log_outputs).all()
     assert one.arithmetic == "bounded"
-    for row, log in zip(rows[-3:].tolist(), one.log_likelihoods[-3:], strict=True):
+    for row, log in zip(rows[-3:].tolist(), one.log_outputs[-3:], strict=True):
         seen = {name: v for name, v in zip(circuit.variables, row, strict=True) if v >= 0}
         assert abs(log - cc.mass(circuit, given=seen).log) <= one.error_bound < 1e-9
 
@@ -199,8 +199,10 @@ def test_bad_evidence_names_its_cause(given, message):
 def test_labels_win_over_indices_and_may_hold_commas_and_signs():
     b = cc.CircuitBuilder({"Age": ["1", "0", "(0,5]", ">=7.5"], "x": 2})
     circuit = b.build(b.categorical("Age", [1, 2, 3, 4]) * b.indicator("x"))
-    asked = ["Age=0", "Age=(0,5], x=1", "x=1,Age=>=7.5", "Age=3", {"Age": 0}, {"Age": "0"}]
+    asked = ["Age=0", "Age=(0,5], x=1", "x=1,Age=>=7.5", {"Age": 3}, {"Age": 0}, {"Age": "0"}]
     assert [cc.mass(circuit, given=given).value for given in asked] == [2, 3, 4, 4, 1, 2]
+    with pytest.raises(cc.InputError, match="use a label"):
+        cc.mass(circuit, given="Age=3")
 
 
 def test_impossible_evidence_is_a_named_error():

@@ -47,14 +47,14 @@ def test_likelihoods(entry, exact):
     for known in entry["mean_log_likelihood"]:
         result = cc.likelihood(circuit_of(entry["file"]), FOLDER / known["data"], exact=exact)
         assert result.rows == known["rows"]
-        assert result.mean_log_likelihood == pytest.approx(known["value"], abs=1e-10)
+        assert result.mean_log_output == pytest.approx(known["value"], abs=1e-10)
 
 
 @each_circuit("log_values")
 @both_arithmetics
 def test_single_outputs(entry, exact):
     rows = [list(map(int, known["assignment"].split(","))) for known in entry["log_values"]]
-    found = cc.likelihood(circuit_of(entry["file"]), rows, exact=exact).log_likelihoods
+    found = cc.likelihood(circuit_of(entry["file"]), rows, exact=exact).log_outputs
     assert found == pytest.approx([float(known["value"]) for known in entry["log_values"]], 1e-11)
 
 

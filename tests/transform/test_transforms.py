@@ -231,3 +231,28 @@ def test_refusals(call, message):
 def test_long_work_stops_at_the_time_limit():
     with pytest.raises(cc.BudgetError, match="time limit"):
         transform.square(cc.families.hmm(50, 8), time_limit=0)
+
+
+@pytest.mark.parametrize(
+    "apply",
+    [
+        *(transform.smooth, transform.binarise, transform.simplify, transform.normalise),
+        *(transform.square, transform.support),
+        lambda circuit: transform.normalise(circuit, local=False),
+        lambda circuit: transform.condition(circuit, "a=1"),
+        lambda circuit: transform.condition(circuit, "a=1", keep=True),
+        lambda circuit: transform.marginalise(circuit, "a"),
+        lambda circuit: transform.rename(circuit, "a=z"),
+        lambda circuit: transform.substitute(circuit, {}),
+        lambda circuit: transform.multiply(circuit, circuit),
+        lambda circuit: transform.mix([cc.compile(formula="a"), circuit]),
+        lambda circuit: cc.compile(circuit, form="support"),
+        lambda circuit: cc.compile(circuit, form="minimal", vtree="left-linear"),
+        lambda circuit: cc.prune(circuit).circuit,
+        lambda circuit: cc.prune(circuit, threshold="1/5", exact=True).circuit,
+    ],
+)
+def test_the_description_and_the_metadata_are_kept(apply):
+    circuit = cc.compile(formula="a & b | c").annotated(description="Mine", metadata={"run": 7})
+    result = apply(circuit)
+    assert (result.description, result.metadata) == ("Mine", {"run": 7})
