@@ -209,6 +209,22 @@ def test_a_worker_with_another_release_is_refused(cluster, monkeypatch):
         separation_rank(load(MODEL), cuts=["1", "2"], cluster=cluster.address)
 
 
+def test_another_release_of_dask_is_named_as_the_cause_of_a_fault(cluster):
+    import distributed
+
+    async def refuse(*_, **__):
+        raise TypeError("Scheduler.identity() got an unexpected keyword argument 'n_workers'")
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(distributed.Client, "_ensure_connected", refuse)
+        with pytest.raises(ClusterError, match="not a Dask scheduler"):
+            Workers(1, cluster.address).cluster()
+        theirs = distributed.__version__
+        patch.setattr(distributed, "__version__", "2099.1.0")
+        with pytest.raises(ClusterError, match=f"runs Dask {theirs}, and this machine has 2099"):
+            Workers(1, cluster.address).cluster()
+
+
 def test_a_worker_without_circuitcheck_is_refused(cluster):
     name = "circuitcheck.parallel.serving"
 

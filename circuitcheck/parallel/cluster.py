@@ -26,6 +26,7 @@ from circuitcheck import limits
 from circuitcheck.errors import ClusterError, warn
 from circuitcheck.limits import MAX_WORKING_BYTES, Budget, OutOfTime
 from circuitcheck.parallel.serving import Reply, copy_key, release, serve
+from circuitcheck.parallel.versions import require_same_dask
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -207,7 +208,7 @@ class Cluster:
             raise ClusterError(f"the scheduler at {self._address} was silent for {seconds:g} s.")
         raise ClusterError(
             f"the cluster has had no worker for {seconds:g} s. "
-            f"Start some with: dask worker {self._address}"
+            f"Start some, with the scheduler's release of Dask: dask worker {self._address}"
         )
 
     @contextmanager
@@ -221,11 +222,13 @@ class Cluster:
                 "Install the same one on every machine, and restart the workers."
             ) from None
         except KilledWorker:
+            require_same_dask(self._address)
             raise ClusterError(
                 "one task lost several workers in turn, so Dask gave it up. They may have run "
                 "out of memory; give each more, or fewer threads."
             ) from None
         except Exception as error:
+            require_same_dask(self._address)
             if isinstance(error, CancelledError | OSError) or self._client.status != "running":
                 raise ClusterError(
                     f"the scheduler at {self._address} has stopped, or dropped the work."

@@ -11,6 +11,7 @@ from typing import Any
 
 from circuitcheck import limits
 from circuitcheck.errors import ClusterError, InputError, quoted
+from circuitcheck.parallel.versions import require_same_dask
 
 _ADDRESS = re.compile(r"(?:(?:tcp|tls)://)?(?:[\w.-]{1,253}|\[[\da-f:.]+\]):(\d{1,5})", re.A | re.I)
 _LOGGERS = ("distributed", "distributed.client", "distributed.gc", "tornado.application")
@@ -43,7 +44,8 @@ def connected(address: str) -> Iterator[Any]:
         stack.enter_context(_silenced())
         stack.enter_context(config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}))
         try:
-            # Dask compares the versions of many packages. Tasks check the one that matters.
+            # Dask compares the versions of many packages. Tasks check circuitcheck's, and Dask's
+            # own is looked at if something fails.
             with warnings.catch_warnings(action="ignore"):
                 client = Client(
                     address.lower(), timeout=seconds, set_as_default=False, name="circuitcheck"
@@ -54,6 +56,7 @@ def connected(address: str) -> Iterator[Any]:
                 "Give the address that `dask scheduler` prints."
             ) from None
         except Exception:  # Dask reads whatever comes as its own protocol, and fails in many ways
+            require_same_dask(address)
             reason = "what answers there is not a Dask scheduler"
             if address.lower().startswith("tls:"):
                 reason += ", or Dask's configuration lacks the certificates"
