@@ -25,6 +25,8 @@ Names: TypeAlias = Sequence[str] | Mapping[str, Domain] | None
 UNIT = 0
 """The node of the constant 1, an empty product."""
 
+_MOST_LISTED = 8
+
 
 class _Inner(NamedTuple):
     children: Indices
@@ -97,9 +99,17 @@ class Grids:
             chosen.append(factor[..., np.arange(count) // stride % factor.shape[-1]])
         return self.products(chosen)
 
-    def finish(self, outputs: Indices, output: int | None, names: Names) -> Circuit:
-        """The circuit of one output, over the columns that it reads."""
-        root = _chosen(outputs, output)
+    def finish(
+        self, outputs: Indices, output: int | None, names: Names, *, is_padded: bool = False
+    ) -> Circuit:
+        """The circuit of one output, over the columns that it reads.
+
+        `is_padded` says that a place which reads no variable only fills out the array.
+        """
+        places = list(range(outputs.size))
+        if is_padded and outputs.size > 1:
+            places = np.flatnonzero(self._reads_a_variable()[outputs]).tolist() or places
+        root = _chosen(outputs, output, places)
         columns = np.array(sorted(self._sizes), np.int64)
         variables = _named({column: self._sizes[column] for column in columns.tolist()}, names)
         draft, sizes = Draft(), np.array(variables.sizes, np.int64)
@@ -126,6 +136,18 @@ class Grids:
         variables = variables.subset(used)
         check_slots(graph, variables, str)
         return Circuit(graph, variables)
+
+    def _reads_a_variable(self) -> Bools:
+        """For each node."""
+        reads, first = np.zeros(self._nodes, np.bool_), UNIT + 1
+        for block in self._blocks:
+            if isinstance(block, _Leaves):
+                own = np.ones(block.columns.size, np.bool_)
+            else:
+                own = np.ravel((reads[block.children] & block.kept).any(axis=-1))
+            reads[first : first + len(own)] = own
+            first += len(own)
+        return reads
 
     def _reserve(self, slots: int) -> None:
         self._slots += slots
@@ -158,17 +180,33 @@ def _write_inner(draft: Draft, block: _Inner) -> None:
         draft.extend(SUM, counts, children[kept], entries)
 
 
-def _chosen(outputs: Indices, output: int | None) -> int:
-    if output is None and outputs.size > 1:
+def _chosen(outputs: Indices, output: int | None, places: list[int]) -> int:
+    """The node of one output. `places` are those of the flat array that may be chosen."""
+    first, last = places[0], places[-1]
+    if first == last:
+        choices = f"{first}"
+    elif last - first + 1 == len(places):
+        choices = f"a whole number from {first} to {last}"
+    else:
+        choices = f"one of {', '.join(map(str, places[:_MOST_LISTED]))}"
+        if len(places) > _MOST_LISTED:
+            choices += f", ..., {last}"
+    if output is None:
+        if len(places) > 1:
+            shape = f", in the shape {outputs.shape}" if len(places) == outputs.size else ""
+            raise InputError(
+                f"the model has {len(places):,} outputs{shape}, and a circuit has one. "
+                f"Choose it with output=, which is {choices}."
+            )
+        return int(outputs.flat[first])
+    if not (is_integer(output) and 0 <= output < outputs.size):
+        raise InputError(f"the output is {choices}, not {quoted(output)}.")
+    if output not in places:
         raise InputError(
-            f"the model has {outputs.size:,} outputs, in the shape {outputs.shape}, and a circuit "
-            f"has one. Choose it with output=, from 0 to {outputs.size - 1}."
+            f"place {output} only pads the model's array of outputs, and reads no variable. "
+            f"The output is {choices}."
         )
-    if output is not None and not (is_integer(output) and 0 <= output < outputs.size):
-        raise InputError(
-            f"the output is a whole number from 0 to {outputs.size - 1}, not {quoted(output)}."
-        )
-    return int(outputs.flat[output or 0])
+    return int(outputs.flat[output])
 
 
 def _named(sizes: Mapping[int, int], names: Names) -> Variables:

@@ -37,8 +37,9 @@ def from_spflow(model: object, *, variables: Names = None, output: int | None = 
 
     `model` is a module of SPFlow 1, or a node of SPFlow 0.0. `variables` names the columns that it
     reads, in order, and may map each name to its labels; by default column 0 is X1. Where there
-    are several outputs, `output` is an index into `model.log_likelihood(x)[0].flatten()`. Raises
-    `InputError` for a module that docs/interop.md does not list.
+    are several outputs, `output` is an index into `model.log_likelihood(x)[0].flatten()`. The
+    constants that pad a `CLTree`'s array are not outputs. Raises `InputError` for a module that
+    docs/interop.md does not list.
     """
     grids = Grids()
     if LEGACY.name_of(type(model)):
@@ -50,7 +51,8 @@ def from_spflow(model: object, *, variables: Names = None, output: int | None = 
             results[id(module)] = _module(grids, module, inputs)
     with _SPFLOW.reading(model):
         (outputs,) = results[id(model)]
-    return grids.finish(outputs, output, variables)
+    # A Chow-Liu tree has its likelihood at its first feature, and constants at the others.
+    return grids.finish(outputs, output, variables, is_padded=True)
 
 
 def _inputs(module: Any) -> list[Any]:

@@ -107,6 +107,15 @@ def test_a_short_leaf_is_zero_at_the_values_that_it_lacks():
     assert oracles.table(from_spflow(model, output=2)) == [0.25, 0.75, 0]
 
 
+def test_the_constants_that_pad_a_chow_liu_tree_are_not_outputs():
+    tables = np.log([[[0.25, 0.25], [0.75, 0.75]], [[0.5, 0.125], [0.5, 0.875]]])
+    order = {"parents": Tensor([-1, 0]), "post_order": Tensor([1, 0])}
+    tree = spflow_leaf("CLTree", (0, 1), 1, K=2, log_cpt=Tensor(tables[:, None, None]), **order)
+    assert oracles.table(from_spflow(tree)) == pytest.approx([1 / 8, 1 / 8, 3 / 32, 21 / 32])
+    with pytest.raises(InputError, match=r"place 1 only pads .* The output is 0"):
+        from_spflow(tree, output=1)
+
+
 def test_a_deep_and_shared_model_is_walked_once():
     model = node("Bernoulli", p=0.25, scope=[0])
     total = class_of("spn", "Sum")
