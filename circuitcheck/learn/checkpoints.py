@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 import safetensors
 import safetensors.torch
+import torch
 from torch import Tensor
 
-from circuitcheck.errors import InputError, quoted
+from circuitcheck.errors import InputError, SettingError, quoted
 from circuitcheck.formats import files
 from circuitcheck.formats.envelope import require_version
 from circuitcheck.formats.files import PathLike
+from circuitcheck.learn.memory import within_memory
 from circuitcheck.learn.model import Model
 
 FORMAT = "circuitcheck-checkpoint"
@@ -34,8 +37,11 @@ def write(
         for group, members in groups.items()
         for name, tensor in members.items()
     }
+    # safetensors makes two copies, and panics if it cannot. PyTorch raises an ordinary error.
+    torch.empty(2 * sum(tensor.nbytes for tensor in tensors.values()), dtype=torch.uint8)
+    content = safetensors.torch.save(tensors, {FORMAT: _json(document)})
     with files.atomic_write(path) as stream:
-        stream.write(safetensors.torch.save(tensors, {FORMAT: _json(document)}))
+        stream.write(content)
 
 
 def _json(value: Any) -> str:
@@ -69,12 +75,21 @@ class Checkpoint:
 
     def require(self, expected: Mapping[str, Any]) -> None:
         """Insist on these parts of the configuration."""
-        for key, value in json.loads(_json(expected)).items():
-            for place, theirs, ours in _differences(key, self.configuration.get(key), value):
+        for key, value in expected.items():
+            if found := difference(key, self.configuration.get(key), value):
                 raise InputError(
-                    f"this checkpoint is from another configuration: its {place} is "
-                    f"{quoted(theirs)}, not {quoted(ours)}. Write somewhere else, or delete it."
+                    f"this checkpoint is from another configuration: {found}. "
+                    "Write somewhere else, or delete it."
                 )
+
+
+def difference(place: str, stored: Any, expected: Any) -> str | None:
+    """The first way in which a configuration that was read from JSON is not the expected one."""
+    differences = _differences(place, stored, json.loads(_json(expected)))
+    if (first := next(differences, None)) is None:
+        return None
+    key, theirs, ours = first
+    return f"its {key} is {quoted(theirs)}, not {quoted(ours)}"
 
 
 def _differences(place: str, theirs: Any, ours: Any) -> Iterator[tuple[str, Any, Any]]:
@@ -87,10 +102,13 @@ def _differences(place: str, theirs: Any, ours: Any) -> Iterator[tuple[str, Any,
 
 @contextmanager
 def opened(path: PathLike) -> Iterator[Checkpoint]:
-    """Whatever is found inside to be missing or misshapen is blamed on the file."""
+    """Whatever is found inside to be missing or misshapen is blamed on the file.
+
+    A lack of memory or a fault of the GPU is not, since the file may hold days of training.
+    """
     with files.reading(path):
         try:
-            with safetensors.safe_open(path, "pt") as file:
+            with within_memory(), safetensors.safe_open(path, "pt") as file:
                 yield Checkpoint(file)
         except InputError:
             raise
@@ -101,7 +119,9 @@ def opened(path: PathLike) -> Iterator[Checkpoint]:
             ValueError,
             AttributeError,
             RuntimeError,
-        ):
+        ) as error:
+            if fault := re.search("CUDA (driver )?error.*", str(error)):
+                raise SettingError(f"the GPU has failed ({fault[0]}).") from None
             raise InputError(
                 "this is not a checkpoint of circuitcheck's, or it is damaged. "
                 "Write somewhere else, or delete it."

@@ -21,6 +21,7 @@ from circuitcheck.ir.circuit import Circuit, Node, require_circuit, require_numb
 from circuitcheck.ir.weights import ONE, WeightTable
 from circuitcheck.learn.devices import find_device
 from circuitcheck.learn.logspace import ZERO
+from circuitcheck.learn.memory import within_memory
 from circuitcheck.learn.model import Rows, TractableModel
 from circuitcheck.learn.passes import Evaluation
 from circuitcheck.learn.plan import Plan
@@ -53,6 +54,7 @@ class CircuitModule(TractableModel):
 
     _signs: Tensor | None
 
+    @within_memory()
     def __init__(
         self,
         circuit: Circuit,
@@ -132,7 +134,7 @@ class CircuitModule(TractableModel):
     def signed(self, rows: Rows) -> tuple[Tensor, Tensor]:
         """The logarithm of the size of each output, and its sign."""
         _require_precise(self.weights.dtype)
-        rows = self._indices(rows, self._sizes)
+        rows = self._rows(rows)
         if not len(rows):
             return self.weights[:0], self.weights.new_empty(0)
         is_missing, sizes = rows == MISSING, rows.new_tensor(self._sizes)
@@ -148,6 +150,7 @@ class CircuitModule(TractableModel):
         # Leaves gave their means, which needs no smoothness, so this is a mean over completions.
         return logs + (is_missing * sizes.to(logs.dtype).log()).sum(1), signs
 
+    @within_memory()
     def to_circuit(self) -> Circuit:
         """The circuit with the current weights, each at the exact value of a float.
 

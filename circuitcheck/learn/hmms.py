@@ -15,6 +15,7 @@ from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.variables import Variables
 from circuitcheck.learn.autoregressive import Autoregressive
 from circuitcheck.learn.logspace import ZERO, floor
+from circuitcheck.learn.memory import within_memory
 from circuitcheck.learn.model import Rows, TractableModel, require_parameters, seeded
 from circuitcheck.learn.simplices import Simplices, matrices
 
@@ -22,6 +23,7 @@ from circuitcheck.learn.simplices import Simplices, matrices
 class HMM(TractableModel):
     """A hidden Markov model of rows of `length` tokens. It has d^2 + Vd + d parameters."""
 
+    @within_memory()
     def __init__(self, length: int, states: int, symbols: int, *, seed: int | None = None) -> None:
         super().__init__()
         for name, count in (("the length", length), ("states", states), ("symbols", symbols)):
@@ -55,7 +57,7 @@ class HMM(TractableModel):
         return torch.stack(beliefs[:-1], 1), torch.stack(logs, 1).logsumexp(2)
 
     def token_logs(self, rows: Rows) -> Tensor:
-        rows = self._indices(rows, self._sizes)
+        rows = self._rows(rows)
         logs = self._filter(rows)[1]
         return logs.masked_fill(logs < ZERO / 2, -torch.inf)
 
@@ -64,9 +66,10 @@ class HMM(TractableModel):
         return self.token_logs(rows).sum(1)
 
     def log_prob(self, rows: Rows, first: Rows | None = None) -> Tensor:
-        rows = self._indices(rows, self._sizes)
+        rows = self._rows(rows)
         return self.token_logs(rows).masked_fill(~self._is_target(rows, first), 0).sum(1)
 
+    @within_memory()
     def to_circuit(self) -> Circuit:
         """The chain unrolled, with each probability at the exact value of a float64."""
         tables = matrices(self.tables.exported().exp(), self.tables.shapes)
@@ -89,6 +92,7 @@ class LogitHMM(Autoregressive):
     It has d^2 + 2Vd + V + d parameters, and is no circuit.
     """
 
+    @within_memory()
     def __init__(self, length: int, states: int, symbols: int, *, seed: int | None = None) -> None:
         super().__init__(length, symbols)
         with seeded(seed):

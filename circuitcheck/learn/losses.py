@@ -10,13 +10,15 @@ import torch
 from torch import Tensor
 
 from circuitcheck.errors import InputError
-from circuitcheck.formats.data import as_data
 from circuitcheck.ir.samples import Samples
+from circuitcheck.learn.matching import matched
+from circuitcheck.learn.memory import within_memory
 from circuitcheck.learn.model import Model, Rows, TractableModel, rows_at_once
 from circuitcheck.learn.sequences import Sequences, as_sequences
 from circuitcheck.limits import Budget, Listener, timed
 
 
+@within_memory()
 def evaluate(
     model: Model,
     rows: Sequences | Samples | Rows,
@@ -39,10 +41,10 @@ def require_model(model: object) -> None:
 
 
 def rows_for(model: Model, rows: Sequences | Samples | Rows) -> Sequences:
+    if isinstance(model, TractableModel):
+        return as_sequences(matched(rows, model._variables))
     if not isinstance(rows, Samples):
         return as_sequences(rows)
-    if isinstance(model, TractableModel):
-        return as_sequences(as_data(rows, model._variables).rows)
     if any(map(rows.variables.labels, rows.variables)):
         raise InputError(
             f"these samples have labels, and a {type(model).__name__} knows only indices. Give it "

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from circuitcheck.errors import InputError
 from circuitcheck.ir.circuit import Circuit
+from circuitcheck.learn.memory import within_memory
 from circuitcheck.learn.model import Rows, TractableModel
 from circuitcheck.learn.simplices import Simplices
 from circuitcheck.transform.combining import mix
@@ -21,6 +22,7 @@ class Mixture(TractableModel):
     If it is `frozen`, their parameters are set to need no gradient, and only the shares train.
     """
 
+    @within_memory()
     def __init__(self, components: Iterable[TractableModel], *, frozen: bool = False) -> None:
         super().__init__()
         parts = list(components) if isinstance(components, Iterable) else []
@@ -46,12 +48,13 @@ class Mixture(TractableModel):
 
     def forward(self, rows: Rows) -> Tensor:
         """The logarithm of the output at each row. Values that are -1 are summed out."""
-        rows = self._indices(rows, self._sizes)
+        rows = self._rows(rows)
         logs: Tensor = torch.stack([part(rows) for part in self._parts], 1) + self.shares()
         # Where every term is zero, the gradient of logsumexp would be NaN.
         is_zero = logs.isneginf().all(1)
         return logs.masked_fill(is_zero[:, None], 0).logsumexp(1).masked_fill(is_zero, -torch.inf)
 
+    @within_memory()
     def to_circuit(self) -> Circuit:
         """The components' circuits under one sum."""
         return mix(

@@ -13,12 +13,16 @@ from circuitcheck.errors import InputError, LimitError
 from circuitcheck.formats.data import MISSING
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.variables import Variables
+from circuitcheck.learn.matching import matched, matched_prefixes
 from circuitcheck.learn.sequences import as_indices
 from circuitcheck.limits import MAX_MODEL_PARAMETERS
 from circuitcheck.seeds import chosen_seed
 
 Rows: TypeAlias = Any
-"""A tensor, an array or lists: one row of value indices for each case, with -1 for no value."""
+"""A tensor, an array or lists: one row of value indices for each case, with -1 for no value.
+
+A model with variables also takes `Samples`, data frames, labels and truth values.
+"""
 
 
 @contextmanager
@@ -109,6 +113,10 @@ class TractableModel(Model):
     def _is_normalised(self) -> bool:
         return True
 
+    def _rows(self, rows: Rows) -> Tensor:
+        """Whole rows as indices, matched to the variables by name and label where they have any."""
+        return self._indices(matched(rows, self._variables), self._sizes)
+
     def to_circuit(self) -> Circuit:
         raise NotImplementedError
 
@@ -120,7 +128,7 @@ class TractableModel(Model):
         """Raise unless the weights are non-negative, and stay so whatever the parameters become."""
 
     def log_prob(self, rows: Rows, first: Rows | None = None) -> Tensor:
-        rows = self._indices(rows, self._sizes)
+        rows = self._rows(rows)
         given = rows.masked_fill(self._is_target(rows, first), MISSING)
         joint: Tensor = self(rows)
         if (given != MISSING).any():
@@ -128,13 +136,14 @@ class TractableModel(Model):
         return joint if self._is_normalised else joint.sub(self(given[:1]))
 
     def token_logs(self, rows: Rows) -> Tensor:
-        rows = self._indices(rows, self._sizes)
+        rows = self._rows(rows)
         positions = torch.arange(rows.shape[1], device=self.device)
         prefixes = (rows.masked_fill(positions >= t, MISSING) for t in range(rows.shape[1] + 1))
         logs = torch.stack([self(prefix) for prefix in prefixes], 1).diff(dim=1)
         return logs.masked_fill(rows == MISSING, 0)
 
     def next_token(self, prefixes: Rows) -> Tensor:
+        prefixes = matched_prefixes(prefixes, self._variables)
         known = self._indices(prefixes, max(self._sizes, default=0))
         if (position := known.shape[1]) >= len(self._sizes):
             raise InputError(f"a prefix must be shorter than the {len(self._sizes)} variables.")

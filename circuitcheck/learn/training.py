@@ -20,7 +20,8 @@ from circuitcheck.formats.files import PathLike, require_writable
 from circuitcheck.ir.samples import Samples
 from circuitcheck.learn import checkpoints
 from circuitcheck.learn.losses import log_likelihood_parts, mean_loss, require_model, rows_for
-from circuitcheck.learn.model import Model, Rows, seeded
+from circuitcheck.learn.memory import within_memory
+from circuitcheck.learn.model import Model, Rows, TractableModel, seeded
 from circuitcheck.learn.optimisers import stepper
 from circuitcheck.learn.recipes import EM, Recipe, describe
 from circuitcheck.learn.sequences import Sequences, digest
@@ -43,6 +44,7 @@ class TrainingResult:
     """With those before any resumption."""
 
 
+@within_memory()
 def train(
     model: Model,
     rows: Sequences | Samples | Rows,
@@ -58,14 +60,27 @@ def train(
 
     `checkpoint` is written every half minute, after an epoch, at the time limit, at Ctrl-C and at
     the end. If it exists, training goes on from it, with more epochs if the recipe now has them.
-    Raises `DivergedError` at a loss that is not finite, and `BudgetError` at the time limit.
+    Raises `DivergedError` at a loss that is not finite, and `BudgetError` at the time limit or if
+    the memory runs out.
     """
     require_model(model)
     if not isinstance(recipe, Recipe | None):
         raise InputError("the recipe is a learn.Recipe, as in Recipe(EM(), epochs=10).")
+    if isinstance(rows, Samples) and isinstance(valid, Samples):
+        _require_same_order(model, rows, valid)
     splits = rows_for(model, rows), None if valid is None else rows_for(model, valid)
     with timed(time_limit, progress) as budget:
         return Training(model, *splits, recipe or Recipe(), seed, checkpoint).run(budget)
+
+
+def _require_same_order(model: Model, rows: Samples, valid: Samples) -> None:
+    """A model without variables reads columns by position, so it cannot match them by name."""
+    names, others = rows.variables.names, valid.variables.names
+    if not isinstance(model, TractableModel) and names != others and set(names) == set(others):
+        raise InputError(
+            "the validation rows have their columns in another order, and a "
+            f"{type(model).__name__} reads them by position. Put both files' columns in one order."
+        )
 
 
 @dataclass

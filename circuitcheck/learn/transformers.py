@@ -14,6 +14,7 @@ from circuitcheck.families.layouts import layout_vtree
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree, child_arrays, require_leaves
 from circuitcheck.learn.autoregressive import Autoregressive
+from circuitcheck.learn.memory import within_memory
 from circuitcheck.learn.model import require_parameters, seeded
 from circuitcheck.learn.simplices import Simplices
 
@@ -110,9 +111,10 @@ class Transformer(_Decoder):
     `tied` uses the embedding as the output matrix. With a `layout`, layer l of L lets a target
     attend only to the earlier tokens in its subtree of at most length^(l/L) leaves, and to the
     token just before it, which is its input. With log2(length) layers, each is a level of a
-    balanced tree.
+    balanced tree. The paper does not give its masks, so these are our reading of Section 6.2.
     """
 
+    @within_memory()
     def __init__(
         self,
         length: int,
@@ -142,6 +144,7 @@ class Transformer(_Decoder):
 class ProbTransformer(_Decoder):
     """The same encoder, whose output mixes `width` learned distributions, as a circuit's does."""
 
+    @within_memory()
     def __init__(
         self,
         length: int,

@@ -19,6 +19,7 @@ from circuitcheck.ir.graph import CATEGORICAL, PRODUCT, SUM
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree, require_leaves
 from circuitcheck.learn.circuit_module import CircuitModule
+from circuitcheck.learn.memory import within_memory
 from circuitcheck.learn.model import seeded
 
 _ANCHOR_ODDS = 100
@@ -38,6 +39,7 @@ class TreeCircuit(CircuitModule):
     1.0
     """
 
+    @within_memory()
     def __init__(
         self,
         variables: Variables | int,

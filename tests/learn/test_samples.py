@@ -2,7 +2,9 @@
 
 import math
 
+import numpy as np
 import pytest
+import torch
 
 import circuitcheck as cc
 from circuitcheck import learn
@@ -45,7 +47,7 @@ def test_samples_without_names_go_by_position():
     ("text", "message"),
     [
         (TRAIN.replace("snow", "hail"), "no value 'hail'"),
-        (TRAIN.replace("Sky", "Skye"), "no variable 'Sky'"),
+        (TRAIN.replace("Sky", "Skye"), "unknown variable 'Skye'"),
         (TRAIN.replace("snow,1", "snow,2"), "no value 2"),
     ],
 )
@@ -66,3 +68,51 @@ def test_a_model_without_names_takes_only_indices(samples):
 def test_symbols_go_with_a_length(arguments):
     with pytest.raises(cc.InputError, match="a length and `symbols`"):
         learn.TreeCircuit(*arguments)
+
+
+class Frame:
+    """What is used of a pandas data frame."""
+
+    def __init__(self, **columns):
+        self.columns, self._columns = list(columns), columns
+
+    def __len__(self):
+        return len(self.to_numpy())
+
+    def __getitem__(self, name):
+        return self._columns[name]
+
+    def to_dict(self):
+        return self._columns
+
+    def to_numpy(self):
+        return np.array(list(self._columns.values())).T
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [[0, 1]],
+        [[True, False]],
+        [[True, 1]],
+        [["TRUE", "no"]],
+        [{"b": "no", "a": True}],
+        np.array([[True, False]]),
+        torch.tensor([[True, False]]),
+        Frame(b=["no"], a=["TRUE"]),
+        Frame(first=[0], second=[1]),
+        cc.Samples([[0, 1]], {"b": ["no", "yes"], "a": ["FALSE", "TRUE"]}),
+    ],
+)
+def test_rows_reach_a_model_by_name_label_and_truth(rows):
+    variables = {"a": ["TRUE", "FALSE"], "b": ["yes", "no"]}
+    model = learn.CircuitModule(cc.compile([[1, 2], [3, 4]], variables=variables), form="log")
+    assert model(rows).exp().item() == pytest.approx(2)
+    assert learn.evaluate(model, rows) == pytest.approx(-math.log(2 / 10) / 2)
+    assert model.next_token([[True]]).exp().tolist() == [pytest.approx([1 / 3, 2 / 3])]
+
+
+def test_a_model_without_names_refuses_splits_in_different_orders():
+    rows, valid = (cc.Samples([[0, 1]], dict.fromkeys(names, 2)) for names in ("ab", "ba"))
+    with pytest.raises(cc.InputError, match="another order"):
+        learn.train(learn.LogitHMM(2, 2, 2), rows, valid)

@@ -1,4 +1,7 @@
-"""The four corpora of "The Expressivity Boundary", prepared as its appendices describe."""
+"""The four corpora of "The Expressivity Boundary", prepared as its appendices describe.
+
+Where the paper gives no detail, the choice is ours.
+"""
 
 from __future__ import annotations
 

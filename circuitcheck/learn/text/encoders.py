@@ -80,7 +80,8 @@ def _numbering(unit: str, split: Callable[[str], Iterable[str]]) -> Encoder:
 def _load(name: str) -> Any:
     with needing("torch"):
         from tokenizers import Tokenizer
-    is_path = os.path.exists(name) or name.lower().endswith((".json", ".gz"))  # noqa: PTH110
+    suffixes = (".json", *files.COMPRESSED_SUFFIXES)
+    is_path = os.path.exists(name) or name.lower().endswith(suffixes)  # noqa: PTH110
     if is_path or not _HUB_NAME.fullmatch(name):
         path = Path(name) / "tokenizer.json" if os.path.isdir(name) else name  # noqa: PTH112
         text = files.read_text(path)

@@ -64,7 +64,7 @@ def files_of(corpus: str, folder: Path) -> dict[str, Path]:
     matches = [
         (split, path)
         for split, path in matches
-        if path.suffix.lower() != ".gz" or path.with_suffix("") not in unpacked
+        if files.uncompressed(path) == path or files.uncompressed(path) not in unpacked
     ]
     found = dict(matches)
     if len(found) < len(matches) or len({path.parent for path in found.values()}) > 1:
@@ -89,7 +89,7 @@ def _plain_split(corpus: str, path: Path) -> str | None:
 
 
 def _split(pattern: str, path: Path) -> str | None:
-    match = re.fullmatch(pattern, path.name.lower().removesuffix(".gz"))
+    match = re.fullmatch(pattern, files.uncompressed(path).name.lower())
     return _SPLIT_OF[(match["split"] or "train")[:3]] if match else None
 
 
