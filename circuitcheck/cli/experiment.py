@@ -64,7 +64,8 @@ def command(name: str, out: str, quiet: bool, as_json: bool, **settings: Any) ->
     """Train the models of a figure or a table of "The Expressivity Boundary". Needs PyTorch.
 
     DIR gets results.json, table.md and plot.svg. If a run is stopped or killed, the same command
-    goes on from its checkpoints. Without --data, only the synthetic tasks are run.
+    goes on from its checkpoints. Other seeds are added to the results in DIR. Without --data, only
+    the synthetic tasks are run.
 
     \b
     Example:
@@ -79,5 +80,7 @@ def command(name: str, out: str, quiet: bool, as_json: bool, **settings: Any) ->
         print_json(result)
     else:
         click.echo(str(result))
+        if len(result.calls) > 1:
+            click.echo(f"\nThe files in {out} hold the runs of earlier calls too.")
     if result.obstacle:
         raise click.exceptions.Exit(Exit.UNKNOWN)

@@ -34,9 +34,13 @@ def experiment(
     """Rerun `figure1`, `table1`, `table2` or `table3` of "The Expressivity Boundary".
 
     The folder `out` gets results.json, table.md, plot.svg, checkpoints and circuits. A call that
-    finds checkpoints there goes on from them. `data` adds real text: a folder to search, or
-    `CORPUS=SOURCE`, or a list or mapping of those. `tokenizer` replaces the preset's for running
-    text. At the time limit, the result has an `obstacle`; Ctrl-C raises `Interrupted` with it.
+    finds checkpoints there goes on from them. The files keep the runs of other seeds, and the
+    result has only this call's. A file that another program wrote is never replaced: that raises
+    `InputError`, before any training. Running out of memory raises `BudgetError`.
+
+    `data` adds real text: a folder to search, or `CORPUS=SOURCE`, or a list or mapping of those.
+    `tokenizer` replaces the preset's for running text. At the time limit, the result has an
+    `obstacle`; Ctrl-C raises `Interrupted` with it.
     """
     require_choice("experiment", name, list(EXPERIMENTS))
     require_choice(f"preset of {name}", preset, list(EXPERIMENTS[name]))

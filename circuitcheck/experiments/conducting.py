@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,22 +9,20 @@ from pathlib import Path
 import torch
 
 from circuitcheck import __version__
-from circuitcheck.errors import InputError, Interrupted
+from circuitcheck.errors import Interrupted
+from circuitcheck.experiments.folder import OutputFolder
 from circuitcheck.experiments.lab import Lab
 from circuitcheck.experiments.mixing import run_mixtures
-from circuitcheck.experiments.plots import draw
 from circuitcheck.experiments.results import ExperimentResult
 from circuitcheck.experiments.settings import Copy, Design, Single, Text
 from circuitcheck.experiments.sources import dataset
-from circuitcheck.formats.files import PathLike, atomic_write, naming, require_writable
-from circuitcheck.formats.results import as_json
-from circuitcheck.learn import checkpoints
+from circuitcheck.formats.files import PathLike, naming
 from circuitcheck.learn.devices import find_device, on_threads
+from circuitcheck.learn.memory import within_memory
 from circuitcheck.limits import Budget, Listener, OutOfTime
 
-_OUTPUTS = ("results.json", "table.md", "plot.svg")
 
-
+@within_memory()
 def conduct(
     name: str,
     preset: str,
@@ -50,8 +47,8 @@ def conduct(
         for design in designs
         if isinstance(design.data, Copy) or design.data.corpus in sources
     ]
-    _require_same_configuration(folder, labs, origin)
-    _prepare(folder, labs)
+    output = OutputFolder(folder, name, preset, labs)
+    output.prepare(seeds)
 
     def result(obstacle: str | None) -> ExperimentResult:
         texts = (design.data.corpus for design in designs if isinstance(design.data, Text))
@@ -75,29 +72,7 @@ def conduct(
             return result("the time limit passed")
         except KeyboardInterrupt:
             raise Interrupted(result("Ctrl-C stopped it")) from None
-        _write(found := result(None), folder)
-    return found
-
-
-def _require_same_configuration(folder: Path, labs: list[Lab], origin: dict[str, str]) -> None:
-    """Checkpoints of a corpus that is left out this time need only be from the same preset."""
-    contexts = {lab.folder("checkpoints"): lab.context for lab in labs}
-    for path in sorted(folder.glob("checkpoints/*/*.safetensors")):
-        with checkpoints.opened(path) as checkpoint:
-            checkpoint.require(contexts.get(path.parent, origin))
-
-
-def _prepare(folder: Path, labs: list[Lab]) -> None:
-    try:
-        for lab in labs:
-            for kind in ("checkpoints", *["circuits"] * bool(lab.design.cuts)):
-                lab.folder(kind).mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"this cannot be the output folder: {error.strerror}.", file=str(folder)
-        ) from None
-    for output in _OUTPUTS:
-        require_writable(folder / output)
+        return output.write(result(None))
 
 
 def _run(labs: list[Lab], seeds: tuple[int, ...], budget: Budget) -> None:
@@ -110,10 +85,3 @@ def _run(labs: list[Lab], seeds: tuple[int, ...], budget: Budget) -> None:
             run_mixtures(lab, model, seed, inner)
     for lab in labs:
         lab.rank_the_data(budget)
-
-
-def _write(result: ExperimentResult, folder: Path) -> None:
-    document = json.dumps(as_json(result), indent=1, allow_nan=False)
-    for output, text in zip(_OUTPUTS, (document, str(result), draw(result)), strict=True):
-        with atomic_write(folder / output) as stream:
-            stream.write(f"{text}\n".encode())

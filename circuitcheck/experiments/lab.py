@@ -5,26 +5,24 @@ from __future__ import annotations
 import dataclasses
 import json
 import re
-import statistics
 from collections import defaultdict
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
 from circuitcheck import formats
-from circuitcheck.errors import InputError, LimitError
+from circuitcheck.errors import LimitError
 from circuitcheck.experiments import floors
 from circuitcheck.experiments.ranks import exact_ranks, numerical_ranks
 from circuitcheck.experiments.results import Cell, Rank, Run, Study
 from circuitcheck.experiments.scoring import scores
 from circuitcheck.experiments.settings import Copy, Design, Single
+from circuitcheck.experiments.stored import read_run
 from circuitcheck.families.sequences import copy
-from circuitcheck.formats.files import atomic_write, read_text, warn
+from circuitcheck.formats.files import atomic_write, warn
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.learn.hmms import HMM, LogitHMM
@@ -76,6 +74,15 @@ def as_configuration(value: Any) -> Any:
     return list(map(as_configuration, value)) if isinstance(value, tuple) else value
 
 
+def label_of(name: str, seed: int) -> str:
+    """The name of a run's files.
+
+    >>> label_of("Specialists, frozen", 2)
+    'specialists-frozen-seed-2'
+    """
+    return f"{re.sub(r'[^a-z0-9]+', '-', name.lower())}-seed-{seed}"
+
+
 class Lab:
     def __init__(
         self, design: Design, data: Dataset, out: Path, device: torch.device, origin: dict[str, str]
@@ -90,12 +97,25 @@ class Lab:
     def folder(self, kind: str) -> Path:
         return self._out / kind / self.design.name
 
+    def checkpoint(self, label: str) -> Path:
+        return self.folder("checkpoints") / f"{label}.safetensors"
+
+    def note(self, label: str) -> Path:
+        """The file that keeps what was measured of a run."""
+        return self.folder("checkpoints") / f"{label}.json"
+
+    def circuit(self, label: str) -> Path:
+        return self.folder("circuits") / f"{label}.npz"
+
+    def relative(self, path: Path) -> str:
+        return path.relative_to(self._out).as_posix()
+
     def build(self, kind: str, width: int, seed: int, **options: Any) -> Model:
         return MODELS[kind](self.data.train.length, width, self.data.symbols, seed=seed, **options)
 
     def run(self, single: Single, seed: int, budget: Budget) -> None:
         model = self.build(single.kind, single.width, seed, **single.options)
-        fit = self.fit(model, f"{single.name} {single.width}", single.recipe, seed, budget)
+        fit = self.fit(model, single.run_name, single.recipe, seed, budget)
         self.record(fit, single.name, single.width, single.paper, budget)
 
     def fit(
@@ -107,8 +127,8 @@ class Lab:
         budget: Budget,
         splits: tuple[Sequences, Sequences] | None = None,
     ) -> Fit:
-        label = f"{re.sub(r'[^a-z0-9]+', '-', name.lower())}-seed-{seed}"
-        path = self.folder("checkpoints") / f"{label}.safetensors"
+        label = label_of(name, seed)
+        path = self.checkpoint(label)
         rows, valid = splits or (self.data.train, self.data.valid)
         training = Training(model.to(self._device), rows, valid, recipe, seed, path, self.context)
         return Fit(model, label, seed, training.run(budget.about(f"{self.design.name}, {label}")))
@@ -122,7 +142,7 @@ class Lab:
         budget: Budget,
         chosen: str | None = None,
     ) -> None:
-        note = self.folder("checkpoints") / f"{fit.label}.json"
+        note = self.note(fit.label)
         if (run := self._recalled(note, fit)) is None:
             run = self._measured(fit, chosen, budget.about(f"{self.design.name}, {fit.label}"))
             with atomic_write(note) as stream:
@@ -132,21 +152,12 @@ class Lab:
 
     def _recalled(self, note: Path, fit: Fit) -> Run | None:
         """What an earlier call measured of this very run, so that resuming does not repeat it."""
-        with suppress(InputError, ValueError, TypeError, LookupError):
-            found = json.loads(read_text(note))
-            found["ranks"] = tuple(Rank(**rank) for rank in found["ranks"])
-            run = Run(**found | {"valid_losses": tuple(found["valid_losses"])})
-            is_same = (run.valid_losses, run.seconds) == (
-                fit.result.valid_losses,
-                fit.result.seconds,
-            )
-            if (
-                is_same
-                and run.losses.keys() == self._scores.keys()
-                and (self._out / (run.circuit or "")).exists()
-            ):
-                return run
-        return None
+        run = read_run(note)
+        if run is None or run.losses.keys() != self._scores.keys():
+            return None
+        if (run.valid_losses, run.seconds) != (fit.result.valid_losses, fit.result.seconds):
+            return None
+        return run if run.circuit is None or (self._out / run.circuit).exists() else None
 
     def _measured(self, fit: Fit, chosen: str | None, budget: Budget) -> Run:
         design, model = self.design, fit.model
@@ -160,7 +171,7 @@ class Lab:
             valid_losses=fit.result.valid_losses,
             best_epoch=fit.result.best_epoch,
             seconds=fit.result.seconds,
-            checkpoint=f"checkpoints/{design.name}/{fit.label}.safetensors",
+            checkpoint=self.relative(self.checkpoint(fit.label)),
             circuit=circuit,
             ranks=tuple(ranks),
             chosen=chosen,
@@ -170,7 +181,7 @@ class Lab:
         design = self.design
         if not (design.cuts and isinstance(fit.model, TractableModel)):
             return None, []
-        path = self.folder("circuits") / f"{fit.label}.npz"
+        path = self.circuit(fit.label)
         try:
             circuit = fit.model.to_circuit()
         except LimitError as error:
@@ -178,7 +189,7 @@ class Lab:
             return None, []
         formats.save(circuit, path, format="npz", budget=budget)
         ranks = list(exact_ranks(circuit, design.cuts, design.rank_seconds, budget))
-        return path.relative_to(self._out).as_posix(), ranks
+        return self.relative(path), ranks
 
     def _floor(self, model: Model, width: int) -> float | None:
         data = self.design.data
@@ -212,18 +223,6 @@ class Lab:
 
 
 def _cell(name: str, width: int, entries: list[_Entry]) -> Cell:
-    runs, bounds = [entry.run for entry in entries], [entry.width_floor for entry in entries]
-    losses = {key: [run.losses[key] for run in runs] for key in runs[0].losses}
-    return Cell(
-        model=name,
-        width=width,
-        parameters=entries[0].parameters,
-        mean={key: statistics.fmean(values) for key, values in losses.items()},
-        spread={
-            key: float(np.std(values, ddof=1)) if runs[1:] else None
-            for key, values in losses.items()
-        },
-        width_floor=min((bound for bound in bounds if bound is not None), default=None),
-        paper=entries[0].paper,
-        runs=tuple(runs),
-    )
+    runs, first = tuple(entry.run for entry in entries), entries[0]
+    bounds = (entry.width_floor for entry in entries if entry.width_floor is not None)
+    return Cell.of(runs, name, width, first.parameters, min(bounds, default=None), first.paper)

@@ -10,6 +10,19 @@ from circuitcheck.learn.specialists import suited_rows
 from circuitcheck.learn.trees import TreeCircuit
 from circuitcheck.limits import Budget
 
+_FROZEN, _UNFROZEN, _SCRATCH = "Specialists, frozen", "Specialists, unfrozen", "From scratch"
+
+
+def recorded_names(own: Mixtures) -> list[str]:
+    """The names of the runs that may be scored and exported."""
+    recipes = {_single(layout): own.single for layout in own.layouts}
+    recipes |= {_FROZEN: own.frozen, _UNFROZEN: own.unfrozen, _SCRATCH: own.scratch}
+    return [name for name, recipe in recipes.items() if recipe is not None]
+
+
+def _single(layout: str) -> str:
+    return f"single {layout}"
+
 
 def run_mixtures(lab: Lab, own: Mixtures, seed: int, budget: Budget) -> None:
     data, layouts = lab.data, own.layouts
@@ -28,7 +41,7 @@ def run_mixtures(lab: Lab, own: Mixtures, seed: int, budget: Budget) -> None:
         singles: dict[str, Fit] = {}
         for layout in dict.fromkeys(layouts):
             model = tree(layouts.index(layout))
-            singles[layout] = lab.fit(model, f"single {layout}", own.single, seed, budget)
+            singles[layout] = lab.fit(model, _single(layout), own.single, seed, budget)
         best = min(singles, key=lambda layout: min(singles[layout].result.valid_losses))
         lab.record(singles[best], "Best single tree", own.width, single_figure, budget, best)
         singles.clear()
@@ -41,17 +54,13 @@ def run_mixtures(lab: Lab, own: Mixtures, seed: int, budget: Budget) -> None:
         valid = pooled[rows[rows >= count]] or data.valid
         name, splits = f"specialist {slot + 1} {layouts[slot]}", (pooled[rows[rows < count]], valid)
         lab.fit(specialists[slot], name, own.specialist, seed, budget, splits)
-    mixture(
-        "Specialists, frozen", Mixture(specialists, frozen=True), own.frozen, specialists_figure
-    )
+    mixture(_FROZEN, Mixture(specialists, frozen=True), own.frozen, specialists_figure)
     if own.unfrozen:
         mixture(
-            "Specialists, unfrozen",
+            _UNFROZEN,
             Mixture(specialists).requires_grad_(),
             own.unfrozen,
             specialists_figure,
         )
     if own.scratch:
-        mixture(
-            "From scratch", Mixture(map(tree, range(len(layouts)))), own.scratch, scratch_figure
-        )
+        mixture(_SCRATCH, Mixture(map(tree, range(len(layouts)))), own.scratch, scratch_figure)

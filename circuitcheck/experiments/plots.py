@@ -9,7 +9,7 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from circuitcheck.experiments.results import ExperimentResult, Study
+from circuitcheck.experiments.results import ExperimentResult, Study, title_of
 
 
 def draw(result: ExperimentResult) -> str:
@@ -17,7 +17,7 @@ def draw(result: ExperimentResult) -> str:
     columns = 2 if count == 4 else count
     rows = math.ceil(count / columns)
     figure = Figure(figsize=(4.6 * columns, 3.4 * rows), layout="constrained")
-    figure.suptitle(f"{result.experiment}, {result.preset} preset")
+    figure.suptitle(title_of(result.experiment, result.preset))
     for place, study in enumerate(result.studies, 1):
         axes = figure.add_subplot(rows, columns, place, title=study.name)
         is_sweep = len({cell.model for cell in study.cells}) < len(study.cells)

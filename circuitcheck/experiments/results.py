@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import statistics
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 FORMAT = "circuitcheck-experiment"
 VERSION = 1
@@ -53,6 +56,32 @@ class Cell:
     paper: float | None
     runs: tuple[Run, ...]
 
+    @classmethod
+    def of(
+        cls,
+        runs: tuple[Run, ...],
+        model: str,
+        width: int,
+        parameters: int,
+        width_floor: float | None,
+        paper: float | None,
+    ) -> Cell:
+        """The cell of these runs, with their means and spreads."""
+        losses = {key: [run.losses[key] for run in runs] for key in runs[0].losses}
+        return cls(
+            model=model,
+            width=width,
+            parameters=parameters,
+            mean={key: statistics.fmean(values) for key, values in losses.items()},
+            spread={
+                key: float(np.std(values, ddof=1)) if len(runs) > 1 else None
+                for key, values in losses.items()
+            },
+            width_floor=width_floor,
+            paper=paper,
+            runs=runs,
+        )
+
 
 @dataclass(frozen=True, kw_only=True)
 class Study:
@@ -69,6 +98,30 @@ class Study:
     data_ranks: tuple[Rank, ...]
     configuration: dict[str, Any]
     cells: tuple[Cell, ...]
+
+    @property
+    def seeds(self) -> tuple[int, ...]:
+        return tuple(dict.fromkeys(run.seed for cell in self.cells for run in cell.runs))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Call:
+    """What one call of an experiment ran, and on what."""
+
+    seeds: tuple[int, ...]
+    studies: tuple[str, ...]
+    device: str
+    threads: int
+    versions: dict[str, str]
+
+    def repeats(self, other: Call) -> bool:
+        """Whether this call has every run that the other had."""
+        return set(self.seeds) >= set(other.seeds) and set(self.studies) >= set(other.studies)
+
+
+def title_of(experiment: str, preset: str) -> str:
+    """The heading of the table and the plot, by which a later call knows them as its own."""
+    return f"{experiment}, {preset} preset"
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -90,6 +143,8 @@ class ExperimentResult:
     without_data: tuple[str, ...]
     """The corpora that this experiment would also have run on, had they been given."""
     studies: tuple[Study, ...]
+    calls: tuple[Call, ...] = ()
+    """Each call whose runs the folder's files hold, with the latest last."""
 
     def __str__(self) -> str:
         from circuitcheck.experiments.tables import markdown

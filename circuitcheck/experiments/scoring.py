@@ -37,10 +37,14 @@ def scores(data: Copy | Text, rows: Sequences) -> dict[str, Score]:
 
     found = {
         "all": from_position(0, f"all {length} tokens"),
-        "shifted": from_position(1, f"the {length - 1} after the first, as in the paper's tables"),
+        "shifted": from_position(
+            1, f"the {length - 1} after the first, which we infer that the paper's Table 1 scores"
+        ),
     }
     if data.task == "induction":
-        found["copies"] = from_position(length // 2, "the second half, as the paper's text has it")
+        found["copies"] = from_position(
+            length // 2, "the second half, as in the paper's Appendix B.2"
+        )
     if data.task == "mixed":
         for task in ("local", "induction"):
             sources, copies = np.transpose(copied_pairs(length, task)[0])

@@ -37,6 +37,10 @@ class Single:
     options: dict[str, Any] = field(default_factory=dict)
     paper: float | None = None
 
+    @property
+    def run_name(self) -> str:
+        return f"{self.name} {self.width}"
+
 
 @dataclass(frozen=True)
 class Mixtures:

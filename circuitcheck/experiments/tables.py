@@ -6,17 +6,20 @@ import re
 from collections.abc import Iterator, Sequence
 
 from circuitcheck._numerals import format_short
-from circuitcheck.experiments.results import Cell, ExperimentResult, Rank, Study
+from circuitcheck.experiments.results import Cell, ExperimentResult, Rank, Study, title_of
 
 
 def markdown(result: ExperimentResult) -> str:
     seeds = ", ".join(map(str, result.seeds))
     parts = [
-        f"# {result.experiment}, {result.preset} preset",
+        f"# {title_of(result.experiment, result.preset)}",
         f"Losses in nats a target: the mean ± the standard deviation over seeds {seeds}.",
     ]
     for study in result.studies:
-        parts += [f"## {study.name}", _literal(study.data), *_losses(study), *_ranks(study)]
+        parts += [f"## {study.name}", _literal(study.data)]
+        if set(study.seeds) != set(result.seeds):
+            parts.append(f"Run only with seeds {', '.join(map(str, study.seeds))}.")
+        parts += [*_losses(study), *_ranks(study)]
     if result.without_data:
         parts.append(f"Not run, as --data does not give it: {', '.join(result.without_data)}.")
     if result.obstacle:
@@ -41,6 +44,11 @@ def _losses(study: Study) -> Iterator[str]:
     yield _table(rows)
     meanings = (f"- `{key}`: {meaning}" for key, meaning in study.scored.items())
     yield "\n".join([f"Scored on the {study.split} rows:", *meanings])
+    if any(cell.paper is not None for cell in study.cells):
+        yield (
+            "The paper's losses are from its own runs. It does not give all of their settings, "
+            "so they are not directly comparable with these."
+        )
 
 
 def _loss(cell: Cell, key: str) -> str:

@@ -1,7 +1,8 @@
 """The settings of each experiment, by preset.
 
-`paper` has the paper's settings, and ours where it states none. `quick` takes under ten minutes on
-two cores, and `smoke` takes seconds and only shows that everything runs.
+`paper` has the paper's settings, and ours where it states none; docs/experiments.md says which are
+which. The copy tasks' 512 symbols are our inference. `quick` takes under ten minutes on two cores,
+and `smoke` takes seconds and only shows that everything runs.
 """
 
 from collections.abc import Mapping

@@ -60,6 +60,7 @@ PRESETS = {
         _sweep(Text("ptb", 16, 512, max_rows=12_000), (8, 16, 32), 1, 32),
         _sweep(Text("wikitext", 16, 512, max_rows=12_000), (8, 16, 32), 1, 32),
     ),
+    # The copy task is our addition, so that the figure runs without a corpus.
     "paper": (
         _sweep(Copy("local", 8, 54, 50_000, 5_000), (4, 6, 8, 10), 100, 64, True),
         _sweep(Text("words", 24), (4, 6, 8, 10), 100, 64, True),

@@ -64,6 +64,8 @@ PRESETS = {
         ),
         *_TINY,
     ),
+    # The paper gives the Transformer's shape. We infer the 512 symbols and the tied embeddings from
+    # its loss and its size. The trees' width, the rows and the optimisers are our choice.
     "paper": (
         *_designs(
             Copy("", 32, 512, 200_000, 10_000),

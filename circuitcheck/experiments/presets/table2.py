@@ -30,6 +30,7 @@ PRESETS = {
         _masks(Copy("mixed", 16, 16, 50_000, 4_000), 32, Recipe(AdamW(0.003), 1, 64)),
         _masks(Text("ptb", 16, 1_000, max_rows=32_000), 32, Recipe(AdamW(0.005), 1, 64)),
     ),
+    # The paper gives the masked models' depth. The other settings are borrowed, or our choice.
     "paper": (
         _masks(
             Copy("mixed", 32, 512, 200_000, 10_000), 256, Recipe(AdamW(1e-4, 0.1), 30, 64, 5), 0.1

@@ -8,6 +8,7 @@ from typing import Any
 from circuitcheck.experiments.settings import Copy, Design, Mixtures, Text, telling_cuts
 from circuitcheck.learn.recipes import EM, AdamW, Recipe
 
+# Appendix B.3 names families of layouts. Which ones fill its nine and six places is our choice.
 _LAYOUTS = {
     "mixed": ("standard", "shifted-induction"),
     "ptb": (
@@ -73,6 +74,7 @@ PRESETS = {
             options=_MILD,
         ),
     ),
+    # Appendix B.3 gives the settings for text. Those of the copy task are inferred, or our choice.
     "paper": (
         _mixtures(
             Copy("mixed", 32, 512, 200_000, 10_000), 512, Recipe(AdamW(0.1), 30, 1_024, 5), 60
@@ -82,7 +84,8 @@ PRESETS = {
         ),
         _mixtures(Text("atis", 32, 2_000), 4, Recipe(AdamW(1e-4, 1e-4), 3, 64), 60, options=_FAINT),
     ),
-    # The paper's task, with a channel for each symbol. Its circuit would fill 1.3 GB.
+    # The copy task at the size that we infer, with a channel for each symbol.
+    # Its circuit would fill 1.3 GB.
     "wide": (
         _mixtures(
             Copy("mixed", 32, 512, 60_000, 4_000),

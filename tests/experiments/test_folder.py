@@ -1,0 +1,144 @@
+"""An experiment replaces only its own files, and keeps what earlier calls found."""
+
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+import circuitcheck as cc
+from circuitcheck.experiments import stored
+from circuitcheck.experiments.presets import EXPERIMENTS
+from circuitcheck.formats.results import as_json
+
+SAVED = Path(__file__).parent / "saved" / "results-version-1.json"
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _one_model():
+    """Table 1's first study, with only its tree."""
+    first = EXPERIMENTS["table1"]["smoke"][0]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(EXPERIMENTS["table1"], "smoke", (replace(first, models=first.models[:1]),))
+        yield
+
+
+def run(out, *seeds, **options):
+    return cc.experiment("table1", out, preset="smoke", seeds=seeds, **options)
+
+
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def results(folder):
+    return json.loads((folder / "results.json").read_text())
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    run(out := tmp_path_factory.mktemp("finished"), 0)
+    return out
+
+
+@pytest.fixture
+def out(finished, tmp_path):
+    """A folder that has the results of seed 0."""
+    return shutil.copytree(finished, tmp_path / "out")
+
+
+def assert_refused(folder, message, experiment="table1"):
+    before, steps = contents(folder), []
+    with pytest.raises(cc.InputError, match=message):
+        cc.experiment(experiment, folder, preset="smoke", seeds=[0], progress=steps.append)
+    assert (contents(folder), steps) == (before, [])
+
+
+@pytest.mark.parametrize("text", ["", '{"accuracy": 0.9}', "[1]", "# My notes\n"])
+def test_no_file_that_it_would_write_is_replaced_if_it_is_another_s(finished, tmp_path, text):
+    written = [path.relative_to(finished) for path in finished.rglob("*.*")]
+    assert len(written) == 6
+    for number, path in enumerate(written):
+        (theirs := tmp_path / str(number) / path).parent.mkdir(parents=True)
+        theirs.write_text(text)
+        assert_refused(tmp_path / str(number), f"{path.name}: this ")
+
+
+def test_files_of_other_names_are_left_alone(out):
+    (notes := out / "notes.md").write_text("mine")
+    (pruned := next(out.glob("circuits/*")) / "pruned-seed-1.npz").write_text("mine")
+    run(out, 1)
+    assert notes.read_text() == pruned.read_text() == "mine"
+
+
+def test_seeds_run_apart_give_the_files_of_seeds_run_together(out, tmp_path):
+    def cell(folder):
+        (found,) = results(folder)["studies"][0]["cells"]
+        return found | {"runs": [own | {"seconds": 0} for own in found["runs"]]}
+
+    later = run(out, 1)
+    assert later.seeds == later.studies[0].seeds == (1,)
+    assert [call.seeds for call in later.calls] == [(0,), (1,)]
+    run(together := tmp_path / "together", 0, 1)
+    assert results(out)["seeds"] == [0, 1]
+    assert cell(out) == cell(together)
+    for name in ("table.md", "plot.svg"):
+        assert (out / name).read_text() == (together / name).read_text()
+
+    assert [call.seeds for call in run(out, 0).calls] == [(1,), (0,)]
+    assert cell(out) == cell(together)
+
+
+def test_results_outlive_their_checkpoints(out):
+    (first,) = results(out)["studies"][0]["cells"][0]["runs"]
+    shutil.rmtree(out / "checkpoints")
+    assert_refused(out, "results of 'table1' at the preset 'smoke'", experiment="table2")
+    run(out, 1)
+    assert results(out)["studies"][0]["cells"][0]["runs"][0] == first
+    run(out, 0)  # its circuit is still there, and is its own
+
+
+def test_results_of_other_settings_are_not_mixed_in(out):
+    document = results(out)
+    document["studies"][0]["configuration"]["data_sha256"] = "0"
+    (out / "results.json").write_text(json.dumps(document))
+    assert_refused(out, "another configuration: its data_sha256")
+    (out / "results.json").write_text(json.dumps(document | {"studies": [{}]}))
+    assert_refused(out, "damaged")
+    (out / "results.json").unlink()
+    assert run(out, 0).obstacle is None
+
+
+def test_a_call_that_is_stopped_changes_no_result(out):
+    before = contents(out)
+    assert run(out, 1, time_limit=0).obstacle
+    assert before.items() <= contents(out).items()
+    assert run(out, 1).obstacle is None
+
+
+def test_a_call_that_ends_meanwhile_is_kept(out):
+    others = [2]
+
+    def run_another(_):
+        while others:
+            run(out, others.pop())
+
+    run(out, 1, progress=run_another)
+    assert results(out)["seeds"] == [0, 2, 1]
+
+
+def test_results_of_version_1_are_read_whole_and_keep_the_corpora_that_are_left_out():
+    earlier, document = stored.read_results(SAVED), json.loads(SAVED.read_text())
+    assert document.items() <= as_json(earlier).items()
+
+    study = earlier.studies[0]
+    cells = [replace(cell, runs=(replace(cell.runs[0], seed=7),)) for cell in study.cells]
+    earlier = replace(earlier, studies=(study, replace(study, name="ptb")), without_data=("atis",))
+    later = replace(
+        earlier, seeds=(7,), studies=(replace(study, cells=cells),), without_data=("ptb", "atis")
+    )
+    whole = stored.merged(earlier, stored.with_its_call(later))
+    assert [own.seeds for own in whole.studies] == [(*study.seeds, 7), study.seeds]
+    assert whole.without_data == ("atis",)
+    assert str(whole).count("Run only with seeds") == 1
