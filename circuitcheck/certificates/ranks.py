@@ -12,6 +12,7 @@ from circuitcheck.certificates.plain import Plain, Report, require, whole
 from circuitcheck.certificates.vtrees import min_cut
 from circuitcheck.errors import listed
 from circuitcheck.ir.graph import PRODUCT
+from circuitcheck.ir.spelling import assignment_text
 
 
 def confirm_rank(claim: dict[str, Any], plain: Plain, report: Report) -> None:
@@ -21,7 +22,7 @@ def confirm_rank(claim: dict[str, Any], plain: Plain, report: Report) -> None:
         name, value = claim["conditional"]
         predicted = variables.index(name), whole(value, variables[name])
         require(predicted[0] not in side_a, "the cut holds the variable that is predicted")
-        subject = f"the rank of p({name}={value} given the rest)"
+        subject = f"the rank of p({assignment_text(variables, {name: value})} given the rest)"
     cut = Cut(side_a, predicted)
     groups = [list(map(plain.find, factor["nodes"])) for factor in claim["factors"]]
     require(predicted is None or groups == [[len(plain.nodes) - 1]], "a conditional has no factors")

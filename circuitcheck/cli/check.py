@@ -14,9 +14,12 @@ from circuitcheck.cli import options
 from circuitcheck.cli.output import Exit, lost_certificate, print_json, print_report, size_of
 from circuitcheck.limits import DEFAULT_SEARCH_SECONDS
 from circuitcheck.structure.check import PROPERTIES, property_names
-from circuitcheck.structure.explaining import spelt, supported_queries, why_unknown
+from circuitcheck.structure.explaining import WITH_PARAMETERS, spelt, supported_queries, why_unknown
 
 _LARGEST_VTREE_SHOWN = 24
+_EXACTLY = (
+    "circuitcheck: normalised means exactly; to allow rounding, see --json's normalisation_gap."
+)
 
 
 @click.command("check", short_help="Structural properties, with a witness for each that fails.")
@@ -78,9 +81,10 @@ def command(
             f"Circuit of {size_of(circuit)}", _properties(result, asked, circuit.parameters)
         )
         if not only:
-            note = ", where the parameters make no weight negative" * bool(circuit.parameters)
-            lines = ((speed, f"{names}: {how}") for speed, names, how in supported_queries(result))
-            print_report(f"\nExact queries{note}", lines)
+            lines = [(speed, f"{names}: {how}") for speed, names, how in supported_queries(result)]
+            if circuit.parameters:
+                lines.append(("Note", WITH_PARAMETERS))
+            print_report("\nExact queries", lines)
 
     verdicts = {name: getattr(result, name) for name in required or asked}
     if circuit.parameters and not required:
@@ -88,6 +92,9 @@ def command(
     failed = [name for name in required if verdicts[name].holds is False]
     if failed:
         click.echo(f"circuitcheck: required, and false: {', '.join(failed)}.", err=True)
+        wrong_total = result.normalised.witness
+        if "normalised" in failed and wrong_total is not None and wrong_total.tolerance:
+            click.echo(_EXACTLY, err=True)
         raise click.exceptions.Exit(Exit.DOES_NOT_HOLD)
     if is_lost or any(
         verdict is not None and verdict.holds is None for verdict in verdicts.values()

@@ -82,7 +82,7 @@ def command(
     else:
         for number, result in enumerate(results):
             click.echo("\n" * bool(number), nl=False)
-            print_report(_headline(result), _lines(result, circuit, settings["conditional"]))
+            print_report(_headline(result), _lines(result, circuit))
     if is_lost or any(result.obstacle for result in results):
         raise click.exceptions.Exit(Exit.UNKNOWN)
 
@@ -94,12 +94,11 @@ def _headline(result: RankResult) -> str:
     return f"Separation rank: {format_short(result.rank)} ({result.status})"
 
 
-def _lines(
-    result: RankResult, circuit: Circuit, conditional: str | None
-) -> Iterator[tuple[str, str]]:
-    others = len(circuit.variables) - len(result.cut) - (conditional is not None)
-    if conditional is not None:
-        yield "Function", f"p({conditional} given all the rest)"
+def _lines(result: RankResult, circuit: Circuit) -> Iterator[tuple[str, str]]:
+    is_conditional = result.ranked.kind == "conditional"
+    others = len(circuit.variables) - len(result.cut) - is_conditional
+    if result.ranked.kind != "output":
+        yield "Function", result.ranked.description
     yield "Cut", f"{{{listed(result.cut)}}} against {counted(others, 'other variable')}"
     yield "Certainty", _certainty(result)
     if result.parameters:
@@ -110,11 +109,14 @@ def _lines(
             "Bounds",
             "The circuit's shape allows {} (min-cut); the frontier product is {}.".format(*bounds),
         )
-    elif conditional is not None:
+    elif is_conditional:
         yield "Bounds", "The min-cut and the frontier product do not bound a conditional."
-    elif result.status != "bounded":
+    elif result.status != "bounded" and circuit.variables:
         yield "Bounds", "No min-cut or frontier product applies: the circuit is not structured."
-    yield "Width", _width(result)
+    width = _width(result)
+    if result.parameters and result.lower > 1:
+        width += " Values of the parameters that lower the rank may need less."
+    yield "Width", width
 
 
 def _certainty(result: RankResult) -> str:
@@ -126,7 +128,12 @@ def _certainty(result: RankResult) -> str:
     known = f"at least {lower}, and at most {format_short(result.upper)} ({result.upper_reason})"
     if result.status == "bounded":
         return f"Not settled, since {result.obstacle}. It is certainly {known}."
-    ending = f"It is not proved, since {result.obstacle}." if result.obstacle else "Try --prove."
+    if result.obstacle:
+        ending = f"It is not proved, since {result.obstacle}."
+    elif result.provable:
+        ending = "Try --prove."
+    else:
+        ending = "A proof is out of reach for this table."
     return (
         f"It is certainly {known}. By {how}, the chance that it exceeds {lower} is below "
         f"{format_error(result.error_bound)} (seed {result.seed}). {ending}"
@@ -146,14 +153,19 @@ def _drops(result: RankResult) -> str:
 
 
 def _width(result: RankResult) -> str:
+    if result.rank == 1:
+        certainty = "is" if result.status == "proved" else "is probably"
+        return (
+            f"The function {certainty} a product of one factor for each side, so width 1 can "
+            "serve at a vtree node that holds exactly one side."
+        )
     if result.lower <= 1:
-        if result.rank == 1:
-            return "The function is a product of one factor for each side, so width 1 can serve."
         return "Nothing follows about a circuit's width."
-    lower = format_short(result.lower)
+    lower, ranked = format_short(result.lower), result.ranked
     here = ", as this circuit's does" if result.at_vtree_node else ""
     return (
-        f"A structured circuit for this function needs width {lower} or more if its vtree has a "
-        f"node that holds exactly one side{here}. On other vtrees the min-cut must reach {lower}, "
-        "which narrower nodes can do together. Non-negative weights may need more."
-    )
+        f"A structured {ranked.circuits} for this function needs width {lower} or more if its "
+        f"vtree has a node that holds exactly one side{here}. On other vtrees the min-cut must "
+        f"reach {lower}, which narrower nodes can do together. Non-negative weights may need "
+        f"more. {ranked.exception}"
+    ).rstrip()

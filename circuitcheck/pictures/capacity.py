@@ -84,9 +84,17 @@ def provisos(circuit: Circuit, result: PlanResult) -> Iterator[str]:
 
 def caveats(result: PlanResult, *, marked: bool = True) -> Iterator[str]:
     """`marked` is whether the ranks are written out, with their marks."""
+    if result.ranked.reads_or_as_sum:
+        yield f"What is ranked: {result.ranked.description}"
+    if result.rows is None and result.ranked.exception:
+        yield (
+            f"The ranks bound the widths of a structured {result.ranked.circuits} for this "
+            f"function. {result.ranked.exception}"
+        )
     if any(map(spare, edge_cuts(result))):
         yield (
-            "Spare width is what a circuit with weights of either sign could do without; "
+            "Spare width is what an arithmetic circuit with weights of either sign could do "
+            "without; "
             "one that must be deterministic or non-negative may need some of it."
         )
     statuses = Counter(cut.status for cut in edge_cuts(result))

@@ -20,6 +20,7 @@ from circuitcheck.pictures.palette import Colour
 from circuitcheck.pictures.scene import NARROWEST, SMALL, TEXT, Key, Point, Scene
 from circuitcheck.pictures.wording import clipped, sentence, size_of
 from circuitcheck.structure.explaining import negated
+from circuitcheck.structure.weights import WrongTotal
 
 if TYPE_CHECKING:
     from circuitcheck.pictures.sheet import Sheet
@@ -49,6 +50,8 @@ class Failure(NamedTuple):
     witness: Witness
 
     def headline(self) -> str:
+        if isinstance(self.witness, WrongTotal) and self.witness.tolerance:
+            return f"Normalised to within {self.witness.tolerance}"
         return negated(self.name).capitalize()
 
 

@@ -89,6 +89,8 @@ class CutScene(Scene):
         self._spectrum = (
             spectrum if isinstance(spectrum, str) else SpectrumScene(spectrum, rank.rank)
         )
+        if rank.ranked.reads_or_as_sum:
+            self.notes.append(f"What is ranked: {rank.ranked.description}")
         if rank.parameters:
             self.notes.append(f"This is the rank at generic values of {some(rank.parameters)}.")
         if rank.status == "probable":

@@ -134,7 +134,10 @@ def _ranks(survey: Survey, found: CheckResult) -> tuple[PlanResult | None, str]:
         ranks = survey.ranks(vtree, share=3 / 4)
     except LimitError as error:
         return None, f"There are no ranks: {error.message}"
-    meaning = "Each edge makes a cut, and the rank across it is the least width that can serve."
+    meaning = (
+        "Each edge makes a cut, and the rank across it is the least width that can serve an "
+        "arithmetic circuit with weights of either sign."
+    )
     return ranks, " ".join([remark, meaning, *capacity.provisos(circuit, ranks)])
 
 
@@ -176,6 +179,8 @@ def _description(circuit: Circuit) -> list[Element]:
 def _provenance(survey: Survey) -> list[Element]:
     lines = [tag("p", f"Made by circuitcheck {__version__}, with the seed {survey.seed}.")]
     if (origin := survey.circuit._origin) is not None:
-        text = f"The file was read as {origin.format}, and its SHA-256 is "
+        text = (
+            f"The file was read as {origin.format}, and the SHA-256 of its uncompressed bytes is "
+        )
         lines.append(tag("p", text, tag("code", origin.sha256), "."))
     return lines

@@ -20,7 +20,8 @@ from circuitcheck.pictures.wording import rank_text, sentence, whole
 from circuitcheck.planning.results import PlanResult, VtreeCut
 from circuitcheck.structure.check import CheckResult
 from circuitcheck.structure.determinism import Collision
-from circuitcheck.structure.explaining import spelt, supported_queries, why_unknown
+from circuitcheck.structure.explaining import WITH_PARAMETERS, spelt, supported_queries, why_unknown
+from circuitcheck.structure.weights import WrongTotal
 
 _WHOLE_WITNESS_NODES, _SETTINGS_IN_A_WITNESS = 40, 8
 _FIRST_CUTS, _MOST_CUTS, _MOST_SETTINGS = 8, 500, 5_000
@@ -35,7 +36,8 @@ _MEANINGS = {
     "normalised": "The weights of each node add to exactly 1.",
 }
 _VERDICTS = {True: "Yes", False: "No", None: "Unknown"}
-_TONES = {"Yes": "good", "Fast": "good", "No": "bad", "Slow": "doubtful", "Unknown": "doubtful"}
+_TONES = {"Yes": "good", "Nearly": "good", "Fast": "good", "No": "bad"}
+_TONES |= {"Slow": "doubtful", "Unknown": "doubtful"}
 
 
 def key_figures(found: CheckResult, ranks: PlanResult | None) -> Element:
@@ -56,16 +58,19 @@ def properties(circuit: Circuit, found: CheckResult, gallery: Gallery) -> Sectio
     for name, meaning in _MEANINGS.items():
         if (verdict := getattr(found, name)) is None:
             continue
+        badge = _VERDICTS[verdict.holds]
         if verdict.holds is None:
             meaning = sentence(why_unknown(name, bool(circuit.parameters)))
+        elif isinstance(verdict.witness, WrongTotal) and verdict.witness.tolerance:
+            badge, meaning = "Nearly", sentence(str(verdict))
         elif not verdict.holds:
             meaning = sentence(str(verdict.witness))
             if all(verdict.witness != other.witness for other in failures):
                 failures.append(Failure(name, verdict.witness))
-        rows.append([spelt(name).capitalize(), _badge(_VERDICTS[verdict.holds]), meaning])
+        rows.append([spelt(name).capitalize(), _badge(badge), meaning])
     verdicts = table(["Property", "Holds", "Meaning, or witness"], rows, class_="verdicts")
     witnesses = [_witness(circuit, failure, gallery) for failure in failures]
-    # A total that misses 1 is usual, and often only a file's rounding.
+    # A total that misses 1 is usual: a logical circuit's weights are all 1.
     if witnesses and failures[0].name != "normalised":
         witnesses[0].set("open", "")
     return Section("properties", "Properties", [verdicts, *witnesses])
@@ -91,8 +96,7 @@ def _assignment(assignment: Mapping[str, int]) -> Element:
 
 def queries(circuit: Circuit, found: CheckResult) -> Section:
     rows = ((names, _badge(speed), sentence(how)) for speed, names, how in supported_queries(found))
-    proviso = "This holds where the parameters make no weight negative."
-    aside = tag("p", proviso, class_="aside") if circuit.parameters else None
+    aside = tag("p", WITH_PARAMETERS, class_="aside") if circuit.parameters else None
     return Section("queries", "Queries", [table(["Exact queries", "Support", "How"], rows), aside])
 
 

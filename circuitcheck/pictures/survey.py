@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from circuitcheck.approximation.spectra.combining import SpectrumResult, spectrum
-from circuitcheck.errors import BudgetError, Interrupted, LimitError, PreconditionError
+from circuitcheck.errors import BudgetError, InputError, Interrupted, PreconditionError
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.variables import Selection, select
 from circuitcheck.ir.vtree import Vtree
@@ -108,7 +108,7 @@ def _or_reason(find: Callable[[], T]) -> T | str:
         return find()
     except (OutOfTime, BudgetError):
         return f"{OUT_OF_TIME}."
-    except (LimitError, PreconditionError) as error:
+    except (InputError, PreconditionError) as error:
         return error.message
 
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,8 +17,8 @@ from circuitcheck.engine.modular.program import MIXED, A, B
 from circuitcheck.engine.modular.residues import Residues
 from circuitcheck.engine.modular.tapes import Tape
 from circuitcheck.errors import warn
-from circuitcheck.limits import MAX_EXACT_CELLS
-from circuitcheck.rank import trials
+from circuitcheck.limits import MAX_EXACT_CELLS, OutOfTime
+from circuitcheck.rank import methods, trials
 from circuitcheck.rank.bounds import Bounder
 from circuitcheck.rank.conditional import Conditional
 from circuitcheck.rank.estimate import Estimate, Minor
@@ -31,24 +32,32 @@ Evidence = dict[str, Any]
 _MOST_FACTORISING_WORK = 1 << 32  # bytes of arithmetic: the verifier needs up to a minute for it
 
 
+class _Bound(NamedTuple):
+    upper: int
+    reason: str
+    evidence: Evidence
+
+
 def claim_of(inquiry: Inquiry) -> Evidence:
-    """The search is over, so its time limit no longer counts."""
-    factors, lowers, uppers = [], [], []
+    """The evidence for one cut. What it proves, the inquiry's own result then says too.
+
+    Only a further proof counts against the time limit. What is known is always written.
+    """
+    factors, lowers, uppers, can_prove = [], [], [], not inquiry.job.prove
     for nodes, target, estimate in inquiry.parts:
-        target.job = replace(target.job, budget=target.job.budget.without_deadline())
         upper, bound = _best_bound(target, estimate)
+        if estimate.lower < upper and not methods.fits_exactly(target):
+            can_prove = False
         minor = _minor(target, estimate.minor) if estimate.lower and estimate.minor else None
         factors.append({"nodes": nodes, "minor": minor, "bound": bound})
         lowers.append(estimate.lower if minor else 0)
         uppers.append(upper)
     lower, upper = product_of(lowers), product_of(uppers)
     if lower < upper and inquiry.result(0, None).rank is not None:
-        can_prove = not inquiry.job.prove and all(
-            part.target.cells <= MAX_EXACT_CELLS for part in inquiry.parts
-        )
+        advice = " A proof (--prove) would close the gap." if can_prove else ""
         warn(
             f"the certificate shows only that the rank is from {format_short(lower)} to "
-            f"{format_short(upper)}.{' A proof (--prove) would close the gap.' * can_prove}"
+            f"{format_short(upper)}.{advice}"
         )
     return {
         "cut": inquiry.cut,
@@ -93,22 +102,40 @@ def _minor(target: Target, minor: Minor) -> Evidence:
 
 def _best_bound(target: Target, estimate: Estimate) -> tuple[int, Evidence]:
     """The least upper bound for which there is evidence; of equal ones, the simplest."""
-    known: list[tuple[int, Evidence]] = [(min(target.shape), {"kind": "smaller-side"})]
-    if not isinstance(target, Conditional) and estimate.lower < known[0][0]:
+    searching = target.job
+    target.job = writing = replace(searching, budget=searching.budget.without_deadline())
+    best = _shape_bound(target, estimate)
+    estimate.cap(best.upper, best.reason)
+    is_settled = estimate.is_proved or estimate.error is not None
+    factorises = (
+        is_settled and estimate.lower < best.upper and _is_worth_factorising(target, estimate)
+    )
+    if factorises and not estimate.is_proved and methods.fits_exactly(target):
+        # The verifier would confirm a probable rank, but a claim must be known to be true.
+        target.job = searching
+        with suppress(OutOfTime):
+            for _ in methods.prove(target, estimate):
+                pass
+        target.job = writing
+    if factorises and estimate.is_proved and estimate.lower < best.upper:
+        return estimate.lower, {"kind": "factorisation", "pivots": _pivots(target, estimate.lower)}
+    return best.upper, best.evidence
+
+
+def _shape_bound(target: Target, estimate: Estimate) -> _Bound:
+    known = [_Bound(min(target.shape), "the smaller side of the table", {"kind": "smaller-side"})]
+    if not isinstance(target, Conditional) and estimate.lower < known[0].upper:
         in_a = target.sides == A
         with warnings.catch_warnings(action="ignore"):  # the search has given them already
             bounds = Bounder(target.circuit, target.job.budget).across(in_a)
         if bounds.vtree is not None and bounds.min_cut is not None:
             edges = [node for node, _ in bounds.cut_edges]
             vtree = {"postorder": bounds.vtree.postorder}
-            known.append((bounds.min_cut, {"kind": "min-cut", "vtree": vtree, "edges": edges}))
+            evidence = {"kind": "min-cut", "vtree": vtree, "edges": edges}
+            known.append(_Bound(bounds.min_cut, "the min-cut", evidence))
         if (terms := int(generic_bounds(target.circuit._graph, in_a)[-1])) < SATURATED:
-            known.append((terms, {"kind": "terms"}))
-    best = min(known, key=lambda option: option[0])
-    is_settled = estimate.is_proved or estimate.error is not None
-    if is_settled and estimate.lower < best[0] and _is_worth_factorising(target, estimate):
-        return estimate.lower, {"kind": "factorisation", "pivots": _pivots(target, estimate.lower)}
-    return best
+            known.append(_Bound(terms, "the count of its product terms", {"kind": "terms"}))
+    return min(known, key=lambda bound: bound.upper)
 
 
 def _is_worth_factorising(target: Target, estimate: Estimate) -> bool:

@@ -19,6 +19,7 @@ from circuitcheck.engine.modular.tapes import Tape
 from circuitcheck.errors import PreconditionError, quoted, warn
 from circuitcheck.ir.arrays import Bools
 from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.spelling import assignment_text
 from circuitcheck.limits import MAX_TABLE_CELLS, OutOfTime
 from circuitcheck.rank.estimate import Job
 from circuitcheck.rank.probes import AssignmentProbes, TableProbes
@@ -119,9 +120,9 @@ class Conditional(Target):
 
     def refuse(self, context: dict[int, int]) -> NoReturn:
         names = self.circuit.variables.names
-        settings = [f"{names[variable]}={value}" for variable, value in context.items()]
-        shown = ",".join(settings[:40] + ["..."] * (len(settings) > 40))
-        where = f"the context {shown}" if settings else "every context"
+        values = {names[variable]: value for variable, value in context.items()}
+        shown = assignment_text(self.circuit.variables, values, most=40)
+        where = f"the context {shown}" if values else "every context"
         raise PreconditionError(
             f"{where} has zero mass, so the conditional of {quoted(names[self.variable])} is "
             "undefined there. Rank the joint instead, or give every context some mass."

@@ -74,7 +74,7 @@ class CircuitCuts(Cuts):
     ) -> None:
         bounder = functools.cache(lambda: Bounder(circuit, job.budget))
         super().__init__([_inquiry(circuit, m, setting, bounder, job) for m in masks], job, seed)
-        self._circuit, self._setting, self._keeps_evidence = circuit, setting, keeps_evidence
+        self.circuit, self.setting, self._keeps_evidence = circuit, setting, keeps_evidence
 
     def _left_for_this_machine(self) -> list[Inquiry]:
         job, count = self._job, len(self.inquiries)
@@ -82,12 +82,12 @@ class CircuitCuts(Cuts):
             return self.inquiries
         # A long cut among the last few would leave most workers idle, so it is better tiled.
         first_to_tile = count - 2 * cluster.threads if cluster.threads > 1 else count
-        asked = self._setting, job.method, job.prove, job.error, self._seed
+        asked = self.setting, job.method, job.prove, job.error, self._seed
         questions = (
             _Question(inquiry.in_a, *asked, _LONG_SECONDS if number >= first_to_tile else math.inf)
             for number, inquiry in enumerate(self.inquiries)
         )
-        subject = _SUBJECTS.setdefault(id(self._circuit), _Subject(self._circuit))
+        subject = _SUBJECTS.setdefault(id(self.circuit), _Subject(self.circuit))
         left = dict(enumerate(self.inquiries))
         for number, (result, is_done) in cluster.run(
             _answer, subject, questions, job.budget, "ranking the cuts", count, salvage=True

@@ -55,6 +55,7 @@ class Estimate:
     error: Fraction | None = None
     minor: Minor | None = None
     obstacle: str | None = None
+    is_provable: bool = False  # whether exact arithmetic can follow, if a proof is asked for
 
     @property
     def is_proved(self) -> bool:

@@ -116,7 +116,16 @@ class Inquiry(ABC):
             seed=seed,
             parameters=self.parameters,
             drops_where=() if self.parameters and not upper else self._drops,
+            provable=status == "probable" and _is_provable(estimates),
         )
+
+
+def _is_provable(estimates: list[Estimate]) -> bool:
+    """Every factor needs its proof, unless one is the zero function."""
+    unproved = [estimate for estimate in estimates if not estimate.is_proved]
+    if any(estimate.lower == 0 and estimate.is_provable for estimate in unproved):
+        return True
+    return all(estimate.is_provable for estimate in unproved)
 
 
 def _joint_error(estimates: list[Estimate]) -> Fraction | None:

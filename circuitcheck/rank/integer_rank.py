@@ -31,6 +31,7 @@ def rank_integers(
     """
     from flint import fmpz_mat, nmod_mat
 
+    estimate.is_provable = True
     matrix, rows = _distinct_rows(matrix, job.budget)
     matrix, columns = _distinct_rows(matrix.T, job.budget)
     estimate.cap(min(matrix.shape), "exact arithmetic")

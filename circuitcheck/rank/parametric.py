@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 
@@ -85,11 +84,15 @@ class ParametricInquiry(Inquiry):
         if target.cells > MAX_SYMBOLIC_RANK_CELLS:
             return
         budget = self.job.budget if self.job.prove else self.job.budget.at_most(_UNASKED_SECONDS)
-        with suppress(OutOfTime, LimitError):
+        try:
             semiring, width = Polynomials(self._circuit), target.shape[1]
             cells = semiring.table(target.axes[A] + target.axes[B], budget)
             rows = [cells[start : start + width] for start in range(0, len(cells), width)]
             self.settle(rows, semiring.ring, budget)
+        except OutOfTime:
+            self.whole.is_provable = True
+        except LimitError:
+            pass
 
     def result(self, seed: int, stopped: str | None) -> RankResult:
         self._absorb()

@@ -8,6 +8,7 @@ from typing import Literal
 
 from circuitcheck._numerals import format_error, format_short
 from circuitcheck.ir.sympy_bridge import Symbolic
+from circuitcheck.rank.subject import OUTPUT, RankSubject
 
 Status = Literal["proved", "probable", "bounded"]
 
@@ -45,6 +46,10 @@ class RankResult:
     drops_where: tuple[tuple[Symbolic, ...], ...] | None = None
     """The rank is lower exactly where all the polynomials of some entry are zero, so it never is
     if there is no entry. None if there are no parameters, or if the table is too large."""
+    ranked: RankSubject = OUTPUT
+    """The function whose rank this is, and the circuits whose width the rank bounds."""
+    provable: bool = False
+    """Whether the rank is `probable`, and a proof of it is within the limits on size."""
 
     def __repr__(self) -> str:
         if self.rank is None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from random import Random
 from typing import Any, Literal, TypeAlias, TypedDict, Unpack, overload
@@ -23,6 +24,7 @@ from circuitcheck.rank.cuts import CircuitCuts, Cuts
 from circuitcheck.rank.estimate import Job, allowed_error
 from circuitcheck.rank.inquiry import TableInquiry
 from circuitcheck.rank.result import RankResult
+from circuitcheck.rank.subject import OUTPUT, conditional_subject, subject_of
 from circuitcheck.rank.tables import ExactFunction
 from circuitcheck.seeds import chosen_seed
 from circuitcheck.structure.decomposability import require_decomposable
@@ -108,12 +110,17 @@ def separation_rank(
         else:
             function = ExactFunction(circuit, variables)
             work = _about_table(function, selections, conditional, job, seed)
+        ranked = OUTPUT  # true of every function, so it serves until more is known
+        if isinstance(work, CircuitCuts) and work.setting is not None:
+            ranked = conditional_subject(work.circuit.variables, *work.setting)
 
         def results(stopped: str) -> RankResult | list[RankResult]:
-            found = work.results(stopped)
+            found = [replace(result, ranked=ranked) for result in work.results(stopped)]
             return found if names is None else found[0]
 
         try:
+            if isinstance(circuit, Circuit) and conditional is None:
+                ranked = subject_of(circuit, budget)
             work.run()
             if certificate is not None and isinstance(circuit, Circuit):
                 claims = {"ranks": list(map(claim_of, work.inquiries))}

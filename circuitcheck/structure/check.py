@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import partial
 from typing import Any, Generic, TypeVar
 
@@ -22,7 +23,7 @@ from circuitcheck.formats.files import PathLike
 from circuitcheck.formats.results import as_json
 from circuitcheck.ir.circuit import Circuit, require_circuit
 from circuitcheck.ir.vtree import Nested, Vtree
-from circuitcheck.limits import DEFAULT_SEARCH_SECONDS, Budget, Listener, OutOfTime
+from circuitcheck.limits import DEFAULT_SEARCH_SECONDS, Budget, Listener, OutOfTime, one_time_limit
 from circuitcheck.structure.compatibility import Incompatibility, common_vtree_or_witness
 from circuitcheck.structure.decomposability import Overlap, find_overlap
 from circuitcheck.structure.determinism import Collision, find_nondeterminism
@@ -74,6 +75,8 @@ class Verdict(Generic[W]):
         return self.holds
 
     def __str__(self) -> str:
+        if isinstance(self.witness, WrongTotal) and (tolerance := self.witness.tolerance):
+            return f"to within {tolerance}: at worst, {self.witness}"
         return {True: "yes", False: f"no: {self.witness}", None: "unknown"}[self.holds]
 
 
@@ -83,7 +86,9 @@ class CheckResult(Shown):
 
     `respects_vtree` and `compatible` are None where there was no vtree or second circuit to check.
     `vtree` is one that a structured circuit respects, and `common_vtree` one that two compatible
-    circuits do. `queries` says which route answers each query exactly.
+    circuits do. `queries` says which route answers each query exactly. `normalisation_gap` is the
+    furthest that any node's weights add to from 1. It is None if that depends on parameters, or if
+    it was not found.
     """
 
     variables: int
@@ -100,6 +105,7 @@ class CheckResult(Shown):
     vtree: Vtree | None
     common_vtree: Vtree | None
     queries: dict[str, Tractability]
+    normalisation_gap: Fraction | None = None
 
 
 def check(
@@ -159,7 +165,8 @@ def check(
                     found[name] = search()
         result = _result(circuit, applicable, found)
         if certificate is not None:
-            claims = _claims(circuit, result, own, Budget(time_limit, progress))
+            with one_time_limit(None):
+                claims = _claims(circuit, result, own, Budget(time_limit, progress))
             certificate_file.write(certificate, circuit, {"properties": claims})
     except KeyboardInterrupt:
         raise Interrupted(_result(circuit, applicable, found)) from None
@@ -199,7 +206,14 @@ def _result(circuit: Circuit, applicable: list[str], found: dict[str, object]) -
         vtree=vtrees.get("structured"),
         common_vtree=vtrees.get("compatible"),
         queries=queries,
+        normalisation_gap=_gap(verdicts["normalised"]),
     )
+
+
+def _gap(normalised: Verdict[WrongTotal]) -> Fraction | None:
+    if normalised.holds:
+        return Fraction(0)
+    return None if normalised.witness is None else normalised.witness._gap
 
 
 def _claims(

@@ -16,6 +16,11 @@ _ROUTES = {
     None: "refused, unless evidence mends the circuit or leaves a small domain",
 }
 
+WITH_PARAMETERS = (
+    "This holds where the parameters make no weight negative. likelihood, sample, map and entropy "
+    "also need values for them (--set)."
+)
+
 
 class QueryGroup(NamedTuple):
     """Queries that a circuit serves alike."""
@@ -53,5 +58,9 @@ def supported_queries(result: CheckResult) -> Iterator[QueryGroup]:
             for name in tractability.lacks
         )
         speed = "No" if tractability.route is None else "Slow" if lacks else "Fast"
-        reason = f", since it is {lacks}" * bool(lacks)
-        yield QueryGroup(speed, ", ".join(queries), f"{_ROUTES[tractability.route]}{reason}.")
+        how = _ROUTES[tractability.route]
+        if lacks:
+            how += f", since it is {lacks}"
+        if tractability.route is not None and "non_negative" in tractability.lacks:
+            how += "; refused if some output is negative"
+        yield QueryGroup(speed, ", ".join(queries), f"{how}.")

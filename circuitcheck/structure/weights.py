@@ -5,19 +5,26 @@ from __future__ import annotations
 import decimal
 import functools
 import math
-from dataclasses import dataclass, field
+import operator
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
 import numpy as np
 
+from circuitcheck._numerals import Rounded, format_error
 from circuitcheck.errors import quoted
+from circuitcheck.ir.arrays import Int32s
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import CATEGORICAL, SUM
-from circuitcheck.ir.polynomials import Weight
+from circuitcheck.ir.polynomials import Polynomial, Weight
 from circuitcheck.ir.sympy_bridge import Symbolic, format_symbolic, is_sympy, to_sympy
-from circuitcheck.limits import UNLIMITED, Budget
+from circuitcheck.ir.weights import WeightTable
+from circuitcheck.limits import UNLIMITED, Budget, OutOfTime
 
 _SLOTS_PER_STEP = 1 << 14
+_MOST_ROWS_KEPT = 1 << 12
+_SLIGHT = Fraction(1, 1000)
 
 
 @dataclass(frozen=True)
@@ -40,12 +47,21 @@ class WrongTotal:
     kind: str = field(default="wrong_total", init=False)
     node: str
     total: Fraction | Symbolic
+    _gap: Fraction | None = field(default=None, repr=False, compare=False)
+    """How far `total` is from 1, if it is known that no other node's total is further."""
+
+    @property
+    def tolerance(self) -> str | None:
+        """A bound on every node's miss, where it is slight enough to be a file's rounding."""
+        if self._gap is None or self._gap >= _SLIGHT:
+            return None
+        return format_error(Rounded.of(self._gap, 1, up=True))
 
     def __str__(self) -> str:
         miss = self.total - 1
         if is_sympy(miss):
             total = format_symbolic(self.total)
-        elif abs(miss) < Fraction(1, 1000):
+        elif abs(miss) < _SLIGHT:
             total = f"1 {'plus' if miss > 0 else 'minus'} {_shown(abs(miss))}"
         else:
             total = _shown(self.total)
@@ -71,14 +87,38 @@ def find_negative_weight(circuit: Circuit) -> NegativeWeight | None:
 
 
 def find_wrong_total(circuit: Circuit, budget: Budget = UNLIMITED) -> WrongTotal | None:
-    """The first sum or categorical whose weights do not add to exactly 1."""
+    """The sum or categorical whose weights' total is furthest from 1, or None if all are 1.
+
+    A total that depends on parameters ends the search. So does the time limit, once there is a
+    witness. That witness has no `_gap`.
+    """
+    furthest, gap = None, Fraction(0)
+    try:
+        for node, total in _totals(circuit, budget):
+            if total == 1:
+                continue
+            if isinstance(total, Polynomial):
+                return WrongTotal(circuit._id(node), to_sympy(total))
+            if (miss := abs(total - 1)) > gap:
+                furthest, gap = WrongTotal(circuit._id(node), total), miss
+    except OutOfTime:
+        if furthest is None:
+            raise
+        return furthest
+    return None if furthest is None else replace(furthest, _gap=gap)
+
+
+def _totals(circuit: Circuit, budget: Budget) -> Iterator[tuple[int, Weight]]:
+    """The total of each sum and categorical, but for some whose weights have been seen before."""
     graph = circuit._graph
     offsets, entries = graph.offsets.data, graph.slot_weights.data
     table = graph.weights
     ratio = functools.lru_cache(1 << 16)(lambda entry: table.number(entry).as_integer_ratio())
+    is_binary = bool((table.denominators == 1).all() and not table.tens.any())
 
-    @functools.lru_cache(1 << 12)  # tied weights make the same row many times
     def total_of(row: bytes) -> Weight:
+        if is_binary and row:
+            return _binary_total(table, np.frombuffer(row, np.int32))
         listed = np.frombuffer(row, np.int32).tolist()
         if table.has_parameters:
             return sum(map(table.__getitem__, listed), Fraction(0))
@@ -86,11 +126,21 @@ def find_wrong_total(circuit: Circuit, budget: Budget = UNLIMITED) -> WrongTotal
         common = math.lcm(*{denominator for _, denominator in ratios})
         return Fraction(sum(top * (common // bottom) for top, bottom in ratios), common)
 
-    next_step = 0
+    next_step, seen = 0, set[bytes]()  # tied weights make the same row many times
     for node in np.flatnonzero((graph.kinds == SUM) | (graph.kinds == CATEGORICAL)).data:
         if offsets[node] >= next_step:
             budget.step("adding up weights", node, len(graph))
             next_step = offsets[node] + _SLOTS_PER_STEP
-        if (total := total_of(entries[offsets[node] : offsets[node + 1]].tobytes())) != 1:
-            return WrongTotal(circuit._id(node), to_sympy(total))
-    return None
+        if (row := entries[offsets[node] : offsets[node + 1]].tobytes()) not in seen:
+            if len(seen) == _MOST_ROWS_KEPT:
+                seen.clear()
+            seen.add(row)
+            yield node, total_of(row)
+
+
+def _binary_total(table: WeightTable, entries: Int32s) -> Fraction:
+    """The sum of integers times powers of two. A trained model has millions of these floats."""
+    twos = table.twos[entries]
+    lowest = min(int(twos.min()), 0)
+    terms = map(operator.lshift, table.numerators[entries].tolist(), (twos - lowest).tolist())
+    return Fraction(sum(terms), 1 << -lowest)

@@ -25,7 +25,8 @@ def test_the_rank_of_a_small_circuit_is_certified_whole(desk, circuit, data):
     cut = data.draw(cuts(circuit.variables))
     sketches = data.draw(st.booleans()) and cc.check(circuit, only="decomposable").decomposable
     method = "sketch" if sketches else "auto"
-    _, document = desk.certify(cc.separation_rank, circuit, cut, method=method)
+    result, document = desk.certify(cc.separation_rank, circuit, cut, method=method)
+    assert result.status == "proved"
     verification = desk.verify(document)
     assert verification.valid, verification.reason
     assert document["ranks"][0]["rank"] == str(oracles.separation_rank(circuit, cut))

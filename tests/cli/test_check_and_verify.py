@@ -22,6 +22,23 @@ def test_json_has_the_sizes_the_verdicts_and_a_witness(ask, saved):
     assert answer["vtree"] == ["x", "y"]
 
 
+def test_no_query_is_promised_that_signs_or_parameters_rule_out(run, saved, example):
+    b = CircuitBuilder(["x"])
+    signed = saved(b.build(b.categorical("x", [2, -1])))
+    assert "refused if some output is negative" in run("check", signed).text
+    run("query", "marginals", signed, exit=2)
+    assert "entropy also need values" in run("check", example.with_name("coins.json")).text
+
+
+def test_rounded_weights_are_normalised_to_within_their_gap(run, ask, saved):
+    b = CircuitBuilder(["x"])
+    file = saved(b.build(b.categorical("x", [0.1, 0.9])))
+    assert "Normalised to within 3e-17" in run("check", file).text
+    assert "means exactly" in run("check", file, "--require", "normalised", exit=1).stderr
+    answer = ask("check", file)
+    assert (answer["normalised"]["holds"], answer["normalisation_gap"]) == (False, f"1/{2**55}")
+
+
 def test_plain_output_says_which_queries_work_and_why_not_the_others(run, saved):
     text = run("check", saved(models.mixture())).text
     assert "Deterministic no: children 'one' and 'other' of sum 'top'" in text

@@ -44,8 +44,35 @@ def test_a_probable_rank_states_its_error_and_a_proof_out_of_reach_exits_with_3(
     b = CircuitBuilder(40)
     twins = [b.product(b.bernoulli(name, "1/3") for name in b.variables) for _ in range(2)]
     arguments = ("sep-rank", saved(b.build(b.sum(twins))), "--cut", "1-20", "--seed", 7)
-    assert "the chance that it exceeds 1 is below" in run(*arguments).text
+    text = run(*arguments).text
+    assert "the chance that it exceeds 1 is below" in text
+    assert "is probably a product" in text
+    assert "--prove" not in text
     assert "It is not proved" in run(*arguments, "--prove", exit=3).text
+
+
+def test_a_proof_within_reach_is_offered_and_a_certificate_has_it(run, ask, saved):
+    b = CircuitBuilder(14)
+    twins = [b.product(b.bernoulli(name, "1/3") for name in b.variables) for _ in range(2)]
+    arguments = ("sep-rank", file := saved(b.build(b.sum(twins))), "--cut", "1-7")
+    assert "Try --prove" in run(*arguments).text
+    answer = ask(*arguments, "--certificate", "rank.json")
+    assert (answer["status"], answer["upper"], answer["error_bound"]) == ("proved", "1", "0")
+    assert ask("verify", "rank.json", file)["confirmed"][0].endswith(" is 1")
+
+
+def test_a_dnnf_says_what_was_ranked_and_its_advice_works(run, ask, tmp_path):
+    nodes = ["L 1", "L 2", "L 3", "L 4", "A 2 0 2", "A 2 1 3", "O 0 2 4 5"]
+    (tmp_path / "or.nnf").write_text("\n".join(["nnf 7 6 4", *nodes]))
+    text = run("sep-rank", "or.nnf", "--cut", "1-2").text
+    assert "each OR read as +" in text
+    assert "A structured arithmetic circuit for this function needs width 2" in text
+    assert ask("sep-rank", "or.nnf", "--cut", "1-2")["ranked"]["kind"] == "or_as_sum"
+
+    run(*text.split("`")[1].replace("FILE", "or.nnf").split()[1:])
+    text = run("sep-rank", "boolean.json", "--cut", "1-2").text
+    assert "arithmetic circuit or d-DNNF for this function needs width 3" in text
+    assert "A DNNF that is not deterministic may be narrower" in text
 
 
 def test_the_time_limit_prints_the_interval(ask, example):

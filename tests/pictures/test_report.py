@@ -55,6 +55,21 @@ def written(tmp_path):
     return written
 
 
+def test_rounded_weights_are_nearly_normalised(written):
+    b = CircuitBuilder(["x"])
+    result, page = written(b.build(b.categorical("x", [0.1, 0.9])))
+    assert result.properties.normalised.holds is False
+    badge, meaning = page.rows["Normalised"]
+    assert badge == "Nearly" and meaning.startswith("To within 3e-17")
+
+
+def test_a_page_says_where_or_is_read_as_a_sum(written):
+    b = CircuitBuilder(["x", "y"])
+    _, page = written(b.build(b.indicator("x") + b.indicator("y")))
+    assert "each OR read as +" in page.text
+    assert "d-DNNF for the Boolean function may be narrower" in page.text
+
+
 def test_verdicts_queries_and_waste(written):
     result, page = written(models.dense((("a", "b"), ("c", "d")), dict.fromkeys("abcd", 2), 5))
     assert result.obstacle is None and result.ranks.max_rank == 4

@@ -91,7 +91,7 @@ def test_one_empty_context_among_very_many_is_found():
     b = CircuitBuilder(60)
     some_bit_is_set = b.sum(b.indicator(f"X{i}") for i in range(1, 60))
     circuit = b.build(some_bit_is_set * b.bernoulli("X60", "1/3"))
-    with pytest.raises(PreconditionError, match=r"context X1=0,X2=0,.* has zero mass"):
+    with pytest.raises(PreconditionError, match=r"context X1=0, X2=0,.* has zero mass"):
         separation_rank(circuit, "1-30", conditional="X60=1")
 
 
@@ -116,5 +116,5 @@ def test_an_empty_context_in_the_last_strip_of_rows_is_found(monkeypatch):
     rows = b.categorical("a", [*range(1, 400), 0])
     terms = [b.indicator("b") * b.indicator("y"), b.categorical("y", [1, 2])]
     circuit = b.build(b.sum([rows * b.sum(terms), b.indicator("a", 0) * b.indicator("y")]))
-    with pytest.raises(PreconditionError, match="a=399,b=0 has zero mass"):
+    with pytest.raises(PreconditionError, match="a=399, b=0 has zero mass"):
         separation_rank(circuit, "a", conditional="y=1")

@@ -10,6 +10,7 @@ from circuitcheck.errors import InputError
 from circuitcheck.formats import load
 from circuitcheck.ir.builder import CircuitBuilder
 from circuitcheck.ir.vtree import Vtree
+from circuitcheck.limits import OutOfTime
 from circuitcheck.structure.check import UndecidedError, check
 from circuitcheck.structure.layout import find_crossing
 from tests import corpus
@@ -98,14 +99,49 @@ def test_a_circuit_without_variables_is_checked_too():
 
 
 @given(circuits(max_variables=3))
-def test_the_weights_verdicts_name_the_first_node_that_fails(circuit):
+def test_the_weights_verdicts_name_the_furthest_total_and_the_first_negative(circuit):
     result = check(circuit)
     weighted = [node for node in circuit.nodes if node.type in ("sum", "categorical")]
     totals = [(node.id, sum(node.weights)) for node in weighted if sum(node.weights) != 1]
     negatives = [(n.id, i, w) for n in weighted for i, w in enumerate(n.weights) if w < 0]
+    totals.sort(key=lambda pair: -abs(pair[1] - 1))
+    assert result.normalisation_gap == (abs(totals[0][1] - 1) if totals else 0)
     for verdict, expected in [(result.normalised, totals), (result.non_negative, negatives)]:
         assert verdict.holds == (not expected)
-        assert not expected or dataclasses.astuple(verdict.witness)[1:] == expected[0]
+        if expected:
+            assert dataclasses.astuple(verdict.witness)[1 : len(expected[0]) + 1] == expected[0]
+
+
+@given(st.lists(st.lists(st.floats(-1e30, 1e30), min_size=2, max_size=2), min_size=1, max_size=4))
+def test_the_gap_of_float_weights_is_exact(rows):
+    b = CircuitBuilder(len(rows))
+    circuit = b.build(b.product(map(b.categorical, b.variables, rows)))
+    gap = max(abs(sum(map(Fraction, row)) - 1) for row in rows)
+    assert check(circuit, only="normalised").normalisation_gap == gap
+
+
+@pytest.mark.parametrize(
+    ("second", "beginning"),
+    [([0.5, 0.5], "to within 3e-17: "), (["0.5", "0.49999"], "to within 1e-5: "), ([1, 1], "no: ")],
+)
+def test_a_slight_gap_is_told_only_if_no_node_has_a_larger_one(second, beginning):
+    b = CircuitBuilder(["x", "y"])
+    verdict = check(b.build(b.categorical("x", [0.1, 0.9]) * b.categorical("y", second))).normalised
+    assert verdict.holds is False
+    assert str(verdict).startswith(beginning)
+
+
+def test_a_gap_is_not_claimed_for_nodes_that_the_time_limit_left_out(monkeypatch):
+    def stop_after_one_node(step):
+        if step.done:
+            raise OutOfTime
+
+    monkeypatch.setattr("circuitcheck.structure.weights._SLOTS_PER_STEP", 1)
+    b = CircuitBuilder(["x", "y"])
+    circuit = b.build(b.categorical("x", [0.1, 0.9]) * b.categorical("y", [1, 1]))
+    result = check(circuit, only="normalised", progress=stop_after_one_node)
+    assert result.normalisation_gap is None
+    assert str(result.normalised).startswith("no: ")
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,107 @@
+"""Which function a rank is of, and the circuits whose width it bounds.
+
+A rank over the rationals bounds the width of a structured arithmetic circuit. A d-DNNF is such a
+circuit, since at most one term of each OR is true. A DNNF is not: its terms may overlap, and it can
+be exponentially narrower than the rank of its Boolean function.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from circuitcheck.ir.circuit import Circuit, find_other_weight
+from circuitcheck.ir.spelling import assignment_text
+from circuitcheck.ir.variables import Variables
+from circuitcheck.limits import Budget, OutOfTime
+from circuitcheck.structure.determinism import find_nondeterminism
+
+_MOST_SECONDS = 2.0
+_SHARE_OF_TIME = 1 / 4
+_ARITHMETIC = ("arithmetic circuit",)
+_INSTEAD = (
+    "For the Boolean function, run `circuitcheck compile FILE --form support -o boolean.json`, "
+    "and use that file."
+)
+
+
+@dataclass(frozen=True)
+class RankSubject:
+    """The function that was ranked.
+
+    - `output`: the circuit's output, or the table that was given.
+    - `boolean`: the Boolean function of a deterministic circuit whose weights are all 0 or 1.
+    - `or_as_sum`: the output of such a circuit that is not deterministic, which may exceed 1.
+    - `or_as_sum_unchecked`: the same, where determinism was not settled in the time.
+    - `conditional`: the distribution of one variable given all the rest.
+    """
+
+    kind: Literal["output", "boolean", "or_as_sum", "or_as_sum_unchecked", "conditional"]
+    description: str
+    bounds_width_of: tuple[str, ...] = _ARITHMETIC
+    """The kinds of structured circuit for this function whose width is at least the rank."""
+
+    @property
+    def reads_or_as_sum(self) -> bool:
+        """Whether the function may differ from the Boolean one that a logical file stands for."""
+        return self.kind in ("or_as_sum", "or_as_sum_unchecked")
+
+    @property
+    def circuits(self) -> str:
+        """`bounds_width_of`, as it stands in a sentence after "a structured"."""
+        return " or ".join(self.bounds_width_of)
+
+    @property
+    def exception(self) -> str:
+        """A sentence on the circuits that the rank does not bound. It is empty for `output`."""
+        if self.kind == "boolean":
+            return "A DNNF that is not deterministic may be narrower."
+        if self.kind == "conditional":
+            return "A circuit for the joint distribution may be narrower."
+        if self.reads_or_as_sum:
+            return "A DNNF or a d-DNNF for the Boolean function may be narrower."
+        return ""
+
+
+OUTPUT = RankSubject("output", "The function's values, as numbers.")
+_BOOLEAN = RankSubject(
+    "boolean", "The Boolean function, with true as 1 and false as 0.", (*_ARITHMETIC, "d-DNNF")
+)
+_UNCHECKED = RankSubject(
+    "or_as_sum_unchecked",
+    "The output, with each OR read as +. That is the Boolean function if the circuit is "
+    f"deterministic, which was not settled here; `circuitcheck check` looks for longer. {_INSTEAD}",
+)
+
+
+def conditional_subject(variables: Variables, variable: int, value: int) -> RankSubject:
+    setting = assignment_text(variables, {variables.names[variable]: value})
+    return RankSubject("conditional", f"p({setting} given all the rest)")
+
+
+def subject_of(circuit: Circuit, budget: Budget) -> RankSubject:
+    """What the circuit's output stands for. This takes a small share of the budget at most."""
+    if find_other_weight(circuit) is not None:
+        return OUTPUT
+    share = budget.at_most(min(_MOST_SECONDS, _SHARE_OF_TIME * budget.remaining()))
+    try:
+        collision = find_nondeterminism(circuit, share)
+    except OutOfTime:
+        return _UNCHECKED
+    if collision is None:
+        return _BOOLEAN
+    return RankSubject(
+        "or_as_sum",
+        "The output, with each OR read as +, which counts the ways to satisfy the circuit. It is "
+        f"not deterministic, so that may exceed 1: {collision}. {_INSTEAD}",
+    )
+
+
+def common_subject(circuits: Iterable[Circuit], budget: Budget) -> RankSubject:
+    """What holds of several circuits that are ranked together."""
+    subjects = [subject_of(circuit, budget) for circuit in circuits]
+    for subject in subjects:
+        if subject.reads_or_as_sum:
+            return subject
+    return subjects[0] if len(set(subjects)) == 1 else OUTPUT
