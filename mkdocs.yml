@@ -64,6 +64,9 @@ nav:
       - commands.md
       - api.md
       - formats.md
+      - csv.md
+      - dialects.md
+      - exchange.md
       - text-data.md
       - strategies.md
       - limits.md
@@ -71,3 +74,4 @@ nav:
   - The project:
       - architecture.md
       - CONTRIBUTING.md
+      - CHANGELOG.md

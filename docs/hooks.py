@@ -11,7 +11,7 @@ import reference  # MkDocs puts this folder on the path
 from mkdocs.structure.files import File, InclusionLevel
 
 ROOT = Path(__file__).parents[1]
-PAGES = ("README.md", "CONTRIBUTING.md", "examples/README.md", "proofs/README.md")
+PAGES = ("README.md", "CONTRIBUTING.md", "CHANGELOG.md", "examples/README.md", "proofs/README.md")
 LINKED = ("CITATION.cff", "proofs/*.py", "proofs/*/*.py")
 
 

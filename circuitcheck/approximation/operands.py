@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from circuitcheck.errors import PreconditionError
-from circuitcheck.ir.alignment import redeclared as redeclared
 from circuitcheck.ir.circuit import Circuit, require_circuit, require_numbers
 from circuitcheck.ir.draft import Draft
 from circuitcheck.ir.scopes import EMPTY

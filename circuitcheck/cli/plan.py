@@ -147,6 +147,8 @@ def _headline(result: PlanResult) -> str:
 
 def _lines(result: PlanResult) -> Iterator[tuple[str, str]]:
     count = len(result.vtree.leaves)
+    if result.ranked.kind != "output":
+        yield "Function", result.ranked.description
     if count <= _MOST_NAMES:
         yield "Vtree", json.dumps(result.vtree.nested(), ensure_ascii=False)
     if result.method != "given":
@@ -157,8 +159,9 @@ def _lines(result: PlanResult) -> Iterator[tuple[str, str]]:
         chance = f"{format_error(result.error_bound)} (seed {result.seed})"
         yield "Certainty", f"The chance that some rank is above {_rank(result)} is below {chance}."
     if result.rows is None:
-        needed = format_short(max(result.lower, 1))
-        yield "Width", f"An exact circuit on this vtree needs width {needed} or more."
+        needed, ranked = format_short(max(result.lower, 1)), result.ranked
+        text = f"An exact {ranked.circuits} on this vtree needs width {needed} or more."
+        yield "Width", f"{text} {ranked.exception}".rstrip()
     else:
         yield "Data", _data(result)
     if result.width is not None:

@@ -63,6 +63,8 @@ def command(file: options.CircuitFile, cut: str, as_json: bool, **settings: Any)
 
 
 def _lines(result: SpectrumResult) -> Iterator[tuple[str, str]]:
+    if result.ranked.reads_or_as_sum:
+        yield "Function", result.ranked.description
     yield "Cut", f"{{{listed(result.cut)}}}"
     relative = listed([f"{value:.4g}" for value in result.relative_values], 12)
     yield "Singular values", f"{brief(None, result.log_largest).capitalize()} times {relative}"

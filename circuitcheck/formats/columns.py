@@ -76,3 +76,5 @@ class Sheet(Generic[C]):
     has_names: bool
     places: Places = IN_MEMORY
     delimiter: str | None = None
+    had_row_names: bool = False
+    """Whether a first column without a name was dropped that did not hold numbers."""

@@ -74,15 +74,18 @@ def read_sheet(
             raise grid.ragged(row)
 
     places = Places(os.fspath(path), grid.lines[start:], grid.lines[top] if has_header else None)
+    had_row_names = False
     if has_header:
         _refuse_repeated_header(columns, top, grid.lines)
-        columns = _named([column.below(start, column.at(top)) for column in columns], places)
+        columns = [column.below(start, column.at(top)) for column in columns]
+        had_row_names = any(not c.name and any(map(is_word, c.cells)) for c in columns)
+        columns = _named(columns, places)
     else:
         columns = _without_margins([column.below(start, "") for column in columns], variables)
     has_names = has_header and not is_numbering([column.name for column in columns])
     if not has_names:
         columns = [Column(f"X{n}", c.cells, c.codes) for n, c in enumerate(columns, 1)]
-    return Sheet(columns, has_names, places, delimiter)
+    return Sheet(columns, has_names, places, delimiter, had_row_names)
 
 
 class _Grid:

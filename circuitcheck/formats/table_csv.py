@@ -32,6 +32,12 @@ def read(source: Source) -> Tabulated:
             "this row is one, or --no-header to call the variables X1, X2 and so on."
         )
         raise sheet.places.locate(error, 0)
+    if sheet.had_row_names:
+        error = InputError(
+            "column 1 has no name, as in a cross-tabulation. A table has a named column for each "
+            "variable, and one column of values."
+        )
+        raise sheet.places.locate(error)
     for column in sheet.columns:
         _require_complete(column, sheet, options.missing or frozenset())
     variables, values = declare(sheet, columns, options.similar_labels, _columns_of_codes(columns))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from circuitcheck.ir.alignment import joint_variables as joint_variables, redeclared
+from circuitcheck.ir.alignment import redeclared
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.draft import Draft
 from circuitcheck.ir.proved import inherit_determinism
@@ -10,9 +10,7 @@ from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree, restricted
 
 
-def carried(
-    result: Circuit, *sources: Circuit, vtree: Vtree | None = None, same_function: bool = False
-) -> Circuit:
+def carried(result: Circuit, *sources: Circuit, vtree: Vtree | None = None) -> Circuit:
     """The result with its sources' parameters and cuts, and a lone source's vtree.
 
     The description and the metadata are those of the first source that has any.

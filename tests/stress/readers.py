@@ -17,6 +17,7 @@ from circuitcheck.ir.polynomial_text import read_weight
 from circuitcheck.ir.variables import select
 from circuitcheck.learn.text import read_text_data
 from tests.formats.samples import SAMPLES
+from tests.formats.test_networks import AC, LMAP
 
 TESTS = Path(__file__).parents[1]
 EXAMPLES = TESTS.parent / "examples"
@@ -97,6 +98,11 @@ def _corpus(name):
     return lambda path: read_text_data(name, path, length=4)
 
 
+def _with_ace_circuit(path):
+    (circuit := path.with_name("other.ac")).write_bytes(_lines(AC))
+    return formats.load(circuit, lmap=path)
+
+
 def _resume(path):
     rows = json.loads(_saved("learn/saved/version-1.json"))["rows"]
     recipe = learn.Recipe(learn.AdamW(0.05), 2, 4)
@@ -143,7 +149,11 @@ READERS = {
     "a.evid": (b"2 0 1 2 2", lambda path: formats.load_evidence(path, VARIABLES)),
     "data.csv": (_ROWS + b"\n?,NA,", lambda path: as_data(path, VARIABLES)),
     "samples.csv": (_ROWS, cc.load_samples),
-    "numbers.csv": (_lines("0,1,2 / 1,1,0 / 0,0,1"), cc.load_samples),
+    "numbers.csv": (_lines(",0,1,2 / 0,1,1,0 / 1,0,0,1"), cc.load_samples),
+    "savetxt.csv": (_lines("Title / # a b / 1.0e+00 0 / # x / 0 1"), cc.load_samples),
+    "german.csv": (_lines('sep=; / "";A;n / 1;x;1.234 / 2;# y;12,5'), _load),
+    "arjun.cnf": (_lines("p cnf 2 1 / c ind 1 0 / 1 2 0 / c MUST MULTIPLY BY 6 0"), _load),
+    "a.lmap": (_lines(LMAP), _with_ace_circuit),
     "rank-certificate.json": (_saved("certificates/saved/rank-version-1.json"), _verify),
     "check-certificate.json": (_saved("certificates/saved/check-version-1.json"), _verify),
     "checkpoint": (_saved("learn/saved/version-1-hmm.safetensors"), _resume, damaged_header),

@@ -1,6 +1,6 @@
-"""The public surface as plain facts, each of which a user's program may rely on.
+"""What the manual's reference shows, as plain facts, each of which a user's program may rely on.
 
-`python -m tests.surface.describing` adds new facts to released.json. It never removes one.
+`python -m tests.surface.describing` writes them to released.json. Run it for a release.
 """
 
 import dataclasses
@@ -125,11 +125,9 @@ def json_keys(name):
 
 
 def record():
-    surface = json.loads(RELEASED.read_text()) if RELEASED.exists() else {}
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         shutil.copytree(EXAMPLES, "examples")
-        for name, facts in [*python(), *flags(), *map(json_keys, leaf_commands())]:
-            surface[name] = list(dict.fromkeys([*surface.get(name, []), *facts]))
+        surface = dict([*python(), *flags(), *map(json_keys, leaf_commands())])
     lines = (f"{json.dumps(name)}: {json.dumps(facts)}" for name, facts in sorted(surface.items()))
     RELEASED.write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
