@@ -5,6 +5,7 @@ No test here reads a real clock. Work is counted in function calls, or the clock
 
 import itertools
 import sys
+import tempfile
 from random import Random
 from types import SimpleNamespace
 
@@ -18,6 +19,7 @@ from circuitcheck import limits
 from circuitcheck.cli import main
 from circuitcheck.compiler import distinct, sources
 from circuitcheck.compiler.tables import compile_table
+from circuitcheck.engine.floating import decompositions
 from circuitcheck.engine.fold import fold
 from circuitcheck.limits import UNLIMITED, Budget, one_time_limit
 from tests.manual import ROOT
@@ -123,6 +125,24 @@ def test_nodes_with_many_slots_make_short_steps():
     leaves = SimpleNamespace(leaf=lambda *_: 1, product=sum, sum=lambda terms, _: sum(terms))
     assert fold(graph, leaves, Budget(progress=steps.append), nodes_per_step=32) == 5
     assert len(graph) < 32 and len(steps) >= 5
+
+
+def test_a_decomposition_in_a_child_process(monkeypatch):
+    monkeypatch.setattr(decompositions, "_MOST_WORK_HERE", 0)
+    values, vectors = decompositions.eigenpairs(np.array([[2.0, 1], [1, 2]]), UNLIMITED)
+    assert np.allclose(values, [1, 3]) and np.allclose(vectors[0] * vectors[1], [-0.5, 0.5])
+    found = decompositions.singular_values(np.array([[0.0, 2, 0], [-5, 0, 0]]), UNLIMITED)
+    assert np.allclose(found, [5, 2])
+
+
+def test_the_limit_ends_a_decomposition(monkeypatch, clock, tmp_path):
+    monkeypatch.setattr(decompositions, "_MOST_WORK_HERE", 0)
+    monkeypatch.setattr(decompositions, "_CHILD", "while True: pass")
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    clock.tick = 1
+    with pytest.raises(limits.OutOfTime):
+        decompositions.singular_values(np.eye(2), Budget(3))
+    assert not list(tmp_path.iterdir())
 
 
 @given(st.integers(1, 3), st.integers(1, 12), st.data())

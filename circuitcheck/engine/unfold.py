@@ -15,6 +15,7 @@ T = TypeVar("T")
 
 _STAGE = "passing down the circuit"
 _WORK_PER_STEP = 1 << 8  # nodes and their slots
+_FACTORS_PER_STEP = 8
 _MOST_WAITING = 8
 
 
@@ -60,14 +61,14 @@ def unfold(
             if constants := [values[child] for child in children if not is_wanted[child]]:
                 derivative = semiring.product([derivative, *constants])
                 children = [child for child in children if is_wanted[child]]
-            others = _all_but_one(semiring, derivative, [values[child] for child in children])
-            if len(children) > _WORK_PER_STEP:  # each result may be as long as the whole product
-                others = budget.through(_STAGE, others, every=16)
+            others = _all_but_one(
+                semiring, derivative, [values[child] for child in children], budget
+            )
             for child, term in zip(children, others, strict=True):
                 hand_down(child, term, ONE)
 
 
-def _all_but_one(semiring: Semiring[T], outer: T, factors: list[T]) -> Iterator[T]:
+def _all_but_one(semiring: Semiring[T], outer: T, factors: list[T], budget: Budget) -> Iterator[T]:
     """For each factor, `outer` times all the others. Halving keeps most numbers short."""
     stack = [(outer, factors)]
     while stack:
@@ -75,6 +76,8 @@ def _all_but_one(semiring: Semiring[T], outer: T, factors: list[T]) -> Iterator[
         if len(factors) == 1:
             yield outer
         elif factors:
+            if len(factors) >= _FACTORS_PER_STEP:  # a result may be as long as the whole product
+                budget.step(_STAGE)
             left, right = factors[: len(factors) // 2], factors[len(factors) // 2 :]
             stack.append((semiring.product([*left, outer]), right))
             stack.append((semiring.product([*right, outer]), left))

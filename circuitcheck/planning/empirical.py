@@ -11,6 +11,7 @@ import networkx as nx
 import numpy as np
 from numpy.typing import NDArray
 
+from circuitcheck.engine.floating.decompositions import singular_values
 from circuitcheck.ir.arrays import Bools, Floats, Indices, Int64s
 from circuitcheck.ir.samples import Samples
 from circuitcheck.ir.vtree import Vtree, child_arrays
@@ -57,9 +58,8 @@ class Counts:
         order = np.argsort(block_of[self.rows], kind="stable")
         values = []
         for entries in np.split(order, np.flatnonzero(np.diff(block_of[self.rows[order]])) + 1):
-            budget.step("finding singular values")
             matrix = self._only(entries)._dense() if len(entries) > 1 else [self.counts[entries]]
-            values.append(np.linalg.svd(matrix, compute_uv=False))
+            values.append(singular_values(np.asarray(matrix), budget))
         tail = np.sort(np.concatenate(values))[:-width]
         return max(0.0, float(tail.sum() / self.counts.sum()) / 2 - _ROUNDING * len(tail))
 

@@ -26,6 +26,8 @@ from circuitcheck.structure.decomposability import StructureError, require_decom
 from circuitcheck.structure.determinism import find_nondeterminism
 from circuitcheck.transform.reweighting import total_mass
 
+_SLOTS_PER_STEP = 1 << 8
+
 
 @dataclass(frozen=True, repr=False, kw_only=True, slots=True)
 class EdgeBound:
@@ -132,6 +134,10 @@ class MaxProduct(Rationals):
         for node, outer in unfold(graph, self, largest, everything, self._budget):
             if (kind := kinds[node]) in (SUM, CATEGORICAL):
                 for slot in range(offsets[node], offsets[node + 1]):
+                    if slot % _SLOTS_PER_STEP == 0:
+                        self._budget.step(
+                            "bounding the edges", len(targets) - offsets[node], len(targets)
+                        )
                     factors = [self.weight(weights[slot]), outer]
                     below = [largest[targets[slot]]] if kind == SUM else []
                     yield slot, self.product(factors + below)

@@ -21,6 +21,7 @@ from circuitcheck.approximation.operands import require_distribution
 from circuitcheck.approximation.spectra import grams, information
 from circuitcheck.approximation.spectra.information import Information
 from circuitcheck.approximation.tables import cell_count
+from circuitcheck.engine.floating.decompositions import singular_values
 from circuitcheck.engine.floating.single import FloatPass
 from circuitcheck.engine.floating.tables import FloatTable
 from circuitcheck.engine.modular.program import A, B
@@ -245,8 +246,7 @@ class _Factor:
         table = self._table()
         matrix = np.empty((table.shape[A], table.shape[B]))
         self.information = information.by_table(table, matrix, self._workers, self._budget)
-        self._budget.step("finding singular values")
-        values = np.linalg.svd(matrix, compute_uv=False)
+        values = singular_values(matrix, self._budget)
         # The first term is NumPy's tolerance. The second holds since no entry is negative.
         tolerance = max(min(matrix.shape), 64) * _EPSILON + table.error
         relative = values[values > tolerance * values[0]] / values[0]

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from circuitcheck.engine.floating.decompositions import eigenpairs, eigenvalues
 from circuitcheck.engine.floating.weights import rounded
 from circuitcheck.errors import LimitError
 from circuitcheck.ir.arrays import Bools, Floats, Indices, take_rows
@@ -23,6 +24,7 @@ from circuitcheck.structure.layout import Layout, Tree
 from circuitcheck.structure.structured import respected_vtree
 from circuitcheck.transform.pairs import on_vtree
 
+_PRODUCT_WORK = 1 << 33  # multiply-adds in one step
 _STAGE = "multiplying Gram matrices"
 _CHUNK_FLOATS = 1 << 22
 _DENSE_SHARE = 1 / 32
@@ -79,10 +81,12 @@ def squared_values(
     inner, outer = _Grams(on_vtree(circuit, vtree, budget), vtree, budget).across(node)
     logs = inner.logs + outer.logs
     scales = np.exp(logs - logs.max())
-    budget.step("finding eigenvalues")
-    values, vectors = np.linalg.eigh(inner.cosines * scales * scales[:, None])
+    values, vectors = eigenpairs(inner.cosines * scales * scales[:, None], budget)
     roots = vectors * np.sqrt(np.maximum(values, 0))
-    squares = np.linalg.eigvalsh(roots.T @ outer.cosines @ roots)[::-1]
+    step, middle = max(1, _PRODUCT_WORK // roots.size), np.empty_like(roots)
+    for start in budget.through(_STAGE, range(0, len(roots), step), every=1):
+        middle[start : start + step] = roots.T[start : start + step] @ outer.cosines @ roots
+    squares = eigenvalues(middle, budget)[::-1]
     roundings = len(logs) + len(vtree.leaves) + np.abs([inner.logs, outer.logs]).max()
     error = 8 * roundings * np.finfo(float).eps * values[-1] * outer.cosines.sum(axis=0).max()
     return squares, float(error), 2 * float(logs.max())

@@ -32,6 +32,7 @@ from circuitcheck.parallel import Workers
 
 T = TypeVar("T")
 
+_STAGE = "enumerating in floats"
 _SAFE_BITS, _LEAST_EXPONENT = 900, -950
 _PANEL, _PANEL_FLOATS = 1 << 12, 1 << 23
 _BLOCK_CELLS, _BLOCK_WORK = 1 << 15, 1 << 28
@@ -68,7 +69,7 @@ class FloatTable:
             return
         weights = rounded(circuit._graph.weights)
         self._scalars = np.append(weights.mantissas * np.exp2(weights.exponents), EXTRA_SCALARS)
-        self._scalars = np.append(self._scalars, self.exports(CONSTANT, range(1)))
+        self._scalars = np.append(self._scalars, self.exports(CONSTANT, range(1), budget))
         self.error = self._rounding_error()
         buffers = max(self._tapes[A].buffer_count, self._tapes[B].buffer_count, 1)
         self.panel = max(TILE, min(_PANEL, _PANEL_FLOATS // buffers // EDGE * EDGE))
@@ -80,7 +81,7 @@ class FloatTable:
             rest, rows[:, variable] = np.divmod(rest, self._sizes[variable])
         return rows
 
-    def exports(self, side: int, numbers: range) -> Floats:
+    def exports(self, side: int, numbers: range, budget: Budget) -> Floats:
         """What a side hands to the mixed tape, at [export, number]."""
         if not self.is_plain:
             return self.assignments(side, numbers).T.astype(np.float64)
@@ -89,7 +90,7 @@ class FloatTable:
         inputs = (inputs == tape.input_values[:, None]).astype(np.float64)
         out, unused = np.empty((len(tape.exports), len(numbers))), self._scalars[:0]
         for index, values in enumerate(
-            interpret(tape, None, self._scalars, unused, unused, inputs)
+            interpret(tape, None, self._scalars, unused, unused, inputs, budget)
         ):
             out[index] = values
         return out
@@ -186,7 +187,8 @@ def each_block(
 
     @functools.lru_cache(2)
     def exports(side: int, numbers: range) -> list[Floats]:
-        return [table.exports(side, numbers) for table in tables]
+        part = budget.within(_STAGE, done, shape[A] * shape[B])
+        return [table.exports(side, numbers, part) for table in tables]
 
     for rows in _pieces(range(shape[A]), panel):
         for columns in _pieces(range(shape[B]), panel):
@@ -208,7 +210,7 @@ def each_block(
                 for j in _pieces(range(len(columns)), width)
             ]
             for (i, j), result in zip(parts, workers.map(run, parts), strict=True):
-                budget.step("enumerating in floats", done, shape[A] * shape[B])
+                budget.step(_STAGE, done, shape[A] * shape[B])
                 done += len(i) * len(j)
                 yield result
 

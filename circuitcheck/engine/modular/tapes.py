@@ -10,6 +10,7 @@ from circuitcheck._jit import array_loop
 from circuitcheck.engine.modular.program import CONSTANT, MIXED, A, B, Program
 from circuitcheck.engine.modular.residues import multiply, reduce
 from circuitcheck.ir.arrays import Bytes, Floats, Int32s
+from circuitcheck.limits import UNLIMITED, Budget
 
 # An operand is 4 * index + source. Its source is a scalar, a value that side A or side B hands to
 # the mixed tape, or one of the tape's own buffers.
@@ -105,7 +106,13 @@ def _assign_buffers(
 
 
 def interpret(
-    tape: Tape, prime: int | None, scalars: Floats, rows: Floats, columns: Floats, inputs: Floats
+    tape: Tape,
+    prime: int | None,
+    scalars: Floats,
+    rows: Floats,
+    columns: Floats,
+    inputs: Floats,
+    budget: Budget = UNLIMITED,
 ) -> list[Floats]:
     """Run a tape in NumPy, and return its exports. The first axis of each array picks a value.
 
@@ -114,7 +121,7 @@ def interpret(
     buffers = [*inputs] + [scalars[:0]] * (tape.buffer_count - len(inputs))
     sources = (scalars[:, None], rows, columns, buffers)
     total = None
-    for buffer, first, second in tape.steps.tolist():
+    for buffer, first, second in budget.through("running a tape", tape.steps.tolist()):
         x, y = sources[first & 3][first >> 2], sources[second & 3][second >> 2]
         if prime is None:
             total = x * y if total is None else total + x * y
