@@ -11,7 +11,7 @@ import numpy as np
 
 from circuitcheck.compiler import sdd_process
 from circuitcheck.compiler.jobs import Candidate, Job
-from circuitcheck.compiler.logic import of_support, require_binary
+from circuitcheck.compiler.logic import of_support, require_binary, without_gates
 from circuitcheck.engine.floating.weights import rounded
 from circuitcheck.errors import InputError, PreconditionError, quoted
 from circuitcheck.formats import dimacs_writer, files, log_writers, nnf_writer
@@ -23,7 +23,6 @@ from circuitcheck.ir.alignment import redeclared, with_true_last
 from circuitcheck.ir.circuit import Circuit, find_other_weight, require_numbers
 from circuitcheck.ir.cnf import CNF
 from circuitcheck.ir.draft import Draft
-from circuitcheck.ir.formula import Clause
 from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, SUM
 from circuitcheck.ir.numbering import file_numbers
 from circuitcheck.ir.variables import Variables
@@ -193,18 +192,12 @@ def _cnf(circuit: Circuit, path: files.PathLike, budget: Budget) -> list[str]:
     circuit = redeclared(circuit, with_true_last(circuit.variables))
     formula = of_support(circuit, budget)
     formula.require(formula.clauses.pop()[0])
-    count, gates = len(circuit.variables), formula.gates_below(formula.clauses)
-    numbers = {gate: number for number, gate in enumerate(gates, count + 1)}
-    clauses: list[Clause] = list(formula.clauses)
-    for gate in gates:
-        inputs = formula.inputs(gate)
-        clauses += [*((-gate, x) for x in inputs), (gate, *(-x for x in inputs))]
-    renumbered = [[numbers.get(abs(x), abs(x)) * (1 if x > 0 else -1) for x in c] for c in clauses]
-    names = circuit.variables.names
+    encoded, names = without_gates(formula, budget), circuit.variables.names
+    gates, last = len(encoded.variables) - len(names), max(file_numbers(names), default=0)
     domains = {name: circuit.variables.domain(name) for name in names}
-    last = max(file_numbers(names), default=0)
-    domains |= {f"X{number}": 2 for number in range(last + 1, last + len(gates) + 1)}
-    cnf = CNF(renumbered, Variables(domains), projection=names if gates else None)
+    domains |= {f"X{number}": 2 for number in range(last + 1, last + gates + 1)}
+    clauses = budget.through("collecting the clauses", encoded.clauses)
+    cnf = CNF(clauses, Variables(domains), projection=names if gates else None)
     with files.atomic_write(path) as stream:
         dimacs_writer.write(cnf, stream)
     return notes

@@ -7,6 +7,7 @@ from itertools import islice, pairwise
 from typing import BinaryIO
 
 from circuitcheck.ir.graph import Graph
+from circuitcheck.ir.runs import node_runs
 from circuitcheck.limits import Budget
 
 NODES_PER_STEP = 1 << 12
@@ -14,10 +15,10 @@ NODES_PER_STEP = 1 << 12
 
 def node_rows(graph: Graph, budget: Budget) -> Iterator[tuple[int, int, list[int], list[int]]]:
     """Each node's kind, variable, targets and weight entries, as Python values."""
-    for first in range(0, len(graph), NODES_PER_STEP):
-        budget.step("writing nodes", first, len(graph))
-        nodes = slice(first, first + NODES_PER_STEP)
-        offsets = graph.offsets[first : nodes.stop + 1]
+    for run in node_runs(graph, NODES_PER_STEP):
+        budget.step("writing nodes", run.start, len(graph))
+        nodes = slice(run.start, run.stop)
+        offsets = graph.offsets[run.start : run.stop + 1]
         slots = slice(offsets[0], offsets[-1])
         targets, weights = graph.targets[slots].tolist(), graph.slot_weights[slots].tolist()
         for kind, variable, (start, end) in zip(

@@ -8,10 +8,10 @@ from fractions import Fraction
 import pytest
 from hypothesis import assume, given, settings, strategies as st
 from pysat.solvers import Cadical153
-from pysdd.sdd import SddManager, Vtree
 
 import circuitcheck as cc
 from tests import corpus, models
+from tests.optional import needs_pysdd
 from tests.oracles import table
 from tests.properties import STRUCTURE, properties
 from tests.strategies import any_circuits, cnfs, deterministic_circuits, nested_vtrees
@@ -53,9 +53,12 @@ def test_psdd(tmp_path, circuit, vtree, moves):
     assert notes or table(loaded) == table(circuit)
 
 
+@needs_pysdd
 @few
 @given(logical)
 def test_pysdd_reads_our_sdds(tmp_path, circuit):
+    from pysdd.sdd import SddManager, Vtree
+
     assert not saved(circuit, tmp_path / "c.sdd")
     assert table(cc.load(tmp_path / "c.sdd")) == table(circuit)
     manager = SddManager.from_vtree(Vtree.from_file(bytes(tmp_path / "c.vtree")))
@@ -89,7 +92,18 @@ def test_a_cnf_reads_back(tmp_path, case, is_fancy):
     assert cc.load_cnf(tmp_path / "two.cnf.gz") == cnf
 
 
-@pytest.mark.parametrize("format", ["json", "npz", "nnf", "sdd", "psdd", "jpc", "cnf", "sdd.gz"])
+@pytest.mark.parametrize(
+    "format",
+    [
+        "json",
+        "npz",
+        "nnf",
+        "psdd",
+        "jpc",
+        "cnf",
+        *(pytest.param(name, marks=needs_pysdd) for name in ("sdd", "sdd.gz")),
+    ],
+)
 def test_the_count_survives_every_format(tmp_path, format):
     saved(cc.compile(cc.CNF([[1, 2], [-1, 3]])), tmp_path / f"c.{format}")
     assert cc.count(cc.load(tmp_path / f"c.{format}")).value == 4
@@ -121,12 +135,14 @@ def test_a_circuit_that_does_not_fit_is_refused_and_nothing_is_written(
     assert not list(tmp_path.iterdir())
 
 
+@needs_pysdd
 def test_outputs_above_1_are_not_lost_in_silence(tmp_path):
     (note,) = saved(cc.families.sauerhoff(2, "sum"), tmp_path / "c.sdd")
     assert "only where the circuit is non-zero" in note
     assert cc.count(cc.load(tmp_path / "c.sdd")).value == 8
 
 
+@needs_pysdd
 def test_another_circuits_vtree_is_not_overwritten(tmp_path):
     (tmp_path / "c.vtree").write_text(text := "vtree 1\nL 0 1\n")
     with pytest.raises(cc.InputError, match="holds another"):

@@ -8,11 +8,13 @@ import pytest
 from hypothesis import assume, given, settings, strategies as st
 
 import circuitcheck as cc
+from tests.optional import needs_pysdd
 from tests.oracles import table
 from tests.strategies import nested_vtrees
 
 few = settings(max_examples=settings.default.max_examples // 4)
 
+SDD = pytest.param("sdd", marks=needs_pysdd)
 NUMBERED = ["X1", "X2", "X3", "X6"]
 OTHERS = ["Rain", "X0", "X007", "X5000000", "two  blanks ", "clauses", "7", "caf\xe9 #1"]
 TRUTHS = [["no", "yes"], ["yes", "no"], ["TRUE", "FALSE"]]
@@ -77,7 +79,7 @@ def test_psdd_and_its_vtree(tmp_path_factory, circuit):
 
 
 @few
-@pytest.mark.parametrize("format", ["sdd", "cnf"])
+@pytest.mark.parametrize("format", [SDD, "cnf"])
 @given(tables(NUMBERED + OTHERS, BINARY, [0, 1]))
 def test_logical_formats_with_comments(tmp_path_factory, format, circuit):
     assert_keeps_names_and_labels(circuit, tmp_path_factory.mktemp(format) / f"c.{format}")
@@ -96,7 +98,7 @@ def test_a_circuit_equals_its_nnf(folder, circuit):
     assert cc.equal(through(circuit, folder / "c.nnf"), circuit).equal
 
 
-@pytest.mark.parametrize("format", ["nnf", "sdd", "psdd", "jpc", "cnf"])
+@pytest.mark.parametrize("format", ["nnf", SDD, "psdd", "jpc", "cnf"])
 def test_xn_is_variable_n_for_a_reader_that_skips_comments(tmp_path, format):
     b, path = cc.CircuitBuilder({"X4": ["yes", "no"], "X2": 2}), tmp_path / f"c.{format}"
     through(b.build(b.indicator("X4", "yes") * b.categorical("X2", [1, 1])), path)
@@ -134,7 +136,7 @@ def test_a_psdd_with_partial_names_and_two_numbers_on_a_terminal_is_read(put):
     assert cc.probability(cc.load(put("c.psdd", text)), "Rain=false").log == pytest.approx(-50)
 
 
-@pytest.mark.parametrize("format", ["nnf", "sdd", "psdd", "jpc"])
+@pytest.mark.parametrize("format", ["nnf", SDD, "psdd", "jpc"])
 def test_a_certificate_holds_for_a_file_with_gaps(tmp_path, format):
     b, path = cc.CircuitBuilder(["X4", "X2"]), tmp_path / f"c.{format}"
     same = b.sum(b.indicator("X4", value) * b.indicator("X2", value) for value in (0, 1))
@@ -143,7 +145,7 @@ def test_a_certificate_holds_for_a_file_with_gaps(tmp_path, format):
     assert cc.verify(tmp_path / "proof", path).valid
 
 
-@pytest.mark.parametrize("format", ["nnf", "sdd", "jpc", "cnf"])
+@pytest.mark.parametrize("format", ["nnf", SDD, "jpc", "cnf"])
 @pytest.mark.parametrize("constant", [0, 1])
 def test_a_constant_keeps_its_variables(tmp_path, format, constant):
     b = cc.CircuitBuilder(["X4", "X2"])
