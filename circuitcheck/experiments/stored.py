@@ -53,7 +53,7 @@ def read_run(path: Path) -> Run | None:
 
 
 def _result(found: dict[str, Any]) -> ExperimentResult:
-    converted = {
+    converted: dict[str, Any] = {
         "seeds": tuple(map(int, found["seeds"])),
         "without_data": tuple(found["without_data"]),
         "studies": tuple(map(_study, found["studies"])),
@@ -76,11 +76,12 @@ def with_its_call(result: ExperimentResult) -> ExperimentResult:
 
 
 def _call(found: dict[str, Any]) -> Call:
-    return Call(**found | {"seeds": tuple(found["seeds"]), "studies": tuple(found["studies"])})
+    converted: dict[str, Any] = {key: tuple(found[key]) for key in ("seeds", "studies")}
+    return Call(**found | converted)
 
 
 def _study(found: dict[str, Any]) -> Study:
-    converted = {
+    converted: dict[str, Any] = {
         "data_ranks": tuple(map(_rank, found["data_ranks"])),
         "cells": tuple(map(_cell, found["cells"])),
     }
@@ -95,7 +96,7 @@ def _cell(found: dict[str, Any]) -> Cell:
 
 def _run(found: dict[str, Any]) -> Run:
     """In results.json, a seed and a loss that is not finite are text."""
-    converted = {
+    converted: dict[str, Any] = {
         "seed": int(found["seed"]),
         "losses": {key: float(loss) for key, loss in found["losses"].items()},
         "valid_losses": tuple(map(float, found["valid_losses"])),
@@ -105,7 +106,8 @@ def _run(found: dict[str, Any]) -> Run:
 
 
 def _rank(found: dict[str, Any]) -> Rank:
-    return Rank(**found | {key: parse_integer(str(found[key])) for key in ("lower", "upper")})
+    converted: dict[str, Any] = {key: parse_integer(str(found[key])) for key in ("lower", "upper")}
+    return Rank(**found | converted)
 
 
 def merged(earlier: ExperimentResult, later: ExperimentResult) -> ExperimentResult:

@@ -30,8 +30,8 @@ def matched_prefixes(prefixes: Any, variables: Variables) -> Any:
     """Like `matched`, for rows that hold only the first few variables."""
     if isinstance(prefixes, Samples):
         length = len(prefixes.variables)
-    elif len(shape := getattr(prefixes, "shape", ())) == 2:
-        length = shape[1]
+    elif getattr(prefixes, "ndim", None) == 2:
+        length = prefixes.shape[1]
     elif isinstance(prefixes, list | tuple) and prefixes and isinstance(prefixes[0], Sized):
         length = len(prefixes[0])
     else:

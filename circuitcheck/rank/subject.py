@@ -94,7 +94,7 @@ def subject_of(circuit: Circuit, budget: Budget) -> RankSubject:
     return RankSubject(
         "or_as_sum",
         "The output, with each OR read as +, which counts the ways to satisfy the circuit. It is "
-        f"not deterministic, so that may exceed 1: {collision}. {_INSTEAD}",
+        f"not deterministic ({collision}), so the count may exceed 1. {_INSTEAD}",
     )
 
 

@@ -76,14 +76,8 @@ class Frame:
     def __init__(self, **columns):
         self.columns, self._columns = list(columns), columns
 
-    def __len__(self):
-        return len(self.to_numpy())
-
-    def __getitem__(self, name):
-        return self._columns[name]
-
-    def to_dict(self):
-        return self._columns
+    def to_dict(self, _):
+        return {"columns": self.columns, "data": self.to_numpy().tolist()}
 
     def to_numpy(self):
         return np.array(list(self._columns.values())).T

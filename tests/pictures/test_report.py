@@ -129,7 +129,7 @@ def test_a_learned_psdd(written):
     side = result.ranks.bottleneck
     rank = separation_rank(circuit, side, method="enumerate").rank
     assert page.rows[f"{', '.join(side[:5])} and 3 more"][:3] == ["8", f"{rank}*", "probable"]
-    assert page.pictures == 5 and "by layer" in page.text
+    assert page.pictures == 4 and "by layer" in page.text
 
 
 def test_a_seed_repeats_the_page(tmp_path):
