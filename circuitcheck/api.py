@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
@@ -18,7 +19,6 @@ from circuitcheck.formats.vtrees import given_vtree, save_vtree
 from circuitcheck.ir.alignment import renamed
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.cnf import CNF
-from circuitcheck.ir.numbering import file_numbers
 from circuitcheck.ir.variables import Variables, VariableSpec
 from circuitcheck.ir.vtree import SHAPES, Nested, Vtree
 from circuitcheck.ir.weights import WeightLike
@@ -383,14 +383,13 @@ def verify(
         if circuit._graph.weights.has_parameters:
             return Verification(False, "certificates do not cover circuits with parameters.")
         verdict = confirm(claims, circuit, budget)
-        if not verdict.valid and origin.format in _NAMED_BY_COMMENTS:
-            # Version 1 certificates exist that call these variables by their numbers.
-            numbered = renamed(circuit, [f"X{n}" for n in file_numbers(circuit.variables.names)])
-            if (
-                numbered.variables != circuit.variables
-                and (again := confirm(claims, numbered, budget)).valid
-            ):
-                return again
+        numbers = Variables(len(circuit.variables)).names
+        if verdict or origin.format not in _NAMED_BY_COMMENTS or circuit.variables.names == numbers:
+            return verdict
+        # A stored certificate may call variable n of such a file Xn, whatever its comments say.
+        if by_number := confirm(claims, renamed(circuit, numbers), budget):
+            reason = "every claim that it makes holds, where Xn is the file's variable n."
+            return replace(by_number, reason=reason)
         return verdict
 
 

@@ -15,6 +15,7 @@ from circuitcheck.formats.csv_rows import NUMBER
 from circuitcheck.formats.csv_writer import unescaped
 from circuitcheck.ir.arrays import Int32s
 from circuitcheck.ir.labels import composed, truth_of, whole_number
+from circuitcheck.ir.names import check_name
 from circuitcheck.ir.variables import Domain, Variables
 from circuitcheck.limits import MAX_DOMAIN_SIZE
 
@@ -74,7 +75,10 @@ def _labels_in(
     first_alike: dict[object, str] = {}
     indices = []
     for code, cell in enumerate(column.cells):
-        label = composed(unescaped(cell))
+        try:
+            label = check_name(composed(unescaped(cell)), "the label")
+        except InputError as error:
+            raise places.locate(error, column.first_row_of(code)) from None
         alike = first_alike.setdefault(_outline(label), label)
         if alike != label and label not in labels and similar != "keep":
             if similar == "merge" or truth_of(label) is truth_of(alike) is not None:

@@ -5,19 +5,23 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from circuitcheck._numerals import format_short, product_of
 from circuitcheck.errors import InputError, LimitError, quoted
 from circuitcheck.formats.columns import Column, Sheet
 from circuitcheck.formats.csv_domains import declare, indices_in
+from circuitcheck.formats.csv_header import is_word
 from circuitcheck.formats.csv_numbers import numbers_in
 from circuitcheck.formats.csv_sheet import read_sheet
 from circuitcheck.formats.data import is_marked_missing
 from circuitcheck.formats.source import Source
+from circuitcheck.ir.arrays import Int64s
 from circuitcheck.ir.network import Tabulated
 from circuitcheck.limits import MAX_EXACT_CELLS
 
 _LEAST_CODE = 100
+_TOTALS = {"total", "grand total", "sum", "all"}
 
 
 def read(source: Source) -> Tabulated:
@@ -40,6 +44,11 @@ def read(source: Source) -> Tabulated:
         raise sheet.places.locate(error)
     for column in sheet.columns:
         _require_complete(column, sheet, options.missing or frozenset())
+    if all(map(is_word, last.cells)):
+        error = InputError(
+            f"the last column, {quoted(last.name)}, holds no numbers. A table has its values there."
+        )
+        raise sheet.places.locate(error, 0)
     variables, values = declare(sheet, columns, options.similar_labels, _columns_of_codes(columns))
     if (size := product_of(variables.sizes)) > MAX_EXACT_CELLS:
         raise LimitError(
@@ -49,8 +58,10 @@ def read(source: Source) -> Tabulated:
     for count, indices in zip(variables.sizes, values, strict=True):
         entries = entries * count + indices
     _refuse_repeats(entries, sheet)
+    numbers = np.array(numbers_in(last, sheet, source.budget), object)[last.codes]
+    _refuse_total(columns, numbers, sheet)
     table = np.zeros(size, object)
-    table[entries] = np.array(numbers_in(last, sheet, source.budget), object)[last.codes]
+    table[entries] = numbers
     return Tabulated(variables, table)
 
 
@@ -75,7 +86,7 @@ def _columns_of_codes(columns: Sequence[Column[str]]) -> list[str]:
     return sparse if product_of(sizes) > MAX_EXACT_CELLS else []
 
 
-def _refuse_repeats(entries: np.typing.NDArray[np.int64], sheet: Sheet[str]) -> None:
+def _refuse_repeats(entries: Int64s, sheet: Sheet[str]) -> None:
     _, firsts, which = np.unique(entries, return_index=True, return_inverse=True)
     repeats = np.flatnonzero(firsts[which] != np.arange(len(entries)))
     if len(repeats):
@@ -85,3 +96,18 @@ def _refuse_repeats(entries: np.typing.NDArray[np.int64], sheet: Sheet[str]) -> 
             "has one row for each, with its value in the last column."
         )
         raise sheet.places.locate(error, row)
+
+
+def _refuse_total(
+    columns: Sequence[Column[str]], numbers: NDArray[np.object_], sheet: Sheet[str]
+) -> None:
+    """A spreadsheet's last row often adds up the others, and is then no assignment."""
+    label = columns[0].at(-1)
+    if label.casefold() in _TOTALS and len(numbers) > 2:
+        others = numbers[:-1].sum()
+        if abs(numbers[-1] - others) * 100 <= abs(others):  # it may be rounded
+            error = InputError(
+                f"the row {quoted(label)} is the sum of the others. Remove it, or if it is an "
+                "assignment, move it up."
+            )
+            raise sheet.places.locate(error, len(numbers) - 1)

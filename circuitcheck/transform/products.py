@@ -103,8 +103,10 @@ def square(
         patience = budget.at_most(_DETERMINISM_SECONDS)
         if not (find_overlap(circuit, budget) or find_nondeterminism(circuit, patience)):
             graph, pool = circuit._graph, WeightPool()
-            weights = map(graph.weights.__getitem__, range(len(graph.weights)))
+            entries_in_turn = budget.through("squaring the weights", range(len(graph.weights)))
+            weights = map(graph.weights.__getitem__, entries_in_turn)
             entries = np.array([pool.add(weight * weight) for weight in weights], np.int32)
             squared = replace(graph, slot_weights=entries[graph.slot_weights], weights=pool.table())
             return carried(Circuit(squared, circuit.variables, circuit._ids), circuit)
-    return multiply(circuit, circuit, time_limit=time_limit, progress=progress)
+    remaining = None if time_limit is None else budget.remaining()
+    return multiply(circuit, circuit, time_limit=remaining, progress=progress)

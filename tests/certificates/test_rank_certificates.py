@@ -239,6 +239,13 @@ def test_certificates_of_version_1_still_verify(name):
     assert len(verification.confirmed) >= 3
 
 
+def test_a_stored_certificate_that_numbers_a_named_files_variables_still_verifies():
+    saved = Path(__file__).parent / "saved"
+    assert cc.load(saved / "named.sdd").variables.names == ("X3", "X1", "X2", "b")
+    verification = cc.verify(saved / "sdd-version-1.json", saved / "named.sdd")
+    assert verification.valid and "Xn is the file's variable n" in verification.reason
+
+
 @needs_corpus
 @pytest.mark.parametrize(
     ("name", "cut"),

@@ -45,6 +45,8 @@ def test_a_column_is_read_in_one_convention(load, text, values):
         ("a;p / 0,5;1 / 0.5;2", "line 3: .*--similar-labels"),
         ("a,p / 0,1 / # 1,2", "line 3: .*commented out"),
         (",u,v / a,1,2 / b,3,4", "line 1: column 1 has no name"),
+        ("a,p / x,0.33 / y,0.66 / Total,0.99", "line 4: the row 'Total' is the sum"),
+        ("p,a / 1,x / 2,y", "line 2: the last column, 'a', holds no numbers"),
         ("Counts,by,day / a,b,p / 0,0,1 / 0,1,2", "line 2: .*remove line 1"),
     ],
 )
