@@ -127,6 +127,12 @@ def test_nodes_with_many_slots_make_short_steps():
     assert len(graph) < 32 and len(steps) >= 5
 
 
+@pytest.mark.parametrize("family", [cc.families.copy, cc.families.map_gap])
+def test_families_of_any_size_take_a_limit(family):
+    with pytest.raises(cc.BudgetError, match="building"):
+        family(4, time_limit=0)
+
+
 def test_a_decomposition_in_a_child_process(monkeypatch):
     monkeypatch.setattr(decompositions, "_MOST_WORK_HERE", 0)
     values, vectors = decompositions.eigenpairs(np.array([[2.0, 1], [1, 2]]), UNLIMITED)

@@ -16,19 +16,26 @@ from circuitcheck.ir.circuit import Circuit, find_other_weight, require_numbers
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.limits import MAX_EXACT_CELLS, MAX_WORKING_BYTES, Budget
 from circuitcheck.structure.determinism import find_nondeterminism
+from circuitcheck.structure.structured import respected_vtree
 from circuitcheck.transform.carrying import carried
 
 _QUICK_CELLS = 1 << 12
 
 
 def recompile(circuit: Circuit, vtree: Vtree | None, form: str, budget: Budget) -> Circuit:
+    """The circuit in this form. Without a `vtree`, it keeps one that it respects, if it can."""
     variables = circuit.variables
     cells, is_binary = product_of(variables.sizes), set(variables.sizes) <= {2}
     is_small = cells <= _QUICK_CELLS and not circuit._graph.weights.has_parameters
-    is_formula = is_binary and not is_small and form != "minimal" and not must_tabulate(cells)
+    # The search cannot keep a vtree. Where it must stand in for pysdd, it may choose its own.
+    is_free = vtree is None and not has_pysdd()
+    if vtree is None and variables:
+        vtree = respected_vtree(circuit, budget) or Vtree.balanced(variables)
+    is_formula = is_binary and not is_small and form != "minimal"
+    is_formula = is_formula and (is_free or not must_tabulate(cells))
     if is_formula and (form == "support" or _is_boolean(circuit, budget)):
-        result = compile_formula(of_support(circuit, budget), vtree, budget)
-        return carried(result, circuit, vtree=vtree)
+        result = compile_formula(of_support(circuit, budget), None if is_free else vtree, budget)
+        return carried(result, circuit, vtree=result.vtree)
     require_numbers(circuit, "compiling a circuit through its table")
     if cells > MAX_EXACT_CELLS or cells * cell_bytes(height(circuit._graph)) > MAX_WORKING_BYTES:
         raise LimitError(

@@ -15,6 +15,7 @@ from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.ir.weights import WeightLike, exact
+from circuitcheck.limits import Listener, timed
 
 
 class Pair(NamedTuple):
@@ -24,7 +25,14 @@ class Pair(NamedTuple):
     q: Circuit
 
 
-def relative_gap(delta: WeightLike = "1/100", ratio: WeightLike = 1000, n: int = 2) -> Pair:
+def relative_gap(
+    delta: WeightLike = "1/100",
+    ratio: WeightLike = 1000,
+    n: int = 2,
+    *,
+    time_limit: float | None = None,
+    progress: Listener = None,
+) -> Pair:
     """Proposition 3.2: Q gives X1 = 1 a chance `ratio` times smaller than P's `delta`.
 
     The total variation is delta (1 - 1/ratio). X2 to Xn are fair coins. Cut `A` is X1.
@@ -34,7 +42,7 @@ def relative_gap(delta: WeightLike = "1/100", ratio: WeightLike = 1000, n: int =
     if not (0 < chance < 1 and factor >= 1):
         raise InputError("delta must be between 0 and 1, and the ratio at least 1.")
     b = CircuitBuilder(n)
-    coins = _coins(b, b.variables.names[1:])
+    coins = _coins(b, b.variables.names[1:], time_limit, progress)
     p, q = (b.product([b.bernoulli("X1", x), *coins]) for x in (chance, chance / factor))
     return _pair(b, p, q, "Proposition 3.2")
 
@@ -58,7 +66,7 @@ def conditional_gap(epsilon: WeightLike = "1/100", k: WeightLike = 50) -> Pair:
     return _pair(b, p, q, "Theorem 5.5")
 
 
-def map_gap(n: int = 8) -> Pair:
+def map_gap(n: int = 8, *, time_limit: float | None = None, progress: Listener = None) -> Pair:
     """Counterexample 1: every MAP value agrees within 2^-n, yet the total variation is 1.
 
     X1 to Xn are fair coins. Z is always 1 under P, and always 0 under Q. Cut `A` is Z.
@@ -66,13 +74,16 @@ def map_gap(n: int = 8) -> Pair:
     require_count("n", n)
     names = Variables(n).names
     b = CircuitBuilder(["Z", *names])
-    coins = _coins(b, names)
+    coins = _coins(b, names, time_limit, progress)
     p, q = (b.product([b.indicator("Z", value), *coins]) for value in (1, 0))
     return _pair(b, p, q, "Counterexample 1")
 
 
-def _coins(b: CircuitBuilder, names: tuple[str, ...]) -> list[Expression]:
-    return [b.categorical(name, ["1/2", "1/2"]) for name in names]
+def _coins(
+    b: CircuitBuilder, names: tuple[str, ...], time_limit: float | None, progress: Listener
+) -> list[Expression]:
+    with timed(time_limit, progress) as budget:
+        return [b.categorical(name, ["1/2", "1/2"]) for name in budget.through("building", names)]
 
 
 def _pair(b: CircuitBuilder, p: Expression, q: Expression, source: str) -> Pair:

@@ -159,7 +159,14 @@ def require_copy_task(length: int, symbols: int, task: str) -> None:
         raise InputError(f"the length of a copy task must be even, not {length}.")
 
 
-def copy(length: int, symbols: int = 2, *, task: str = "local") -> Circuit:
+def copy(
+    length: int,
+    symbols: int = 2,
+    *,
+    task: str = "local",
+    time_limit: float | None = None,
+    progress: Listener = None,
+) -> Circuit:
     """The distributions of Appendix B.2: half the tokens are uniform, and the others copy them.
 
     A `local` copy comes straight after its token, and an `induction` copy half the length later.
@@ -172,20 +179,27 @@ def copy(length: int, symbols: int = 2, *, task: str = "local") -> Circuit:
         np.arange(symbols),
         np.full((1, symbols), draft.weights.add(Fraction(1, symbols))),
     )
-    leaves = [
-        draft.extend(INDICATOR, np.ones_like(values), values, variables=v) for v in range(length)
-    ]
+    every_value = np.tile(values, length)
+    leaves = draft.extend(
+        INDICATOR,
+        np.ones_like(every_value),
+        every_value,
+        variables=np.arange(length).repeat(symbols),
+    ).reshape(length, symbols)
     pairings = copied_pairs(length, task)
 
-    def copying(pairs: Iterable[tuple[int, int]]) -> int:
+    def copying(pairs: Iterable[tuple[int, int]], budget: Budget) -> int:
+        pairs = budget.through("building", pairs)
         equal = (_sums(draft, draft.pairs(leaves[a], leaves[b]), share) for a, b in pairs)
         return draft.product([int(node[0]) for node in equal])
 
+    with timed(time_limit, progress) as budget:
+        roots = [copying(pairs, budget) for pairs in pairings]
     if task == "mixed":
-        root = draft.sum(list(map(copying, pairings)), [draft.weights.add("1/2")] * 2)
+        root = draft.sum(roots, [draft.weights.add("1/2")] * 2)
         vtree = Vtree.balanced(variables) if length == 2 else None
     else:
-        root, names = copying(pairings[0]), variables.names
+        root, names = roots[0], variables.names
         partners = {names[a]: [names[a], names[b], None] for a, b in pairings[0]}
         vtree = rewritten(Vtree.balanced(partners), partners.__getitem__)
     return _finished(draft, root, variables, vtree, f"The {task} copy distribution")

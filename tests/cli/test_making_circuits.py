@@ -4,12 +4,15 @@ from pathlib import Path
 
 import pytest
 
+from tests.optional import needs_pysdd
+
 
 @pytest.fixture
 def examples(example):
     return example.parent
 
 
+@needs_pysdd
 def test_a_compiled_formula_serves_every_command(run, ask):
     assert ask("compile", "--formula", "a & (b | ~c) -> d", "-o", "f.json").keys() >= {
         "nodes",
@@ -19,7 +22,7 @@ def test_a_compiled_formula_serves_every_command(run, ask):
     assert ask("sep-rank", "f.json", "--cut", "a,b")["rank"] == "3"
     run("check", "f.json", "--require", "smooth,decomposable,deterministic,respects-vtree")
     run("compile", "--formula", "a", "--variables", "z, a", "--vtree", "balanced", "-o", "g.sdd")
-    assert ask("query", "marginals", "g.sdd")["marginals"] == {"X1": [0.5, 0.5], "X2": [0, 1]}
+    assert ask("query", "marginals", "g.sdd")["marginals"] == {"z": [0.5, 0.5], "a": [0, 1]}
 
 
 def test_commands_compile_what_they_are_given(run, ask, examples):
@@ -61,6 +64,7 @@ def test_parameters(run, ask, examples):
     assert "heads:q" in run("query", "marginals", coins).text
 
 
+@needs_pysdd
 def test_a_compile_that_runs_out_of_time_leaves_nothing(run):
     formula = " & ".join(f"(x{i} <-> x{i + 30})" for i in range(30))
     names = ",".join(f"x{i}" for i in range(60))

@@ -2,9 +2,9 @@ import math
 from pathlib import Path
 
 import pytest
-from pysdd.sdd import Vtree as SddVtree
 
 from circuitcheck import check, families, load, load_vtree, sample
+from tests.optional import needs_pysdd
 
 PAIRS = [{"X1", "X4"}, {"X2", "X5"}, {"X3", "X6"}]
 
@@ -23,7 +23,10 @@ def sibling_leaves(node):
     return [pair for half in halves for pair in sibling_leaves(half)]
 
 
+@needs_pysdd
 def test_the_planned_vtree_serves_pysdd_compile_and_plan(run, ask, target):
+    from pysdd.sdd import Vtree as SddVtree
+
     found = ask("plan", target, "-o", "best.vtree")
     assert (found["max_rank"], found["optimal"], found["kl_floor"]) == ("2", True, None)
     assert sorted(sibling_leaves(SddVtree.from_file(b"best.vtree")), key=min) == PAIRS

@@ -12,6 +12,7 @@ from circuitcheck.limits import UNLIMITED
 from circuitcheck.structure.layout import Layout
 from circuitcheck.structure.widths import widths
 from tests import oracles
+from tests.optional import needs_pysdd
 from tests.oracles import table
 from tests.properties import STRUCTURE, properties
 from tests.strategies import any_circuits, deterministic_circuits, domains, nested_vtrees
@@ -135,6 +136,7 @@ def test_a_support_through_its_formula(monkeypatch, circuit, vtree):
     assert properties(result) >= STRUCTURE
 
 
+@needs_pysdd
 def test_a_logical_circuit_moves_at_any_size():
     result = cc.compile(cc.families.parity(200), vtree="balanced")
     assert cc.count(result).value == 2**199 and properties(result) >= STRUCTURE

@@ -49,6 +49,16 @@ def test_a_circuit_moves_to_another_vtree_through_its_table():
     assert cc.equal(moved, source).equal
 
 
+def test_a_large_support_gets_a_vtree_of_the_searchs_choice():
+    overlapping = cc.transform.mix([cc.compile(CHAIN), cc.families.parity(30)])
+    support = cc.compile(overlapping, form="support")
+    assert properties(unproved(support)) >= STRUCTURE
+    both = cc.count(
+        cc.transform.multiply(cc.compile(CHAIN, vtree="right-linear"), cc.families.parity(30))
+    )
+    assert cc.mass(support).value == 2_178_309 + 2**29 - both.value
+
+
 def test_clauses_of_any_size_go_onto_a_right_linear_vtree():
     circuit = cc.compile(CHAIN, vtree="right-linear")
     assert circuit.vtree == cc.Vtree.right_linear(CHAIN.variables)
