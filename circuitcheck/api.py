@@ -57,6 +57,7 @@ def load(
     delimiter: str | None = None,
     missing: Marks = None,
     similar_labels: SimilarLabels = None,
+    decimal: str | None = None,
     time_limit: float | None = DEFAULT_SEARCH_SECONDS,
     progress: Listener = None,
 ) -> Circuit:
@@ -79,7 +80,7 @@ def load(
             lmap=lmap,
             project=project,
             weighted=weighted,
-            csv=csv_options(header, delimiter, missing, similar_labels),
+            csv=csv_options(header, delimiter, missing, similar_labels, decimal),
             budget=reading,
         )
     with naming(path), timed(time_limit, progress) as budget:
@@ -120,6 +121,7 @@ def compile(
     delimiter: str | None = None,
     missing: Marks = None,
     similar_labels: SimilarLabels = None,
+    decimal: str | None = None,
     time_limit: float | None = DEFAULT_SEARCH_SECONDS,
     progress: Listener = None,
 ) -> Circuit:
@@ -138,7 +140,7 @@ def compile(
     honour a CNF's projection and weights. `normalise_rows` rescales a Bayesian network's rows.
     `table_order` is that of a UAI file: `standard`, `agrum` or `pgmpy`. `lmap` is an Ace circuit's
     literal map. `header`, `delimiter`, `missing` and `similar_labels` describe a CSV table, as they
-    do for `load_samples`.
+    do for `load_samples`, and `decimal` is its decimal mark: `point` or `comma`.
     Raises `BudgetError` if the time or the memory runs out.
 
     >>> from circuitcheck import count
@@ -174,7 +176,7 @@ def compile(
             lmap=lmap,
             project=project,
             weighted=weighted,
-            csv=csv_options(header, delimiter, missing, similar_labels),
+            csv=csv_options(header, delimiter, missing, similar_labels, decimal),
             budget=reading,
         )
     with naming(source), timed(time_limit, progress) as budget:
@@ -248,7 +250,7 @@ def save(
     """
     format = writable(path, format)
     if isinstance(circuit, Circuit):
-        circuit.variables.require_count(f"a .{format} file")
+        circuit.variables._require_count(f"a .{format} file")
     if isinstance(circuit, CNF) and format == "cnf":
         formats.save_cnf(circuit, path)
     elif not isinstance(circuit, Circuit) or FORMATS[format].writer:

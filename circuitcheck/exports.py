@@ -211,7 +211,10 @@ def _with_vtree(path: files.PathLike, vtree: Vtree, variables: Variables) -> Ite
     if beside.exists():
         with suppress(InputError):
             is_there = _holds(beside, vtree, variables)
-        if not is_there and not Path(path).exists():
+        # An .sdd and a .psdd of one name share it, and only one of them is being replaced.
+        sharing = [files.beside(path, suffix) for suffix in (".sdd", ".psdd")]
+        is_shared = any(other is not None and other != Path(path) for other in sharing)
+        if not is_there and (is_shared or not Path(path).exists()):
             raise InputError(
                 f"its vtree belongs in {beside}, which holds another. Choose a new name."
             )

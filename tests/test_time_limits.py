@@ -133,6 +133,20 @@ def test_families_of_any_size_take_a_limit(family):
         family(4, time_limit=0)
 
 
+@pytest.mark.parametrize("family", ["copy 4", "map-gap 4", "relative-gap"])
+def test_the_command_hands_its_limit_to_a_family(clock, family, tmp_path):
+    clock.tick = 10
+    arguments = ["build", *family.split(), "-o", str(tmp_path / "out.json"), "--time-limit", "5"]
+    result = CliRunner().invoke(main, arguments)
+    assert result.exit_code == 3 and "(building" in result.output
+
+
+@pytest.mark.parametrize("shape", ["exactly(150, {})", "atleast(1, {}, {}, {}, {}, {}, {}, {})"])
+def test_a_long_formula_is_read_in_short_steps(shape):
+    text = shape.replace("{}", ", ".join(f"x{n}" for n in range(400)))
+    assert longest_stretch(lambda listen: cc.compile(text, progress=listen), 30) < MOST_CALLS
+
+
 def test_a_decomposition_in_a_child_process(monkeypatch):
     monkeypatch.setattr(decompositions, "_MOST_WORK_HERE", 0)
     values, vectors = decompositions.eigenpairs(np.array([[2.0, 1], [1, 2]]), UNLIMITED)

@@ -93,7 +93,7 @@ def rectangles(
     <RectanglesResult: a partition of 2>
     """
     require_weights(circuit, "a rectangle cover")
-    circuit.variables.require_count("a rectangle cover")
+    circuit.variables._require_count("a rectangle cover")
     if len(circuit.variables) < 2:
         raise PreconditionError("a balanced rectangle needs at least two variables.")
     with timed(time_limit, progress) as budget:

@@ -115,7 +115,7 @@ def query_errors(
     (Fraction(1, 102), Fraction(1, 2), {'E': 1})
     """
     p, q, by_position = matched(p, q)
-    p.variables.require_count("the error of a MAP query")
+    p.variables._require_count("the error of a MAP query")
     sizes = np.array([size for size in p.variables.sizes if size > 1], np.int64)
     names = [name for name, size in p.variables.items() if size > 1]
     order = np.argsort(sizes, kind="stable")  # the largest domain comes last, and is never sliced

@@ -55,7 +55,7 @@ def _value(name: str, default: int | str, help: str) -> Decorator:
 
 
 def _pair(make: Callable[..., families.Pair]) -> Callable[..., Circuit]:
-    def chosen(part: str, progress: Any, time_limit: Any = None, **settings: Any) -> Circuit:
+    def chosen(part: str, **settings: Any) -> Circuit:
         return make(**settings)["pq".index(part)]
 
     return chosen
@@ -123,7 +123,7 @@ _family(
     "conditional-gap",
     "Close in total variation, with a conditional that is off by k epsilon (Theorem 5.5).",
     "--epsilon 1/100 -k 50 --part q",
-    _pair(families.conditional_gap),
+    _pair(lambda epsilon, k, **_: families.conditional_gap(epsilon, k)),
     _value("--epsilon", "1/100", "The bound on the total variation."),
     _value("-k", "50", "The evidence has the chance 1 / (k + 1)."),
     _which,
@@ -161,7 +161,7 @@ _family(
     "copy",
     "A distribution in which half the tokens copy the others. LENGTH is even.",
     "8 --task induction",
-    lambda length, symbols, task, **_: families.copy(length, symbols, task=task),
+    families.copy,
     _length,
     _symbols,
     _choice("--task", sequences.TASKS, "The copy comes next, half the length later, or either."),

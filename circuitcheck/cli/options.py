@@ -16,7 +16,7 @@ from circuitcheck import Circuit
 from circuitcheck.cli.overwriting import refuse_overwriting
 from circuitcheck.cli.progress import Display
 from circuitcheck.errors import did_you_mean, quoted
-from circuitcheck.formats.csv_options import SIMILAR_LABELS
+from circuitcheck.formats.csv_options import DECIMAL_MARKS, SIMILAR_LABELS
 from circuitcheck.formats.files import naming
 from circuitcheck.formats.registry import READABLE
 from circuitcheck.formats.source import TABLE_ORDERS
@@ -201,6 +201,11 @@ _READING = {
         help="The literal map of an Ace circuit, if it is not beside it.",
     ),
     **CSV,
+    "decimal": click.option(
+        "--decimal",
+        type=click.Choice(DECIMAL_MARKS, case_sensitive=False),
+        help="The decimal mark of a CSV table's values.",
+    ),
 }
 
 

@@ -94,7 +94,7 @@ def command(
     loading["time_limit"] = max(settings["time_limit"], DEFAULT_SEARCH_SECONDS)
     with _opened(paths, data, loading, quiet) as (targets, display):
         if out is not None:
-            targets[0].variables.require_count("a .vtree file")
+            targets[0].variables._require_count("a .vtree file")
         try:
             result = plan(*targets, progress=display, **settings)
         except Interrupted as interruption:

@@ -222,6 +222,8 @@ def _likelihood(file: options.CircuitFile, as_json: bool, **settings: Any) -> No
     lines = [("Rows", f"{result.rows:,}")]
     if result.missing:
         lines.append(("Missing", f"{counted(result.missing, 'cell')}, summed out"))
+    if result.index_note:
+        lines.append(("Values", result.index_note))
     if result.by_position:
         lines.append(("Matched", "By position, since the columns or the variables have no names"))
     if result.mean_log_likelihood is None:

@@ -25,7 +25,6 @@ from circuitcheck.ir.variables import Variables, VariableSpec
 from circuitcheck.ir.vtree import Vtree, restricted
 from circuitcheck.limits import Budget
 from circuitcheck.rank.tables import ExactFunction
-from circuitcheck.structure.structured import respected_vtree
 from circuitcheck.transform.restriction import pinned
 
 
@@ -38,7 +37,9 @@ def content_of(source: Any, variables: VariableSpec | None, form: str, budget: B
     if isinstance(source, str) or (is_sympy(source) and not hasattr(source, "shape")):
         declared = None if variables is None else Variables(variables)
         require_binary(declared or Variables(0), "a formula")
-        return parse(source, declared) if isinstance(source, str) else of_sympy(source, declared)
+        if isinstance(source, str):
+            return parse(source, declared, budget)
+        return of_sympy(source, declared)
     # Rounding changes a rank, and so a minimal circuit. Any other keeps a float's exact value.
     function = ExactFunction(source, variables, takes_floats=form != "minimal")
     if names_in(values := function.values(budget)):
@@ -61,8 +62,6 @@ def compiled(
             variables, as_form(content.table, form), 1, vtree, form == "minimal", budget
         )
     elif isinstance(content, Circuit):
-        if vtree is None and content.variables:
-            vtree = respected_vtree(content, budget) or Vtree.balanced(content.variables)
         circuit = recompile(content, vtree, form, budget)
     else:
         circuit = _by_truth(_of_formula(content, vtree, form, budget), content)

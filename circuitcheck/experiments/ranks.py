@@ -13,7 +13,8 @@ from circuitcheck.errors import Interrupted
 from circuitcheck.experiments.results import Rank
 from circuitcheck.families.sequences import tree
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.variables import Variables, select
+from circuitcheck.ir.selection import select
+from circuitcheck.ir.variables import Variables
 from circuitcheck.learn.model import Model
 from circuitcheck.limits import Budget
 from circuitcheck.rank.separation import separation_rank

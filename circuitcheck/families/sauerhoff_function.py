@@ -129,7 +129,7 @@ def selector(first: Circuit, second: Circuit) -> Circuit:
     shared = joint_variables([first, second])
     name = fresh_name("S", {*shared, *first.cuts, *second.cuts})
     domains = {variable: shared.domain(variable) for variable in shared}
-    variables, draft = shared.with_domains({**domains, name: 2}), Draft()
+    variables, draft = shared._with_domains({**domains, name: 2}), Draft()
     terms = [
         draft.product([draft.indicator(len(shared), value), include(draft, part, variables)])
         for value, part in ((1, first), (0, second))

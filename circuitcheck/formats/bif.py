@@ -187,7 +187,7 @@ class _Reader:
     def _factor(self, block: _Block, variables: Variables) -> Factor:
         written = _first(
             _families(block.family),
-            lambda names: all(variables.find(name) is not None for name in names),
+            lambda names: all(variables._find(name) is not None for name in names),
         )
         try:
             child, *parents = names = [variables.names[variables.index(name)] for name in written]
@@ -237,7 +237,7 @@ def _place(states: str, parents: list[str], variables: Variables) -> tuple[int, 
     """The parents' values in a row."""
     for labels in readings(states):
         values = [
-            value for value in map(variables.find_value, parents, labels) if value is not None
+            value for value in map(variables._find_value, parents, labels) if value is not None
         ]
         if len(labels) == len(values) == len(parents):
             return tuple(values)

@@ -18,7 +18,7 @@ C = TypeVar("C", bound=Cell, covariant=True)
 E = TypeVar("E", bound=CircuitCheckError)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Column(Generic[C]):
     """Row i holds `cells[codes[i]]`, so that each distinct cell is interpreted once."""
 

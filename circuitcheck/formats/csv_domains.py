@@ -17,9 +17,9 @@ from circuitcheck.ir.arrays import Int32s
 from circuitcheck.ir.labels import composed, truth_of, whole_number
 from circuitcheck.ir.names import check_name
 from circuitcheck.ir.variables import Domain, Variables
-from circuitcheck.limits import MAX_DOMAIN_SIZE
+from circuitcheck.limits import MAX_DOMAIN_SIZE, Budget
 
-_BITS = {"false": 0, "true": 1}
+BITS = {"false": 0, "true": 1}
 _LONGEST_SYMBOL = 2  # labels this short, such as the genotypes Aa and aa, differ on purpose
 
 
@@ -33,6 +33,7 @@ def declare(
     sheet: Sheet[str],
     columns: Sequence[Column[str]],
     similar: SimilarLabels,
+    budget: Budget,
     labelled: Collection[str] = (),
 ) -> Declared:
     """A variable for each of these columns.
@@ -41,14 +42,16 @@ def declare(
     holds labels, in their order of appearance, and so do those that `labelled` names.
     """
     domains: dict[str, Domain] = {}
-    values, boolean = [], []
+    values: list[Int32s] = []
+    boolean = []
     for column in columns:
+        budget.step("finding values", len(values), len(columns))
         indices = None if column.name in labelled else indices_in(column)
         if indices is None:
-            domains[column.name], indices = _labels_in(column, similar, sheet.places)
+            domains[column.name], indices = _labels_in(column, similar, sheet.places, budget)
         else:
             domains[column.name] = max(2, max(indices) + 1)
-        if any(cell.casefold() in _BITS for cell in column.cells):
+        if any(cell.casefold() in BITS for cell in column.cells):
             boolean.append(column.name)
         values.append(np.array(indices, np.int32)[column.codes])
     sizes = [domain for domain in domains.values() if isinstance(domain, int)]
@@ -58,7 +61,7 @@ def declare(
 
 def indices_in(column: Column[str]) -> list[int] | None:
     """The index that each distinct cell is, or None if the column does not hold indices."""
-    numbers = [_BITS.get(cell.casefold(), whole_number(cell)) for cell in column.cells]
+    numbers = [BITS.get(cell.casefold(), whole_number(cell)) for cell in column.cells]
     indices = [n for n in numbers if n is not None and 0 <= n < MAX_DOMAIN_SIZE]
     # Beside 500, the cell 1.000 is a thousand, which its column could not hold as the index 1.
     has_thousands = any(cell[1:].lstrip("0123456789") in (".000", ",000") for cell in column.cells)
@@ -68,13 +71,13 @@ def indices_in(column: Column[str]) -> list[int] | None:
 
 
 def _labels_in(
-    column: Column[str], similar: SimilarLabels, places: Places
+    column: Column[str], similar: SimilarLabels, places: Places, budget: Budget
 ) -> tuple[list[str], list[int]]:
     """The labels, and the index of each distinct cell among them."""
     labels: dict[str, int] = {}
     first_alike: dict[object, str] = {}
     indices = []
-    for code, cell in enumerate(column.cells):
+    for code, cell in enumerate(budget.through("finding labels", column.cells)):
         try:
             label = check_name(composed(unescaped(cell)), "the label")
         except InputError as error:

@@ -7,14 +7,15 @@ from enum import Enum, auto
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from circuitcheck.errors import InputError, quoted
 from circuitcheck.formats.columns import Column
-from circuitcheck.formats.csv_options import USUAL_MISSING_MARKS
-from circuitcheck.formats.csv_rows import NUMBER, find_variable
-from circuitcheck.formats.data import could_be_value
+from circuitcheck.formats.csv_rows import NUMBER, variables_named
+from circuitcheck.formats.data import could_be_value, is_marked_missing
 from circuitcheck.ir.labels import truth_of, whole_number
 from circuitcheck.ir.variables import Variables
+from circuitcheck.limits import Budget
 
 _FEW_ROWS = 10  # among so few, a label that occurs once is no surprise
 
@@ -26,18 +27,18 @@ class _Kind(Enum):
     WORD = auto()
 
 
-def _kind(cell: str) -> _Kind:
+def _kind(cell: str, missing: frozenset[str] | None) -> _Kind:
     cell = cell.removeprefix("#").strip() if cell.startswith("# ") else cell
     if NUMBER.fullmatch(cell):
         return _Kind.NUMBER
     if truth_of(cell) is not None:
         return _Kind.TRUTH
-    return _Kind.GAP if not cell or cell.casefold() in USUAL_MISSING_MARKS else _Kind.WORD
+    return _Kind.GAP if is_marked_missing(cell, missing) else _Kind.WORD
 
 
-def is_word(cell: str) -> bool:
+def is_word(cell: str, missing: frozenset[str] | None = None) -> bool:
     """Whether a cell could be a name or a title: not a number, a truth value or a gap."""
-    return _kind(cell) is _Kind.WORD
+    return _kind(cell, missing) is _Kind.WORD
 
 
 def is_numbering(cells: Sequence[str]) -> bool:
@@ -58,7 +59,10 @@ class HeaderSearch:
         lines: Sequence[int],
         depth: int,
         variables: Variables | None,
+        missing: frozenset[str] | None,
+        budget: Budget,
     ) -> None:
+        self._missing, self._budget = missing, budget
         self._columns, self._lines, self._variables = columns, lines, variables
         self._depth = min(depth, len(lines))
 
@@ -76,13 +80,16 @@ class HeaderSearch:
     def _cells(self, row: int) -> list[str]:
         return [column.at(row) for column in self._columns]
 
+    def _is_word(self, cell: str) -> bool:
+        return is_word(cell, self._missing)
+
     def _row_of_names(self, is_told: bool) -> int | None:
         if (variables := self._variables) is None:
             return None
-        counts = [
-            len({find_variable(cell, variables) for cell in self._cells(row)} - {None})
-            for row in range(self._depth)
+        firsts = [
+            [c.cells[code] for code in c.codes[: self._depth].tolist()] for c in self._columns
         ]
+        counts = [len(variables_named(cells, variables)) for cells in zip(*firsts, strict=True)]
         row = counts.index(max(counts))
         if not counts[row]:
             return None
@@ -91,7 +98,7 @@ class HeaderSearch:
                 return None
             raise self._ambiguous(row, "its cells are both the variables' names and their values")
         for above in range(row):
-            if self._is_data(above) and not any(map(is_word, self._cells(above))):
+            if self._is_data(above) and not any(map(self._is_word, self._cells(above))):
                 raise InputError(
                     f"this row of data stands above the header in line {self._lines[row]}. "
                     "Move it down, or remove it.",
@@ -107,81 +114,88 @@ class HeaderSearch:
         if len(cells) > len(variables):
             cells = [cells[column] for column in self._used_columns(row)]
         return len(cells) == len(variables) and all(
-            could_be_value(variables, name, cell)
+            could_be_value(variables, name, cell, self._missing)
             for name, cell in zip(variables, cells, strict=True)
         )
 
     def _used_columns(self, start: int) -> list[int]:
         """Those that are not empty from this row on."""
-        return [
-            place
-            for place, column in enumerate(self._columns)
-            if any(column.cells[code] for code in self._counts_below(place, start - 1).nonzero()[0])
-        ]
+        return [place for place in range(len(self._columns)) if any(self._cells_from(start, place))]
+
+    def _cells_from(self, start: int, place: int) -> list[str]:
+        """The distinct cells of a column from this row on."""
+        codes = np.flatnonzero(self._counts_below(place, start - 1)).tolist()
+        return [self._columns[place].cells[code] for code in codes]
 
     def _is_title(self, row: int, header: bool | None) -> bool:
         cells, used = self._cells(row), self._used_columns(row + 1)
-        if self._is_data(row) or not any(map(is_word, cells)):
+        if self._is_data(row) or not any(map(self._is_word, cells)):
             return False
         filled = [place for place, cell in enumerate(cells) if cell]
+        # `Survey,,` is a title. But `,age` is the header of a column beside a data frame's index.
         if len(filled) == 1 < len(used) and not self._recurs(row, filled[0]):
-            # But a lone name stands beside a data frame's index, or over its only other column.
-            return not (len(used) == 2 and filled == used[1:])
-        is_unlike_a_header = cells[0].startswith("#") or not all(cells[i] for i in used[1:])
-        if header is False or not is_unlike_a_header:
+            return filled != used[1:]
+        has_hash = cells[0].startswith("#")
+        if header is False:  # `# made,by,me` above numbers
+            return has_hash and self._headings(row) == filled
+        # `# made,by,me` and `Survey,2020,` are titles if a header comes next.
+        if not has_hash and all(cells[place] for place in used[1:]):
             return False
         below = self._cells(row + 1)
-        is_above_header = all(is_word(below[i]) and not self._recurs(row + 1, i) for i in used[1:])
-        return is_above_header and (bool(self._headings(row + 1)) or self._is_lone_row(row + 1))
+        are_names = all(self._is_word(below[i]) and not self._recurs(row + 1, i) for i in used[1:])
+        return are_names and (bool(self._headings(row + 1)) or self._is_lone_row(row + 1))
 
     def _is_header(self, row: int) -> bool:
         cells, used = self._cells(row), self._used_columns(row)
+        # pandas writes `,0,1` with its index, and `0,1,2` without.
         if len(used) > 1 and not cells[used[0]] and is_numbering([cells[i] for i in used[1:]]):
             return not self._is_data(row)
         if len(used) > 2 and is_numbering([cells[i] for i in used]):
             return self._is_numbered_header(row, used)
         if self._is_data(row):
             return False
-        named = [place for place in used if cells[place]]
-        recurring = [place for place in named if self._recurs(row, place)]
+        filled = [place for place in used if cells[place]]
+        recurring = {place for place in filled if self._recurs(row, place)}
         headings = self._headings(row)
-        values = [i for i in named if _kind(cells[i]) in (_Kind.GAP, self._usual_kind(row, i))]
-        values = [place for place in values if not is_word(cells[place])]
-        if headings == named or set(headings) - set(recurring):
-            if set(values) & set(recurring):
+        values = [place for place in filled if self._is_like_a_value(row, place)]
+        # `age,sex` above `31,m`: one word above numbers is enough, unless it is `3+,1` above `0,1`.
+        if headings == filled or not recurring.issuperset(headings):
+            if recurring.intersection(values):
                 heading, value = quoted(cells[headings[0]]), quoted(cells[values[0]])
                 raise self._ambiguous(row, f"{heading} looks like a name, and {value} like a value")
             self._refuse_second_header(row)
             return True
-        if values or recurring == named:
+        # Among labels, a header's cells do not occur again, and those of data mostly do.
+        if values or recurring == set(filled):
             return False
         if recurring:
-            again = quoted(cells[recurring[0]])
-            once = quoted(next(cells[place] for place in named if place not in recurring))
+            again = quoted(cells[min(recurring)])
+            once = quoted(next(cells[place] for place in filled if place not in recurring))
             raise self._ambiguous(row, f"{again} occurs again in its column, and {once} does not")
         if len(self._lines) > _FEW_ROWS and not self._is_lone_row(row):
             raise self._ambiguous(row, "none of its cells occurs again, but so it is with others")
         return True
 
+    def _is_like_a_value(self, row: int, place: int) -> bool:
+        """Whether a cell is a gap, or a number or a truth value above others."""
+        kind = _kind(self._columns[place].at(row), self._missing)
+        is_word_here = kind is _Kind.WORD or self._usual_kind(row, place) is _Kind.WORD
+        return kind is _Kind.GAP or not is_word_here
+
     def _is_numbered_header(self, row: int, used: list[int]) -> bool:
         """Whether the row 0, 1, 2, ... is what pandas writes above unnamed columns."""
-        if self._variables is not None and not self._is_data(row):
-            return True
-        same = np.ones(len(self._lines), bool)
-        for column in self._columns:
-            same &= column.codes == column.codes[row]
-        if same.sum() > 1:
-            return False
         if self._variables is None:
             outliers = sum(number > self._largest_below(row, i) for number, i in enumerate(used))
             if outliers > 1 or (outliers and len(self._lines) > _FEW_ROWS):
                 return True
+        elif not self._is_data(row):
+            return True
         raise self._ambiguous(row, "pandas writes 0, 1, 2, ... above columns without names")
 
     def _refuse_second_header(self, row: int) -> None:
         if row + 2 < len(self._lines) and (headings := self._headings(row + 1)):
             cells = self._cells(row + 1)
-            are_words = all(is_word(cell) for cell in cells if cell)
+            are_words = all(self._is_word(cell) for cell in cells if cell)
             if are_words and not any(self._recurs(row + 1, i) for i, c in enumerate(cells) if c):
                 raise InputError(
                     f"{quoted(cells[headings[-1]])} is not like the values below it. If this line "
@@ -194,20 +208,21 @@ class HeaderSearch:
         return [
             place
             for place, cell in enumerate(self._cells(row))
-            if is_word(cell) and self._usual_kind(row, place) in (_Kind.NUMBER, _Kind.TRUTH)
+            if self._is_word(cell) and self._usual_kind(row, place) in (_Kind.NUMBER, _Kind.TRUTH)
         ]
 
     def _usual_kind(self, row: int, place: int) -> _Kind:
         """That of most of the cells below a row, gaps aside."""
         totals = dict.fromkeys((_Kind.WORD, _Kind.NUMBER, _Kind.TRUTH, _Kind.GAP), 0)
-        for kind, count in zip(self._kinds[place], self._counts_below(place, row), strict=True):
+        for kind, count in zip(
+            self._kinds[place], self._counts_below(place, row).tolist(), strict=True
+        ):
             totals[kind] += count
         del totals[_Kind.GAP]
         return max(totals, key=totals.__getitem__)
 
     def _largest_below(self, row: int, place: int) -> int:
-        cells, counts = self._columns[place].cells, self._counts_below(place, row)
-        return max((whole_number(cells[code]) or 0 for code in counts.nonzero()[0]), default=0)
+        return max((whole_number(c) or 0 for c in self._cells_from(row + 1, place)), default=0)
 
     def _recurs(self, row: int, place: int) -> bool:
         return bool(self._counts_below(place, row)[self._columns[place].codes[row]])
@@ -219,18 +234,22 @@ class HeaderSearch:
             has_common_cell |= self._counts_below(place, row)[column.codes[row + 1 :]] > 1
         return bool(has_common_cell.all())
 
-    def _counts_below(self, place: int, row: int) -> np.typing.NDArray[np.intp]:
+    def _counts_below(self, place: int, row: int) -> NDArray[np.intp]:
         """How often each cell of a column occurs below a row."""
         column = self._columns[place]
-        return self._counts[place] - np.bincount(column.codes[: row + 1], None, len(column.cells))
+        above = np.bincount(column.codes[: row + 1], minlength=len(column.cells))
+        return self._counts[place] - above
 
     @cached_property
-    def _counts(self) -> list[np.typing.NDArray[np.intp]]:
-        return [np.bincount(column.codes, None, len(column.cells)) for column in self._columns]
+    def _counts(self) -> list[NDArray[np.intp]]:
+        return [np.bincount(c.codes, minlength=len(c.cells)) for c in self._columns]
 
     @cached_property
     def _kinds(self) -> list[list[_Kind]]:
-        return [list(map(_kind, column.cells)) for column in self._columns]
+        return [
+            [_kind(cell, self._missing) for cell in self._budget.through("reading cells", c.cells)]
+            for c in self._columns
+        ]
 
     def _ambiguous(self, row: int, reason: str) -> InputError:
         return InputError(

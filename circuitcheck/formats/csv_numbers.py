@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from circuitcheck.errors import InputError, quoted
 from circuitcheck.formats.columns import Column, Sheet
-from circuitcheck.ir.labels import truth_of
+from circuitcheck.formats.csv_domains import BITS
 from circuitcheck.ir.weights import exact
 from circuitcheck.limits import Budget
 
@@ -15,15 +15,14 @@ _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}(?:,[0-9]{3})+(?:\.[0-9]*)?")
 _SWAP_MARKS = str.maketrans(".,", ",.")
 
 
-def numbers_in(column: Column[str], sheet: Sheet[str], budget: Budget) -> list[Fraction]:
+def numbers_in(
+    column: Column[str], sheet: Sheet[str], decimal: str | None, budget: Budget
+) -> list[Fraction]:
     """The number that each distinct cell is. True and false are 1 and 0."""
-    numbers = []
-    for code, text in enumerate(_in_one_convention(column, sheet)):
-        if code % 1024 == 0:
-            budget.step("reading numbers", code, len(column.cells))
+    numbers, texts = [], _in_one_convention(column, sheet, decimal)
+    for code, text in enumerate(budget.through("reading numbers", texts)):
         try:
-            truth = truth_of(text) if text.casefold() in ("false", "true") else None
-            numbers.append(exact(text) if truth is None else Fraction(truth))
+            numbers.append(exact(str(BITS.get(text.casefold(), text))))
         except InputError as error:
             raise sheet.places.locate(error, column.first_row_of(code)) from None
     return numbers
@@ -36,13 +35,15 @@ def _with_decimal_point(cell: str) -> str | None:
     return cell if cell.count(".") < 2 or "/" in cell else None
 
 
-def _in_one_convention(column: Column[str], sheet: Sheet[str]) -> list[str]:
+def _in_one_convention(column: Column[str], sheet: Sheet[str], decimal: str | None) -> list[str]:
     cells = column.cells
     by_point = list(map(_with_decimal_point, cells))
     by_comma = [_with_decimal_point(cell.translate(_SWAP_MARKS)) for cell in cells]
+    if decimal is not None:  # the other reading is ruled out
+        by_point = by_comma = by_point if decimal == "point" else by_comma
     if None in by_point and None in by_comma:
         first, code = sorted([by_point.index(None), by_comma.index(None)])
-        fault = f"{quoted(cells[code])} is not a number"
+        fault = f"{quoted(cells[code])} is not a number in this convention"
         if first != code:
             fault = f"{quoted(cells[first])} and {quoted(cells[code])} have different decimal marks"
         message = f"{fault}. Write every value with a decimal point, or every one with a comma."
@@ -53,7 +54,7 @@ def _in_one_convention(column: Column[str], sheet: Sheet[str]) -> list[str]:
         readings = sorted([str(by_point[code]), str(by_comma[code])], key=len)
         message = (
             f"{quoted(cells[code])} may be {readings[0]} or {readings[1]}, and no other value "
-            "tells which. Write it without a mark for thousands, or with a fourth decimal."
+            "tells which. Give --decimal point or --decimal comma."
         )
         raise sheet.places.locate(InputError(message), column.first_row_of(code))
     return [text for text in (by_comma if None in by_point else by_point) if text is not None]
@@ -62,9 +63,9 @@ def _in_one_convention(column: Column[str], sheet: Sheet[str]) -> list[str]:
 def _has_decimal_points(column: Column[str], delimiter: str | None) -> bool:
     """Whether cells such as 1.234 are plain decimals, with no sign that they are thousands.
 
-    Semicolons are what spreadsheets use where the comma is the decimal mark. With tabs, a value
-    in the hundreds is such a sign.
+    Semicolons are what spreadsheets use where the comma is the decimal mark. With tabs, a whole
+    number of several digits is such a sign.
     """
     if delimiter == ";" or any("," in cell for cell in column.cells):
         return False
-    return delimiter != "\t" or not any(len(cell) == 3 for cell in column.cells)
+    return delimiter != "\t" or not any(len(cell) > 1 and cell.isdecimal() for cell in column.cells)

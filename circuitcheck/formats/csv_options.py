@@ -11,6 +11,7 @@ from circuitcheck.errors import InputError, quoted, require_choice
 Marks: TypeAlias = str | int | Iterable[str | int] | None
 SimilarLabels: TypeAlias = Literal["keep", "merge"] | None
 
+DECIMAL_MARKS = ("point", "comma")
 SIMILAR_LABELS = ("keep", "merge")
 USUAL_MISSING_MARKS = frozenset({"?", "*", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"})
 
@@ -26,6 +27,8 @@ class CsvOptions:
     missing: frozenset[str] | None = None
     """The marks of a missing value, in lower case. An empty cell is always one."""
     similar_labels: SimilarLabels = None
+    decimal: str | None = None
+    """The decimal mark of a table's values."""
 
 
 FROM_CONTENT = CsvOptions()
@@ -36,6 +39,7 @@ def csv_options(
     delimiter: str | None = None,
     missing: Marks = None,
     similar_labels: SimilarLabels = None,
+    decimal: str | None = None,
 ) -> CsvOptions:
     """The options from a public function's arguments, checked.
 
@@ -53,9 +57,14 @@ def csv_options(
             )
     if similar_labels is not None:
         require_choice("treatment of similar labels", similar_labels, SIMILAR_LABELS)
+    if decimal is not None:
+        require_choice("decimal mark", decimal, DECIMAL_MARKS)
+    return CsvOptions(header, delimiter, _marks(missing), similar_labels, decimal)
+
+
+def _marks(missing: Marks) -> frozenset[str] | None:
     if missing is None:
-        return CsvOptions(header, delimiter, None, similar_labels)
+        return None
     if isinstance(missing, str) or not isinstance(missing, Iterable):
         missing = str(missing).split(",")
-    marks = frozenset(str(mark).strip().casefold() for mark in missing)
-    return CsvOptions(header, delimiter, marks, similar_labels)
+    return frozenset(str(mark).strip().casefold() for mark in missing)

@@ -83,9 +83,14 @@ def widest_agreement(head: list[Row]) -> list[Row]:
 def find_variable(cell: str, variables: Variables) -> int | None:
     """The variable that a header's cell names, in any letter case and behind any mark of ours."""
     for name in (cell, cell.lstrip("#").strip(), cell.removeprefix("'")):
-        if (index := variables.find(name.strip(), any_case=True)) is not None:
+        if (index := variables._find(name.strip(), any_case=True)) is not None:
             return index
     return None
+
+
+def variables_named(cells: Iterable[str], variables: Variables) -> set[int]:
+    found = (find_variable(cell, variables) for cell in set(cells))
+    return {index for index in found if index is not None}
 
 
 def _find_delimiter(text: str, variables: Variables | None) -> str:
@@ -101,6 +106,8 @@ def _find_delimiter(text: str, variables: Variables | None) -> str:
     # A comma that stands only inside numbers is a decimal mark. A blank is a last resort.
     if "," in tables and any(_has_only_decimal_commas(tables, other) for other in "\t;| "):
         del tables[","]
+    if " " in tables and not _cuts_quotes(tables[" "]):
+        tables = {d: rows for d, rows in tables.items() if not _cuts_quotes(rows)}
     if len(tables) > 1:
         tables.pop(" ", None)
     if not tables:
@@ -121,6 +128,11 @@ def _splits_rows(head: list[Row]) -> bool:
     return bool(is_split) and (is_split[-1] or 2 * sum(is_split) >= len(is_split))
 
 
+def _cuts_quotes(rows: list[Row]) -> bool:
+    """Whether most rows were split inside a quoted cell, as the comma splits "(0, 1]" "(1, 2]"."""
+    return 2 * sum(row.cells[-1].count('"') % 2 for row in rows) >= len(rows)
+
+
 def _has_only_decimal_commas(tables: dict[str, list[Row]], delimiter: str) -> bool:
     rows = tables.get(delimiter, [])
     # "under 30,1" is a label and a number, unless the blank splits a header that the comma cannot.
@@ -133,4 +145,4 @@ def _has_only_decimal_commas(tables: dict[str, list[Row]], delimiter: str) -> bo
 def _most_names(rows: list[Row], variables: Variables | None) -> int:
     if variables is None:
         return 0
-    return max(sum(find_variable(cell, variables) is not None for cell in r.cells) for r in rows)
+    return max(len(variables_named(row.cells, variables)) for row in rows)

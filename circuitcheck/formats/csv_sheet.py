@@ -18,11 +18,13 @@ from circuitcheck.formats.csv_header import HeaderSearch, is_numbering, is_word
 from circuitcheck.formats.csv_options import CsvOptions
 from circuitcheck.formats.csv_rows import (
     DELIMITERS,
+    NUMBER,
     Row,
     find_variable,
     first_rows,
     rows_of,
     split,
+    variables_named,
     widest_agreement,
 )
 from circuitcheck.formats.csv_writer import unescaped
@@ -60,11 +62,13 @@ def read_sheet(
     grid.add(chain(head, rows), head[-1].line, text.count("\n"), budget)
 
     columns = grid.columns()
-    search = HeaderSearch(columns, grid.lines, len(head), variables)
+    search = HeaderSearch(columns, grid.lines, len(head), variables, options.missing, budget)
     top, has_header = search.run(options.header)
     start = top + has_header
     if start == len(grid.lines):
         raise InputError("the file has no rows of data.")
+    if delimiter == " " and options.delimiter is None and variables is None and not has_header:
+        _refuse_split_labels(grid, columns)
     titles = [Row(grid.lines[row], [column.at(row) for column in columns]) for row in range(top)]
     hashes_are_data = any(cell.startswith("#") for cell in columns[0].below(start, "").cells)
     for row in sorted([*titles, *grid.misfits]):
@@ -79,7 +83,7 @@ def read_sheet(
         _refuse_repeated_header(columns, top, grid.lines)
         columns = [column.below(start, column.at(top)) for column in columns]
         had_row_names = any(not c.name and any(map(is_word, c.cells)) for c in columns)
-        columns = _named(columns, places)
+        columns = _named(columns, places, variables)
     else:
         columns = _without_margins([column.below(start, "") for column in columns], variables)
     has_names = has_header and not is_numbering([column.name for column in columns])
@@ -135,8 +139,10 @@ def _length_without_margin(row: Row) -> int:
 
 def _is_comment(row: Row) -> bool:
     """Of a row that cannot be data for its length. An open quote would have swallowed others."""
-    is_marked = row.cells[0].startswith("# ") or (row.has_hash and len(row.cells) == 1)
-    return is_marked and not any("\n" in cell for cell in row.cells)
+    first = row.cells[0]
+    is_marked = first.startswith("# ") or (row.has_hash and len(row.cells) == 1)
+    is_short_row = len(row.cells) > 1 and NUMBER.fullmatch(first.removeprefix("#").strip())
+    return is_marked and not is_short_row and not any("\n" in cell for cell in row.cells)
 
 
 def _with_header_refitted(
@@ -152,11 +158,20 @@ def _with_header_refitted(
                 if len(cells) == width and are_names:
                     refitted[place] = Row(row.line, cells)
         elif len(row.cells) == width - 1 and head[place + 1] == usual[0]:
-            # R's write.table has no name for its column of row numbers.
-            numbers = [whole_number(below.cells[0].strip()) for below in usual]
-            if numbers[0] == 1 and None not in numbers and len(set(numbers)) == len(numbers):
+            are_names = variables is None or bool(variables_named(row.cells, variables))
+            if are_names and _begin_with_row_names(usual):
                 refitted[place] = Row(row.line, ["", *row.cells])
     return refitted
+
+
+def _begin_with_row_names(rows: list[Row]) -> bool:
+    """Whether these are data with a name for each row, which R's write.table gives no heading."""
+    if len({row.cells[0] for row in rows}) < len(rows):
+        return False
+    # Otherwise the first of them is the real header, under a title.
+    first, *others = (row.cells[1:] for row in rows)
+    recurs = any(cell == other[place] for other in others for place, cell in enumerate(first))
+    return recurs or not all(map(is_word, first))
 
 
 def _skip_title(
@@ -175,10 +190,7 @@ def _skip_title(
             raise grid.ragged(row)
     if variables is not None and not has_header:
         words = re.split(r"[\s,;|:#]+", " ".join(filled))
-        if all(
-            place in {find_variable(word, variables) for word in words}
-            for place in (0, len(variables) - 1)
-        ):
+        if variables_named(words, variables) >= {0, len(variables) - 1}:
             raise InputError(
                 "this line names variables, but it does not split into one name for each column. "
                 "Make it a header, or remove it.",
@@ -186,6 +198,17 @@ def _skip_title(
             )
     if not row.has_hash:
         files.warn(f"ignoring {quoted(filled[0])} above the data.", path, row.line)
+
+
+def _refuse_split_labels(grid: _Grid, columns: Sequence[Column[str]]) -> None:
+    """`City` above `New York` is one column under its name, or a title above two."""
+    above = [row for row in grid.misfits if row.line < grid.lines[0] and not row.has_hash]
+    if above and any(is_word(column.at(0)) for column in columns):
+        raise InputError(
+            "this may be the header of one column, or a title above cells with blanks between "
+            "them. Give --delimiter , for the first, or --delimiter space for the second.",
+            line=above[-1].line,
+        )
 
 
 def _refuse_repeated_header(columns: Sequence[Column[str]], top: int, lines: Sequence[int]) -> None:
@@ -199,16 +222,20 @@ def _refuse_repeated_header(columns: Sequence[Column[str]], top: int, lines: Seq
         raise InputError(message, line=lines[np.flatnonzero(same)[1]])
 
 
-def _named(columns: list[Column[str]], places: Places) -> list[Column[str]]:
+def _named(
+    columns: list[Column[str]], places: Places, variables: Variables | None
+) -> list[Column[str]]:
     """The columns under a header, without empty margins and a data frame's index."""
     columns = [column for column in columns if column.name or column.cells != [""]]
     names = [unescaped(column.name) for column in columns]
     names[0] = names[0].removeprefix("# ").strip()
     kept: list[Column[str]] = []
     for place, (name, column) in enumerate(zip(names, columns, strict=True)):
+        if place == 0 and len(columns) > 2 and _is_reset_index(column, variables):
+            continue
         if not _INDEX_NAMES.fullmatch(name):
             kept.append(Column(name, column.cells, column.codes))
-        elif kept or place == len(columns) - 1 or not _is_index(column):
+        elif kept or place == len(columns) - 1 or not (variables or _is_index(column)):
             message = f"column {place + 1} has no name, and does not just number the rows."
             raise places.locate(InputError(f"{message} Give it a name, or remove it."))
     name, uses = Counter(column.name for column in kept).most_common(1)[0]
@@ -220,6 +247,14 @@ def _named(columns: list[Column[str]], places: Places) -> list[Column[str]]:
             )
         )
     return kept
+
+
+def _is_reset_index(column: Column[str], variables: Variables | None) -> bool:
+    """Whether it is the row numbers that pandas' `reset_index` turns into a column."""
+    if column.name != "index" or column.name in (variables or ()):
+        return False
+    are_distinct = len(column.cells) == len(column.codes) > 2
+    return are_distinct and None not in map(whole_number, column.cells)
 
 
 def _is_index(column: Column[str]) -> bool:

@@ -14,13 +14,16 @@ from circuitcheck.formats.csv_options import USUAL_MISSING_MARKS
 from circuitcheck.formats.csv_rows import NUMBER, find_variable
 from circuitcheck.formats.csv_writer import unescaped
 from circuitcheck.ir.arrays import Int32s
-from circuitcheck.ir.labels import whole_number
+from circuitcheck.ir.labels import Labels, whole_number
 from circuitcheck.ir.numbering import file_numbers
+from circuitcheck.ir.selection import stem_and_number
 from circuitcheck.ir.variables import Variables
 
 MISSING = -1
+# What people, R and pandas call a column that says how much each row counts.
 WEIGHT_NAMES = frozenset(
-    {"count", "counts", "freq", "frequency", "n", "p", "prob", "probability", "weight", "weights"}
+    {"count", "counts", "freq", "frequency", "n", "size", "0", "weight", "weights"}
+    | {"p", "prob", "probability", "proportion"}
 )
 
 
@@ -32,6 +35,8 @@ class Data:
     places: Places = IN_MEMORY
     by_position: bool = False
     """Whether the columns or the variables had no names, and so met in their order."""
+    inverted: str | None = None
+    """A variable whose text was read as indices, although its first label means true."""
 
 
 class _Readings(NamedTuple):
@@ -41,6 +46,12 @@ class _Readings(NamedTuple):
     column: Column[Cell]
     as_labels: list[int | None]
     as_indices: list[int | None]
+
+
+class _Found(NamedTuple):
+    row: int
+    name: str
+    cell: Cell
 
 
 def data_of(sheet: Sheet[Cell], variables: Variables, missing: frozenset[str] | None) -> Data:
@@ -60,12 +71,15 @@ def data_of(sheet: Sheet[Cell], variables: Variables, missing: frozenset[str] | 
     for reading in readings:
         values = np.array(reading.as_labels if are_labels else reading.as_indices, np.int32)
         rows[:, variables.index(reading.name)] = values[reading.column.codes]
-    return Data(rows, sheet.places, by_position)
+    true_first = (name for name, *_ in readings if variables.true_value(name) == 0)
+    return Data(rows, sheet.places, by_position, None if are_labels else next(true_first, None))
 
 
-def could_be_value(variables: Variables, name: str, cell: str) -> bool:
-    """Whether a cell is a label or an index of a variable, or a usual mark of a missing value."""
-    return _meanings(variables, name, cell, None) != (None, None)
+def could_be_value(
+    variables: Variables, name: str, cell: str, missing: frozenset[str] | None
+) -> bool:
+    """Whether a cell is a label or an index of a variable, or a mark of a missing value."""
+    return _meanings(variables, name, cell, missing) != (None, None)
 
 
 def is_marked_missing(cell: str, marks: frozenset[str] | None) -> bool:
@@ -80,6 +94,12 @@ def _read(
     variables: Variables, name: str, column: Column[Cell], missing: frozenset[str] | None
 ) -> _Readings:
     meanings = [_meanings(variables, name, cell, missing) for cell in column.cells]
+    unknown = [code for code, pair in enumerate(meanings) if pair == (None, None)]
+    if len(unknown) == 2:  # such as T and F, which have a meaning only as a pair
+        pair = Labels(str(column.cells[code]) for code in unknown).truth_pair
+        for truth, place in zip((False, True), pair or (), strict=False):
+            value = variables._find_value(name, truth)
+            meanings[unknown[place]] = value, None if variables.labels(name) else value
     return _Readings(name, column, [pair[0] for pair in meanings], [pair[1] for pair in meanings])
 
 
@@ -88,13 +108,13 @@ def _meanings(
 ) -> tuple[int | None, int | None]:
     """A cell's value if its file holds labels, and its value if its file holds indices."""
     if not isinstance(cell, str):  # its type says which it is
-        value = MISSING if cell is None else variables.find_value(name, cell)
+        value = MISSING if cell is None else variables._find_value(name, cell)
         return value, value
     if missing is not None and is_marked_missing(cell, missing):
         return MISSING, MISSING
-    label = variables.find_value(name, cell)
+    label = variables._find_value(name, cell)
     if label is None:
-        label = variables.find_value(name, unescaped(cell))
+        label = variables._find_value(name, unescaped(cell))
     if label is None and missing is None and is_marked_missing(cell, None):
         return MISSING, MISSING
     number = whole_number(cell)
@@ -106,40 +126,44 @@ def _meanings(
 
 def _fault(readings: Sequence[_Readings], variables: Variables, places: Places) -> InputError:
     """The first cell that is no value, or else a label and an index in one file."""
-    strangers, labels, indices = [], [], []
-    for name, column, as_labels, as_indices in readings:
-        kinds = [(a is not None, b is not None) for a, b in zip(as_labels, as_indices, strict=True)]
-        for kind, found in (
-            ((False, False), strangers),
-            ((True, False), labels),
-            ((False, True), indices),
-        ):
-            if kind in kinds:
-                code = kinds.index(kind)
-                found.append((column.first_row_of(code), name, column.cells[code]))
+    strangers = _first_cells(readings, is_label=False, is_index=False)
     if strangers:
-        row, name, cell = min(strangers, key=lambda found: found[0])
+        row, name, cell = strangers[0]
         number = whole_number(cell) if isinstance(cell, str) else None
         is_index = number is not None and variables.labels(name) is None
-        error = variables.no_such_value(name, number if is_index else cell)
+        error = variables._no_such_value(name, number if is_index else cell)
         if number is not None and number < 0:
             error.message += f" If it marks a missing value, give --missing={number}."
         return places.locate(error, row)
-    label, index = (min(found, key=lambda one: one[0]) for found in (labels, indices))
-    return places.locate(
-        InputError(
-            f"labels and indices are mixed: {quoted(label[2])} is a label of {quoted(label[1])}, "
-            f"and {quoted(index[2])} can only be an index of {quoted(index[1])}, whose labels are "
-            f"{listed(variables.labels(index[1]) or ())}. Write every value in one way."
-        ),
-        max(label[0], index[0]),
+    label = _first_cells(readings, is_label=True, is_index=False)[0]
+    index = _first_cells(readings, is_label=False, is_index=True)[0]
+    message = (
+        f"labels and indices are mixed: {quoted(label.cell)} is a label of {quoted(label.name)}, "
+        f"and {quoted(index.cell)} can only be an index of {quoted(index.name)}, whose labels are "
+        f"{listed(variables.labels(index.name) or ())}. Write every value in one way."
     )
+    return places.locate(InputError(message), max(label.row, index.row))
+
+
+def _first_cells(readings: Sequence[_Readings], is_label: bool, is_index: bool) -> list[_Found]:
+    """Each column's first cell of one kind, the earliest of them first."""
+    found = []
+    for name, column, as_labels, as_indices in readings:
+        for code, (label, index) in enumerate(zip(as_labels, as_indices, strict=True)):
+            if (label is not None, index is not None) == (is_label, is_index):
+                found.append(_Found(column.first_row_of(code), name, column.cells[code]))
+                break
+    return sorted(found, key=lambda one: one.row)
 
 
 def _refuse_spins(
     readings: Sequence[_Readings], variables: Variables, are_labels: bool, places: Places
 ) -> None:
-    """Refuse a -1 that may as well be a value, as in the codings -1, 1 and -1, 0, 1."""
+    """Refuse a -1 that may as well be a value, as in the codings -1, 1 and -1, 0, 1.
+
+    A file has one convention. So a single column in which -1 can only be a gap, as it is beside a
+    bit's 0, settles it for all the others.
+    """
     numbers = [
         [whole_number(cell) if isinstance(cell, str) else None for cell in reading.column.cells]
         for reading in readings
@@ -151,7 +175,7 @@ def _refuse_spins(
         coding = {2: {-1, 1}, 3: {-1, 0, 1}}.get(variables[reading.name], set())
         has_labels = are_labels and variables.labels(reading.name) and set(own) != {-1}
         if has_labels or not set(own) - {None} <= coding:
-            return  # here it can only be a gap, and so it is one everywhere
+            return
         doubtful.append((reading, own))
     has_zero = any(0 in own for own in numbers)
     for reading, own in doubtful:
@@ -176,7 +200,7 @@ def _variable_of_each_column(
         return variables.names, True
     found = [find_variable(column.name, variables) for column in columns]
     has_no_names = variables.are_unnamed and set(found) == {None} and len(found) == len(variables)
-    if has_no_names and not any(NUMBER.fullmatch(column.name) for column in columns):
+    if has_no_names and not _are_shuffled_numbers([column.name for column in columns]):
         return variables.names, True
 
     absent = dict.fromkeys(variables)
@@ -191,6 +215,12 @@ def _variable_of_each_column(
     if absent:
         places.warn(f"no column holds {listed(list(absent))}, whose values count as missing.")
     return [None if index is None else variables.names[index] for index in found], False
+
+
+def _are_shuffled_numbers(names: list[str]) -> bool:
+    """Whether names such as V3, V1, V2 say that the columns are not in their own order."""
+    stems, numbers = zip(*map(stem_and_number, names), strict=True)
+    return len(set(stems)) == 1 and None not in numbers and list(numbers) != sorted(numbers)
 
 
 def _require_one_order(sheet: Sheet[Cell], variables: Variables) -> None:
@@ -215,7 +245,9 @@ def _pass_over(column: Column[Cell], absent: list[str], places: Places) -> None:
     """Leave out a column that is no variable, unless it may be a misspelt one or a weight."""
     name = quoted(column.name)
     if absent:
-        hint = did_you_mean(column.name, absent) or f" No column holds {listed(absent)}."
+        hint = f" No column holds {listed(absent)}."
+        if stem_and_number(column.name)[1] is None:  # X0 is no misspelling of X3
+            hint = did_you_mean(column.name, absent) or hint
         raise places.locate(InputError(f"the header names unknown variable {name}.{hint}"))
     are_numbers = all(NUMBER.fullmatch(str(cell)) for cell in column.cells)
     if are_numbers and column.name.casefold() in WEIGHT_NAMES:

@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from itertools import count
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from circuitcheck.errors import InputError, quoted
 from circuitcheck.formats import files
@@ -22,6 +24,8 @@ from circuitcheck.formats.samples_csv import FileSamples
 from circuitcheck.ir.samples import Samples
 from circuitcheck.ir.variables import Variables, is_integer
 from circuitcheck.limits import UNLIMITED, Budget
+
+_MANY_ROWS = 20
 
 
 def as_data(
@@ -44,18 +48,37 @@ def as_data(
         return data_of(rows.sheet, variables, frozenset())
     if isinstance(rows, Samples):
         return data_of(_of_samples(rows, variables), variables, frozenset())
-    if hasattr(rows, "to_dict") and hasattr(rows, "columns"):
-        return data_of(_of_frame(rows), variables, options.missing)
+    if is_frame(rows):
+        return data_of(sheet_of_frame(rows), variables, options.missing)
     if options.missing is None and _are_indices(rows, variables):
         return Data(rows.astype(np.int32, copy=False))
     return data_of(_of_rows(rows, variables, options, budget), variables, options.missing)
 
 
+def is_frame(rows: Any) -> bool:
+    return hasattr(rows, "to_dict") and hasattr(rows, "columns")
+
+
 def _are_indices(rows: Any, variables: Variables) -> bool:
-    if not isinstance(rows, np.ndarray) or rows.dtype.kind not in "iu":
+    """Whether the rows are an array of indices already, where -1 can only be a missing value."""
+    if type(rows) is not np.ndarray or rows.dtype.kind not in "iu":
         return False
-    is_table = rows.shape[1:] == (len(variables),) and len(rows) > 0
-    return is_table and rows.min(initial=0) >= MISSING and bool((rows < variables.sizes).all())
+    if rows.shape[1:] != (len(variables),) or not rows.size or not (rows < variables.sizes).all():
+        return False
+    return bool(rows.min() >= 0 or (rows.min() == MISSING and not _holds_spins(rows, variables)))
+
+
+def _holds_spins(table: NDArray[Any], variables: Variables) -> bool:
+    """Whether the -1s in rows of numbers may be values, and must be read as a file's would be.
+
+    A few rows of 1 and -1 are a common way to ask for marginals. Many are data coded in that way.
+    """
+    has_minus_one = (table == MISSING).any(axis=0)
+    for name, is_there in zip(variables, has_minus_one, strict=True):
+        if is_there and variables._find_value(name, str(MISSING)) is not None:
+            return True
+    is_many = len(table) >= _MANY_ROWS and 4 * np.count_nonzero(table == 1) >= table.size
+    return bool(is_many and has_minus_one.any() and np.isin(table, (MISSING, 1)).all())
 
 
 def _of_samples(samples: Samples, variables: Variables) -> Sheet[Cell]:
@@ -69,7 +92,7 @@ def _of_samples(samples: Samples, variables: Variables) -> Sheet[Cell]:
     return Sheet(columns, has_names=is_by_name)
 
 
-def _of_frame(frame: Any) -> Sheet[str]:
+def sheet_of_frame(frame: Any) -> Sheet[str]:
     """A data frame as the text of its file, since reading that has turned labels into numbers."""
     content = frame.to_dict("split")
     if not content["data"] or not content["columns"]:
@@ -77,7 +100,7 @@ def _of_frame(frame: Any) -> Sheet[str]:
     names, columns = list(map(str, content["columns"])), []
     for name, cells in zip(names, zip(*content["data"], strict=True), strict=True):
         code_of = defaultdict[str, int](count().__next__)
-        codes = [code_of["" if _is_gap(cell) else str(cell).strip()] for cell in cells]
+        codes = [code_of[_as_text(cell)] for cell in cells]
         columns.append(Column(name, list(code_of), np.array(codes, np.int32)))
     return Sheet(columns, has_names=not is_numbering(names))
 
@@ -85,10 +108,17 @@ def _of_frame(frame: Any) -> Sheet[str]:
 def _of_rows(rows: Any, variables: Variables, options: CsvOptions, budget: Budget) -> Sheet[Cell]:
     if not isinstance(rows, Iterable):
         raise InputError(f"expected a CSV file or rows of values, not {quoted(rows)}.")
+    if isinstance(rows, np.ndarray):
+        fields = rows.dtype.names
+        rows = (
+            [dict(zip(fields, row, strict=True)) for row in rows.tolist()]
+            if fields
+            else rows.tolist()
+        )
     # True equals 1 as a key, and need not mean the value 1. So a key holds the type too.
     code_of = [defaultdict[tuple[type, Any], int](count().__next__) for _ in variables]
     codes = []
-    for number, row in enumerate(rows.tolist() if isinstance(rows, np.ndarray) else rows):
+    for number, row in enumerate(rows):
         budget.step("reading rows", number)
         try:
             cells = [None if _is_gap(cell) else cell for cell in _in_order(row, variables)]
@@ -100,13 +130,30 @@ def _of_rows(rows: Any, variables: Variables, options: CsvOptions, budget: Budge
     if not codes or not variables:
         raise InputError("there are no rows of data.")
     columns = [
-        Column(name, [_as_cell(cell, options) for _, cell in own], column)
+        Column(name, [cell for _, cell in own], column)
         for name, own, column in zip(variables, code_of, np.array(codes, np.int32).T, strict=True)
     ]
-    return Sheet(columns, has_names=True)
+    read: Callable[[Any], Cell] = partial(_as_cell, options.missing)
+    if options.missing is None and any(MISSING in column.cells for column in columns):
+        signs = [np.array([_sign(cell) for cell in c.cells], np.int8)[c.codes] for c in columns]
+        if _holds_spins(np.stack(signs, axis=1), variables):
+            read = _as_text
+    return Sheet([Column(c.name, list(map(read, c.cells)), c.codes) for c in columns], True)
+
+
+def _sign(cell: Any) -> int:
+    return int(cell) if cell in (MISSING, 1) else 0
+
+
+def _as_text(cell: Any) -> str:
+    return "" if _is_gap(cell) else str(cell).strip()
 
 
 def _in_order(row: Any, variables: Variables) -> Sequence[Any]:
+    if hasattr(row, "_asdict") or hasattr(row, "to_dict"):  # a named tuple, or a frame's row
+        named = row._asdict() if hasattr(row, "_asdict") else row.to_dict()
+        if any(name in variables for name in named):
+            row = named
     if isinstance(row, Mapping):
         cells: list[Any] = [None] * len(variables)
         for name, cell in row.items():
@@ -121,11 +168,11 @@ def _is_gap(cell: Any) -> bool:
     return cell is None or (isinstance(cell, float | np.floating) and math.isnan(cell))
 
 
-def _as_cell(cell: Any, options: CsvOptions) -> Any:
+def _as_cell(missing: frozenset[str] | None, cell: Any) -> Any:
     """Among Python's numbers, a whole one is an index, and -1 marks a missing value."""
     if isinstance(cell, str):
         return cell.strip()
     if is_integer(cell) or (isinstance(cell, float | np.floating) and float(cell).is_integer()):
-        marks = {str(MISSING)} if options.missing is None else options.missing
+        marks = {str(MISSING)} if missing is None else missing
         return None if str(int(cell)) in marks else int(cell)
     return cell

@@ -12,11 +12,12 @@ from circuitcheck.formats.source import Source
 from circuitcheck.ir.formula import Formula
 from circuitcheck.ir.tokens import END, NAME, Tokens
 from circuitcheck.ir.variables import Variables
-from circuitcheck.limits import MAX_FORMULA_NESTING
+from circuitcheck.limits import MAX_FORMULA_NESTING, UNLIMITED, Budget
 
 T = TypeVar("T")
 _Steps: TypeAlias = Generator[None, int, T]
 
+_LITERALS_PER_STEP = 128
 _TOKEN = re.compile(
     rf"(?P<skip>\s+|#.*)|(?P<name>{NAME}(?:\[[0-9, ]+\])*)|(?P<quoted>\"[^\"\n]+\"|'[^'\n]+')"
     r"|(?P<number>[0-9]{1,9})"
@@ -42,27 +43,35 @@ _KEYWORDS = {*_NOT, *_AND, *_XOR, *_OR, *_IMPLIES, *_IFF, *_CONSTANTS, *_COUNTS}
 
 def read(source: Source) -> Formula:
     require_utf8(_NAME_OR_COMMENT.sub(r"\1", source.text))
-    return parse(source.text)
+    return parse(source.text, budget=source.budget)
 
 
-def parse(text: str, variables: Variables | None = None) -> Formula:
+def parse(text: str, variables: Variables | None = None, budget: Budget = UNLIMITED) -> Formula:
     """Unless they are declared, the variables are the names in their order of appearance."""
     if variables is None:
-        tokens, names = Tokens(text, _TOKEN), dict[str, None]()
-        while tokens.kind != END:
-            if (name := _name(tokens)) is not None:
-                names[name] = None
-            tokens.take()
-        variables = Variables(list(names))
-    parser = _Parser(Tokens(text, _TOKEN), Formula(variables.as_boolean()))
+        variables = Variables(_names_in(Tokens(text, _TOKEN), budget))
+    parser = _Parser(Tokens(text, _TOKEN), Formula(variables.as_boolean()), budget)
     parser.statements()
     return parser.formula
+
+
+def _names_in(tokens: Tokens, budget: Budget) -> list[str]:
+    names = dict[str, None]()
+    for _ in budget.through("finding variables", iter(lambda: tokens.kind, END)):
+        if (name := _name(tokens)) is not None:
+            names[name] = None
+        tokens.take()
+    return list(names)
 
 
 def _name(tokens: Tokens) -> str | None:
     if tokens.kind == "quoted":
         return tokens.word[1:-1]
     return tokens.word if tokens.kind == "name" and tokens.word.lower() not in _KEYWORDS else None
+
+
+def _starts_line(text: str, position: int) -> bool:
+    return not text[text.rfind("\n", 0, position) + 1 : position].strip(" \t")
 
 
 class _Parser:
@@ -72,8 +81,9 @@ class _Parser:
     that deep nesting costs no stack.
     """
 
-    def __init__(self, tokens: Tokens, formula: Formula) -> None:
-        self._tokens, self.formula = tokens, formula
+    def __init__(self, tokens: Tokens, formula: Formula, budget: Budget) -> None:
+        self._tokens, self.formula, self._budget = tokens, formula, budget
+        self._literals_read = 0
 
     def statements(self) -> None:
         tokens = self._tokens
@@ -82,8 +92,7 @@ class _Parser:
             ended = tokens.position
             if tokens.kind == END or (tokens.accept(";") and tokens.kind == END):
                 return
-            starts_line = tokens.text[:ended].rstrip(" \t").endswith("\n")
-            if tokens.position == ended and not starts_line:
+            if tokens.position == ended and not _starts_line(tokens.text, ended):
                 raise tokens.expected("an operator such as & or |")
 
     def _whole(self) -> int:
@@ -141,7 +150,7 @@ class _Parser:
     def _count(self, sign: str, k: int, operands: list[int]) -> int:
         least = {">": k + 1, "<": 0, "<=": 0}.get(sign, k)
         most = {"<": k - 1, ">": len(operands), ">=": len(operands)}.get(sign, k)
-        holds = self.formula.between(least, most, operands)
+        holds = self.formula.between(least, most, operands, self._budget)
         return -holds if sign == "!=" else holds
 
     def _number(self) -> int:
@@ -151,6 +160,9 @@ class _Parser:
 
     def _literal(self) -> _Steps[int]:
         tokens, sign = self._tokens, 1
+        self._literals_read += 1
+        if self._literals_read % _LITERALS_PER_STEP == 0:
+            self._budget.step("reading the formula", tokens.position, len(tokens.text))
         while tokens.accept(*_NOT):
             sign = -sign
         if (name := _name(tokens)) is not None:

@@ -48,7 +48,7 @@ def multiplied(cnf: CNF, multiplier: Fraction | None, is_weighted: bool) -> CNF:
     return CNF._of_arrays(
         np.concatenate([cnf._offsets, added._offsets[1:] + cnf._offsets[-1]]),
         np.concatenate([cnf._literals, added._literals]),
-        old.with_domains(domains),
+        old._with_domains(domains),
         weights,
         None if cnf.projection is None else [*cnf.projection, *names],
     )

@@ -91,7 +91,7 @@ def as_read(
         variables = whole.subset(kept)
         variables._are_unnamed = whole.are_unnamed  # they are still the file's numbers
     if is_open_ended:
-        variables = variables.as_open_ended()
+        variables = variables._as_open_ended()
     return Circuit(graph, variables, circuit._ids)
 
 

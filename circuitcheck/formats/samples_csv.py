@@ -16,7 +16,7 @@ from circuitcheck.formats.csv_sheet import read_sheet
 from circuitcheck.formats.data import WEIGHT_NAMES, is_marked_missing
 from circuitcheck.ir.labels import whole_number
 from circuitcheck.ir.samples import Samples
-from circuitcheck.limits import Listener, file_budget
+from circuitcheck.limits import UNLIMITED, Budget, Listener, file_budget
 
 AS_TABLE = "If the file is a function's table, with its values last, give --format csv."
 
@@ -24,10 +24,10 @@ AS_TABLE = "If the file is a function's table, with its values last, give --form
 class FileSamples(Samples):
     """Samples that keep their text, since a circuit's labels may make a number a label."""
 
-    def __init__(self, sheet: Sheet[str], options: CsvOptions) -> None:
-        for column in sheet.columns:
+    def __init__(self, sheet: Sheet[str], options: CsvOptions, budget: Budget = UNLIMITED) -> None:
+        for column in budget.through("checking cells", sheet.columns, every=1):
             _require_complete(column, options.missing, sheet.places)
-        variables, values = declare(sheet, sheet.columns, options.similar_labels)
+        variables, values = declare(sheet, sheet.columns, options.similar_labels, budget)
         for column in sheet.columns:
             _warn_of_a_word_among_numbers(column, sheet.places)
         super().__init__(np.stack(values, axis=1), variables)
@@ -69,7 +69,8 @@ def load_samples(
     """
     options = csv_options(header, delimiter, missing, similar_labels)
     with files.naming(path), file_budget(progress) as budget:
-        return FileSamples(read_sheet(path, files.read_text(path), options, budget), options)
+        sheet = read_sheet(path, files.read_text(path), options, budget)
+        return FileSamples(sheet, options, budget)
 
 
 def _require_complete(column: Column[str], marks: frozenset[str] | None, places: Places) -> None:

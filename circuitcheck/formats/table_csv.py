@@ -13,8 +13,9 @@ from circuitcheck.formats.columns import Column, Sheet
 from circuitcheck.formats.csv_domains import declare, indices_in
 from circuitcheck.formats.csv_header import is_word
 from circuitcheck.formats.csv_numbers import numbers_in
+from circuitcheck.formats.csv_rows import NUMBER
 from circuitcheck.formats.csv_sheet import read_sheet
-from circuitcheck.formats.data import is_marked_missing
+from circuitcheck.formats.data import WEIGHT_NAMES, is_marked_missing
 from circuitcheck.formats.source import Source
 from circuitcheck.ir.arrays import Int64s
 from circuitcheck.ir.network import Tabulated
@@ -36,12 +37,6 @@ def read(source: Source) -> Tabulated:
             "this row is one, or --no-header to call the variables X1, X2 and so on."
         )
         raise sheet.places.locate(error, 0)
-    if sheet.had_row_names:
-        error = InputError(
-            "column 1 has no name, as in a cross-tabulation. A table has a named column for each "
-            "variable, and one column of values."
-        )
-        raise sheet.places.locate(error)
     for column in sheet.columns:
         _require_complete(column, sheet, options.missing or frozenset())
     if all(map(is_word, last.cells)):
@@ -49,7 +44,9 @@ def read(source: Source) -> Tabulated:
             f"the last column, {quoted(last.name)}, holds no numbers. A table has its values there."
         )
         raise sheet.places.locate(error, 0)
-    variables, values = declare(sheet, columns, options.similar_labels, _columns_of_codes(columns))
+    _refuse_cross_tabulation(sheet)
+    labelled = _columns_of_codes(columns)
+    variables, values = declare(sheet, columns, options.similar_labels, source.budget, labelled)
     if (size := product_of(variables.sizes)) > MAX_EXACT_CELLS:
         raise LimitError(
             f"the table has {format_short(size)} entries; the limit is {MAX_EXACT_CELLS:,}."
@@ -58,7 +55,7 @@ def read(source: Source) -> Tabulated:
     for count, indices in zip(variables.sizes, values, strict=True):
         entries = entries * count + indices
     _refuse_repeats(entries, sheet)
-    numbers = np.array(numbers_in(last, sheet, source.budget), object)[last.codes]
+    numbers = np.array(numbers_in(last, sheet, options.decimal, source.budget), object)[last.codes]
     _refuse_total(columns, numbers, sheet)
     table = np.zeros(size, object)
     table[entries] = numbers
@@ -73,6 +70,33 @@ def _require_complete(column: Column[str], sheet: Sheet[str], marks: frozenset[s
                 "row."
             )
             raise sheet.places.locate(error, column.first_row_of(code))
+
+
+def _refuse_cross_tabulation(sheet: Sheet[str]) -> None:
+    """One has a row for each value of one variable, and a column for each value of another."""
+    first, *middle, last = sheet.columns
+    rows = len(first.codes)
+
+    def holds_counts(column: Column[str]) -> bool:
+        indices = indices_in(column)
+        if indices is None:
+            return all(map(NUMBER.fullmatch, column.cells))
+        return max(indices) >= max(2, rows)
+
+    if sheet.had_row_names:
+        sign, remedy = "column 1 has no name", ""
+    elif not middle or len(first.cells) < max(2, rows) or not all(map(holds_counts, middle)):
+        return
+    elif last.name.casefold() not in (*WEIGHT_NAMES, "value") and sheet.has_names:
+        sign = "column 1 names each row, and all the others hold numbers"
+        remedy = " If this is one, call that column value."
+    else:
+        return
+    error = InputError(
+        f"{sign}, as in a cross-tabulation. A table has a named column for each variable, and "
+        f"one column of values.{remedy}"
+    )
+    raise sheet.places.locate(error)
 
 
 def _columns_of_codes(columns: Sequence[Column[str]]) -> list[str]:
@@ -103,7 +127,7 @@ def _refuse_total(
 ) -> None:
     """A spreadsheet's last row often adds up the others, and is then no assignment."""
     label = columns[0].at(-1)
-    if label.casefold() in _TOTALS and len(numbers) > 2:
+    if label.lstrip("# ").casefold() in _TOTALS and len(numbers) > 2:
         others = numbers[:-1].sum()
         if abs(numbers[-1] - others) * 100 <= abs(others):  # it may be rounded
             error = InputError(

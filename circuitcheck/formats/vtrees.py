@@ -81,6 +81,6 @@ def save_vtree(
     if variables is not None and not isinstance(variables, Variables):
         variables = Variables(list(variables))
     if variables is not None:
-        variables.require_count("a .vtree file")
+        variables._require_count("a .vtree file")
     with files.atomic_write(path) as stream:
         vtree_file.write(vtree, stream, variables)

@@ -51,7 +51,7 @@ def _counted(circuit: Circuit, other: Variables) -> Circuit:
     else:
         variables = Variables({name: own.domain(name) for name in own})
         variables = variables.as_boolean(filter(own.is_boolean, own))
-    return redeclared(circuit, variables.as_open_ended() if other.is_open_ended else variables)
+    return redeclared(circuit, variables._as_open_ended() if other.is_open_ended else variables)
 
 
 def _by_name(first: Circuit, second: Circuit) -> tuple[Circuit, Circuit]:
@@ -74,9 +74,9 @@ def _names_by_position(unnamed: Variables, named: Variables) -> list[str] | None
 
 def _require_names(own: Variables, other: Variables, ordinal: str) -> None:
     for name in own:
-        if other.find(name) is not None:
+        if other._find(name) is not None:
             continue
-        unmatched = (name for name in other if own.find(name) is None)
+        unmatched = (name for name in other if own._find(name) is None)
         raise InputError(
             f"variable {quoted(name)} is only in the {ordinal} circuit. Variables match "
             f"by name, and `transform rename` changes one.{did_you_mean(name, unmatched)}"
@@ -90,7 +90,7 @@ def joint_variables(circuits: Sequence[Circuit]) -> Variables:
         domains: dict[str, Domain] = {name: joint.domain(name) for name in joint}
         boolean = []
         for own_name in other:
-            place = joint.find(own_name)
+            place = joint._find(own_name)
             name = own_name if place is None else joint.names[place]
             if place is None:
                 domains[name] = other.domain(own_name)
@@ -101,10 +101,30 @@ def joint_variables(circuits: Sequence[Circuit]) -> Variables:
             if other.is_boolean(own_name):
                 boolean.append(name)
         is_open_ended = joint.is_open_ended or other.is_open_ended
-        joint = joint.with_domains(domains).as_boolean(boolean)
+        joint = joint._with_domains(domains).as_boolean(boolean)
         if is_open_ended:
-            joint = joint.as_open_ended()
+            joint = joint._as_open_ended()
+    if len(circuits) > 2:
+        _require_one_order([circuit.variables for circuit in circuits], joint)
     return joint
+
+
+def _require_one_order(lists: Sequence[Variables], joint: Variables) -> None:
+    """Refuse plain indices among labels that stand in several orders, since they follow one."""
+    in_order = set[str]()
+    for variables in lists:
+        for name in variables:
+            if variables.labels(name) is None and not variables.is_boolean(name):
+                in_order.add(joint.names[joint.index(name)])
+    for variables in lists:
+        for own_name in filter(variables.labels, variables):
+            name = joint.names[joint.index(own_name)]
+            order = list(value_map(variables, own_name, joint, name))
+            if name in in_order and order != sorted(order):
+                raise InputError(
+                    f"variable {quoted(name)} has plain indices in one circuit, and the others "
+                    "list its labels in different orders. Give it labels in all of them."
+                )
 
 
 def value_map(own: Variables, own_name: str, other: Variables, name: str) -> Sequence[int]:
@@ -119,11 +139,11 @@ def value_map(own: Variables, own_name: str, other: Variables, name: str) -> Seq
     if other_labels is None:
         inverse = _indices_among_labels(other, name, own, own_name)
         return sorted(range(size), key=inverse.__getitem__)
-    found = [other.find_value(name, label) for label in labels]
+    found = [other._find_value(name, label) for label in labels]
     if None in found:  # signs such as T and F have a meaning only as a pair
         for truth in (False, True):
-            if (value := own.find_value(own_name, truth)) is not None and found[value] is None:
-                found[value] = other.find_value(name, truth)
+            if (value := own._find_value(own_name, truth)) is not None and found[value] is None:
+                found[value] = other._find_value(name, truth)
     values = [value for value in found if value is not None]
     if len(set(values)) < size:
         raise _mismatch(name, labels, other_labels)
@@ -135,7 +155,7 @@ def _indices_among_labels(
 ) -> Sequence[int]:
     """For each value of a variable without labels, the index of its label."""
     size, labels = plain[plain_name], labelled.labels(name) or ()
-    false, true = labelled.find_value(name, False), labelled.find_value(name, True)
+    false, true = labelled._find_value(name, False), labelled._find_value(name, True)
     if plain.is_boolean(plain_name):
         if false is not None and true is not None:
             return [false, true]
@@ -145,7 +165,7 @@ def _indices_among_labels(
                 f"{listed(labels)} in the other, which do not say which is true. Call them "
                 "false and true, or no and yes."
             )
-    as_numbers = [labelled.find_value(name, str(value)) for value in range(size)]
+    as_numbers = [labelled._find_value(name, str(value)) for value in range(size)]
     is_shuffled = None not in as_numbers and as_numbers != list(range(size))
     if is_shuffled or true == 0:
         meant = as_numbers[0] if is_shuffled else false
@@ -176,7 +196,7 @@ def redeclared(circuit: Circuit, variables: Variables) -> Circuit:
     own, graph = circuit.variables, circuit._graph
     if own is variables:
         return circuit
-    places = list(map(variables.find, own))
+    places = list(map(variables._find, own))
     if own != variables:
         value_maps = [
             range(own[name])
@@ -231,7 +251,7 @@ def renamed(circuit: Circuit, names: Sequence[str]) -> Circuit:
     variables = Variables({new[name]: old.domain(name) for name in old})
     variables = variables.as_boolean(new[name] for name in old if old.is_boolean(name))
     if old.is_open_ended:
-        variables = variables.as_open_ended()
+        variables = variables._as_open_ended()
     result = Circuit(circuit._graph, variables, circuit._ids)
     result._declared = circuit.parameters
     vtree = circuit.vtree and rewritten(circuit.vtree, lambda name: [new[name]])
@@ -244,4 +264,4 @@ def with_true_last(variables: Variables) -> Variables:
     for name, domain in domains.items():
         if isinstance(domain, tuple) and len(domain) == 2 and variables.true_value(name) == 0:
             domains[name] = domain[::-1]
-    return variables.with_domains(domains)
+    return variables._with_domains(domains)

@@ -12,7 +12,8 @@ import numpy as np
 
 from circuitcheck.errors import InputError, LimitError, quoted
 from circuitcheck.ir.arrays import Int32s, Int64s, frozen, offsets_of
-from circuitcheck.ir.variables import Selection, Variables, VariableSpec, is_integer, select
+from circuitcheck.ir.selection import Selection, select
+from circuitcheck.ir.variables import Variables, VariableSpec, is_integer
 from circuitcheck.ir.weights import WeightLike, exact
 from circuitcheck.limits import MAX_VARIABLES
 

@@ -8,7 +8,9 @@ from typing import Any, TypeAlias
 
 from circuitcheck.errors import InputError, quoted
 from circuitcheck.ir.labels import folded
-from circuitcheck.ir.variables import Variables, parse_setting, typed_value
+from circuitcheck.ir.selection import parse_setting, typed_value
+from circuitcheck.ir.spelling import assignment_text
+from circuitcheck.ir.variables import Variables
 
 Evidence: TypeAlias = str | Mapping[str, int | str] | None
 
@@ -32,7 +34,7 @@ def _settings(variables: Variables, evidence: Evidence) -> Iterator[tuple[int, i
         yield from _parse(variables, evidence)
     elif isinstance(evidence, Mapping):
         for name, value in evidence.items():
-            if isinstance(value, str) and variables.find_value(name, value) is None:
+            if isinstance(value, str) and variables._find_value(name, value) is None:
                 yield variables.index(name), typed_value(variables, name, value.strip())
             else:
                 yield variables.index(name), variables.value_index(name, value)
@@ -57,17 +59,14 @@ def _continues(variables: Variables, text: str) -> bool:
     name, sign, value = map(str.strip, text.partition("="))
     if not sign:
         return any(other.startswith(name) for other in variables)
-    labels = variables.labels(name) if variables.find(name) is not None else None
+    labels = variables.labels(name) if variables._find(name) is not None else None
     return any(folded(label).startswith(folded(value)) for label in labels or ())
 
 
 def shown(variables: Variables, evidence: Mapping[int, int], most: int = 6) -> str:
     """Evidence for a message, with its end left out if it is long."""
-    settings = []
-    for variable, value in list(evidence.items())[:most]:
-        labels = variables.labels(name := variables.names[variable])
-        settings.append(f"{name}={labels[value] if labels else value}")
-    return ", ".join(settings + ["..."] * (len(evidence) > most))
+    named = {variables.names[variable]: value for variable, value in evidence.items()}
+    return assignment_text(variables, named, most)
 
 
 def pairs_in(settings: str | Mapping[Any, Any], example: str) -> list[tuple[str, Any]]:

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from circuitcheck.errors import LimitError
 from circuitcheck.ir.variables import Variables
-from circuitcheck.limits import MAX_GATES
+from circuitcheck.limits import MAX_GATES, UNLIMITED, Budget
 
 Clause: TypeAlias = tuple[int, ...]
 
@@ -54,7 +54,9 @@ class Formula:
     def parity(self, literals: Sequence[int]) -> int:
         return functools.reduce(lambda odd, x: self.same(x, -odd), reversed(literals))
 
-    def between(self, least: int, most: int, literals: Sequence[int]) -> int:
+    def between(
+        self, least: int, most: int, literals: Sequence[int], budget: Budget = UNLIMITED
+    ) -> int:
         """That from `least` to `most` of the literals are true. It counts from the last one."""
         count = len(literals)
         if least > count // 2:  # counting the false ones needs fewer gates
@@ -63,7 +65,7 @@ class Formula:
         if count * reach > MAX_GATES:
             raise LimitError(f"the formula needs over {MAX_GATES:,} gates.")
         at_least = [self.constant(True)] + [self.constant(False)] * max(reach, 0)
-        for literal in reversed(literals):
+        for literal in budget.through("counting", literals[::-1], every=1024 // len(at_least) + 1):
             for k in range(reach, 0, -1):
                 at_least[k] = self.any_of([at_least[k], self.all_of([literal, at_least[k - 1]])])
         if least > most or most < 0:

@@ -7,7 +7,13 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
-_TRUTH_WORDS = (("false", "true"), ("no", "yes"), ("off", "on"), ("absent", "present"))
+_TRUTH_WORDS = (
+    ("false", "true"),
+    ("no", "yes"),
+    ("off", "on"),
+    ("absent", "present"),
+    ("negative", "positive"),
+)
 # These mean false and true only where they are a variable's two labels: F and T are also
 # amino acids, and 0 and 1 are also counts.
 _TRUTH_SIGNS = (("f", "t"), ("n", "y"), ("0", "1"))

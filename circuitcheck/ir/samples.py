@@ -15,6 +15,7 @@ class Samples:
     """`rows[i, j]` is the index of variable j's value.
 
     Without `variables`, they are X1, X2, ..., and each has the values up to the largest it takes.
+    A data frame's columns keep their names.
     In an array of Booleans, `True` is the value whose label means true.
 
     >>> Samples([[0, 2], [1, 0]]).variables
@@ -22,6 +23,11 @@ class Samples:
     """
 
     def __init__(self, rows: Any, variables: VariableSpec | None = None) -> None:
+        names = list(getattr(rows, "columns", ()))
+        if not all(isinstance(name, str) for name in names):
+            names = []
+        if names and variables is not None and set(names) == set(order := Variables(variables)):
+            rows = rows[list(order)]
         try:
             table = np.asarray(rows)
         except ValueError:
@@ -41,6 +47,8 @@ class Samples:
             )
         largest = list(map(int, table.max(axis=0)))
         sizes = [max(2, value + 1) for value in largest]
+        if names and variables is None:
+            variables = dict(zip(Variables(names), sizes, strict=True))
         self.variables = Variables(sizes if variables is None else variables)
         if len(self.variables) != len(largest):
             raise InputError(f"expected {len(self.variables)} values a row, not {len(largest)}.")
@@ -50,7 +58,7 @@ class Samples:
         else:
             for (name, size), value in zip(self.variables.items(), largest, strict=True):
                 if value >= size:
-                    raise self.variables.no_such_value(name, value)
+                    raise self.variables._no_such_value(name, value)
         self.rows: Int32s = frozen(table.astype(np.int32))
 
     def __len__(self) -> int:

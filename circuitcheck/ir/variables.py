@@ -1,30 +1,22 @@
-"""A circuit's variables, and the ways in which users refer to them and to their values."""
+"""A circuit's variables, with their names, sizes and labels."""
 
 from __future__ import annotations
 
 import copy
-import re
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from numbers import Integral
-from types import MappingProxyType
 from typing import TypeAlias
 
 import numpy as np
 
 from circuitcheck.errors import InputError, LimitError, did_you_mean, listed, quoted
-from circuitcheck.ir.labels import Labels, Spellings, composed, truth_of
+from circuitcheck.ir.labels import Labels, Spellings, truth_of
 from circuitcheck.ir.names import check_name
 from circuitcheck.limits import MAX_DOMAIN_SIZE, MAX_VARIABLES
 
 Domain: TypeAlias = int | Sequence[str]
 VariableSpec: TypeAlias = "Mapping[str, Domain] | Sequence[int] | Sequence[str] | int"
-Selection: TypeAlias = str | int | Iterable[str | int]
-
-_NO_CUTS: Mapping[str, Sequence[str]] = MappingProxyType({})
-
-_INDEX = re.compile(r"[0-9]{1,18}")
-_RANGE_MARK = re.compile(r"\.\.|-")
 
 
 def is_integer(value: object) -> bool:
@@ -126,7 +118,7 @@ class Variables(Mapping[str, int]):
             return labels.match(True)
         return 1 if self.is_boolean(name) else None
 
-    def find(self, name: str, *, any_case: bool = False) -> int | None:
+    def _find(self, name: str, *, any_case: bool = False) -> int | None:
         """A variable's place in `names`, under any Unicode form of its name, or None."""
         if name in self._positions:
             return self._positions[name]
@@ -138,7 +130,7 @@ class Variables(Mapping[str, int]):
 
     def index(self, name: str) -> int:
         """A variable's place in `names`, from 0."""
-        if not isinstance(name, str) or (index := self.find(name)) is None:
+        if not isinstance(name, str) or (index := self._find(name)) is None:
             raise InputError(f"unknown variable {quoted(name)}.{self._hint(str(name), ())}")
         return index
 
@@ -153,12 +145,12 @@ class Variables(Mapping[str, int]):
         >>> Variables({"Alarm": ["TRUE", "FALSE"]}).value_index("Alarm", True)
         0
         """
-        if (index := self.find_value(name, value)) is None:
-            raise self.no_such_value(name, value)
+        if (index := self._find_value(name, value)) is None:
+            raise self._no_such_value(name, value)
         return index
 
-    def no_such_value(self, name: str, value: object) -> InputError:
-        """The error for a value that `find_value` does not find."""
+    def _no_such_value(self, name: str, value: object) -> InputError:
+        """The error for a value that `_find_value` does not find."""
         labels, last = self.labels(name), self._sizes[self.index(name)] - 1
         if labels is None:
             choices = f"a whole number from 0 to {last}."
@@ -170,7 +162,7 @@ class Variables(Mapping[str, int]):
             choices += hint or f" Its labels are {listed(labels)}."
         return InputError(f"variable {quoted(name)} has no value {quoted(value)}; use {choices}")
 
-    def find_value(self, name: str, value: object) -> int | None:
+    def _find_value(self, name: str, value: object) -> int | None:
         """Like `value_index`, but None where the variable has no such value."""
         size, labels = self._sizes[self.index(name)], self._labels_of(name)
         if is_integer(value):
@@ -178,7 +170,7 @@ class Variables(Mapping[str, int]):
             if 0 <= number < size:
                 return number
             is_label = labels is not None and not labels.clash_with_indices and abs(number) < 10**15
-            return self.find_value(name, str(number)) if is_label else None
+            return self._find_value(name, str(number)) if is_label else None
         if not isinstance(value, str | bool | np.bool_):
             return None
         word = value if isinstance(value, str) else bool(value)
@@ -191,7 +183,7 @@ class Variables(Mapping[str, int]):
         labels = self._labels_of(name)
         return labels is not None and labels.clash_with_indices
 
-    def require_count(self, purpose: str) -> None:
+    def _require_count(self, purpose: str) -> None:
         """Refuse variables whose number is not known. `purpose` is the subject of "... depends"."""
         if self._is_open_ended:
             raise InputError(
@@ -201,9 +193,9 @@ class Variables(Mapping[str, int]):
 
     def subset(self, indices: Iterable[int]) -> Variables:
         """Those at these places, from 0, with their labels."""
-        return self.with_domains({self._names[i]: self.domain(self._names[i]) for i in indices})
+        return self._with_domains({self._names[i]: self.domain(self._names[i]) for i in indices})
 
-    def with_domains(self, domains: Mapping[str, Domain]) -> Variables:
+    def _with_domains(self, domains: Mapping[str, Domain]) -> Variables:
         """Other declarations, which keep what is known of where these variables come from."""
         result = Variables(domains)
         result._inherit(self)
@@ -215,7 +207,7 @@ class Variables(Mapping[str, int]):
         result._boolean = self._boolean | self._bits_among(self._names if names is None else names)
         return result
 
-    def as_open_ended(self) -> Variables:
+    def _as_open_ended(self) -> Variables:
         """The same variables, from a file that does not say whether there are more."""
         result = copy.copy(self)
         result._is_open_ended = True
@@ -285,115 +277,3 @@ def fresh_name(name: str, taken: Container[str]) -> str:
     while name in taken:
         name += "_"
     return name
-
-
-def select(
-    variables: Variables, selection: Selection, cuts: Mapping[str, Sequence[str]] = _NO_CUTS
-) -> list[int]:
-    """The sorted indices of the variables that a user's list means.
-
-    An item is a name, a named cut, a position from 1, or a range; a name wins over the rest.
-    A range such as `X2..X11` goes by the names' numbers, and any other by the declared order.
-
-    >>> select(Variables(9), "X1..X3, 5-6, 9")
-    [0, 1, 2, 4, 5, 8]
-    >>> select(Variables(["X1", "X3", "X2"]), "X1..X2")
-    [0, 2]
-    """
-    if isinstance(selection, str) or not isinstance(selection, Iterable):
-        selection = [selection]
-    return sorted({index for item in selection for index in _resolve(variables, item, cuts)})
-
-
-def _resolve(
-    variables: Variables, item: str | int, cuts: Mapping[str, Sequence[str]]
-) -> Iterable[int]:
-    if not isinstance(item, str):
-        if not is_integer(item):
-            raise InputError(f"a variable is a name or a position from 1, not {quoted(item)}.")
-        return [_at_position(variables, int(item))]
-    if item in cuts:
-        return map(variables.index, cuts[item])
-    if (index := _single(variables, item)) is not None:
-        return [index]
-    if "," in item or item != item.strip() or not item:
-        pieces = filter(None, map(str.strip, item.split(",")))
-        return [index for piece in pieces for index in _resolve(variables, piece, cuts)]
-    unknown = item
-    for mark in _RANGE_MARK.finditer(item):
-        start, end = item[: mark.start()].strip(), item[mark.end() :].strip()
-        first, last = _single(variables, start), _single(variables, end)
-        if first is not None and last is not None:
-            members = _numbered_range(variables, start, end)
-            if members is None:
-                members = range(first, last + 1)
-            if not members:
-                raise InputError(f"the range {quoted(item)} runs backwards; swap its ends.")
-            return members
-        if start and end and (first, last) != (None, None):
-            unknown = start if first is None else end
-    raise InputError(f"unknown variable or cut {quoted(unknown)}.{variables._hint(unknown, cuts)}")
-
-
-def _numbered_range(variables: Variables, start: str, end: str) -> Sequence[int] | None:
-    """The variables numbered from one name to another, or None unless those share a stem."""
-    (stem, first), (last_stem, last) = _stem_and_number(start), _stem_and_number(end)
-    are_names = variables.find(start) is not None and variables.find(end) is not None
-    if not are_names or first is None or last is None or stem != last_stem:
-        return None
-    return [
-        index
-        for index, (own_stem, number) in enumerate(map(_stem_and_number, variables))
-        if own_stem == stem and number is not None and first <= number <= last
-    ]
-
-
-def _stem_and_number(name: str) -> tuple[str, int | None]:
-    stem = name.rstrip("0123456789")
-    digits = name[len(stem) :]
-    return composed(stem), int(digits) if _INDEX.fullmatch(digits) else None
-
-
-def _single(variables: Variables, text: str) -> int | None:
-    if (index := variables.find(text)) is not None:
-        return index
-    return _at_position(variables, int(text)) if _INDEX.fullmatch(text) else None
-
-
-def _at_position(variables: Variables, position: int) -> int:
-    if not 1 <= position <= len(variables):
-        raise InputError(
-            f"there is no variable at position {quoted(position)}; "
-            f"positions run from 1 to {len(variables)}."
-        )
-    return position - 1
-
-
-def parse_setting(variables: Variables, text: str) -> tuple[int, int]:
-    """Read `NAME=VALUE` as a variable's index and a value's. A label wins over an index.
-
-    >>> parse_setting(Variables({"a": 2, "Rain": ["no", "yes"]}), "Rain = yes")
-    (1, 1)
-    >>> parse_setting(Variables({"a": 2}), "a=False")
-    (0, 0)
-    """
-    if "=" not in text:
-        raise InputError(f"write a variable and its value as NAME=VALUE, not {quoted(text)}.")
-    # Labels such as ">=7.5" hold the sign too, so split where a name ends.
-    splits = [(text[: m.start()].strip(), text[m.end() :].strip()) for m in re.finditer("=", text)]
-    name, value = next((s for s in splits if variables.find(s[0]) is not None), splits[0])
-    index = _single(variables, name)
-    if index is None:
-        index = variables.index(name)
-    return index, typed_value(variables, variables.names[index], value)
-
-
-def typed_value(variables: Variables, name: str, text: str) -> int:
-    """The index of a value as it is typed: a label, a truth value, or else an index.
-
-    Among labels such as 1, 2, 3, a number is always a label, so that 0 and 1 are never one value.
-    """
-    is_label = variables.find_value(name, text) is not None or variables._labels_clash(name)
-    return variables.value_index(
-        name, text if is_label or not _INDEX.fullmatch(text) else int(text)
-    )

@@ -11,7 +11,7 @@ from circuitcheck.errors import InputError, PreconditionError, quoted, require_c
 from circuitcheck.formats.files import PathLike
 from circuitcheck.formats.vtrees import given_vtree
 from circuitcheck.ir.circuit import Circuit, require_numbers
-from circuitcheck.ir.variables import Selection
+from circuitcheck.ir.selection import Selection
 from circuitcheck.ir.vtree import Nested, Vtree
 from circuitcheck.limits import DEFAULT_SEARCH_SECONDS, Listener, OutOfTime, answering
 from circuitcheck.pictures import capacity, dot

@@ -13,7 +13,7 @@ import numpy as np
 from circuitcheck.approximation.spectra.combining import SpectrumResult, spectrum
 from circuitcheck.errors import BudgetError, InputError, Interrupted, PreconditionError
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.variables import Selection, select
+from circuitcheck.ir.selection import Selection, select
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.limits import Budget, Listener, OutOfTime
 from circuitcheck.parallel import Workers

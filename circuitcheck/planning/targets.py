@@ -8,9 +8,13 @@ from typing import Any
 import numpy as np
 
 from circuitcheck.errors import InputError, LimitError, did_you_mean, quoted
+from circuitcheck.formats.csv_options import FROM_CONTENT
+from circuitcheck.formats.data_sources import is_frame, sheet_of_frame
+from circuitcheck.formats.samples_csv import FileSamples
 from circuitcheck.ir.alignment import matched, redeclared
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.samples import Samples
+from circuitcheck.ir.variables import Variables
 from circuitcheck.limits import MAX_PLANNED_VARIABLES
 from circuitcheck.queries.results import SampleResult
 
@@ -39,7 +43,7 @@ def circuits_or_samples(given: Sequence[Any]) -> tuple[list[Circuit], list[Sampl
         )
     for place, other in enumerate(targets[1:], 2):
         if tables or not (variables.are_unnamed or other.variables.are_unnamed):
-            _require_same_names(variables.names, other.variables.names, place)
+            _require_same_names(variables, other.variables, place)
     if circuits:
         circuits[1:] = [redeclared(matched(circuits[0], c).second, variables) for c in circuits[1:]]
     return circuits, [_reordered(samples, variables.names) for samples in tables]
@@ -47,24 +51,20 @@ def circuits_or_samples(given: Sequence[Any]) -> tuple[list[Circuit], list[Sampl
 
 def _samples(rows: Any) -> Samples:
     if isinstance(rows, SampleResult):
-        return _named(rows.samples, rows.variables)
-    if hasattr(rows, "columns") and all(isinstance(name, str) for name in rows.columns):
-        return _named(rows, list(rows.columns))
+        sizes = Samples(rows.samples).variables.sizes
+        return Samples(rows.samples, dict(zip(rows.variables, sizes, strict=True)))
+    if is_frame(rows):
+        return FileSamples(sheet_of_frame(rows), FROM_CONTENT)
     return Samples(rows)
 
 
-def _named(rows: Any, names: Sequence[str]) -> Samples:
-    plain = Samples(rows)
-    return Samples(plain.rows, dict(zip(names, plain.variables.sizes, strict=True)))
-
-
-def _require_same_names(first: Sequence[str], other: Sequence[str], place: int) -> None:
+def _require_same_names(first: Variables, other: Variables, place: int) -> None:
     for one, rest, (has, lacks) in ((first, other, (1, place)), (other, first, (place, 1))):
-        if extra := {*one} - {*rest}:
-            name = next(filter(extra.__contains__, one))
+        if extra := [name for name in one if rest._find(name) is None]:
+            unmatched = [name for name in rest if one._find(name) is None]
             raise InputError(
-                f"the targets are over different variables: target {has} has {quoted(name)}, and "
-                f"target {lacks} does not.{did_you_mean(name, sorted({*rest} - {*one}))}"
+                f"the targets are over different variables: target {has} has {quoted(extra[0])}, "
+                f"and target {lacks} does not.{did_you_mean(extra[0], unmatched)}"
             )
 
 
@@ -73,4 +73,5 @@ def _reordered(samples: Samples, names: Sequence[str]) -> Samples:
     if samples.variables.names == names:
         return samples
     order = list(map(samples.variables.index, names))
-    return Samples(np.take(samples.rows, order, axis=1), samples.variables.subset(order))
+    domains = {name: samples.variables.domain(name) for name in names}
+    return Samples(np.take(samples.rows, order, axis=1), domains)

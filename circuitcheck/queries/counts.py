@@ -49,7 +49,7 @@ def count(
     if isinstance(total, int):
         total = Exact(total, 0, 1) if exact else Wide.of(total)
     if total.sign() != 0:  # zero is zero over any number of variables
-        circuit.variables.require_count("the count")
+        circuit.variables._require_count("the count")
     value = total.fraction()
     whole = None if value is None else value.numerator
     return CountResult(value=whole, float=total.to_float(), log=total.log(), method=method)

@@ -36,7 +36,7 @@ def entropy(
     """
     with posed(circuit, given, True, time_limit, progress) as problem:
         require_numbers(circuit, "the entropy")
-        circuit.variables.require_count("the entropy")
+        circuit.variables._require_count("the entropy")
         method: Method
         if obstacle := problem.negative or problem.overlap or problem.collision:
             shares = float_distribution(problem, "the entropy", obstacle)

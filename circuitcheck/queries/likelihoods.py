@@ -14,7 +14,7 @@ from circuitcheck.engine.floating.batch import float_outputs
 from circuitcheck.engine.floating.weights import TOLERANCE, relative_error
 from circuitcheck.engine.rationals import Rationals
 from circuitcheck.engine.rows import exact_outputs
-from circuitcheck.errors import LimitError, PreconditionError
+from circuitcheck.errors import LimitError, PreconditionError, quoted
 from circuitcheck.formats.csv_options import CsvOptions
 from circuitcheck.formats.data import MISSING, Data
 from circuitcheck.formats.data_sources import as_data
@@ -51,7 +51,7 @@ def mean_log(
     """`circuitcheck.likelihood`, which may hand in a backend from a higher layer."""
     with posed(circuit, None, exact, time_limit, progress) as problem, Workers(threads) as workers:
         require_numbers(circuit, "a likelihood")
-        circuit.variables.require_count("a likelihood")
+        circuit.variables._require_count("a likelihood")
         if backend and exact and problem.negative:
             raise PreconditionError(
                 f"terms may cancel, which floats can get wrong, as {problem.negative}. "
@@ -81,9 +81,17 @@ def mean_log(
         arithmetic=arithmetic,
         error_bound=error,
         by_position=table.by_position,
+        index_note=_index_note(table, circuit),
         obstacle=obstacle,
         _logs=logs,
     )
+
+
+def _index_note(table: Data, circuit: Circuit) -> str | None:
+    if table.inverted is None:
+        return None
+    first = quoted((circuit.variables.labels(table.inverted) or [""])[0])
+    return f"The numbers are indices of labels, so for {quoted(table.inverted)}, 0 is {first}"
 
 
 def _log_mass(

@@ -42,7 +42,7 @@ def mass(
     with posed(circuit, given, exact, time_limit, progress) as problem:
         result = _mass(problem)
     if result.value != 0 and result.log != -math.inf:  # zero is zero over any number of variables
-        circuit.variables.require_count("the mass")
+        circuit.variables._require_count("the mass")
     return result
 
 

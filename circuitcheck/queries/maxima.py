@@ -11,7 +11,7 @@ from circuitcheck.errors import Interrupted
 from circuitcheck.ir.arrays import Int32s
 from circuitcheck.ir.circuit import Circuit, require_numbers
 from circuitcheck.ir.evidence import Evidence
-from circuitcheck.ir.variables import Selection, select
+from circuitcheck.ir.selection import Selection, select
 from circuitcheck.limits import Listener, OutOfTime
 from circuitcheck.queries.branching import Maximiser, Search
 from circuitcheck.queries.enumeration import enumerated
@@ -49,7 +49,7 @@ def map_assignment(
     with posed(circuit, given, exact, time_limit, progress) as problem:
         require_numbers(circuit, "the MAP")
         if over is not None:  # its value is a sum over all the other variables
-            circuit.variables.require_count("the marginal MAP")
+            circuit.variables._require_count("the marginal MAP")
         everything = range(len(circuit.variables))
         asked = everything if over is None else select(circuit.variables, over, circuit.cuts)
         return _Question(problem, set(asked)).answer()

@@ -172,6 +172,8 @@ class LikelihoodResult(Shown):
     """On the error of each mean. None where negative weights or the torch backend allow none."""
     by_position: bool
     """Whether the columns or the variables had no names, and so were matched in their order."""
+    index_note: str | None
+    """What 0 stands for, if a file held indices for a variable whose first label means true."""
     obstacle: str | None
     """Why `mean_log_likelihood` is None."""
     _logs: Floats

@@ -48,7 +48,7 @@ def sample(
     random = np.random.default_rng(seed)
     with posed(circuit, given, True, time_limit, progress) as problem:
         require_numbers(circuit, "sampling")
-        circuit.variables.require_count("a sample")
+        circuit.variables._require_count("a sample")
         if int(draws) * max(len(circuit.variables), 1) > MAX_DATA_CELLS:
             raise LimitError(f"the draws would hold over {MAX_DATA_CELLS:,} values; ask for fewer.")
         rows = drawn_rows(problem, draws, random)

@@ -16,7 +16,8 @@ from circuitcheck.formats import certificate_file
 from circuitcheck.formats.files import PathLike
 from circuitcheck.ir.arrays import Bools
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.variables import Selection, Variables, VariableSpec, parse_setting, select
+from circuitcheck.ir.selection import Selection, parse_setting, select
+from circuitcheck.ir.variables import Variables, VariableSpec
 from circuitcheck.limits import DEFAULT_ERROR, Budget, Listener
 from circuitcheck.parallel import Workers
 from circuitcheck.rank.certificate import claim_of

@@ -20,7 +20,7 @@ def carried(result: Circuit, *sources: Circuit, vtree: Vtree | None = None) -> C
         vtree = restricted(first.vtree, variables)
     for source in reversed(sources):
         cuts = {
-            name: [variables.names[i] for i in map(variables.find, cut) if i is not None]
+            name: [variables.names[i] for i in map(variables._find, cut) if i is not None]
             for name, cut in source.cuts.items()
             if name not in variables
         }

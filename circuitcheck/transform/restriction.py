@@ -11,7 +11,7 @@ from circuitcheck.engine.conditioning import EVERY_VALUE, conditioned
 from circuitcheck.ir.circuit import Circuit, require_circuit
 from circuitcheck.ir.evidence import Evidence, read_evidence
 from circuitcheck.ir.proved import inherit_determinism
-from circuitcheck.ir.variables import Selection, select
+from circuitcheck.ir.selection import Selection, select
 from circuitcheck.ir.weights import WeightPool
 from circuitcheck.limits import Budget, Listener, timed
 from circuitcheck.structure.decomposability import require_decomposable

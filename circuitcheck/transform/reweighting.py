@@ -48,7 +48,7 @@ def normalise(
     """
     require_circuit(circuit)
     require_numbers(circuit, "normalising")
-    circuit.variables.require_count("normalising")
+    circuit.variables._require_count("normalising")
     with timed(time_limit, progress) as budget:
         require_decomposable(circuit, "normalising", budget)
         mass = total_mass(circuit, budget)

@@ -3,10 +3,12 @@
 import shutil
 from pathlib import Path
 
+import click
 import pytest
 
 import circuitcheck as cc
-from tests.commands import EXAMPLES
+from circuitcheck.cli import overwriting
+from tests.commands import EXAMPLES, leaf_commands
 
 
 @pytest.fixture
@@ -61,3 +63,21 @@ def test_plan_refuses_a_file_that_may_be_samples_or_a_table(run, ask):
     assert "--format csv" in run("plan", "xor.csv", exit=2).text
     assert ask("plan", "--data", "xor.csv")["rows"] == 4
     assert ask("plan", "xor.csv", "--format", "csv")["rows"] is None
+
+
+def test_every_option_that_names_a_file_is_known_to_the_guard():
+    known = {*overwriting._SOURCES, *overwriting._COMPANIONS, *overwriting._OUTPUTS}
+    for name, command in leaf_commands().items():
+        paths = {p.name for p in command.params if isinstance(p.type, click.Path)}
+        # verify writes nothing, and experiment guards its own folder.
+        assert name in ("verify", "experiment") or paths <= known, name
+
+
+def test_the_vtree_of_another_file_of_the_same_name_stays(run):
+    formula = "--formula", "a & (b | c)"
+    with pytest.warns(cc.CircuitCheckWarning):
+        cc.save(cc.compile(formula=formula[1], vtree="left-linear"), "m.psdd")
+    Path("m.sdd").write_text("sdd 1\nL 0 0 1\n")
+    before = Path("m.vtree").read_bytes()
+    result = run("compile", *formula, "--vtree", "right-linear", "-o", "m.psdd", exit=2)
+    assert "holds another" in result.text and Path("m.vtree").read_bytes() == before

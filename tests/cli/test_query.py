@@ -89,3 +89,16 @@ def test_a_missing_device_is_not_blamed_on_the_file(run, example):
     pytest.importorskip("torch")
     options = "--data", example.with_name("data.csv"), "--backend", "torch", "--device", "cuda:99"
     assert "error: there is no device" in run("query", "likelihood", example, *options, exit=2).text
+
+
+def test_a_likelihood_says_how_it_read_the_data(run, ask, saved):
+    b = CircuitBuilder({"A": ["yes", "no"], "B": 2})
+    model = saved(b.build(b.categorical("A", [1, 3]) * b.categorical("B", [1, 1])))
+    Path("rows.csv").write_text("0;.\n0;1\n")
+    arguments = "query", "likelihood", model, "--data", "rows.csv", "--missing", "."
+    result = ask(*arguments)
+    assert (result["rows"], result["missing"], result["by_position"]) == (2, 1, True)
+    assert result["mean_log_likelihood"] == pytest.approx(math.log(1 / 4 * 1 / 8) / 2)
+    assert result["mean_log_output"] == pytest.approx(math.log(2) / 2)
+    text = run(*arguments).text
+    assert "1 cell, summed out" in text and "for 'A', 0 is 'yes'" in text

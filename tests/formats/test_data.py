@@ -1,5 +1,6 @@
 import csv
 import warnings
+from collections import namedtuple
 from types import SimpleNamespace
 
 import numpy as np
@@ -40,6 +41,8 @@ def read(tmp_path):
         "# Wet Rain Die\n0,1,5\n1,0,nan\n",
         '"Rain" "Die" "Wet"\n"1" "yes" 5 0\n"2" "no" NA 1\n',
         ",0,1,2\n0,1,5,0\n1,0,,1\n",
+        ",,Rain,Die,Wet\nk,0,1,5,0\nk,1,0,,1\n",
+        "Rain,Die,Wet\nY,5,F\nN,,T\n",
         "sep=;\nRain;Die;Wet\n1;5,0;0\n0;;1\n",
         "# made by a script\n1,5,0,\n0,,1,\n",
         "Rain,Die,Wet\nyes,5,0\nno,,1\n".encode("utf-16"),
@@ -71,6 +74,7 @@ def test_what_is_left_out_is_reported(read, content, warning, rows):
     [
         ("1,5,0\n\n0,1\n", "line 3: expected 3 values in the row, and found 2"),
         ("1,5,0\n0,1,1,1\n", "line 2: expected 3 values in the row, and found 4"),
+        ("1,5\n0,1\n", "line 1: expected 3 values in the row, and found 2"),
         ("1,5,0\n0,6,1\n", "line 2: variable 'Die' has no value 6"),
         ("1,5,0\n0,2.5,1\n", "line 2: variable 'Die' has no value '2.5'"),
         ("Rain,Die,Wet\nyse,1,1\n", "line 2: .*Did you mean 'yes'"),
@@ -95,6 +99,9 @@ def test_a_bad_file_names_the_cause_and_the_line(read, content, message):
 def test_rows_from_python():
     for rows in (
         np.array(ROWS),
+        np.ma.masked_equal([[1, 5, 0], [0, 9, 1]], 9),
+        np.array([(0, 1, 5), (1, 0, -1)], [("Wet", int), ("Rain", int), ("Die", int)]),
+        [namedtuple("Row", "Wet Rain Die")(*row) for row in ((0, 1, 5), (1, 0, None))],
         np.array([[1, 5, 0], [0, np.nan, 1]]),
         [("yes", 5, False), ("no", None, True)],
         [{"Wet": 0, "Die": 5, "Rain": "yes"}, {"Rain": 0, "Wet": 1}],
@@ -164,6 +171,28 @@ def test_truth_values_from_python_meet_labels_by_meaning():
     ):
         assert as_data(rows, variables).rows.tolist() == [[0, 1], [1, 1]]
     assert as_data([[True, 1], [1, True]], variables).rows.tolist() == [[0, 1], [1, 1]]
+
+
+def test_minus_one_in_python_is_missing_unless_it_is_a_label_or_the_rows_are_spins():
+    spins = [[-1, 1], [1, -1]]
+    labelled = Variables({"a": ["-1", "1"], "b": ["1", "-1"]})
+    for form in (list, np.array, lambda rows: np.array(rows, float)):
+        assert as_data(form(spins), Variables(2)).rows.tolist() == spins
+        assert as_data(form(spins), labelled).rows.tolist() == [[0, 0], [1, 1]]
+        with pytest.raises(InputError, match="--missing=-1"):
+            as_data(form(spins * 10), Variables(2))
+        told = as_data(form(spins * 10), Variables(2), csv_options(missing=-1))
+        assert told.rows.tolist() == spins * 10
+
+
+def test_a_comment_with_a_word_for_each_column_needs_no_header(read):
+    assert read("# made by me\n1 5 0\n0 nan 1\n", header=False) == ROWS
+
+
+def test_numbered_columns_out_of_order_do_not_go_by_position(read):
+    assert read("V1,V2\n0,1\n", Variables(2)) == [[0, 1]]
+    with pytest.raises(InputError, match="unknown variable 'V2'"):
+        read("V2,V1\n0,1\n", Variables(2))
 
 
 DOMAINS = [

@@ -35,6 +35,7 @@ def read(tmp_path):
         ("# a,b,c\n0 1 2\n1 0 0\n1 1 0\n", None),
         ("# a b c\n0,1,2\n1,0,0\n1,1,0\n", None),
         ("# x, y and z, by day\na,b,c\n0,1,2\n1,0,0\n1,1,0\n", None),
+        ("a b c\ns0 0 1 2\ns5 1 0 0\ns2 1 1 0\n", None),
         ("a|b|c\n0|1|2\n1|0|0\n1|1|0\n", None),
         (",a,b,c\n0,0,1,2\n1,1,0,0\n2,1,1,0\n", None),
         ("My survey, 2020,\na,b,c\n0,1,2\n1,0,0\n1,1,0", "above the data"),
@@ -167,6 +168,7 @@ def test_no_row_is_dropped_for_its_hash(read):
         ("a,p\n0,0.25\n1,0.75\n", "line 2: 'p' has '0.25'.*--format csv"),
         ("a,b\n0,1\n# 1,1\n1,0\n", "line 3: .*commented out"),
         ("a,b\n0,1\n1,1\na,b\n1,0\n", "line 4: the header of line 1 stands here again"),
+        ("City\nNew York\nSan Jose\nNew York\n", "line 1: .*--delimiter"),
         ("a,,c\n0,1,0\n1,1,0\n", "line 1: column 2 has no name"),
         ("a,a\n0,1\n", "line 1: .* 'a' twice"),
         ("#REF!,0,0\n0,1,1\n", "line 1: .*--no-header"),
@@ -175,3 +177,12 @@ def test_no_row_is_dropped_for_its_hash(read):
 def test_faults_are_named(read, text, message):
     with pytest.raises(InputError, match=message):
         read(text)
+
+
+def test_a_truth_value_above_numbers_is_no_header(read):
+    assert len(read("False\n1\n1\n")) == 3
+
+
+def test_quoted_labels_with_commas_may_stand_between_blanks(read):
+    samples = read('"a" "b"\n' + '"(5, 10]" "(0, 1]"\n' * 3)
+    assert samples.variables == Variables({"a": ["(5, 10]"], "b": ["(0, 1]"]})

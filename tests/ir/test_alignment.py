@@ -132,6 +132,8 @@ def test_plain_indices_meet_labels_in_order_unless_that_has_two_readings():
         for combine in (cc.equal, cc.distance, transform.multiply):
             with pytest.raises(cc.InputError, match="The index 0 could be"):
                 combine(coin(2), coin(labels))
+    with pytest.raises(cc.InputError, match="different orders"):
+        transform.mix([coin(2), coin(["lo", "hi"]), coin(["hi", "lo"])])
     with pytest.raises(cc.InputError, match="'sun' and 'rain' in one circuit"):
         cc.equal(coin(["sun", "rain"]), coin(["sun", "snow"]))
 

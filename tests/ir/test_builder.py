@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 from circuitcheck import CircuitBuilder, InputError, LimitError, Variables, Vtree
-from circuitcheck.ir.variables import select
+from circuitcheck.ir.selection import select
 from circuitcheck.ir.weights import WeightPool, exact
 from tests import oracles, strategies
 

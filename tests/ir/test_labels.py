@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import circuitcheck as cc
-from circuitcheck.ir.variables import select
+from circuitcheck.ir.selection import select
 from tests import corpus
 
 

@@ -14,7 +14,7 @@ from circuitcheck.formats.data_sources import as_data
 from circuitcheck.formats.formula_text import parse
 from circuitcheck.ir.evidence import read_evidence
 from circuitcheck.ir.polynomial_text import read_weight
-from circuitcheck.ir.variables import select
+from circuitcheck.ir.selection import select
 from circuitcheck.learn.text import read_text_data
 from tests.formats.samples import SAMPLES
 from tests.formats.test_networks import AC, LMAP
@@ -81,6 +81,8 @@ def _load(path):
     """What is read must be a circuit that can be saved, and that reads back the same."""
     content = formats.load(path)
     if isinstance(content, cc.Circuit) and sum(content.variables.sizes) < 1000:
+        if content.variables.is_open_ended:  # it is saved only once its variables are counted
+            content = formats.load(path, variables=len(content.variables))
         cc.save(content, copy := path.with_name("copy.json"))
         assert cc.load(copy) == content
 

@@ -114,7 +114,7 @@ def distance(
     if chosen.f:  # a variable that neither reads is uniform in both, and changes nothing
         read = sorted({*p._graph.read_variables(), *q._graph.read_variables()})
     else:
-        p.variables.require_count(f"the measure {quoted(measure)}")
+        p.variables._require_count(f"the measure {quoted(measure)}")
     variables = p.variables.subset(read)
 
     def result(found: Finding) -> DistanceResult:

@@ -89,7 +89,7 @@ def require_prunable(
 ) -> None:
     """Without a time limit, only the search for a collision is bounded."""
     require_distribution(circuit, purpose)
-    circuit.variables.require_count(purpose)
+    circuit.variables._require_count(purpose)
     require_decomposable(circuit, purpose, budget)
     search = budget.at_most(DEFAULT_SEARCH_SECONDS) if time_limit is None else budget
     if collision := find_nondeterminism(circuit, search):

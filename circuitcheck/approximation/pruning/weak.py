@@ -74,7 +74,7 @@ def weak_error(
             formula = _over_variables_of(circuit, formula, budget)
         require_weights(formula, "counting a support", "second")
         circuit, formula, by_position = matched(circuit, formula)
-        circuit.variables.require_count("the number of errors")
+        circuit.variables._require_count("the number of errors")
         in_g, in_f, in_both = _counts(
             support_of(circuit, budget), support_of(formula, budget), budget
         )

@@ -28,7 +28,8 @@ from circuitcheck.engine.modular.program import A, B
 from circuitcheck.errors import InputError, LimitError, PreconditionError, quoted, require_choice
 from circuitcheck.ir.arrays import Bools, Floats
 from circuitcheck.ir.circuit import Circuit, over_read_variables
-from circuitcheck.ir.variables import Selection, is_integer, select
+from circuitcheck.ir.selection import Selection, select
+from circuitcheck.ir.variables import is_integer
 from circuitcheck.ir.vtree import restricted
 from circuitcheck.limits import MAX_SPECTRUM_CELLS, Budget, Listener, OutOfTime, timed
 from circuitcheck.parallel import Workers
@@ -117,7 +118,7 @@ def spectrum(
     (2, 0.693147, 0.25)
     """
     require_distribution(circuit, "a spectrum")
-    circuit.variables.require_count("a spectrum")
+    circuit.variables._require_count("a spectrum")
     require_choice("method", method, METHODS)
     require_settings(samples, confidence)
     if not (is_integer(rank) and rank >= 1):

@@ -1,0 +1,131 @@
+"""The ways in which users refer to variables and values: lists, ranges and `NAME=VALUE`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from types import MappingProxyType
+from typing import TypeAlias
+
+from circuitcheck.errors import InputError, quoted
+from circuitcheck.ir.labels import composed
+from circuitcheck.ir.variables import Variables, is_integer
+
+Selection: TypeAlias = str | int | Iterable[str | int]
+
+_NO_CUTS: Mapping[str, Sequence[str]] = MappingProxyType({})
+_INDEX = re.compile(r"[0-9]{1,18}")
+_RANGE_MARK = re.compile(r"\.\.|-")
+
+
+def select(
+    variables: Variables, selection: Selection, cuts: Mapping[str, Sequence[str]] = _NO_CUTS
+) -> list[int]:
+    """The sorted indices of the variables that a user's list means.
+
+    An item is a name, a named cut, a position from 1, or a range; a name wins over the rest.
+    A range such as `X2..X11` goes by the names' numbers, and any other by the declared order.
+
+    >>> select(Variables(9), "X1..X3, 5-6, 9")
+    [0, 1, 2, 4, 5, 8]
+    >>> select(Variables(["X1", "X3", "X2"]), "X1..X2")
+    [0, 2]
+    """
+    if isinstance(selection, str) or not isinstance(selection, Iterable):
+        selection = [selection]
+    return sorted({index for item in selection for index in _resolve(variables, item, cuts)})
+
+
+def _resolve(
+    variables: Variables, item: str | int, cuts: Mapping[str, Sequence[str]]
+) -> Iterable[int]:
+    if not isinstance(item, str):
+        if not is_integer(item):
+            raise InputError(f"a variable is a name or a position from 1, not {quoted(item)}.")
+        return [_at_position(variables, int(item))]
+    if item in cuts:
+        return map(variables.index, cuts[item])
+    if (index := _single(variables, item)) is not None:
+        return [index]
+    if "," in item or item != item.strip() or not item:
+        pieces = filter(None, map(str.strip, item.split(",")))
+        return [index for piece in pieces for index in _resolve(variables, piece, cuts)]
+    unknown = item
+    for mark in _RANGE_MARK.finditer(item):
+        start, end = item[: mark.start()].strip(), item[mark.end() :].strip()
+        first, last = _single(variables, start), _single(variables, end)
+        if first is not None and last is not None:
+            members = _numbered_range(variables, start, end)
+            if members is None:
+                members = range(first, last + 1)
+            if not members:
+                raise InputError(f"the range {quoted(item)} runs backwards; swap its ends.")
+            return members
+        if start and end and (first, last) != (None, None):
+            unknown = start if first is None else end
+    raise InputError(f"unknown variable or cut {quoted(unknown)}.{variables._hint(unknown, cuts)}")
+
+
+def _numbered_range(variables: Variables, start: str, end: str) -> Sequence[int] | None:
+    """The variables numbered from one name to another, or None unless those share a stem."""
+    (stem, first), (last_stem, last) = stem_and_number(start), stem_and_number(end)
+    are_names = variables._find(start) is not None and variables._find(end) is not None
+    if not are_names or first is None or last is None or stem != last_stem:
+        return None
+    return [
+        index
+        for index, (own_stem, number) in enumerate(map(stem_and_number, variables))
+        if own_stem == stem and number is not None and first <= number <= last
+    ]
+
+
+def stem_and_number(name: str) -> tuple[str, int | None]:
+    """The parts of a name such as `X12`. The number is None if it does not end in one."""
+    stem = name.rstrip("0123456789")
+    digits = name[len(stem) :]
+    return composed(stem), int(digits) if _INDEX.fullmatch(digits) else None
+
+
+def _single(variables: Variables, text: str) -> int | None:
+    if (index := variables._find(text)) is not None:
+        return index
+    return _at_position(variables, int(text)) if _INDEX.fullmatch(text) else None
+
+
+def _at_position(variables: Variables, position: int) -> int:
+    if not 1 <= position <= len(variables):
+        raise InputError(
+            f"there is no variable at position {quoted(position)}; "
+            f"positions run from 1 to {len(variables)}."
+        )
+    return position - 1
+
+
+def parse_setting(variables: Variables, text: str) -> tuple[int, int]:
+    """Read `NAME=VALUE` as a variable's index and a value's. A label wins over an index.
+
+    >>> parse_setting(Variables({"a": 2, "Rain": ["no", "yes"]}), "Rain = yes")
+    (1, 1)
+    >>> parse_setting(Variables({"a": 2}), "a=False")
+    (0, 0)
+    """
+    if "=" not in text:
+        raise InputError(f"write a variable and its value as NAME=VALUE, not {quoted(text)}.")
+    # Labels such as ">=7.5" hold the sign too, so split where a name ends.
+    splits = [(text[: m.start()].strip(), text[m.end() :].strip()) for m in re.finditer("=", text)]
+    name, value = next((s for s in splits if variables._find(s[0]) is not None), splits[0])
+    index = _single(variables, name)
+    if index is None:
+        index = variables.index(name)
+    return index, typed_value(variables, variables.names[index], value)
+
+
+def typed_value(variables: Variables, name: str, text: str) -> int:
+    """The index of a value as it is typed: a label, a truth value, or else an index.
+
+    Among labels such as 1, 2, 3, a number is always a label, so that 0 and 1 are never one value.
+    """
+    is_label = variables._find_value(name, text) is not None or variables._labels_clash(name)
+    return variables.value_index(
+        name, text if is_label or not _INDEX.fullmatch(text) else int(text)
+    )
