@@ -144,7 +144,8 @@ def test_the_command_hands_its_limit_to_a_family(clock, family, tmp_path):
 @pytest.mark.parametrize("shape", ["exactly(150, {})", "atleast(1, {}, {}, {}, {}, {}, {}, {})"])
 def test_a_long_formula_is_read_in_short_steps(shape):
     text = shape.replace("{}", ", ".join(f"x{n}" for n in range(400)))
-    assert longest_stretch(lambda listen: cc.compile(text, progress=listen), 30) < MOST_CALLS
+    cc.compile(formula="a")  # imports are not part of the count
+    assert longest_stretch(lambda on: cc.compile(formula=text, progress=on), 30) < MOST_CALLS
 
 
 def test_a_decomposition_in_a_child_process(monkeypatch):

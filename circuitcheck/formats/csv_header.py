@@ -152,7 +152,8 @@ class HeaderSearch:
             return not self._is_data(row)
         if len(used) > 2 and is_numbering([cells[i] for i in used]):
             return self._is_numbered_header(row, used)
-        if self._is_data(row):
+        is_only_row = self._variables is not None and row == len(self._lines) - 1
+        if self._is_data(row) or (is_only_row and not all(map(self._is_word, cells))):
             return False
         filled = [place for place in used if cells[place]]
         recurring = {place for place in filled if self._recurs(row, place)}

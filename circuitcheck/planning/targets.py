@@ -42,7 +42,9 @@ def circuits_or_samples(given: Sequence[Any]) -> tuple[list[Circuit], list[Sampl
             f"{MAX_PLANNED_VARIABLES:,}. `sep-rank` takes single cuts."
         )
     for place, other in enumerate(targets[1:], 2):
-        if tables or not (variables.are_unnamed or other.variables.are_unnamed):
+        is_unnamed = variables.are_unnamed or other.variables.are_unnamed
+        may_meet_by_position = circuits and is_unnamed and len(variables) == len(other.variables)
+        if not may_meet_by_position:
             _require_same_names(variables, other.variables, place)
     if circuits:
         circuits[1:] = [redeclared(matched(circuits[0], c).second, variables) for c in circuits[1:]]

@@ -138,7 +138,7 @@ def test_bad_arguments(arguments, options, message):
 
 
 def test_other_domains_and_too_many_variables_are_refused(monkeypatch):
-    with pytest.raises(InputError, match="has the values"):
+    with pytest.raises(InputError, match="'X1' has 2 values in one circuit, and 3"):
         plan(families.copy(4, 2), families.copy(4, 3))
     monkeypatch.setattr(targets, "MAX_PLANNED_VARIABLES", 7)
     with pytest.raises(LimitError, match="planning stops at 7"):

@@ -19,7 +19,7 @@ from circuitcheck import (
     plan,
     sample,
 )
-from circuitcheck.approximation.operands import redeclared
+from circuitcheck.ir.alignment import redeclared
 from circuitcheck.limits import UNLIMITED
 from circuitcheck.parallel import SERIAL
 from circuitcheck.planning import oracle, search, studies
