@@ -1,13 +1,8 @@
 from . import families as families, interop as interop, transform as transform
-from .api import (
-    compile as compile,
-    convert as convert,
-    likelihood as likelihood,
-    load as load,
-    load_cnf as load_cnf,
-    save as save,
-    verify as verify,
-)
+from .api.likelihoods import likelihood as likelihood
+from .api.loading import compile as compile, load as load, load_cnf as load_cnf
+from .api.saving import convert as convert, save as save
+from .api.verifying import verify as verify
 from .approximation.divergences.findings import DistanceResult as DistanceResult
 from .approximation.divergences.routes import distance as distance
 from .approximation.equality import EqualResult as EqualResult, equal as equal

@@ -194,7 +194,7 @@ def _cnf(circuit: Circuit, path: files.PathLike, budget: Budget) -> list[str]:
     formula.require(formula.clauses.pop()[0])
     encoded, names = without_gates(formula, budget), circuit.variables.names
     gates, last = len(encoded.variables) - len(names), max(file_numbers(names), default=0)
-    domains = {name: circuit.variables.domain(name) for name in names}
+    domains = circuit.variables._domains()
     domains |= {f"X{number}": 2 for number in range(last + 1, last + gates + 1)}
     clauses = budget.through("collecting the clauses", encoded.clauses)
     cnf = CNF(clauses, Variables(domains), projection=names if gates else None)

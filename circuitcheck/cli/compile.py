@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import circuitcheck
-from circuitcheck.api import FORMS
+from circuitcheck.api.loading import FORMS
 from circuitcheck.cli import options
 from circuitcheck.cli.progress import Display
 from circuitcheck.cli.saving import Destination, destination

@@ -28,6 +28,7 @@ _METHODS = {
 }
 _MOST_DIGITS_SHOWN = 2_000
 _ROUNDING = 1e-9
+_ABOUT_THE_DATA = ("header", "delimiter", "missing")  # and not about FILE, in a likelihood
 
 
 @click.group(
@@ -216,8 +217,8 @@ def _likelihood(file: options.CircuitFile, as_json: bool, **settings: Any) -> No
     Example:
       circuitcheck query likelihood examples/model.json --data examples/data.csv
     """
-    settings |= {name: file.settings[name] for name in ("header", "delimiter", "missing")}
-    file = replace(file, settings=file.settings | dict.fromkeys(("header", "delimiter", "missing")))
+    settings |= {name: file.settings[name] for name in _ABOUT_THE_DATA}
+    file = replace(file, settings=file.settings | dict.fromkeys(_ABOUT_THE_DATA))
     _, result = _answer(circuitcheck.likelihood, file, settings)
     lines = [("Rows", f"{result.rows:,}")]
     if result.missing:

@@ -128,7 +128,7 @@ def selector(first: Circuit, second: Circuit) -> Circuit:
     require_circuit(second)
     shared = joint_variables([first, second])
     name = fresh_name("S", {*shared, *first.cuts, *second.cuts})
-    domains = {variable: shared.domain(variable) for variable in shared}
+    domains = shared._domains()
     variables, draft = shared._with_domains({**domains, name: 2}), Draft()
     terms = [
         draft.product([draft.indicator(len(shared), value), include(draft, part, variables)])

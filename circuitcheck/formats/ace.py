@@ -30,7 +30,7 @@ def read(source: Source) -> Circuit:
     for group in maxima:
         if len(group):
             raise group.error(0, lmap.MAXIMISES)
-    header._require_count(lines)
+    header.require_count(lines)
 
     assembly = Assembly(source, lines, declared=len(literal_map.variables))
     for group in (upper, lower):

@@ -10,11 +10,11 @@ import numpy as np
 from circuitcheck.errors import InputError, quoted
 from circuitcheck.formats import files
 from circuitcheck.formats.detection import DIMACS_HEADER, HARD_CLAUSE
-from circuitcheck.formats.dimacs_notes import INTEGER, Notes, no_such_literal
+from circuitcheck.formats.dimacs_notes import Notes, no_such_literal
 from circuitcheck.formats.multipliers import multiplied
 from circuitcheck.formats.name_comments import declared_variables
 from circuitcheck.formats.source import Source
-from circuitcheck.formats.words import Words
+from circuitcheck.formats.words import INTEGER, Words
 from circuitcheck.ir.arrays import Int32s, Int64s
 from circuitcheck.ir.cnf import CNF
 from circuitcheck.ir.variables import Variables

@@ -9,10 +9,9 @@ from fractions import Fraction
 from circuitcheck.errors import InputError, LimitError, quoted
 from circuitcheck.formats.files import require_utf8
 from circuitcheck.formats.source import Source
+from circuitcheck.formats.words import integer
 from circuitcheck.ir.weights import exact
 from circuitcheck.limits import MAX_VARIABLES
-
-INTEGER = re.compile(r"[+-]?[0-9]{1,18}")
 
 _NUMERIC = re.compile(r"[-+]?\.?[0-9]")
 _POWER_OF_TWO = re.compile(r"2(?:\*\*|\^)([0-9]{1,18})")
@@ -139,11 +138,10 @@ class Notes:
         return self._literal(words[0]), exact(words[1])
 
     def _literal(self, word: str) -> int:
-        if not INTEGER.fullmatch(word):
-            raise InputError(f"a literal must be a whole number, not {quoted(word)}.")
-        if not 0 < abs(int(word)) <= self._count:
-            raise InputError(no_such_literal(int(word), self._count))
-        return int(word)
+        literal = integer(word, "a literal")
+        if not 0 < abs(literal) <= self._count:
+            raise InputError(no_such_literal(literal, self._count))
+        return literal
 
     def _set(self, literal: int, weight: Fraction) -> None:
         if self._weights.setdefault(literal, weight) != weight:

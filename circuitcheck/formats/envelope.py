@@ -81,7 +81,7 @@ def describe(circuit: Circuit) -> tuple[dict[str, Any], dict[str, Any]]:
         "format": FORMAT,
         "version": VERSION,
         "description": circuit.description,
-        "variables": {name: variables.domain(name) for name in variables},
+        "variables": variables._domains(),
         "boolean": list(filter(variables.is_boolean, variables)) or None,
         "parameters": circuit.parameters or None,
     }

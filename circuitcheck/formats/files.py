@@ -27,7 +27,6 @@ from circuitcheck.limits import MAX_EXPANDED_BYTES, MAX_EXPANSION, MAX_TEXT_BYTE
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
-COMPRESSED_SUFFIXES = compression.SUFFIXES
 NOT_UTF8 = "this is not UTF-8 text; save the file as UTF-8."
 
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
@@ -68,13 +67,13 @@ def uncompressed(path: PathLike) -> Path:
     ('model.sdd', 'model.sdd')
     """
     path = Path(path)
-    return path.with_suffix("") if path.suffix.lower() in COMPRESSED_SUFFIXES else path
+    return path.with_suffix("") if path.suffix.lower() in compression.SUFFIXES else path
 
 
 def beside(path: PathLike, suffix: str) -> Path | None:
     """The file, compressed or not, whose name differs from this one's only in its extension."""
     plain = uncompressed(path).with_suffix(suffix)
-    candidates = (plain.with_name(plain.name + ending) for ending in ("", *COMPRESSED_SUFFIXES))
+    candidates = (plain.with_name(plain.name + ending) for ending in ("", *compression.SUFFIXES))
     return next(filter(Path.is_file, candidates), None)
 
 
@@ -214,7 +213,7 @@ def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
     with naming(path):
         try:
             with _replacing(Path(path)) as file:
-                if (suffix := Path(path).suffix.lower()) not in COMPRESSED_SUFFIXES:
+                if (suffix := Path(path).suffix.lower()) not in compression.SUFFIXES:
                     yield file
                     return
                 with compression.compressing(file, suffix) as packed:

@@ -28,7 +28,7 @@ def read(source: Source) -> Circuit:
             "this is a Gaussian leaf, which is continuous. Only finite variables are supported."
         )
         raise gaussians.error(0, message)
-    header._require_count(lines)
+    header.require_count(lines)
     comments = preamble(source.text)
     assembly = Assembly(source, lines, node_ids(lines), declared_count(comments))
     add_literals(assembly, literals)

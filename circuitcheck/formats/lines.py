@@ -115,7 +115,7 @@ class Header:
     def disagreement(self, nodes: Lines) -> str:
         return f"the header declares {self.numbers[0]} nodes, and {len(nodes)} were found"
 
-    def _require_count(self, nodes: Lines) -> None:
+    def require_count(self, nodes: Lines) -> None:
         """The root is the last line, so a missing line silently changes the function."""
         if self.numbers[0] != len(nodes):
             advice = "The file may be cut short" if self.numbers[0] > len(nodes) else "Mend it"

@@ -12,7 +12,7 @@ from circuitcheck.errors import InputError, quoted
 from circuitcheck.formats.files import require_utf8
 from circuitcheck.formats.source import Source
 from circuitcheck.formats.text_weights import TextWeights
-from circuitcheck.formats.words import Words
+from circuitcheck.formats.words import Words, integer
 from circuitcheck.ir.arrays import Int64s
 from circuitcheck.ir.variables import Domain, Variables
 
@@ -22,7 +22,6 @@ MAXIMISES = (
 )
 
 _ENTRY = re.compile(r"[ \t]*cc\$")  # any other line is a comment
-_INTEGER = re.compile(r"[+-]?[0-9]{1,18}")
 _WORD = re.compile(r"[^\x00- #]+")
 
 
@@ -86,11 +85,9 @@ class _Reader:
             case ["N" | "v" | "t" | "T", _, *_]:
                 pass  # counts, and the names of tables
             case ["V", name, size, *labels]:
-                self._variable(
-                    name, _integer(size, "a variable's size"), list(filter(None, labels))
-                )
+                self._variable(name, integer(size, "a variable's size"), list(filter(None, labels)))
             case ["I" | "P" | "C" | "A" as kind, literal, weight, *rest] if _WORD.fullmatch(weight):
-                self._literal(kind, _integer(literal, "a literal"), rest)
+                self._literal(kind, integer(literal, "a literal"), rest)
                 return weight
             case _:
                 raise InputError(f"a literal map has no line such as {quoted('$'.join(fields))}.")
@@ -123,13 +120,7 @@ class _Reader:
             raise InputError("expected an indicator's variable and value.")
         if fields[0] not in self._declared:
             raise InputError(f"variable {quoted(fields[0])} is not declared above.")
-        (variable, size), value = self._declared[fields[0]], _integer(fields[-1], "a value")
+        (variable, size), value = self._declared[fields[0]], integer(fields[-1], "a value")
         if not 0 <= value < size:
             raise InputError(f"variable {quoted(fields[0])} has no value {value}.")
         return variable, value
-
-
-def _integer(word: str, what: str) -> int:
-    if not _INTEGER.fullmatch(word):
-        raise InputError(f"{what} must be a whole number, not {quoted(word)}.")
-    return int(word)

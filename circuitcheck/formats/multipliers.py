@@ -44,7 +44,7 @@ def multiplied(cnf: CNF, multiplier: Fraction | None, is_weighted: bool) -> CNF:
 
     old, added = cnf.variables, CNF(clauses)
     names = [fresh_name(f"multiplier_{number}", old) for number in range(1, count + 1)]
-    domains = {name: old.domain(name) for name in old} | dict.fromkeys(names, 2)
+    domains = old._domains() | dict.fromkeys(names, 2)
     return CNF._of_arrays(
         np.concatenate([cnf._offsets, added._offsets[1:] + cnf._offsets[-1]]),
         np.concatenate([cnf._literals, added._literals]),

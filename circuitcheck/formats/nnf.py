@@ -25,7 +25,7 @@ def read(source: Source) -> Circuit:
 def _read_c2d(source: Source) -> Circuit:
     header, lines = below_header(source, "nnf <nodes> <edges> <variables>")
     literals, conjunctions, disjunctions = lines.by_kind(["L", "A", "O"])
-    header._require_count(lines)  # dsharp miscounts edges, so their number is not read
+    header.require_count(lines)  # dsharp miscounts edges, so their number is not read
     if (declared := header.numbers[2]) > MAX_VARIABLES:
         message = f"there are {declared} variables; the limit is {MAX_VARIABLES:,}."
         raise LimitError(message, line=header.line)

@@ -34,7 +34,7 @@ def in_file_order(variables: Variables) -> tuple[Variables, list[int]]:
     variables, numbers = with_true_last(variables), file_numbers(variables.names)
     unused = gaps(numbers)
     names = dict(zip(numbers, variables.names, strict=True)) | {n: f"X{n}" for n in unused}
-    domains = {name: variables.domain(name) for name in variables}
+    domains = variables._domains()
     return Variables({names[n]: domains.get(names[n], 2) for n in sorted(names)}), unused
 
 

@@ -26,7 +26,7 @@ TINY_CHANCE = 1e-9
 def read_sdd(source: Source) -> Circuit:
     header, lines = below_header(source, "sdd <nodes>")
     false, true, literals, decisions = lines.by_kind(["F", "T", "L", "D"])
-    header._require_count(lines)
+    header.require_count(lines)
     comments = preamble(source.text)
     declared, unused = declared_count(comments), unused_numbers(comments)
     assembly = Assembly(source, lines, node_ids(lines), declared)

@@ -128,7 +128,7 @@ def _postorder(source: Source) -> list[int | None]:
     leaves, joins = lines.by_kind(["L", "I"])
     leaves.require_words(3, "L <id> <variable>")
     joins.require_words(4, "I <id> <left> <right>")
-    header._require_count(lines)
+    header.require_count(lines)
     numbering = Numbering(lines, node_ids(lines))
     left, right, variables = np.zeros((3, len(lines)), np.int64)
     children = numbering.resolve(joins.rest(2, 1, "I")[1]).reshape(-1, 2)

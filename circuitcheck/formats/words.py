@@ -20,9 +20,17 @@ _BYTES_PER_STEP = 1 << 18
 _WORDS_PER_STEP = 1 << 15
 
 _SPACE, _NEWLINE, _MINUS = b" \n-"
+INTEGER = re.compile(r"[+-]?[0-9]{1,18}")
 _WHOLE = re.compile(rb"([+-]?[0-9]{1,18})(?:\.0*)?")
 _EACH_BYTE = 0x0101010101010101
 _LAST_BYTES = np.array([2**64 - 2 ** (64 - 8 * count) for count in range(9)], np.uint64)
+
+
+def integer(word: str, what: str) -> int:
+    """One word from a comment or a field, as a whole number. `what` is for the error."""
+    if not INTEGER.fullmatch(word):
+        raise InputError(f"{what} must be a whole number, not {quoted(word)}.")
+    return int(word)
 
 
 class Words:

@@ -49,7 +49,7 @@ def _counted(circuit: Circuit, other: Variables) -> Circuit:
     if own.are_unnamed:
         variables = Variables([2] * max(len(own), len(other))).as_boolean()
     else:
-        variables = Variables({name: own.domain(name) for name in own})
+        variables = Variables(own._domains())
         variables = variables.as_boolean(filter(own.is_boolean, own))
     return redeclared(circuit, variables._as_open_ended() if other.is_open_ended else variables)
 
@@ -87,7 +87,7 @@ def joint_variables(circuits: Sequence[Circuit]) -> Variables:
     """All their variables, matched by name. Each has the first labels that it gets."""
     joint = circuits[0].variables
     for other in (circuit.variables for circuit in circuits[1:]):
-        domains: dict[str, Domain] = {name: joint.domain(name) for name in joint}
+        domains = joint._domains()
         boolean = []
         for own_name in other:
             place = joint._find(own_name)
@@ -260,7 +260,7 @@ def renamed(circuit: Circuit, names: Sequence[str]) -> Circuit:
 
 def with_true_last(variables: Variables) -> Variables:
     """The same variables, where two labels that mean false and true stand in that order."""
-    domains = {name: variables.domain(name) for name in variables}
+    domains = variables._domains()
     for name, domain in domains.items():
         if isinstance(domain, tuple) and len(domain) == 2 and variables.true_value(name) == 0:
             domains[name] = domain[::-1]

@@ -108,6 +108,10 @@ class Variables(Mapping[str, int]):
         """A variable as it is declared: its labels, or else its size."""
         return self.labels(name) or self._sizes[self.index(name)]
 
+    def _domains(self) -> dict[str, Domain]:
+        """Every variable as it is declared, in a new dictionary."""
+        return {name: self.domain(name) for name in self._names}
+
     def is_boolean(self, name: str) -> bool:
         """Whether a variable has no labels, and its values 0 and 1 stand for false and true."""
         return name in self._boolean
@@ -263,7 +267,7 @@ def _declarations(spec: VariableSpec) -> Iterable[tuple[str, object]]:
     if count > MAX_VARIABLES:
         raise LimitError(f"there are {quoted(count)} variables; the limit is {MAX_VARIABLES:,}.")
     if isinstance(spec, Variables):
-        return ((name, spec.domain(name)) for name in spec)
+        return spec._domains().items()
     if isinstance(spec, Mapping):
         return spec.items()
     entries = spec if isinstance(spec, Sequence) else [2] * count

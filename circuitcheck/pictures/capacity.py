@@ -94,8 +94,7 @@ def caveats(result: PlanResult, *, marked: bool = True) -> Iterator[str]:
     if any(map(spare, edge_cuts(result))):
         yield (
             "Spare width is what an arithmetic circuit with weights of either sign could do "
-            "without; "
-            "one that must be deterministic or non-negative may need some of it."
+            "without; one that must be deterministic or non-negative may need some of it."
         )
     statuses = Counter(cut.status for cut in edge_cuts(result))
     if count := statuses["probable"]:

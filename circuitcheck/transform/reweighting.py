@@ -19,7 +19,6 @@ from circuitcheck.ir.evidence import pairs_in
 from circuitcheck.ir.graph import CATEGORICAL, SUM
 from circuitcheck.ir.polynomial_text import read_weight
 from circuitcheck.ir.polynomials import Weight, names_in
-from circuitcheck.ir.proved import inherit_determinism
 from circuitcheck.ir.scopes import EMPTY
 from circuitcheck.ir.sympy_bridge import Symbolic
 from circuitcheck.ir.weights import ONE, WeightLike, WeightPool
@@ -100,8 +99,7 @@ def support(
     with timed(time_limit, progress) as budget:
         require_no_cancellation(circuit, budget)
         varies = circuit._scopes(budget).of_node != EMPTY
-        result = inherit_determinism(Support(circuit).with_unit_weights(varies), circuit)
-        return carried(result, circuit)
+        return carried(Support(circuit).with_unit_weights(varies), circuit)
 
 
 def require_no_cancellation(circuit: Circuit, budget: Budget) -> None:

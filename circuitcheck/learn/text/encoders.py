@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from circuitcheck.errors import InputError, needing
-from circuitcheck.formats import files
+from circuitcheck.formats import compression, files
 from circuitcheck.learn.text.hub import reason
 
 UNKNOWN = "<unk>"
@@ -80,7 +80,7 @@ def _numbering(unit: str, split: Callable[[str], Iterable[str]]) -> Encoder:
 def _load(name: str) -> Any:
     with needing("torch"):
         from tokenizers import Tokenizer
-    suffixes = (".json", *files.COMPRESSED_SUFFIXES)
+    suffixes = (".json", *compression.SUFFIXES)
     is_path = os.path.exists(name) or name.lower().endswith(suffixes)  # noqa: PTH110
     if is_path or not _HUB_NAME.fullmatch(name):
         path = Path(name) / "tokenizer.json" if os.path.isdir(name) else name  # noqa: PTH112

@@ -1,0 +1,73 @@
+"""The likelihood of data, on the backend that the user chooses."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+from circuitcheck.errors import InputError, needing, quoted, require_choice
+from circuitcheck.formats.csv_options import Marks, csv_options
+from circuitcheck.formats.files import PathLike
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.limits import Listener
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from circuitcheck.ir.samples import Samples
+    from circuitcheck.queries.results import LikelihoodResult
+
+
+def likelihood(
+    circuit: Circuit,
+    data: PathLike | Samples | Sequence[Any] | NDArray[Any],
+    *,
+    header: bool | None = None,
+    delimiter: str | None = None,
+    missing: Marks = None,
+    exact: bool = True,
+    backend: Literal["numpy", "torch"] = "numpy",
+    device: str = "cpu",
+    threads: int | None = None,
+    time_limit: float | None = None,
+    progress: Listener = None,
+) -> LikelihoodResult:
+    """The mean log-likelihood of rows of data under the normalised circuit.
+
+    Missing values are summed out. That takes one pass if the circuit is decomposable, and
+    otherwise an enumeration for each such row.
+
+    Args:
+        circuit: The model, which need not be normalised.
+        data: A CSV file, `Samples`, a data frame, rows of labels or indices in the variables'
+            order, or rows that map names to values. In rows, None, NaN and -1 are missing values.
+        header: Whether a file has a header. By default its content tells, or it is refused.
+        delimiter: The character between a file's cells, or `tab` or `space`. Likewise.
+        missing: The marks of a missing value, in place of the usual ones.
+        exact: False uses floating point throughout.
+        backend: `torch` runs on `device` in float64, and states no error bound. It takes negative
+            weights only if `exact` is false.
+        device: `cpu`, `cuda` or `cuda:N`.
+        threads: How many to use; by default, one for each core.
+        time_limit: In seconds. `BudgetError` is raised when it passes.
+        progress: A function that is told how far the work has come.
+
+    >>> import numpy as np
+    >>> from circuitcheck import CircuitBuilder
+    >>> b = CircuitBuilder(["x", "y"])
+    >>> circuit = b.build(b.bernoulli("x", "1/4") * b.bernoulli("y", "1/2"))
+    >>> np.exp(likelihood(circuit, [[1, 0], [1, None]]).log_likelihoods)
+    array([0.125, 0.25 ])
+    """
+    from circuitcheck.queries.likelihoods import mean_log
+
+    require_choice("backend", backend, ("numpy", "torch"))
+    chosen = None
+    if backend == "torch":
+        with needing("torch"):
+            from circuitcheck.learn.backend import torch_backend
+        chosen = torch_backend(device, threads)
+    elif str(device).lower() != "cpu":
+        raise InputError(f"the device {quoted(device)} needs the torch backend (--backend torch).")
+    options = csv_options(header, delimiter, missing)
+    return mean_log(circuit, data, options, chosen, exact, threads, time_limit, progress)
