@@ -8,8 +8,8 @@ import numpy as np
 
 from benchmarks.harness import Row, best_time, corpus_file, traced
 from circuitcheck.formats import load, save
-from circuitcheck.ir.draft import finish
 from circuitcheck.ir.graph import INDICATOR, PRODUCT, SUM, Graph
+from circuitcheck.ir.graph_builder import finish
 from circuitcheck.ir.names import NumberedIds
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.weights import WeightTable

@@ -24,7 +24,7 @@ NOISE = 0.001  # a pruned circuit gives some rows no chance at all, so a little 
 
 def by_weight(circuit, least):
     """Without the edges whose own weight is below `least`, and those that then lead to zero."""
-    graph = circuit._graph
+    graph = circuit._scalars()
     is_small = np.array([graph.weights[entry] < least for entry in range(len(graph.weights))])
     result = without(circuit, is_small[graph.slot_weights])
     return without(result, ~Support(result).kept)

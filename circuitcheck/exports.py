@@ -22,8 +22,8 @@ from circuitcheck.formats.writing import write_text
 from circuitcheck.ir.alignment import redeclared, with_true_last
 from circuitcheck.ir.circuit import Circuit, find_other_weight, require_numbers
 from circuitcheck.ir.cnf import CNF
-from circuitcheck.ir.draft import Draft
 from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, SUM
+from circuitcheck.ir.graph_builder import GraphBuilder
 from circuitcheck.ir.numbering import file_numbers
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree
@@ -75,7 +75,7 @@ def _jpc(circuit: Circuit, path: files.PathLike, budget: Budget) -> list[str]:
 
 
 def _has_constants(circuit: Circuit) -> bool:
-    return not np.diff(circuit._graph.offsets).all()
+    return not np.diff(circuit._scalars().offsets).all()
 
 
 def _with_normalised_leaves(circuit: Circuit) -> Circuit:
@@ -83,7 +83,7 @@ def _with_normalised_leaves(circuit: Circuit) -> Circuit:
 
     Juice takes any leaf's mass to be 1 when it sums a variable out.
     """
-    graph = circuit._graph
+    graph = circuit._scalars()
     mantissas, exponents = rounded(graph.weights)
     weights = np.ldexp(mantissas, np.clip(exponents, -60, 60).astype(np.int32))
     owners = graph.owners()
@@ -91,7 +91,7 @@ def _with_normalised_leaves(circuit: Circuit) -> Circuit:
     is_changed = (graph.kinds == CATEGORICAL) & (np.abs(masses - 1) > _FLOAT32_SLACK)
     if not is_changed.any():
         return circuit
-    slots, draft = np.flatnonzero(is_changed[owners]), Draft()
+    slots, draft = np.flatnonzero(is_changed[owners]), GraphBuilder()
     settings = np.stack([graph.leaf_variables[owners[slots]], graph.targets[slots]])
     (variables, values), which = np.unique(settings, axis=1, return_inverse=True)
     targets = graph.targets.copy()

@@ -121,7 +121,7 @@ def test_a_wide_table_is_factorised_in_short_steps():
 
 
 def test_nodes_with_many_slots_make_short_steps():
-    graph, steps = cc.families.hmm(5, 1, 1_000)._graph, []
+    graph, steps = cc.families.hmm(5, 1, 1_000)._scalars(), []
     leaves = SimpleNamespace(leaf=lambda *_: 1, product=sum, sum=lambda terms, _: sum(terms))
     assert fold(graph, leaves, Budget(progress=steps.append), nodes_per_step=32) == 5
     assert len(graph) < 32 and len(steps) >= 5

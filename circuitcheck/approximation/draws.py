@@ -13,8 +13,8 @@ from circuitcheck.approximation.tables import cell_count
 from circuitcheck.engine.floating.batch import float_outputs
 from circuitcheck.engine.floating.single import FloatPass
 from circuitcheck.engine.floating.weights import relative_error, rounded
-from circuitcheck.engine.growth import pile_up
-from circuitcheck.engine.numbers import Wide
+from circuitcheck.engine.growth import propagate_cost
+from circuitcheck.engine.numbers import ScaledFloat
 from circuitcheck.ir.arrays import Floats, Int32s, offsets_of
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.limits import UNLIMITED, Budget
@@ -29,11 +29,11 @@ class Distribution:
 
     def __init__(self, circuit: Circuit, budget: Budget) -> None:
         self.circuit = circuit
-        self._rounding = arb(1, relative_error(circuit._graph))
+        self._rounding = arb(1, relative_error(circuit._scalars()))
         self._mean = self._ball(FloatPass(circuit, budget=budget).root())
         self._mass = self._mean * cell_count(circuit)
 
-    def _ball(self, number: Wide) -> arb:
+    def _ball(self, number: ScaledFloat) -> arb:
         return arb(number.mantissa) * arb(2) ** number.exponent * self._rounding
 
     def draw(self, count: int, random: np.random.Generator, budget: Budget) -> Int32s:
@@ -73,8 +73,8 @@ class Distribution:
     @cached_property
     def floor(self) -> arb:
         """No positive probability is below this: an output is at least its least monomial."""
-        graph = self.circuit._graph
+        graph = self.circuit._scalars()
         surprisals = -rounded(graph.weights).logs()
         costs = np.where(np.isfinite(surprisals), np.maximum(surprisals, 0), 0)
-        most = pile_up(graph, costs, np.zeros(len(graph)))[graph.root]
+        most = propagate_cost(graph, costs, np.zeros(len(graph)))[graph.root]
         return (arb(-1.000001 * most - 1e-6).exp() / self._mass).lower()

@@ -124,16 +124,16 @@ class _Test:
         self._random = Random(seed)
         self._error: Fraction | None = None  # set once the probes have said yes
         difference = combination([p, q], [1, -1])
-        self._difference, self._read = over_read_variables(difference._graph, p.variables)
-        self._is_symbolic = difference._graph.weights.has_parameters
+        self._difference, self._read = over_read_variables(difference._scalars(), p.variables)
+        self._is_symbolic = difference._scalars().weights.has_parameters
 
     def run(self, prove: bool) -> EqualResult:
         difference, budget = self._difference, self._budget
-        if same_graph(self._p._graph, self._q._graph):
+        if same_graph(self._p._scalars(), self._q._scalars()):
             return self._answer(None, "nodes")
         work = table_work(difference, budget=budget)
         if self._is_symbolic:
-            work = cell_count(difference) * len(difference._graph.targets) * 16
+            work = cell_count(difference) * len(difference._scalars().targets) * 16
         if work <= QUICK_WORK:
             return self._by_table()
         limit = MAX_SYMBOLIC_CELLS if self._is_symbolic else MAX_EXACT_CELLS
@@ -173,12 +173,12 @@ class _Test:
     def _by_probes(self) -> Indices | None:
         """Trials of the rank's sketch, at rank 0. docs/separation-rank.md derives the error."""
         error = Fraction(1)
-        degree = len(self._read) + int(output_degree(self._difference._graph))
+        degree = len(self._read) + int(output_degree(self._difference._scalars()))
         while round_up(error) > self._allowed:
             numeric = self._numeric()
             if (row := Prober(numeric, self._random, self._budget).by_probing()) is not None:
                 return row
-            error *= min(Fraction(trial_error(0, degree, height(numeric._graph))), Fraction(1))
+            error *= min(Fraction(trial_error(0, degree, height(numeric._scalars()))), Fraction(1))
         self._error = round_up(error)
         return None
 
@@ -209,7 +209,7 @@ class _Test:
         return inner_product(p, p, budget) + inner_product(q, q, budget) == 2 * across
 
     def _by_supports(self) -> EqualResult:
-        if not any(circuit._graph.weights.has_parameters for circuit in (self._p, self._q)):
+        if not any(circuit._scalars().weights.has_parameters for circuit in (self._p, self._q)):
             for one, other in ((self._p, self._q), (self._q, self._p)):
                 with suppress(OutOfTime):
                     row = only_in_support(one, other, self._budget.at_most(_SOLVER_SECONDS))

@@ -13,11 +13,10 @@ from circuitcheck.approximation.tables import cell_count
 from circuitcheck.engine.floating.single import FloatPass
 from circuitcheck.engine.floating.tables import FloatTable, each_block
 from circuitcheck.engine.floating.weights import relative_error
-from circuitcheck.engine.numbers import Wide
+from circuitcheck.engine.numbers import ScaledFloat
 from circuitcheck.errors import LimitError
 from circuitcheck.ir.arrays import Bools
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.graph import PRODUCT
 from circuitcheck.limits import MAX_FLOAT_CELLS, Budget
 from circuitcheck.parallel import Workers
 from circuitcheck.structure.decomposability import find_overlap
@@ -58,17 +57,17 @@ def normalise(
     for table, circuit, which in zip(tables, circuits, names, strict=True):
         if find_overlap(circuit, budget) is None:
             table.total = FloatPass(circuit, budget=budget).root().times(cell_count(circuit))
-            table.error += relative_error(circuit._graph) + SUM_ERROR
+            table.error += relative_error(circuit._scalars()) + SUM_ERROR
             continue
         if not table.is_plain:
             table.total = output_ceiling(circuit, budget)
         while (share := _sum_of(table, workers, budget)) < 2.0**-_RESCALE and table.underflows:
             # The ceiling is far too high, as when a huge term is zero everywhere.
-            table.total = Wide(table.total.mantissa, table.total.exponent - _RESCALE)
+            table.total = ScaledFloat(table.total.mantissa, table.total.exponent - _RESCALE)
         if not share:
             raise no_mass(which)
         mantissa, exponent = math.frexp(table.total.mantissa * share)
-        table.total = Wide(mantissa, exponent + table.total.exponent)
+        table.total = ScaledFloat(mantissa, exponent + table.total.exponent)
         table.error = 2 * table.error + SUM_ERROR
 
 
@@ -77,6 +76,6 @@ def _sum_of(table: FloatTable, workers: Workers, budget: Budget) -> float:
     return math.fsum(each_block([table], lambda *block: block[2][0].sum(), workers, budget))
 
 
-def output_ceiling(circuit: Circuit, budget: Budget) -> Wide:
+def output_ceiling(circuit: Circuit, budget: Budget) -> ScaledFloat:
     """At least the largest output: each leaf at its maximum."""
-    return FloatPass(circuit, circuit._graph.kinds < PRODUCT, budget=budget).root()
+    return FloatPass(circuit, circuit._scalars().is_leaf(), budget=budget).root()

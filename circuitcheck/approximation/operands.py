@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from circuitcheck.errors import PreconditionError
 from circuitcheck.ir.circuit import Circuit, require_circuit, require_numbers
-from circuitcheck.ir.draft import Draft
+from circuitcheck.ir.graph_builder import GraphBuilder
 from circuitcheck.ir.scopes import EMPTY
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree
@@ -34,7 +34,7 @@ def require_weights(circuit: Circuit, purpose: str, which: str = "") -> None:
 def require_distribution(circuit: Circuit, purpose: str, which: str = "") -> None:
     """Without decomposability, a mass of zero shows only in the table."""
     require_weights(circuit, purpose, which)
-    if not Support(circuit).live[circuit._graph.root]:
+    if not Support(circuit).live[circuit._scalars().root]:
         raise no_mass(which)
 
 
@@ -45,8 +45,8 @@ def no_mass(which: str = "") -> PreconditionError:
 
 def combination(circuits: Iterable[Circuit], weights: Iterable[int]) -> Circuit:
     """The weighted sum of circuits over the same variables."""
-    draft, parts = Draft(), list(circuits)
-    roots = [draft.include(part._graph) for part in parts]
+    draft, parts = GraphBuilder(), list(circuits)
+    roots = [draft.include(part._scalars()) for part in parts]
     root = draft.sum(roots, list(map(draft.weights.add, weights)))
     return draft.circuit(root, parts[0].variables)
 

@@ -11,11 +11,11 @@ from functools import cached_property
 import numpy as np
 
 from circuitcheck.approximation.witnesses import where_they_differ
+from circuitcheck.engine.backward import backward
 from circuitcheck.engine.floating.single import FloatPass
 from circuitcheck.engine.floating.weights import relative_error
 from circuitcheck.engine.numbers import Exact
 from circuitcheck.engine.rationals import ZERO, Maxima, Ratio, Rationals
-from circuitcheck.engine.unfold import unfold
 from circuitcheck.ir.arrays import Indices, take_rows
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import SUM, Graph, subgraphs
@@ -45,7 +45,7 @@ class Overlap:
         self.masses = total_mass(p, budget), total_mass(q, budget)
         pairs = Pairs(p, q, budget)
         draft, (ours, theirs) = pairs.draft, pairs.entries
-        is_zero = p._graph.weights.is_zero(), q._graph.weights.is_zero()
+        is_zero = p._scalars().weights.is_zero(), q._scalars().weights.is_zero()
 
         def leaf_pair(variable: int, values: range, ones: list[int], others: list[int]) -> int:
             live = [
@@ -104,7 +104,7 @@ class Overlap:
         tops = []
         for circuit in circuits:
             mantissa, exponent = FloatPass(circuit, everywhere, budget=self._budget).root()
-            slack = 1 + 2 * Fraction(relative_error(circuit._graph))
+            slack = 1 + 2 * Fraction(relative_error(circuit._scalars()))
             tops.append(Fraction(mantissa) * Fraction(2) ** exponent * slack)
         if tops[0] * tops[1] < 2:  # too close for floats to tell
             tops = [Maxima(c, everywhere).root(self._budget).fraction() for c in circuits]
@@ -133,7 +133,7 @@ class Overlap:
 
 def _expected_uses(circuit: Circuit, labelled: Graph, budget: Budget) -> dict[int, Fraction]:
     """The flows of a smooth circuit's edges, added up by their weight entries in `labelled`."""
-    graph, rationals = circuit._graph, Rationals(circuit)
+    graph, rationals = circuit._scalars(), Rationals(circuit)
     values, is_sum = rationals.values(budget), (graph.kinds == SUM).data
     totals: dict[int, Ratio] = defaultdict(lambda: ZERO)
     targets, weights, labels = (
@@ -141,7 +141,7 @@ def _expected_uses(circuit: Circuit, labelled: Graph, budget: Budget) -> dict[in
         graph.slot_weights.data,
         labelled.slot_weights.data,
     )
-    for node, outer in unfold(graph, rationals, values, np.diff(graph.offsets) > 0, budget):
+    for node, outer in backward(graph, rationals, values, np.diff(graph.offsets) > 0, budget):
         for slot in range(*graph.offsets[node : node + 2].tolist()) if is_sum[node] else ():
             if (label := labels[slot]) != ONE:
                 flow = rationals.product([outer, values[targets[slot]]])

@@ -61,7 +61,7 @@ def check_rectangles(
     require_weights(cover, "checking a cover", "first")
     require_weights(circuit, "checking a cover", "second")
     cover, circuit, _ = matched(cover, circuit)
-    graph, variables = cover._graph, cover.variables
+    graph, variables = cover._scalars(), cover.variables
     with timed(time_limit, progress) as budget:
         is_sum = graph.kinds[graph.root] == SUM
         terms = Support(cover).below(graph.root) if is_sum else [graph.root]
@@ -101,7 +101,7 @@ def check_rectangles(
 
 
 def _fault(cover: Circuit, node: int, budget: Budget) -> str | None:
-    graph, scopes = cover._graph, cover._scopes(budget)
+    graph, scopes = cover._scalars(), cover._scopes(budget)
     if graph.kinds[node] != PRODUCT or len(children := graph.children(node)) != 2:
         return "is not a product of two children"
     sides, count = scopes.of_node[children], len(cover.variables)

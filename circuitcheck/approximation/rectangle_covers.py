@@ -20,8 +20,8 @@ from circuitcheck.engine.rationals import Rationals
 from circuitcheck.errors import PreconditionError
 from circuitcheck.ir.alignment import redeclared
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.draft import Draft
 from circuitcheck.ir.graph import SUM, subgraphs
+from circuitcheck.ir.graph_builder import GraphBuilder
 from circuitcheck.limits import DEFAULT_SEARCH_SECONDS, Budget, Listener, OutOfTime, timed
 from circuitcheck.structure.decomposability import require_decomposable
 from circuitcheck.structure.determinism import find_nondeterminism
@@ -49,7 +49,7 @@ class Rectangle:
         return self._side(1)
 
     def _side(self, place: int) -> Circuit:
-        graph, variables = self._cover._graph, self._cover.variables
+        graph, variables = self._cover._scalars(), self._cover.variables
         part, _ = next(subgraphs(graph, [[graph.children(self._node)[place]]]))
         return redeclared(Circuit(part, variables), variables.subset(part.read_variables()))
 
@@ -105,7 +105,7 @@ def rectangles(
         with suppress(OutOfTime):
             partition = None if find_nondeterminism(support, budget.at_most(patience)) else True
         means = Rationals(cover).values(budget) if partition else None
-        graph, scopes, cells = cover._graph, cover._scopes(budget), cell_count(cover)
+        graph, scopes, cells = cover._scalars(), cover._scopes(budget), cell_count(cover)
 
     @cache
     def names(scope: int) -> tuple[str, ...]:
@@ -130,7 +130,7 @@ def rectangles(
 
 
 def _cover(shaped: Circuit, budget: Budget) -> Circuit:
-    graph, scopes, draft = shaped._graph, shaped._scopes(budget), Draft()
+    graph, scopes, draft = shaped._scalars(), shaped._scopes(budget), GraphBuilder()
     draft.include(graph)  # its nodes keep their numbers
     sizes, live = scopes.sizes[scopes.of_node].data, Support(shaped).live
     one = draft.product([])

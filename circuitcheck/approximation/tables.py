@@ -14,7 +14,6 @@ from circuitcheck.engine.numbers import reduced
 from circuitcheck.errors import LimitError
 from circuitcheck.ir.arrays import Indices
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.graph import PRODUCT
 from circuitcheck.limits import MAX_EXACT_CELLS, Budget
 from circuitcheck.queries.enumeration import enumerated
 from circuitcheck.queries.problem import Problem
@@ -39,10 +38,8 @@ def table_work(*circuits: Circuit, budget: Budget) -> float:
         for variable in np.flatnonzero(sizes > 1):
             holds = scopes.extremes((np.arange(len(sizes)) == variable) * 1)[1] > 0
             spans[holds] *= sizes[variable]
-        graph = circuit._graph
-        work += float(
-            spans[scopes.of_node] @ np.where(graph.kinds < PRODUCT, 1, np.diff(graph.offsets))
-        )
+        graph = circuit._scalars()
+        work += float(spans[scopes.of_node] @ np.where(graph.is_leaf(), 1, np.diff(graph.offsets)))
     return work
 
 

@@ -10,13 +10,13 @@ import numpy as np
 
 from circuitcheck.approximation.operands import combination
 from circuitcheck.engine.modular.matrix import Block, Plan, ProbeMatrix
-from circuitcheck.engine.modular.program import A, B
-from circuitcheck.engine.modular.residues import Residues, random_prime, residues_of
-from circuitcheck.engine.modular.tapes import Tape
+from circuitcheck.engine.modular.residues import Residues, UnluckyPrime, random_prime, residues_of
+from circuitcheck.engine.program.lower import A, B
+from circuitcheck.engine.program.schedule import Tape
 from circuitcheck.engine.tiles import TILE
 from circuitcheck.ir.arrays import Bools, Indices
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.draft import Draft
+from circuitcheck.ir.graph_builder import GraphBuilder
 from circuitcheck.limits import Budget
 from circuitcheck.rank.probes import SampledProbes
 from circuitcheck.structure.support import Support
@@ -43,7 +43,7 @@ class Prober:
             self._point = residues_of(self._numbers.integers(self._prime, size=inputs), self._prime)
             try:
                 self._is_nonzero(np.empty((0, len(self._sizes)), np.int64))
-            except ZeroDivisionError:
+            except UnluckyPrime:
                 continue
             return
 
@@ -64,7 +64,7 @@ class Prober:
         row = np.where(self._sizes == 1, 0, _OPEN)
         if not self._is_nonzero(row[None])[0]:
             return None
-        unread = np.setdiff1d(np.arange(len(row)), self._circuit._graph.read_variables())
+        unread = np.setdiff1d(np.arange(len(row)), self._circuit._scalars().read_variables())
         row[unread] = 0
         while len(waiting := np.flatnonzero(row == _OPEN)):
             self._budget.step("finding a witness", len(row) - len(waiting), len(row))
@@ -137,10 +137,10 @@ def where_they_differ(p: Circuit, q: Circuit, budget: Budget) -> Indices:
 def only_in_support(p: Circuit, q: Circuit, budget: Budget) -> list[int] | None:
     """An assignment at which `p` is not zero and `q` is. Raises `OutOfTime` if undecided."""
     theirs = Support(q)
-    if not theirs.signed[q._graph.root] and theirs.is_full():
+    if not theirs.signed[q._scalars().root] and theirs.is_full():
         return None
-    draft = Draft()
-    roots = draft.include(p._graph), draft.include(q._graph)
+    draft = GraphBuilder()
+    roots = draft.include(p._scalars()), draft.include(q._scalars())
     draft.sum(roots)
     with SupportSolver(Support(Circuit(draft.graph(), p.variables)), budget) as solver:
         return solver.find(nonzero=roots[:1], zero=roots[1:])

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 
 from circuitcheck.errors import LimitError, quoted
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.graph import PRODUCT, Graph, subgraphs
+from circuitcheck.ir.graph import INNER, LEAVES, PRODUCT, SUM, Graph, subgraphs
 from circuitcheck.limits import MAX_WORKING_BYTES, Budget
 
 
@@ -55,7 +55,7 @@ class Plain:
 
     def __init__(self, circuit: Circuit, budget: Budget, graph: Graph | None = None) -> None:
         self.circuit, self.variables, self.budget = circuit, circuit.variables, budget
-        self._graph = graph = circuit._graph if graph is None else graph
+        self._graph = graph = circuit._scalars() if graph is None else graph
         weight = functools.cache(graph.weights.number)
         self.nodes: list[Entry] = []
         self.scopes: list[int] = []
@@ -65,9 +65,9 @@ class Plain:
             kind, variable = graph.kinds.item(node), graph.leaf_variables.item(node)
             targets: list[int] = graph.targets[graph.slots(node)].tolist()
             weights = list(map(weight, graph.slot_weights[graph.slots(node)].tolist()))
-            values, children = targets * (kind < PRODUCT), targets * (kind >= PRODUCT)
+            values, children = targets * (kind in LEAVES), targets * (kind in INNER)
             self.nodes.append(Entry(kind, variable, values, children, weights))
-            scope = 1 << variable if kind < PRODUCT else self.scope_of(children)
+            scope = 1 << variable if kind in LEAVES else self.scope_of(children)
             # Python hashes integers modulo 2^61 - 1, which leaves such masks few values.
             key, count = (scope.bit_length(), scope.bit_count(), scope), len(shared)
             self.scopes.append(shared.setdefault(key, scope))
@@ -103,7 +103,7 @@ class Plain:
     @functools.cached_property
     def read(self) -> list[int]:
         """The variables that some leaf reads."""
-        return sorted({entry.variable for entry in self.nodes if entry.kind < PRODUCT})
+        return sorted({entry.variable for entry in self.nodes if entry.kind in LEAVES})
 
     @functools.cached_property
     def _places(self) -> dict[str, int]:
@@ -131,7 +131,7 @@ class Plain:
         return all(
             self.scopes[child] == self.scopes[node]
             for node, entry in self.each("comparing scopes")
-            if entry.kind > PRODUCT
+            if entry.kind == SUM
             for child in entry.children
         )
 
@@ -139,7 +139,7 @@ class Plain:
         """The root's value, where `indicators(variable)` gives the ones that are not zero."""
         zero, one, known = ring.number(Fraction(0)), ring.number(Fraction(1)), dict[int, Any]()
         for node, entry in self.each_with(known, "evaluating the circuit"):
-            if entry.kind < PRODUCT:
+            if entry.kind in LEAVES:
                 inputs = list(map(indicators(entry.variable).get, entry.values))
             else:
                 inputs = [known[child] for child in entry.children]

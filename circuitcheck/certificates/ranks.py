@@ -11,7 +11,7 @@ from circuitcheck.certificates.matrices import Cut, factorisation_size, minor_si
 from circuitcheck.certificates.plain import Plain, Report, require, whole
 from circuitcheck.certificates.vtrees import min_cut
 from circuitcheck.errors import listed
-from circuitcheck.ir.graph import PRODUCT
+from circuitcheck.ir.graph import LEAVES, PRODUCT
 from circuitcheck.ir.spelling import assignment_text
 
 
@@ -84,7 +84,7 @@ def _term_count(plain: Plain, cut: Cut) -> int:
     ranks: list[int] = []
     sides: list[frozenset[bool]] = []
     for _, entry in plain.each("counting terms"):
-        if entry.kind < PRODUCT:
+        if entry.kind in LEAVES:
             terms, rank = [], int(any(entry.weights))
         elif entry.kind == PRODUCT:
             terms, rank = entry.children, math.prod(ranks[child] for child in entry.children)
@@ -96,7 +96,7 @@ def _term_count(plain: Plain, cut: Cut) -> int:
             simple = {sides[term] for term in terms if len(sides[term]) < 2}
             rank = len(simple - {frozenset()} or simple)
             rank += sum(ranks[term] for term in terms if len(sides[term]) == 2)
-        own = [entry.variable in cut.side_a] * (entry.kind < PRODUCT)
+        own = [entry.variable in cut.side_a] * (entry.kind in LEAVES)
         sides.append(frozenset(own).union(*(sides[term] for term in terms)))
         ranks.append(min(rank, ceiling))
     return ranks[-1]

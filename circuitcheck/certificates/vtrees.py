@@ -10,7 +10,7 @@ from itertools import pairwise
 from typing import Any
 
 from circuitcheck.certificates.plain import Plain, require, whole
-from circuitcheck.ir.graph import PRODUCT
+from circuitcheck.ir.graph import LEAVES, PRODUCT
 from circuitcheck.ir.vtree import Vtree
 
 
@@ -45,7 +45,7 @@ class Tree:
         at: dict[int, int] = {}
         for node, entry in plain.each("laying the circuit on the vtree"):
             below = sorted(at[child] for child in entry.children if child in at)
-            if entry.kind < PRODUCT:
+            if entry.kind in LEAVES:
                 at[node] = self.leaf_of[entry.variable]
             elif below:
                 at[node] = self.join(below[0], below[-1])

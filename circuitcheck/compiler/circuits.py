@@ -26,7 +26,7 @@ def recompile(circuit: Circuit, vtree: Vtree | None, form: str, budget: Budget) 
     """The circuit in this form. Without a `vtree`, it keeps one that it respects, if it can."""
     variables = circuit.variables
     cells, is_binary = product_of(variables.sizes), set(variables.sizes) <= {2}
-    is_small = cells <= _QUICK_CELLS and not circuit._graph.weights.has_parameters
+    is_small = cells <= _QUICK_CELLS and not circuit._scalars().weights.has_parameters
     # The search cannot keep a vtree. Where it must stand in for pysdd, it may choose its own.
     is_free = vtree is None and not has_pysdd()
     if vtree is None and variables:
@@ -37,7 +37,10 @@ def recompile(circuit: Circuit, vtree: Vtree | None, form: str, budget: Budget) 
         result = compile_formula(of_support(circuit, budget), None if is_free else vtree, budget)
         return carried(result, circuit, vtree=result.vtree)
     require_numbers(circuit, "compiling a circuit through its table")
-    if cells > MAX_EXACT_CELLS or cells * cell_bytes(height(circuit._graph)) > MAX_WORKING_BYTES:
+    if (
+        cells > MAX_EXACT_CELLS
+        or cells * cell_bytes(height(circuit._scalars())) > MAX_WORKING_BYTES
+    ):
         raise LimitError(
             f"this goes through the circuit's table, whose {format_short(cells)} entries are too "
             f"many; the limit is {MAX_EXACT_CELLS:,}, or fewer if they are long. Only a formula, "

@@ -21,9 +21,8 @@ from circuitcheck.compiler.jobs import Candidate, job_of
 from circuitcheck.compiler.logic import without_gates
 from circuitcheck.compiler.sdd_process import has_pysdd
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.draft import Draft
 from circuitcheck.ir.formula import Clause, Formula
-from circuitcheck.ir.graph import PRODUCT
+from circuitcheck.ir.graph_builder import GraphBuilder
 from circuitcheck.ir.proved import record_determinism
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree, restricted, rewritten
@@ -55,7 +54,7 @@ def compile_formula(
     core = simple and _core(formula, simple.clauses, hidden, vtree, budget)
     vtree = vtree and restricted(vtree, shown)
     if simple is None or core is None:
-        draft = Draft()
+        draft = GraphBuilder()
         return draft.circuit(draft.sum([]), shown).annotated(vtree=vtree or _around(None, shown))
     if vtree is not None:
         core = aligned(pruned(over(core, shown)), vtree, budget).annotated(vtree=vtree)
@@ -95,7 +94,7 @@ def _core(
 ) -> Circuit | None:
     """The diagram of the clauses, over their variables that are not hidden."""
     if not clauses:
-        draft = Draft()
+        draft = GraphBuilder()
         return draft.circuit(draft.product([]), Variables(0))
     job, used = job_of(formula, clauses, hidden, budget)
     names = [formula.variables.names[old - 1] for old in used]
@@ -104,7 +103,7 @@ def _core(
     budget.step(_STAGE)
     kept = formula.variables.subset(old - 1 for old in used if old not in hidden)
     places = np.array([*(kept.index(name) if name in kept else -1 for name in names), -1], np.int32)
-    graph = replace(found[0]._graph, leaf_variables=places[found[0]._graph.leaf_variables])
+    graph = replace(found[0]._scalars(), leaf_variables=places[found[0]._scalars().leaf_variables])
     named = dict(zip(found[0].variables, names, strict=False))
     tree = rewritten(found[1].vtree(), lambda x: [named[x]] if named.get(x, "") in kept else [])
     return Circuit(graph, kept).annotated(vtree=tree)
@@ -120,7 +119,7 @@ class _Leaves:
         simple: Simplified,
         weights: Mapping[int, Fraction],
     ) -> None:
-        self._everything, self._shown, self._draft = everything, shown, Draft()
+        self._everything, self._shown, self._draft = everything, shown, GraphBuilder()
         self._simple, self._weights = simple, weights
         self._copies: dict[int, list[int]] = defaultdict(list)  # literals that equal a variable
         for variable, literal in simple.copies.items():
@@ -129,12 +128,12 @@ class _Leaves:
 
     def around(self, core: Circuit, budget: Budget) -> Circuit:
         """The core with such leaves, times a leaf for each variable that it lacks."""
-        graph, draft, shown = core._graph, self._draft, self._shown
+        graph, draft, shown = core._scalars(), self._draft, self._shown
         numbers = [self._everything.index(name) + 1 for name in core.variables]
         special = {abs(x) for x in (*self._weights, *self._simple.units, *self._copies)}
         replaced = {
             leaf: self._leaf(number, graph.targets[graph.slots(leaf)].tolist())
-            for leaf in budget.through(_STAGE, np.flatnonzero(graph.kinds < PRODUCT).tolist())
+            for leaf in budget.through(_STAGE, np.flatnonzero(graph.is_leaf()).tolist())
             if (number := numbers[graph.leaf_variables[leaf]]) in special
         }
         free = {

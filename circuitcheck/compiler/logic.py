@@ -105,7 +105,7 @@ def of_support(circuit: Circuit, budget: Budget) -> Formula:
     require_binary(circuit.variables, "a formula")
     require_no_cancellation(circuit, budget)
     gates = _Gates(circuit)
-    gates.formula.clauses.append((fold(circuit._graph, gates, budget),))
+    gates.formula.clauses.append((fold(circuit._scalars(), gates, budget),))
     return gates.formula
 
 
@@ -119,7 +119,10 @@ def require_binary(variables: Variables, holder: str) -> None:
 
 class _Gates:
     def __init__(self, circuit: Circuit) -> None:
-        self.formula, self._is_zero = Formula(circuit.variables), circuit._graph.weights.is_zero()
+        self.formula, self._is_zero = (
+            Formula(circuit.variables),
+            circuit._scalars().weights.is_zero(),
+        )
 
     def leaf(self, variable: int, values: Sequence[int], weights: Sequence[int]) -> int:
         literals = [variable + 1 if value else -variable - 1 for value in values]

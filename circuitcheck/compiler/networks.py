@@ -18,8 +18,8 @@ from circuitcheck.compiler.distinct import distinct_rows
 from circuitcheck.compiler.orders import Elimination, eliminate, graph_of, min_fill, postorder_of
 from circuitcheck.errors import BudgetError
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.draft import Draft
 from circuitcheck.ir.graph import INDICATOR, SUM
+from circuitcheck.ir.graph_builder import GraphBuilder
 from circuitcheck.ir.network import Network
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.limits import MAX_TABLE_CELLS, Budget
@@ -46,7 +46,7 @@ class _Table(NamedTuple):
 
 def compile_network(network: Network, evidence: Mapping[int, int], budget: Budget) -> Circuit:
     """The product of the factors where the evidence holds, and zero elsewhere."""
-    variables, draft = network.variables, Draft()
+    variables, draft = network.variables, GraphBuilder()
     values = [
         [evidence[v]] if v in evidence else range(size) for v, size in enumerate(variables.sizes)
     ]
@@ -114,7 +114,7 @@ def _union(*tables: _Table) -> tuple[int, ...]:
 class _Tracer:
     """Arithmetic on tables, which adds to a draft a node for each distinct result."""
 
-    def __init__(self, draft: Draft, budget: Budget) -> None:
+    def __init__(self, draft: GraphBuilder, budget: Budget) -> None:
         self._draft, self._budget = draft, budget
 
     def entries(self, factors: list[_Table]) -> _Table:

@@ -20,8 +20,8 @@ from circuitcheck._jit import compiled, worth_compiling
 from circuitcheck.compiler.jobs import Candidate, Job
 from circuitcheck.ir.arrays import Int64s, offsets_of
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.draft import Draft
 from circuitcheck.ir.graph import INDICATOR, PRODUCT, SUM
+from circuitcheck.ir.graph_builder import GraphBuilder
 from circuitcheck.ir.variables import Variables
 from circuitcheck.limits import MAX_WORKING_BYTES, Budget
 
@@ -112,7 +112,7 @@ class Search:
         firsts, steps = np.divmod(tags[ids] - 1, len(self._tree[0]))
         decided, halves = np.array(self._tree[0])[steps], np.stack([firsts, seconds[ids]], axis=1)
 
-        draft, literals = Draft(), np.arange(2 * self._variables)
+        draft, literals = GraphBuilder(), np.arange(2 * self._variables)
         draft.extend(INDICATOR, np.ones_like(literals), literals % 2, variables=literals // 2)
         nodes = np.zeros(self.size, np.int64)
         nodes[_TRUE] = draft.product([])

@@ -95,5 +95,5 @@ def _by_truth(circuit: Circuit, content: Formula | CNF) -> Circuit:
     else:  # a CNF's labels that have no truth are those of its negative and positive literals
         mentioned = {name for name in variables if variables.true_value(name) is not None}
     bits = Variables({n: 2 if n in mentioned else variables.domain(n) for n in variables})
-    plain = Circuit(circuit._graph, bits.as_boolean(), circuit._ids)
+    plain = Circuit(circuit._scalars(), bits.as_boolean(), circuit._ids)
     return redeclared(plain.annotated(vtree=circuit.vtree), variables.as_boolean())

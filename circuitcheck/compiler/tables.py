@@ -20,7 +20,7 @@ from circuitcheck.engine.modular.elimination import find_pivots
 from circuitcheck.engine.modular.residues import random_prime, residues_of
 from circuitcheck.errors import BudgetError, LimitError
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.draft import Draft, require_buildable
+from circuitcheck.ir.graph_builder import GraphBuilder, require_buildable
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.limits import MAX_WEIGHT_BITS, MAX_WEIGHT_DIGITS, Budget
@@ -48,7 +48,7 @@ def compile_table(
     `minimal`, the kept rows are a basis, and so as many as the rank.
     """
     cells, denominator = _whole(table, budget)
-    draft, stack, denominator = Draft(), list[list[int]](), denominator * divisor
+    draft, stack, denominator = GraphBuilder(), list[list[int]](), denominator * divisor
     if vtree is None or not cells.any():
         root = draft.sum([draft.product([])], [draft.weights.add(Fraction(cells[0], denominator))])
         return pruned(draft.circuit(root, variables)).annotated(vtree=vtree)
@@ -91,7 +91,7 @@ def compile_table(
     return pruned(draft.circuit(stack[0][0], variables)).annotated(vtree=vtree)
 
 
-def _leaf(draft: Draft, variable: int, size: int, entries: dict[int, int]) -> int:
+def _leaf(draft: GraphBuilder, variable: int, size: int, entries: dict[int, int]) -> int:
     if 2 * len(entries) <= size:
         return draft.sum([draft.indicator(variable, v) for v in entries], list(entries.values()))
     zero = draft.weights.add(0)

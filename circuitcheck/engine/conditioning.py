@@ -25,14 +25,14 @@ def conditioned(circuit: Circuit, evidence: Mapping[int, int]) -> Circuit:
     """
     if not evidence:
         return circuit
-    graph = circuit._graph
+    graph = circuit._scalars()
     values = np.full(len(circuit.variables) + 1, _OPEN, np.int32)  # the last serves inner nodes
     values[list(evidence)] = list(evidence.values())
     observed, counts = values[graph.leaf_variables], np.diff(graph.offsets)
     is_fixed = observed != _OPEN
     slot_is_fixed = np.repeat(is_fixed, counts)
     kept = np.repeat(observed < 0, counts) | (graph.targets == np.repeat(observed, counts))
-    targets = np.where(slot_is_fixed, 0, graph.targets + np.repeat(graph.kinds >= PRODUCT, counts))
+    targets = np.where(slot_is_fixed, 0, graph.targets + graph.is_edge())
     result = Graph(
         np.insert(np.where(is_fixed, SUM, graph.kinds), 0, PRODUCT),
         np.insert(np.where(is_fixed, -1, graph.leaf_variables), 0, -1),

@@ -9,7 +9,7 @@ import numpy as np
 from circuitcheck._jit import compiled
 from circuitcheck.ir.arrays import Bytes, Int32s, Int64s
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.graph import PRODUCT
+from circuitcheck.ir.graph import LEAVES, PRODUCT
 from circuitcheck.ir.weights import ONE
 from circuitcheck.limits import Budget
 
@@ -23,7 +23,7 @@ def whole_total(circuit: Circuit, assignments: int, bits: int, budget: Budget) -
     """
     from flint import fmpz
 
-    graph = circuit._graph
+    graph = circuit._scalars()
     sizes, which = np.unique(circuit.variables.sizes, return_inverse=True)
     columns = graph.kinds, graph.leaf_variables, graph.offsets, graph.targets, graph.slot_weights
     needed = bits // BITS_PER_PRIME + 1
@@ -55,7 +55,7 @@ def _mean(
             if kinds[node] == PRODUCT:
                 value = value * values[targets[slot]] % prime
             elif slot_weights[slot] == ONE:
-                is_leaf = kinds[node] < PRODUCT
+                is_leaf = kinds[node] in LEAVES
                 value += shares[leaf_variables[node]] if is_leaf else values[targets[slot]]
                 value -= prime if value >= prime else 0
         values[node] = value

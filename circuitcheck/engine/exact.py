@@ -50,7 +50,7 @@ def exact_table(
     table's size; the work is done in slices, so that the tables of inner nodes fit in memory too.
     `bits` is the length of their entries, if the caller has a better estimate than the height.
     """
-    graph, sizes = circuit._graph, circuit.variables.sizes
+    graph, sizes = circuit._scalars(), circuit.variables.sizes
     outer = [variable for variable in axes if sizes[variable] > 1]  # NumPy allows only 64 axes
     inner: list[int] = []
     live_bytes = most_live(graph) * cell_bytes(min(bits, height(graph)))
@@ -79,7 +79,7 @@ def _slice(circuit: Circuit, axes: list[int], fixed: Mapping[int, int], budget: 
     """A node's table spans its own scope alone, and broadcasting does the rest."""
     shape = [circuit.variables.sizes[variable] for variable in axes]
     step = max(1, _CELLS_PER_STEP // math.prod(shape))
-    root = fold(circuit._graph, _Tables(circuit, axes, fixed), budget, nodes_per_step=step)
+    root = fold(circuit._scalars(), _Tables(circuit, axes, fixed), budget, nodes_per_step=step)
     numerators = np.broadcast_to(np.asarray(root.numerators, object), shape)
     return Table(numerators.reshape(-1), root.denominator)
 
@@ -88,7 +88,7 @@ class _Tables:
     def __init__(self, circuit: Circuit, axes: Sequence[int], fixed: Mapping[int, int]) -> None:
         self._sizes, self._fixed = circuit.variables.sizes, fixed
         self._later_axes = {variable: len(axes) - 1 - axis for axis, variable in enumerate(axes)}
-        self._weight = functools.lru_cache(1 << 16)(circuit._graph.weights.number)
+        self._weight = functools.lru_cache(1 << 16)(circuit._scalars().weights.number)
 
     def leaf(self, variable: int, values: Sequence[int], weights: Sequence[int]) -> Table:
         if variable not in self._later_axes:

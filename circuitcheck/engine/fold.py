@@ -8,7 +8,7 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from circuitcheck.ir.arrays import Indices
-from circuitcheck.ir.graph import PRODUCT, Graph
+from circuitcheck.ir.graph import LEAVES, PRODUCT, Graph
 from circuitcheck.ir.runs import node_runs
 from circuitcheck.limits import UNLIMITED, Budget
 
@@ -71,7 +71,7 @@ def most_live(graph: Graph) -> int:
 def _lifetimes(graph: Graph) -> tuple[Indices, Indices]:
     """The nodes in the order of their last use, and how many are past it before each node."""
     parents = graph.owners()
-    is_edge = graph.kinds[parents] >= PRODUCT
+    is_edge = graph.is_edge()
     last_use = np.zeros(len(graph), np.int32)
     np.maximum.at(last_use, graph.targets[is_edge], parents[is_edge])
     last_use[graph.root] = len(graph)
@@ -92,7 +92,7 @@ def _walk(
         kinds = graph.kinds[first:last].tolist()
         variables = graph.leaf_variables[first:last].tolist()
         for kind, variable, start, end in zip(kinds, variables, offsets, offsets[1:], strict=False):
-            if kind < PRODUCT:
+            if kind in LEAVES:
                 values.append(leaf(variable, targets[start:end], weights[start:end]))
             elif kind == PRODUCT:
                 values.append(product(list(map(value_of, targets[start:end]))))

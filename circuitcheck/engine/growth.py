@@ -8,20 +8,22 @@ import numpy as np
 
 from circuitcheck._jit import array_loop
 from circuitcheck.ir.arrays import Bytes, Floats, Int32s, Int64s
-from circuitcheck.ir.graph import PRODUCT, SUM, Graph
+from circuitcheck.ir.graph import INNER, PRODUCT, SUM, Graph
 
 _SATURATED = 1e100  # repeated squaring makes the cost exponential in the depth
 
 
-def pile_up(graph: Graph, weight_costs: Floats, node_costs: Floats) -> Floats:
+def propagate_cost(graph: Graph, weight_costs: Floats, node_costs: Floats) -> Floats:
     """For each node, its own cost plus that of all its factors, or of its dearest term."""
     costs = node_costs.astype(np.float64)
-    _pile_up(graph.kinds, graph.offsets, graph.targets, graph.slot_weights, weight_costs, costs)
+    _propagate_cost(
+        graph.kinds, graph.offsets, graph.targets, graph.slot_weights, weight_costs, costs
+    )
     return costs
 
 
 @array_loop
-def _pile_up(
+def _propagate_cost(
     kinds: Bytes,
     offsets: Int64s,
     targets: Int32s,
@@ -32,7 +34,7 @@ def _pile_up(
     for node in range(len(kinds)):
         kind, found = kinds[node], 0.0
         for slot in range(offsets[node], offsets[node + 1]):
-            below = costs[targets[slot]] if kind >= PRODUCT else 0.0
+            below = costs[targets[slot]] if kind in INNER else 0.0
             if kind == PRODUCT:
                 found += below
             else:
@@ -43,5 +45,7 @@ def _pile_up(
 def levels(graph: Graph) -> Int64s:
     """The length of the longest path down from each node."""
     kinds = np.where(graph.kinds == PRODUCT, SUM, graph.kinds)
-    costs = pile_up(replace(graph, kinds=kinds), np.zeros(len(graph.weights)), 1.0 * (kinds == SUM))
+    costs = propagate_cost(
+        replace(graph, kinds=kinds), np.zeros(len(graph.weights)), 1.0 * (kinds == SUM)
+    )
     return costs.astype(np.int64)

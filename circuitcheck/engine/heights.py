@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from circuitcheck.engine.growth import pile_up
+from circuitcheck.engine.growth import propagate_cost
 from circuitcheck.ir.graph import CATEGORICAL, SUM, Graph
 from circuitcheck.ir.weights import WeightTable
 
@@ -21,7 +21,7 @@ def height(graph: Graph) -> float:
     no output exceeds S^d. D is below 2^H too.
     """
     is_weighted = (graph.kinds == SUM) | (graph.kinds == CATEGORICAL)
-    degree = pile_up(graph, np.zeros(len(graph.weights)), is_weighted.astype(np.float64))
+    degree = propagate_cost(graph, np.zeros(len(graph.weights)), is_weighted.astype(np.float64))
     fan_in = int(np.diff(graph.offsets).max())
     weights = graph.weights
     bits = _denominator_bits(weights) + _magnitude_bits(weights) + fan_in.bit_length()

@@ -69,24 +69,24 @@ class Exact(NamedTuple):
         return LOGS.fma(shift + self.twos, _LOG_TWO, LOGS.ln(digits))
 
 
-class Wide(NamedTuple):
+class ScaledFloat(NamedTuple):
     """`mantissa * 2**exponent`: the precision of a float64, with no underflow or overflow."""
 
     mantissa: float
     exponent: int
 
     @classmethod
-    def of(cls, top: int, bottom: int = 1) -> Wide:
+    def of(cls, top: int, bottom: int = 1) -> ScaledFloat:
         digits, shift = _leading(top, bottom)
         mantissa, exponent = math.frexp(digits)
         return cls(mantissa, exponent + shift)
 
-    def times(self, factor: int) -> Wide:
-        other = Wide.of(factor)
-        return Wide(self.mantissa * other.mantissa, self.exponent + other.exponent)
+    def times(self, factor: int) -> ScaledFloat:
+        other = ScaledFloat.of(factor)
+        return ScaledFloat(self.mantissa * other.mantissa, self.exponent + other.exponent)
 
-    def over(self, other: Wide) -> Wide:
-        return Wide(self.mantissa / other.mantissa, self.exponent - other.exponent)
+    def over(self, other: ScaledFloat) -> ScaledFloat:
+        return ScaledFloat(self.mantissa / other.mantissa, self.exponent - other.exponent)
 
     def sign(self) -> int:
         return (self.mantissa > 0) - (self.mantissa < 0)
@@ -107,7 +107,7 @@ class Wide(NamedTuple):
         return Exact(top, self.exponent, bottom).log()
 
 
-Number: TypeAlias = Exact | Wide
+Number: TypeAlias = Exact | ScaledFloat
 
 
 def _leading(top: int, bottom: int) -> tuple[int, int]:

@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from circuitcheck.engine.fold import fold, fold_all, most_live
-from circuitcheck.engine.growth import pile_up
+from circuitcheck.engine.growth import propagate_cost
 from circuitcheck.engine.numbers import Exact
 from circuitcheck.errors import LimitError
 from circuitcheck.ir.arrays import Bools, Floats, Int32s
@@ -40,7 +40,7 @@ class Rationals:
     """Exact arithmetic on one circuit. `bits` is roughly the length of each node's value."""
 
     def __init__(self, circuit: Circuit, *, use_flint: bool = True) -> None:
-        self.graph, self._sizes = circuit._graph, circuit.variables.sizes
+        self.graph, self._sizes = circuit._scalars(), circuit.variables.sizes
         self.bits = _estimate_bits(circuit)
         longest = self.bits.max()
         # The estimate can be far too high, so a circuit that fails it is watched, not refused.
@@ -198,11 +198,11 @@ class Maxima(Rationals):
 
 
 def _estimate_bits(circuit: Circuit) -> Floats:
-    graph = circuit._graph
+    graph = circuit._scalars()
     choices = np.where(graph.kinds == PRODUCT, 1, np.diff(graph.offsets))
-    leaves = graph.kinds < PRODUCT
+    leaves = graph.is_leaf()
     choices[leaves] = np.array(circuit.variables.sizes, np.int64)[graph.leaf_variables[leaves]]
-    return pile_up(graph, _weight_bits(graph.weights), np.log2(np.maximum(choices, 1)))
+    return propagate_cost(graph, _weight_bits(graph.weights), np.log2(np.maximum(choices, 1)))
 
 
 def _weight_bits(table: WeightTable) -> Floats:

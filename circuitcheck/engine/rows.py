@@ -22,10 +22,10 @@ _BITS_PER_STEP = 1 << 24
 def exact_outputs(circuit: Circuit, rows: Int32s, budget: Budget = UNLIMITED) -> list[Exact]:
     semiring = _Columns(circuit)
     bits = semiring.bits.max() + 64
-    room = MAX_WORKING_BYTES / 4 / (most_live(circuit._graph) * cell_bytes(bits))
+    room = MAX_WORKING_BYTES / 4 / (most_live(circuit._scalars()) * cell_bytes(bits))
     count = int(min(room, _MOST_ROWS, len(rows)))
     if count < _FEWEST_ROWS or semiring.may_explode:
-        nowhere = np.zeros(len(circuit._graph), np.bool_)
+        nowhere = np.zeros(len(circuit._scalars()), np.bool_)
         return [
             Maxima(circuit, nowhere, row).root(budget.within(_STAGE, done, len(rows)))
             for done, row in enumerate(rows)
@@ -35,7 +35,7 @@ def exact_outputs(circuit: Circuit, rows: Int32s, budget: Budget = UNLIMITED) ->
     for first in range(0, len(rows), count):
         semiring.rows = rows[first : first + count]
         part = budget.within(_STAGE, first, len(rows))
-        tops, twos, bottom = fold(circuit._graph, semiring, part, nodes_per_step=step)
+        tops, twos, bottom = fold(circuit._scalars(), semiring, part, nodes_per_step=step)
         tops = np.broadcast_to(np.asarray(tops, object), len(semiring.rows))
         outputs += [Exact(top, twos, bottom) for top in tops]
     return outputs

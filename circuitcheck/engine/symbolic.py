@@ -11,7 +11,7 @@ from fractions import Fraction
 import numpy as np
 
 from circuitcheck.engine.fold import fold, fold_all
-from circuitcheck.engine.growth import pile_up
+from circuitcheck.engine.growth import propagate_cost
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import Graph
 from circuitcheck.ir.polynomials import ANSWER, Element, Polynomial, Ring, Weight, names_in
@@ -25,7 +25,7 @@ class Polynomials:
     """A leaf stands for its mean, unless `fixed` gives its variable a value."""
 
     def __init__(self, circuit: Circuit, ring: Ring | None = None) -> None:
-        self._graph, self._sizes = circuit._graph, circuit.variables.sizes
+        self._graph, self._sizes = circuit._scalars(), circuit.variables.sizes
         self.ring = ring or Ring(names_in(self._graph.weights.objects), ANSWER)
         self.weight = functools.cache(lambda entry: self.ring.of(self._graph.weights[entry]))
         self._fixed: Mapping[int, int] = {}
@@ -62,7 +62,7 @@ class Polynomials:
 
 def with_values(circuit: Circuit, values: Mapping[str, Weight]) -> Circuit:
     """The same nodes, with values put in for some parameters."""
-    graph, pool = circuit._graph, WeightPool()
+    graph, pool = circuit._scalars(), WeightPool()
     entries = pool.include(graph.weights)
     for entry in np.flatnonzero(graph.weights.is_symbolic()).tolist():
         polynomial = graph.weights[entry]
@@ -72,10 +72,12 @@ def with_values(circuit: Circuit, values: Mapping[str, Weight]) -> Circuit:
     return Circuit(moved.trimmed(), circuit.variables, circuit._ids)
 
 
-def at_faithful_point(circuit: Circuit, values: Mapping[str, Fraction]) -> Circuit | None:
+def substitute_keeping_support(circuit: Circuit, values: Mapping[str, Fraction]) -> Circuit | None:
     """Like `with_values`, but None if a weight vanishes there, which would change the shape."""
     numeric = with_values(circuit, values)
-    before, after = (c._graph.weights.is_zero()[c._graph.slot_weights] for c in (circuit, numeric))
+    before, after = (
+        c._scalars().weights.is_zero()[c._scalars().slot_weights] for c in (circuit, numeric)
+    )
     return numeric if np.array_equal(before, after) else None
 
 
@@ -84,4 +86,4 @@ def output_degree(graph: Graph) -> float:
     degrees = np.zeros(len(graph.weights))
     for entry in np.flatnonzero(graph.weights.is_symbolic()).tolist():
         degrees[entry] = getattr(graph.weights[entry], "degree", 0)
-    return float(pile_up(graph, degrees, np.zeros(len(graph)))[graph.root])
+    return float(propagate_cost(graph, degrees, np.zeros(len(graph)))[graph.root])

@@ -11,7 +11,7 @@ TILE = EDGE * EDGE
 """Kernels hold 64 numbers at once: 64 rows, probes or columns, or 8 row by 8 column probes."""
 
 
-def whole(count: int, size: int) -> int:
+def ceil_div(count: int, size: int) -> int:
     """How many groups of `size` it takes to hold `count`."""
     return -(-count // size)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from circuitcheck._jit import array_loop
 from circuitcheck.ir.arrays import Bools, Bytes, Int32s, Int64s
-from circuitcheck.ir.graph import PRODUCT, Graph
+from circuitcheck.ir.graph import PRODUCT, SUM, Graph
 
 
 def traced(graph: Graph, choices: Int32s, wanted: Bools, row: Int32s) -> Int32s:
@@ -34,7 +34,7 @@ def _trace(
         if kinds[node] == PRODUCT:
             for slot in range(offsets[node], offsets[node + 1]):
                 reached[targets[slot]] = True
-        elif kinds[node] > PRODUCT:
+        elif kinds[node] == SUM:
             reached[targets[offsets[node] + choices[node]]] = True
         elif row[leaf_variables[node]] < 0:
             row[leaf_variables[node]] = targets[offsets[node] + choices[node]]

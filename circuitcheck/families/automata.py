@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import TypeVar
 
 from circuitcheck.families.arguments import require_edges
-from circuitcheck.ir.draft import Draft
+from circuitcheck.ir.graph_builder import GraphBuilder
 from circuitcheck.limits import Budget
 
 State = TypeVar("State", bound=Hashable)
@@ -15,7 +15,7 @@ _PYTHON_COST = 16  # a state takes as long and as much room as this many edges o
 
 
 def add_diagram(
-    draft: Draft,
+    draft: GraphBuilder,
     order: Sequence[int],
     start: State,
     step: Callable[[State, int, int], State],

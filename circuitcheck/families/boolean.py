@@ -9,7 +9,7 @@ from circuitcheck.errors import require_choice
 from circuitcheck.families.arguments import require_count, require_edges
 from circuitcheck.families.automata import add_diagram
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.draft import Draft
+from circuitcheck.ir.graph_builder import GraphBuilder
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.limits import Listener, timed
@@ -22,7 +22,7 @@ ORDERS = ("interleaved", "split")
 def parity(n: int, *, time_limit: float | None = None, progress: Listener = None) -> Circuit:
     """1 where an odd number of X1 to Xn are 1. Cut `A` is the first half."""
     require_count("n", n)
-    variables, draft = Variables(n), Draft()
+    variables, draft = Variables(n), GraphBuilder()
     with timed(time_limit, progress) as budget:
         root = add_diagram(draft, range(n), 0, lambda odd, _, bit: odd ^ bit, bool, budget)
     return draft.circuit(root, variables).annotated(
@@ -91,7 +91,7 @@ def _of_two(
             return (*state, bit)
         return update(verdict, waiting[0], bit), *waiting[1:]
 
-    draft, first = Draft(), tuple[int, ...]([start])
+    draft, first = GraphBuilder(), tuple[int, ...]([start])
     with timed(time_limit, progress) as budget:
         root = add_diagram(draft, places, first, step, lambda state: state[0], budget)
     return draft.circuit(root, variables).annotated(

@@ -8,7 +8,7 @@ from random import Random
 from circuitcheck.errors import InputError
 from circuitcheck.families.arguments import random_distribution, require_count, require_edges
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.draft import Draft
+from circuitcheck.ir.graph_builder import GraphBuilder
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.weights import exact
 from circuitcheck.limits import Budget, Listener, timed
@@ -65,7 +65,7 @@ class _Maker:
     def __init__(
         self, source: Random, width: int, symbols: int, deterministic: bool, budget: Budget
     ) -> None:
-        self.draft, self._source, self._budget = Draft(), source, budget
+        self.draft, self._source, self._budget = GraphBuilder(), source, budget
         self._width, self._symbols, self._deterministic = width, symbols, deterministic
 
     def branches(self, variables: list[int], is_tangled: bool, smooth: bool) -> list[int]:

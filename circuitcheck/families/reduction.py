@@ -18,8 +18,8 @@ from circuitcheck.errors import BudgetError, InputError, quoted, require_choice
 from circuitcheck.formats.files import PathLike
 from circuitcheck.ir.circuit import Circuit, require_numbers
 from circuitcheck.ir.cnf import CNF
-from circuitcheck.ir.draft import Draft
 from circuitcheck.ir.formula import Clause
+from circuitcheck.ir.graph_builder import GraphBuilder
 from circuitcheck.ir.variables import Variables, fresh_name
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.ir.weights import WeightLike, exact
@@ -49,7 +49,7 @@ def sat_reduction(
         cnf = formats.load_cnf(cnf, Budget(progress=progress))
     if not isinstance(cnf, CNF):
         raise InputError(f"expected a CNF or its file, not {quoted(cnf)}.")
-    count, name, draft = len(cnf.variables), fresh_name("Y", cnf.variables), Draft()
+    count, name, draft = len(cnf.variables), fresh_name("Y", cnf.variables), GraphBuilder()
     variables, vtree = Variables([*cnf.variables, name]), None
     if part == "gadget":
         formula = draft.product([_clause(draft, clause) for clause in cnf.clauses])
@@ -59,7 +59,7 @@ def sat_reduction(
                 compiled = compile_formula(of_cnf(cnf), None, budget)
         except BudgetError as error:
             raise BudgetError(f"{error} The part `gadget` needs no compiling.") from None
-        formula, below = draft.include(compiled._graph), compiled.vtree
+        formula, below = draft.include(compiled._scalars()), compiled.vtree
         vtree = Vtree.from_postorder([name, *below.postorder, None] if below else [name])
     ones = [draft.indicator(variable, 1) for variable in range(count)]
     no = draft.product([draft.indicator(count, 0), *ones])
@@ -71,7 +71,7 @@ def sat_reduction(
     return circuit.annotated(description=f"The SAT reduction of a CNF; ask for {name}=1.")
 
 
-def _clause(draft: Draft, clause: Clause) -> int:
+def _clause(draft: GraphBuilder, clause: Clause) -> int:
     """The first literal, or else the rest, so that the value is never above 1."""
     rest = draft.sum([])
     for literal in reversed(clause):

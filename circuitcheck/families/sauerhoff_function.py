@@ -15,7 +15,7 @@ from circuitcheck.families.arguments import require_count, require_edges
 from circuitcheck.families.automata import add_diagram
 from circuitcheck.ir.alignment import joint_variables
 from circuitcheck.ir.circuit import Circuit, require_circuit
-from circuitcheck.ir.draft import Draft
+from circuitcheck.ir.graph_builder import GraphBuilder
 from circuitcheck.ir.variables import Variables, fresh_name
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.limits import Budget, Listener, timed
@@ -63,7 +63,7 @@ def sauerhoff(
     require_edges(n * n * (3 ** min(n, 99) * 96 if part in ("function", "uniform") else 200))
     variables = Variables([f"X{i}_{j}" for i in range(1, n + 1) for j in range(1, n + 1)])
     by_rows, by_columns = range(n * n), [i * n + j for j in range(n) for i in range(n)]
-    draft, order = Draft(), by_columns if part == "columns" else by_rows
+    draft, order = GraphBuilder(), by_columns if part == "columns" else by_rows
     with timed(time_limit, progress) as budget:
         if part in ("function", "uniform"):
             root = _either(draft, n, budget)
@@ -92,7 +92,9 @@ def _next(state: tuple[int, int], ends_line: bool, bit: int) -> tuple[int, int]:
     return (odd ^ (total == 0), 0) if ends_line else (odd, total)
 
 
-def _test(draft: Draft, n: int, order: Sequence[int], normalised: bool, budget: Budget) -> int:
+def _test(
+    draft: GraphBuilder, n: int, order: Sequence[int], normalised: bool, budget: Budget
+) -> int:
     def step(state: tuple[int, int], place: int, bit: int) -> tuple[int, int]:
         return _next(state, place % n == n - 1, bit)
 
@@ -102,7 +104,7 @@ def _test(draft: Draft, n: int, order: Sequence[int], normalised: bool, budget: 
 _Both: TypeAlias = tuple[tuple[int, int], int]
 
 
-def _either(draft: Draft, n: int, budget: Budget) -> int:
+def _either(draft: GraphBuilder, n: int, budget: Budget) -> int:
     """Read row by row, with the columns' sums as the digits of a number in base 3."""
 
     def step(state: _Both, place: int, bit: int) -> _Both:
@@ -129,7 +131,7 @@ def selector(first: Circuit, second: Circuit) -> Circuit:
     shared = joint_variables([first, second])
     name = fresh_name("S", {*shared, *first.cuts, *second.cuts})
     domains = shared._domains()
-    variables, draft = shared._with_domains({**domains, name: 2}), Draft()
+    variables, draft = shared._with_domains({**domains, name: 2}), GraphBuilder()
     terms = [
         draft.product([draft.indicator(len(shared), value), include(draft, part, variables)])
         for value, part in ((1, first), (0, second))

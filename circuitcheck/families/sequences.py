@@ -22,8 +22,8 @@ from circuitcheck.families.arguments import (
 from circuitcheck.families.layouts import layout_vtree
 from circuitcheck.ir.arrays import Indices
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.draft import Draft
 from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, SUM
+from circuitcheck.ir.graph_builder import GraphBuilder
 from circuitcheck.ir.polynomial_text import read_weight
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree, child_arrays, rewritten
@@ -61,7 +61,7 @@ def hmm(
     for name, count in (("the length", length), ("states", states), ("symbols", symbols)):
         require_count(name, count)
     require_edges(length * states * (states + symbols + 2))
-    variables, draft, random = _tokens(length, symbols), Draft(), Random(chosen_seed(seed))
+    variables, draft, random = _tokens(length, symbols), GraphBuilder(), Random(chosen_seed(seed))
     with timed(time_limit, progress) as budget:
         first = _entries(draft, None if start is None else [start], 1, states, random, budget)
         moves = _entries(draft, transitions, states, states, random, budget)
@@ -90,7 +90,7 @@ def tree(
     `standard` makes neighbours siblings, and `shifted-induction` tokens that are half the length
     apart; for both, the length is a power of two. docs/learning.md lists the other layouts.
     """
-    variables, draft = tree_variables(length, channels, symbols), Draft()
+    variables, draft = tree_variables(length, channels, symbols), GraphBuilder()
     require_edges(8 * length * channels * (2 * channels + symbols))  # no weight is tied
     vtree, random = layout_vtree(layout, variables.names), Random(chosen_seed(seed))
     with timed(time_limit, progress) as budget:
@@ -116,7 +116,7 @@ def tree_on(
     vtree: Vtree,
     variables: Variables,
     channels: int,
-    draft: Draft,
+    draft: GraphBuilder,
     table: Callable[[int, int], Indices],
     layout: str,
 ) -> Circuit:
@@ -174,7 +174,7 @@ def copy(
     """
     require_copy_task(length, symbols, task)
     require_edges(8 * length * symbols)
-    variables, draft = _tokens(length, symbols), Draft()
+    variables, draft = _tokens(length, symbols), GraphBuilder()
     values, share = (
         np.arange(symbols),
         np.full((1, symbols), draft.weights.add(Fraction(1, symbols))),
@@ -210,7 +210,7 @@ def _tokens(length: int, symbols: int) -> Variables:
 
 
 def _entries(
-    draft: Draft, given: Rows | None, height: int, width: int, random: Random, budget: Budget
+    draft: GraphBuilder, given: Rows | None, height: int, width: int, random: Random, budget: Budget
 ) -> Indices:
     if given is not None:
         if len(given) != height or any(len(row) != width for row in given):
@@ -223,19 +223,19 @@ def _entries(
     return np.array(rows)
 
 
-def _leaves(draft: Draft, variable: int, entries: Indices) -> Indices:
+def _leaves(draft: GraphBuilder, variable: int, entries: Indices) -> Indices:
     height, width = entries.shape
     values = np.tile(np.arange(width), height)
     return draft.extend(CATEGORICAL, np.full(height, width), values, entries.ravel(), variable)
 
 
-def _sums(draft: Draft, children: Indices, entries: Indices) -> Indices:
+def _sums(draft: GraphBuilder, children: Indices, entries: Indices) -> Indices:
     height, width = entries.shape
     return draft.extend(SUM, np.full(height, width), np.tile(children, height), entries.ravel())
 
 
 def _finished(
-    draft: Draft, root: int, variables: Variables, vtree: Vtree | None, title: str
+    draft: GraphBuilder, root: int, variables: Variables, vtree: Vtree | None, title: str
 ) -> Circuit:
     names, sizes = variables.names, {*variables.sizes}
     cuts = {"A": names[: len(names) // 2], "Odd": names[::2]}

@@ -13,8 +13,8 @@ from circuitcheck.formats.source import Source
 from circuitcheck.formats.text_weights import TextWeights
 from circuitcheck.ir.arrays import Indices, Int32s, Int64s, offsets_of, spans
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.draft import NodeError, finish
 from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, PRODUCT, SUM, Graph
+from circuitcheck.ir.graph_builder import NodeError, finish
 from circuitcheck.ir.names import NumberedIds
 from circuitcheck.ir.variables import Variables
 from circuitcheck.limits import MAX_DOMAIN_SIZE, MAX_VARIABLES

@@ -49,7 +49,7 @@ def write_jpc(circuit: Circuit, unused: Sequence[int], stream: BinaryIO, budget:
 
     The result tells whether weights were rounded.
     """
-    graph, sizes, logs = circuit._graph, circuit.variables.sizes, Logarithms()
+    graph, sizes, logs = circuit._scalars(), circuit.variables.sizes, Logarithms()
     weight = functools.cache(lambda entry: logs.text(graph.weights.number(entry)))
     # A reader learns a variable's size from a categorical, so each variable needs one.
     has_size = set(graph.leaf_variables[graph.kinds == CATEGORICAL].tolist())
@@ -86,7 +86,7 @@ def write_psdd(circuit: Circuit, unused: Sequence[int], stream: BinaryIO, budget
     The format has no sum of sums, so each node is first written out as a mixture of elements, or at
     a vtree leaf as a mixture of the two values.
     """
-    graph, vtree, logs = circuit._graph, circuit.vtree, Logarithms()
+    graph, vtree, logs = circuit._scalars(), circuit.vtree, Logarithms()
     assert vtree is not None
     left, positions = child_arrays(vtree)[0].tolist(), inorder_positions(vtree)
     above = {child: node for node, child in enumerate(left)}

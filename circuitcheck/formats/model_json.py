@@ -18,8 +18,8 @@ from circuitcheck.formats.json_text import check_keys, collector_paused, parse_j
 from circuitcheck.formats.source import Source
 from circuitcheck.formats.writing import NODES_PER_STEP, node_rows, write_text
 from circuitcheck.ir.circuit import NODE_TYPES, Circuit
-from circuitcheck.ir.draft import Draft, finish
-from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, PRODUCT, Graph
+from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, LEAVES, Graph
+from circuitcheck.ir.graph_builder import GraphBuilder, finish
 from circuitcheck.ir.names import NodeIds, check_name
 from circuitcheck.ir.polynomial_text import add_weight
 from circuitcheck.ir.polynomials import Polynomial
@@ -56,7 +56,7 @@ class _NodeReader:
         self.places: dict[str, int] = {}
         self._variables = variables
         self._parameters = parameters
-        self._draft = Draft()
+        self._draft = GraphBuilder()
 
     def read(self, nodes: Any, budget: Budget) -> Graph:
         if not isinstance(nodes, list) or not nodes:
@@ -182,13 +182,13 @@ _dump = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
 
 def _nodes(circuit: Circuit, budget: Budget) -> Iterator[str]:
-    graph, variables = circuit._graph, circuit.variables
+    graph, variables = circuit._scalars(), circuit.variables
     ids = list(map(_dump, circuit._all_ids()))
     names = list(map(_dump, variables))
     labels = list(map(variables.labels, variables))
     weight = lru_cache(1 << 16)(partial(_weight_text, graph.weights))
     for node, (kind, variable, targets, weights) in enumerate(node_rows(graph, budget)):
-        if kind < PRODUCT:
+        if kind in LEAVES:
             fields = f'"variable": {names[variable]}'
         else:
             fields = f'"children": [{", ".join(map(ids.__getitem__, targets))}]'

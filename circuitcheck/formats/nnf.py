@@ -48,7 +48,7 @@ def _unused(circuit: Circuit, decisions: dict[int, int]) -> list[int]:
     The mark is a factor `O n 1 <child>` of the root, whose child `L -n` is the only literal of n.
     `decisions` gives the decision variable of each line that is a disjunction with one child.
     """
-    graph, unused = circuit._graph, []
+    graph, unused = circuit._scalars(), []
     if graph.kinds[graph.root] != PRODUCT or not any(decisions.values()):
         return []
     assert circuit._ids is not None

@@ -10,7 +10,7 @@ import numpy as np
 from circuitcheck.formats.files import check_size
 from circuitcheck.formats.writing import node_rows, write_text
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.graph import PRODUCT
+from circuitcheck.ir.graph import INNER, PRODUCT
 from circuitcheck.ir.numbering import file_numbers, gaps
 from circuitcheck.limits import Budget
 
@@ -22,11 +22,11 @@ def write(circuit: Circuit, stream: BinaryIO, budget: Budget) -> None:
 
 def _lines(circuit: Circuit, budget: Budget) -> Iterator[str]:
     """The literals come first, each once, since ddnnife conditions on one line for each."""
-    graph, owners = circuit._graph, circuit._graph.owners()
+    graph, owners = circuit._scalars(), circuit._scalars().owners()
     numbers = file_numbers(circuit.variables.names)
     unused = gaps(numbers)
     is_one = ~graph.weights.is_zero()
-    is_live, is_leaf = is_one[graph.slot_weights], graph.kinds < PRODUCT
+    is_live, is_leaf = is_one[graph.slot_weights], graph.is_leaf()
     counts = np.bincount(owners[is_live], minlength=len(graph))
 
     # What each slot points at: for a leaf, a literal's line, and otherwise a child's.
@@ -49,7 +49,7 @@ def _lines(circuit: Circuit, budget: Budget) -> Iterator[str]:
     for node, (kind, variable, targets, weights) in enumerate(node_rows(graph, budget)):
         if counts[node] < len(targets):
             targets = [target for target, w in zip(targets, weights, strict=True) if is_kept[w]]
-        if kind >= PRODUCT:
+        if kind in INNER:
             yield _gate("A" if kind == PRODUCT else "O 0", [place[child] for child in targets])
         elif len(targets) != 1:
             yield _gate("O 0", [line_of[numbers[variable] * (2 * value - 1)] for value in targets])

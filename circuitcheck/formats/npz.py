@@ -24,8 +24,8 @@ from circuitcheck.formats import envelope
 from circuitcheck.formats.files import check_expansion, decode, size_of
 from circuitcheck.formats.json_text import check_keys, parse_json
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.draft import finish
-from circuitcheck.ir.graph import CATEGORICAL, PRODUCT, SUM, Graph
+from circuitcheck.ir.graph import CATEGORICAL, INNER, SUM, Graph
+from circuitcheck.ir.graph_builder import finish
 from circuitcheck.ir.names import NodeIds
 from circuitcheck.ir.polynomial_text import read_weight
 from circuitcheck.ir.polynomials import Polynomial
@@ -45,7 +45,7 @@ _CHUNK = 1 << 20
 
 
 def write(circuit: Circuit, stream: BinaryIO, budget: Budget) -> None:
-    graph = circuit._graph
+    graph = circuit._scalars()
     before, after = envelope.describe(circuit)
     long = [str(w) if isinstance(w, Polynomial) else format_exact(w) for w in graph.weights.objects]
     header = before | after | {"long_weights": long}
@@ -167,11 +167,11 @@ def _table(
 
 
 def _check_layout(graph: Graph) -> None:
-    """Check what a `Draft` guarantees by construction. `finish` checks the rest."""
+    """Check what a `GraphBuilder` guarantees by construction. `finish` checks the rest."""
     kinds, offsets, slots = graph.kinds, graph.offsets, len(graph.targets)
     _require(len(kinds) > 0 and _within(kinds, 0, SUM), "kinds", "from 0 to 3, and not empty")
     _require(len(graph.leaf_variables) == len(kinds), "leaf_variables", "one for each node")
-    is_set = (graph.leaf_variables != -1) & (kinds >= PRODUCT)
+    is_set = (graph.leaf_variables != -1) & np.isin(kinds, INNER)
     _require(not is_set.any(), "leaf_variables", "-1 at sums and products")
     _require(
         len(offsets) == len(kinds) + 1

@@ -16,8 +16,8 @@ from circuitcheck.formats.name_comments import declared_variables, unused_number
 from circuitcheck.ir.alignment import redeclared, with_true_last
 from circuitcheck.ir.arrays import offsets_of
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.draft import Draft
 from circuitcheck.ir.graph import CATEGORICAL, PRODUCT, SUM, Graph
+from circuitcheck.ir.graph_builder import GraphBuilder
 from circuitcheck.ir.numbering import file_numbers, gaps
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree
@@ -50,7 +50,10 @@ def as_written(circuit: Circuit, vtree: Vtree | None) -> tuple[Circuit, list[int
     """The circuit over the variables of `in_file_order`, and the numbers that are always false."""
     variables, unused = in_file_order(circuit.variables)
     if variables != circuit.variables:
-        graph, draft = redeclared(circuit, with_true_last(circuit.variables))._graph, Draft()
+        graph, draft = (
+            redeclared(circuit, with_true_last(circuit.variables))._scalars(),
+            GraphBuilder(),
+        )
         root = draft.include(graph, list(map(variables.index, circuit.variables)))
         if unused:
             root = draft.product([*(draft.indicator(number - 1, 0) for number in unused), root])
@@ -82,7 +85,7 @@ def as_read(
         boolean: The places of the variables that the file reads through literals, if not all.
         is_open_ended: Whether the file leaves the number of variables open.
     """
-    graph, variables = circuit._graph, declared_variables(comments, circuit.variables.sizes)
+    graph, variables = circuit._scalars(), declared_variables(comments, circuit.variables.sizes)
     names = variables.names
     variables = variables.as_boolean(names if boolean is None else (names[i] for i in boolean))
     if dropped := unused_numbers(comments) if unused is None else set(unused):
@@ -100,7 +103,7 @@ def _with_others_false(graph: Graph, kept: list[int], count: int) -> Graph:
     places = np.full(count + 1, -1, np.int32)  # the last is for the nodes that are not leaves
     places[kept] = np.arange(len(kept))
     variables = places[graph.leaf_variables]
-    is_dropped = (graph.kinds < PRODUCT) & (variables < 0)
+    is_dropped = (graph.is_leaf()) & (variables < 0)
     if (is_wrong := is_dropped & (graph.kinds == CATEGORICAL)).any():
         number = graph.leaf_variables[is_wrong.argmax()] + 1
         raise InputError(

@@ -14,8 +14,8 @@ from circuitcheck.families.arguments import require_edges
 from circuitcheck.interop.tables import Table
 from circuitcheck.ir.arrays import Bools, Indices, spans
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.draft import Draft, check_slots
 from circuitcheck.ir.graph import CATEGORICAL, PRODUCT, SUM, subgraphs
+from circuitcheck.ir.graph_builder import GraphBuilder, check_slots
 from circuitcheck.ir.variables import Domain, Variables, is_integer
 from circuitcheck.ir.weights import ONE
 from circuitcheck.limits import MAX_DOMAIN_SIZE
@@ -112,7 +112,7 @@ class Grids:
         root = _chosen(outputs, output, places)
         columns = np.array(sorted(self._sizes), np.int64)
         variables = _named({column: self._sizes[column] for column in columns.tolist()}, names)
-        draft, sizes = Draft(), np.array(variables.sizes, np.int64)
+        draft, sizes = GraphBuilder(), np.array(variables.sizes, np.int64)
         leaves = (block for block in self._blocks if isinstance(block, _Leaves))
         self._reserve(  # the zeros that pad short leaves
             sum(
@@ -129,9 +129,7 @@ class Grids:
                 _write_inner(draft, block)
         graph, _ = next(subgraphs(draft.graph(), [[root]]))
         used = graph.read_variables()
-        renumbered = np.where(
-            graph.kinds < PRODUCT, np.searchsorted(used, graph.leaf_variables), -1
-        )
+        renumbered = np.where(graph.is_leaf(), np.searchsorted(used, graph.leaf_variables), -1)
         graph = replace(graph, leaf_variables=renumbered.astype(np.int32))
         variables = variables.subset(used)
         check_slots(graph, variables, str)
@@ -159,7 +157,7 @@ class Grids:
         return np.arange(first, self._nodes, dtype=np.int32).reshape(shape)
 
 
-def _write_leaves(draft: Draft, variables: Indices, sizes: Indices, weights: Table) -> None:
+def _write_leaves(draft: GraphBuilder, variables: Indices, sizes: Indices, weights: Table) -> None:
     """Where another leaf of its variable has more values, a leaf is zero at those."""
     width = weights.values.shape[-1]
     entries = draft.weights.include(weights.exact())[1:]
@@ -169,7 +167,7 @@ def _write_leaves(draft: Draft, variables: Indices, sizes: Indices, weights: Tab
     draft.extend(CATEGORICAL, sizes, values, padded, variables)
 
 
-def _write_inner(draft: Draft, block: _Inner) -> None:
+def _write_inner(draft: GraphBuilder, block: _Inner) -> None:
     children, kept, weights = block
     counts = np.ravel(kept.sum(axis=-1))
     if weights is None:

@@ -193,7 +193,7 @@ def redeclared(circuit: Circuit, variables: Variables) -> Circuit:
     Variables meet by name, and values by label or by truth. Of the annotations, only the vtree
     stays, if it is still one for these variables.
     """
-    own, graph = circuit.variables, circuit._graph
+    own, graph = circuit.variables, circuit._scalars()
     if own is variables:
         return circuit
     places = list(map(variables._find, own))
@@ -252,7 +252,7 @@ def renamed(circuit: Circuit, names: Sequence[str]) -> Circuit:
     variables = variables.as_boolean(new[name] for name in old if old.is_boolean(name))
     if old.is_open_ended:
         variables = variables._as_open_ended()
-    result = Circuit(circuit._graph, variables, circuit._ids)
+    result = Circuit(circuit._scalars(), variables, circuit._ids)
     result._declared = circuit.parameters
     vtree = circuit.vtree and rewritten(circuit.vtree, lambda name: [new[name]])
     return result.annotated(vtree=vtree)

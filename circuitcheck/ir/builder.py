@@ -9,8 +9,8 @@ from typing import Any
 
 from circuitcheck.errors import InputError, quoted
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.draft import Draft, finish
 from circuitcheck.ir.graph import subgraphs
+from circuitcheck.ir.graph_builder import GraphBuilder, finish
 from circuitcheck.ir.names import NodeIds, check_name
 from circuitcheck.ir.polynomial_text import add_weight, checked_parameters, read_weight
 from circuitcheck.ir.polynomials import Weight
@@ -81,7 +81,7 @@ class CircuitBuilder:
     def __init__(self, variables: VariableSpec, parameters: Iterable[str] = ()) -> None:
         self._variables = Variables(variables)
         self._parameters = dict.fromkeys(checked_parameters(parameters))
-        self._draft = Draft()
+        self._draft = GraphBuilder()
         self._named: dict[str, int] = {}
         self._indicators: dict[tuple[int, int], int] = {}
         self._one: int | None = None
@@ -197,7 +197,7 @@ class CircuitBuilder:
         self._additions[node] = (terms[0], terms[1])
         return Expression(self, node)
 
-    def _with_additions(self, root: int) -> Draft:
+    def _with_additions(self, root: int) -> GraphBuilder:
         """A draft in which each run of `+` is one sum. A sum that is used twice stays shared."""
         if not self._additions:
             return self._draft
@@ -212,7 +212,7 @@ class CircuitBuilder:
                 kept.update(children)
         kept.update(node for node, count in uses.items() if count > 1)
 
-        draft = Draft()
+        draft = GraphBuilder()
         draft.weights = self._draft.weights
         for node in range(root + 1):
             slots = graph.slots(node)

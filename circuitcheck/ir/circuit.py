@@ -15,7 +15,7 @@ import numpy as np
 from circuitcheck._notebook import Shown
 from circuitcheck.errors import InputError, PreconditionError, did_you_mean, listed, quoted
 from circuitcheck.ir.arrays import Int32s
-from circuitcheck.ir.graph import INDICATOR, PRODUCT, Graph
+from circuitcheck.ir.graph import INDICATOR, INNER, PRODUCT, Graph
 from circuitcheck.ir.names import NodeIds, check_name
 from circuitcheck.ir.polynomials import names_in
 from circuitcheck.ir.scopes import Scopes, compute_scopes
@@ -145,6 +145,9 @@ class Circuit(Shown):
             raise InputError(f"cut {quoted(name)}: {error.message}") from None
         return members
 
+    def _scalars(self) -> Graph:
+        return self._graph
+
     def _id(self, node: int) -> str:
         return str(node) if self._ids is None else self._ids[node]
 
@@ -202,7 +205,7 @@ def find_other_weight(circuit: Circuit) -> str | None:
 def over_read_variables(graph: Graph, variables: Variables) -> tuple[Circuit, Int32s]:
     """A part of a circuit, over only the variables that it reads, and the old index of each."""
     read = np.array(graph.read_variables(), np.int32)
-    renumbered = np.where(graph.kinds < PRODUCT, np.searchsorted(read, graph.leaf_variables), -1)
+    renumbered = np.where(graph.is_leaf(), np.searchsorted(read, graph.leaf_variables), -1)
     own = Variables({variables.names[index]: variables.sizes[index] for index in read.tolist()})
     return Circuit(replace(graph, leaf_variables=renumbered.astype(np.int32)), own), read
 
@@ -254,7 +257,7 @@ class Node:
     @property
     def variable(self) -> str | None:
         """The variable that a leaf reads."""
-        if self._kind >= PRODUCT:
+        if self._kind in INNER:
             return None
         return self._circuit.variables.names[int(self._graph.leaf_variables[self.index])]
 

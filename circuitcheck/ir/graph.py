@@ -9,7 +9,16 @@ from enum import IntEnum
 import numpy as np
 
 from circuitcheck._jit import array_loop
-from circuitcheck.ir.arrays import Bytes, Indices, Int32s, Int64s, frozen, offsets_of, take_rows
+from circuitcheck.ir.arrays import (
+    Bools,
+    Bytes,
+    Indices,
+    Int32s,
+    Int64s,
+    frozen,
+    offsets_of,
+    take_rows,
+)
 from circuitcheck.ir.weights import ONE, WeightTable
 
 
@@ -24,6 +33,7 @@ class Kind(IntEnum):
 
 # Plain integers for hot loops: numba folds them, and Python compares them several times faster.
 INDICATOR, CATEGORICAL, PRODUCT, SUM = map(int, Kind)
+LEAVES, INNER = (INDICATOR, CATEGORICAL), (PRODUCT, SUM)
 
 _UNSEEN, _OPEN = -1, -2
 _NODES_PER_PIECE = 1 << 14  # keeps temporary arrays in the cache
@@ -65,17 +75,30 @@ class Graph:
         return slice(self.offsets.item(node), self.offsets.item(node + 1))
 
     def children(self, node: int) -> list[int]:
-        if self.kinds.item(node) < PRODUCT:
+        if self.kinds.item(node) in LEAVES:
             return []
         children: list[int] = self.targets[self.slots(node)].tolist()
         return children
 
+    def is_leaf(self) -> Bools:
+        """For each node, whether it is an indicator or a categorical."""
+        leaves: Bools = (self.kinds == INDICATOR) | (self.kinds == CATEGORICAL)
+        return leaves
+
+    def is_inner(self) -> Bools:
+        """For each node, whether it is a sum or a product."""
+        return ~self.is_leaf()
+
+    def is_edge(self) -> Bools:
+        """For each slot, whether its target is a child. Otherwise it is a variable's value."""
+        return np.repeat(self.is_inner(), np.diff(self.offsets))
+
     def edge_count(self) -> int:
-        return int(np.diff(self.offsets)[self.kinds >= PRODUCT].sum())
+        return int(np.diff(self.offsets)[self.is_inner()].sum())
 
     def edge_targets(self) -> Int32s:
         """The child at the end of every edge."""
-        return self.targets[np.repeat(self.kinds >= PRODUCT, np.diff(self.offsets))]
+        return self.targets[self.is_edge()]
 
     def owners(self) -> Int32s:
         """The node that each slot belongs to."""
@@ -91,7 +114,7 @@ class Graph:
 
     def read_variables(self) -> list[int]:
         """The variables that some leaf reads, sorted."""
-        read: list[int] = np.unique(self.leaf_variables[self.kinds < PRODUCT]).tolist()
+        read: list[int] = np.unique(self.leaf_variables[self.is_leaf()]).tolist()
         return read
 
 
@@ -148,7 +171,7 @@ def _post_order(
         stack[0], cursor[0], position[root] = root, offsets[root], _OPEN
         while depth >= 0:
             node, slot = stack[depth], cursor[depth]
-            if kinds[node] < PRODUCT or slot == offsets[node + 1]:
+            if kinds[node] in LEAVES or slot == offsets[node + 1]:
                 order[count], position[node] = node, count
                 count += 1
                 depth -= 1
@@ -171,7 +194,7 @@ def _gather(graph: Graph, nodes: Indices, position: Int32s, roots: Int32s) -> Gr
         piece = slice(first, first + _NODES_PER_PIECE)
         bounds, slots = take_rows(graph.offsets, nodes[piece])
         moved = graph.targets[slots]
-        is_edge = np.repeat(kinds[piece] >= PRODUCT, np.diff(bounds))
+        is_edge = np.repeat(np.isin(kinds[piece], INNER), np.diff(bounds))
         filled = slice(offsets[first], offsets[first] + len(slots))
         targets[filled] = np.where(is_edge, position.take(moved, mode="clip"), moved)
         slot_weights[filled] = graph.slot_weights[slots]

@@ -16,11 +16,11 @@ _deterministic = WeakSet[Graph]()
 
 
 def is_proved_deterministic(circuit: Circuit) -> bool:
-    return circuit._graph in _deterministic
+    return circuit._scalars() in _deterministic
 
 
 def record_determinism(circuit: Circuit) -> None:
-    _deterministic.add(circuit._graph)
+    _deterministic.add(circuit._scalars())
 
 
 def inherit_determinism(result: Circuit, source: Circuit) -> Circuit:

@@ -19,7 +19,7 @@ import numpy as np
 
 from circuitcheck._jit import array_loop
 from circuitcheck.ir.arrays import Bytes, Indices, Int32s, Int64s, frozen, take_rows
-from circuitcheck.ir.graph import PRODUCT, Graph
+from circuitcheck.ir.graph import LEAVES, PRODUCT, Graph
 from circuitcheck.limits import UNLIMITED, Budget
 
 EMPTY = 0
@@ -147,7 +147,7 @@ def compute_scopes(graph: Graph, budget: Budget = UNLIMITED) -> Scopes:
 
 def _place_leaves(graph: Graph) -> tuple[Int32s, Int32s]:
     """The variable at each place, and the scope of each node, filled in for the leaves only."""
-    leaves = np.flatnonzero(graph.kinds < PRODUCT)
+    leaves = np.flatnonzero(graph.is_leaf())
     read, firsts, which = np.unique(
         graph.leaf_variables[leaves], return_index=True, return_inverse=True
     )
@@ -182,7 +182,7 @@ def _unite(
     word_bits, word_ends = np.zeros(words, np.int64), np.zeros(words, np.int64)
     touched = np.zeros(words, np.int64)
     for node in range(start, stop):
-        if kinds[node] < PRODUCT or offsets[node] == offsets[node + 1]:
+        if kinds[node] in LEAVES or offsets[node] == offsets[node + 1]:
             continue
         scope = of_node[targets[offsets[node]]]
         slot = offsets[node] + 1

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from circuitcheck.engine.floating.weights import Wides, rounded
+from circuitcheck.engine.floating.weights import ScaledFloats, rounded
 from circuitcheck.errors import InputError, PreconditionError, quoted, require_choice
 from circuitcheck.formats.data import MISSING
 from circuitcheck.ir.arrays import Floats
@@ -71,8 +71,8 @@ class CircuitModule(TractableModel):
         where = find_device(device)
         self._circuit, self._form, self._plan = circuit, form, Plan(circuit)
         self._variables = circuit.variables
-        table = rounded(circuit._graph.weights)
-        entries = torch.from_numpy(circuit._graph.slot_weights[self._plan.slots()])
+        table = rounded(circuit._scalars().weights)
+        entries = torch.from_numpy(circuit._scalars().slot_weights[self._plan.slots()])
         logs = torch.from_numpy(np.maximum(table.logs(), ZERO)).to(dtype)[entries]
         signs = None
         if form == "softmax":
@@ -89,7 +89,7 @@ class CircuitModule(TractableModel):
         self.to(where)
 
     def _node_at(self, entry: Tensor) -> str:
-        graph = self._circuit._graph
+        graph = self._circuit._scalars()
         return quoted(self._circuit._id(graph.owner(int(self._plan.slots()[int(entry)]))))
 
     def _require_in_range(self, logs: Tensor) -> None:
@@ -168,10 +168,10 @@ class CircuitModule(TractableModel):
             table = WeightTable.of_floats(np.append(1.0, found), np.zeros(len(found) + 1, np.int32))
         else:
             table = _table_of_logs(found, self._signs)
-        entries = np.full(len(self._circuit._graph.targets), ONE, np.int32)
+        entries = np.full(len(self._circuit._scalars().targets), ONE, np.int32)
         entries[self._plan.slots()] = np.arange(1, len(table))
         result = copy.copy(self._circuit)
-        result._graph = replace(self._circuit._graph, weights=table, slot_weights=entries)
+        result._graph = replace(self._circuit._scalars(), weights=table, slot_weights=entries)
         result._origin = None
         return result
 
@@ -181,7 +181,7 @@ class CircuitModule(TractableModel):
 
     @cached_property
     def _is_normalised(self) -> bool:
-        graph = self._circuit._graph
+        graph = self._circuit._scalars()
         return (
             self._form == "softmax"
             and not (self._overlap or find_gap(self._circuit, UNLIMITED))
@@ -207,7 +207,7 @@ class CircuitModule(TractableModel):
         return self._plan.floats_per_row + 4 * length
 
     def _identity(self) -> dict[str, Any]:
-        graph, found = self._circuit._graph, hashlib.sha256()
+        graph, found = self._circuit._scalars(), hashlib.sha256()
         for column in (graph.kinds, graph.leaf_variables, graph.offsets, graph.targets):
             found.update(column.astype(column.dtype.newbyteorder("<"), copy=False).data)
         return {"model": "circuit", "form": self._form, "structure": found.hexdigest()}
@@ -221,7 +221,7 @@ def _require_precise(dtype: torch.dtype) -> None:
         raise InputError(f"the dtype is torch.float32 or torch.float64, not {quoted(dtype)}.")
 
 
-def _plain(table: Wides) -> Floats:
+def _plain(table: ScaledFloats) -> Floats:
     with np.errstate(over="ignore"):
         return np.ldexp(table.mantissas, np.clip(table.exponents, -4096, 4096).astype(np.int32))
 

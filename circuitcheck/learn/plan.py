@@ -52,7 +52,7 @@ class Plan:
     """
 
     def __init__(self, circuit: Circuit) -> None:
-        self._graph = graph = circuit._graph
+        self._graph = graph = circuit._scalars()
         self._counts = counts = np.diff(graph.offsets)
         weighted = np.flatnonzero(np.isin(graph.kinds, (CATEGORICAL, SUM)) & (counts > 0))
         self._weighted = weighted = weighted[np.argsort(counts[weighted], kind="stable")]
@@ -129,9 +129,9 @@ class Plan:
     def _arrange(self, circuit: Circuit, weight_rows: Int64s) -> Iterator[Layer]:
         graph, leaders = self._graph, self._leaders()
         sizes = np.array([*circuit.variables.sizes, 0])[graph.leaf_variables]
-        widths = np.where(graph.kinds < PRODUCT, sizes, self._counts)
+        widths = np.where(graph.is_leaf(), sizes, self._counts)
         keys = np.stack([widths, np.bincount(leaders)[leaders], graph.kinds, levels(graph)])
-        is_edge = np.repeat(graph.kinds >= PRODUCT, self._counts)
+        is_edge = graph.is_edge()
         is_shared = np.bincount(graph.targets[is_edge], minlength=len(graph)) > 1
         is_busy = np.where(graph.kinds == PRODUCT, is_shared, graph.kinds != INDICATOR) & (
             self._counts > 0

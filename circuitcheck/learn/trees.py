@@ -14,8 +14,8 @@ from circuitcheck.families.sequences import require_tree, tree_on, tree_variable
 from circuitcheck.formats.files import PathLike, extension
 from circuitcheck.formats.vtrees import load_vtree
 from circuitcheck.ir.arrays import Indices
-from circuitcheck.ir.draft import Draft
 from circuitcheck.ir.graph import CATEGORICAL, PRODUCT, SUM
+from circuitcheck.ir.graph_builder import GraphBuilder
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree, require_leaves
 from circuitcheck.learn.circuit_module import CircuitModule
@@ -53,7 +53,7 @@ class TreeCircuit(CircuitModule):
     ) -> None:
         if not 0 <= spread <= 100:
             raise InputError(f"the spread must be from 0 to 100, not {quoted(spread)}.")
-        variables, draft = _declared(variables, channels, symbols), Draft()
+        variables, draft = _declared(variables, channels, symbols), GraphBuilder()
         if not isinstance(layout, Vtree) and extension(str(layout)) == "vtree":
             layout = load_vtree(layout, variables)
         vtree = layout if isinstance(layout, Vtree) else layout_vtree(str(layout), variables.names)
@@ -72,7 +72,7 @@ class TreeCircuit(CircuitModule):
                 self._anchor(channels, math.log(_ANCHOR_ODDS) + spread**2 / 2)
 
     def _anchor(self, channels: int, lead: float) -> None:
-        graph, starts = self._circuit._graph, self._plan.starts
+        graph, starts = self._circuit._scalars(), self._plan.starts
         leaves = np.flatnonzero(graph.kinds == CATEGORICAL)
         sizes = np.array(self._sizes)[graph.leaf_variables[leaves]]
         favourites = np.arange(len(leaves)) % channels % sizes

@@ -47,12 +47,12 @@ class Diagram(NamedTuple):
 
 
 def whole(circuit: Circuit, marks: Marks) -> Diagram:
-    return _diagram(circuit, range(len(circuit._graph)), marks, {})
+    return _diagram(circuit, range(len(circuit._scalars())), marks, {})
 
 
 def excerpt(circuit: Circuit, marks: Marks) -> Diagram:
     """The witness, and the way to it from the root."""
-    graph, kept = circuit._graph, set[int]()
+    graph, kept = circuit._scalars(), set[int]()
     skips: dict[tuple[int, int], tuple[int, bool]] = {}
     ways = [Descent(graph, np.arange(len(graph)) == at).path(graph.root) for at in marks.faults]
     for paths, is_marked in ((ways, False), (marks.paths, True)):
@@ -74,7 +74,7 @@ def _diagram(
     marks: Marks,
     skips: Mapping[tuple[int, int], tuple[int, bool]],
 ) -> Diagram:
-    graph = circuit._graph
+    graph = circuit._scalars()
     places = {node: place for place, node in enumerate(sorted(nodes, reverse=True))}
     marked_edges = {edge for path in marks.paths for edge in pairwise(path)}
     marked = {*marks.faults, *(child for _, child in marked_edges)}
@@ -104,7 +104,7 @@ def _diagram(
 
 def _label(circuit: Circuit, node: int, slots: list[int]) -> str:
     """A child that is listed several times gets one link, whose label tells of them all."""
-    graph = circuit._graph
+    graph = circuit._scalars()
     if graph.kinds[node] != SUM or len(slots) > _LISTED_WEIGHTS:
         return f"{len(slots):,} times" * (len(slots) > 1)
     text = " and ".join(weight_text(graph.weights[graph.slot_weights.item(s)]) for s in slots)
@@ -112,7 +112,7 @@ def _label(circuit: Circuit, node: int, slots: list[int]) -> str:
 
 
 def _box(circuit: Circuit, index: int) -> Box:
-    graph, node = circuit._graph, circuit.nodes[index]
+    graph, node = circuit._scalars(), circuit.nodes[index]
     kind, entries = graph.kinds.item(index), graph.slot_weights[graph.slots(index)]
     tip, weights = f"{NODE_TYPES[kind].capitalize()} {node.id}", []
     if kind in (SUM, CATEGORICAL) and len(entries):

@@ -36,16 +36,16 @@ class LayerScene(Scene):
 
     def __init__(self, circuit: Circuit) -> None:
         super().__init__(f"Circuit of {size_of(circuit)}, by layer")
-        graph = circuit._graph
+        graph = circuit._scalars()
         level = levels(graph)
         depth = int(level[graph.root])
         # The leaves keep a row of their own, as there are often more of them than of the rest.
         step = max(1, math.ceil(depth / (_MOST_ROWS - 1)))
         rows, count = -(-level // step), -(-depth // step) + 1
-        groups = graph.kinds == SUM, graph.kinds == PRODUCT, graph.kinds < PRODUCT
+        groups = graph.kinds == SUM, graph.kinds == PRODUCT, graph.is_leaf()
         self.nodes = np.stack([np.bincount(rows[g], minlength=count) for g in groups], 1)[::-1]
         """Sums, products and leaves in each row, from the root down."""
-        fan_in = np.diff(graph.offsets) * (graph.kinds >= PRODUCT)
+        fan_in = np.diff(graph.offsets) * (graph.is_inner())
         self.edges = np.bincount(rows, fan_in, count).astype(np.int64)[::-1]
         spans = [(max(0, (row - 1) * step + 1), min(row * step, depth)) for row in range(count)]
         self.names = [f"{a:,}" if a == b else f"{a:,} to {b:,}" for a, b in reversed(spans)]

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from circuitcheck.engine.growth import pile_up
+from circuitcheck.engine.growth import propagate_cost
 from circuitcheck.ir.arrays import Bools, Floats
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import PRODUCT, SUM, Graph
@@ -38,7 +38,7 @@ class Marks:
 def marks_of(circuit: Circuit, witness: Witness) -> Marks:
     if isinstance(witness, Tangle):
         return _of_tangle(circuit, witness)
-    graph, node = circuit._graph, circuit.node(witness.node).index
+    graph, node = circuit._scalars(), circuit.node(witness.node).index
     children = graph.children(node)
     if isinstance(witness, NegativeWeight):
         return Marks([node], [[node, child] for child in children[witness.position :][:1]])
@@ -67,7 +67,9 @@ def _of_tangle(circuit: Circuit, tangle: Tangle) -> Marks:
 
 
 def _reading(circuit: Circuit, name: str) -> Descent:
-    return Descent(circuit._graph, circuit._graph.leaf_variables == circuit.variables.index(name))
+    return Descent(
+        circuit._scalars(), circuit._scalars().leaf_variables == circuit.variables.index(name)
+    )
 
 
 class Descent:
@@ -78,7 +80,7 @@ class Descent:
         # A sum keeps its dearest term, so a prize at the goals, less 1 a step, tells the distance.
         as_sums = replace(graph, kinds=np.where(graph.kinds == PRODUCT, SUM, graph.kinds))
         costs = np.where(is_goal, _FAR, -1.0)
-        self._nearness: Floats = pile_up(as_sums, np.zeros(len(graph.weights)), costs)
+        self._nearness: Floats = propagate_cost(as_sums, np.zeros(len(graph.weights)), costs)
 
     def path(self, start: int) -> list[int]:
         """Empty if no goal is below `start`."""

@@ -16,9 +16,9 @@ from typing import TypeAlias
 import numpy as np
 
 from circuitcheck.engine.modular.matrix import Block
-from circuitcheck.engine.modular.program import A, B
-from circuitcheck.engine.modular.residues import random_prime
-from circuitcheck.engine.symbolic import at_faithful_point
+from circuitcheck.engine.modular.residues import UnluckyPrime, random_prime
+from circuitcheck.engine.program.lower import A, B
+from circuitcheck.engine.symbolic import substitute_keeping_support
 from circuitcheck.errors import LimitError
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.vtree import Vtree
@@ -114,10 +114,10 @@ def _job(seed: str, workers: Workers, budget: Budget) -> Job:
 
 def _with_numbers(circuit: Circuit, random: Random) -> Circuit:
     """The rank at a random point is a lower bound on the generic one, and nearly always is it."""
-    numeric = None if circuit._graph.weights.has_parameters else circuit
+    numeric = None if circuit._scalars().weights.has_parameters else circuit
     while numeric is None:
         point = {name: Fraction(random.getrandbits(60)) for name in circuit.parameters}
-        numeric = at_faithful_point(circuit, point)
+        numeric = substitute_keeping_support(circuit, point)
     return numeric
 
 
@@ -145,7 +145,7 @@ class _Table:
         block = Block(range(matrix.shape[0]), range(matrix.shape[1]), matrix)
         while True:
             self._prime = random_prime(halved.job.random)
-            with suppress(ZeroDivisionError):
+            with suppress(UnluckyPrime):
                 halved.entries(self._prime, probes).fill([block], "enumerating")
                 break
         self._table = matrix.ravel()
@@ -168,7 +168,7 @@ class _Table:
 class _Sketch:
     def __init__(self, circuit: Circuit, seed: str) -> None:
         self._circuit, self._seed, self._sides = circuit, seed, Sides(circuit.variables)
-        self.per_task = min(8, math.ceil(_SLOTS_PER_TASK / (len(circuit._graph.targets) + 1)))
+        self.per_task = min(8, math.ceil(_SLOTS_PER_TASK / (len(circuit._scalars().targets) + 1)))
 
     def ranks(self, queries: list[Query], budget: Budget) -> list[int]:
         return [self._rank(side, cap, budget) for side, cap in queries]

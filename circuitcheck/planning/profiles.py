@@ -11,16 +11,16 @@ from typing import NamedTuple
 
 from circuitcheck.engine.heights import height
 from circuitcheck.engine.modular.elimination import find_pivots
-from circuitcheck.engine.modular.residues import random_prime
+from circuitcheck.engine.modular.residues import UnluckyPrime, random_prime
 from circuitcheck.engine.modular.sweep import Sweep
-from circuitcheck.engine.tiles import TILE, whole
+from circuitcheck.engine.tiles import TILE, ceil_div
 from circuitcheck.errors import Interrupted, LimitError
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.limits import MAX_MATRIX_SIDE, OutOfTime
 from circuitcheck.planning.sides import Side, Sides
 from circuitcheck.rank.estimate import Estimate, Job, error_after, trial_error
-from circuitcheck.rank.min_cut import Network
+from circuitcheck.rank.min_cut import VtreeCapacities
 from circuitcheck.rank.probes import RandomProbes
 from circuitcheck.rank.separation import ranks_across
 from circuitcheck.structure.layout import Layout
@@ -72,7 +72,7 @@ class Profiler:
     def measure(self, vtree: Vtree) -> None:
         """Raises `OutOfTime` if that came first."""
         cuts = list(map(self._sides.cut, self._sides.of(vtree)))
-        is_large = len(cuts) * len(self.circuit._graph.targets) >= _LEAST_SWEPT
+        is_large = len(cuts) * len(self.circuit._scalars().targets) >= _LEAST_SWEPT
         if is_large and not self._known.keys() >= {*cuts}:
             with suppress(LimitError):
                 self._by_sweep(vtree, cuts)
@@ -134,14 +134,14 @@ class SweptRanks:
 
     def __init__(self, layout: Layout, job: Job) -> None:
         circuit, vtree, self._job = layout.circuit, layout.vtree, job
-        self._degree, self._height = len(circuit.variables), height(circuit._graph)
+        self._degree, self._height = len(circuit.variables), height(circuit._scalars())
         self._sweep = Sweep(aligned(circuit, vtree, job.budget), vtree)
         bounds = zip(_min_cuts(layout)[:-1], self._sweep.term_counts.tolist(), strict=False)
         self.estimates = [Estimate(min(pair), "the min-cut", "sketch") for pair in bounds]
 
     @classmethod
     def of(cls, circuit: Circuit, vtree: Vtree, job: Job) -> SweptRanks | None:
-        if circuit._graph.weights.has_parameters or len(vtree.leaves) < 2:
+        if circuit._scalars().weights.has_parameters or len(vtree.leaves) < 2:
             return None
         layout = layout_on(circuit, vtree, job)
         return None if layout is None else cls(layout, job)
@@ -154,7 +154,7 @@ class SweptRanks:
         while nodes := [node for node, found in enumerate(self.estimates) if _is_open(found)]:
             try:
                 self._trial(nodes, random_prime(self._job.random), trials == 0)
-            except ZeroDivisionError:
+            except UnluckyPrime:
                 continue
             trials += 1
             for node in nodes:
@@ -181,7 +181,7 @@ class SweptRanks:
             if rank == MAX_MATRIX_SIDE and not found.is_proved:
                 found.obstacle = f"the matrix reached its limit of {rank:,} probes a side"
             elif rank == len(matrix) and not found.is_proved:
-                sizes[node] = size_for(node, TILE * whole(math.ceil(_GROWTH * rank), TILE))
+                sizes[node] = size_for(node, TILE * ceil_div(math.ceil(_GROWTH * rank), TILE))
             job.budget.step(_STAGE, len(estimates) - len(sizes), len(estimates))
 
 
@@ -191,7 +191,7 @@ def _is_open(found: Estimate) -> bool:
 
 def _min_cuts(layout: Layout) -> list[int]:
     """At its own nodes, a vtree's min-cut is the edge itself, or else the edges around it."""
-    bounds: list[int] = Network(layout).capacities.tolist()
+    bounds: list[int] = VtreeCapacities(layout).capacities.tolist()
     bounds[-1], tree = 1, layout.tree
     for node in range(len(tree) - 1, 0, -1):
         if (left := tree.left.item(node)) >= 0:

@@ -13,7 +13,7 @@ import numpy as np
 
 from circuitcheck.engine.floating.single import FloatPass
 from circuitcheck.engine.floating.weights import relative_error
-from circuitcheck.engine.numbers import Exact, Number, Wide
+from circuitcheck.engine.numbers import Exact, Number, ScaledFloat
 from circuitcheck.engine.rationals import Maxima
 from circuitcheck.engine.tracing import traced
 from circuitcheck.ir.arrays import Bools, Int32s, offsets_of
@@ -72,7 +72,7 @@ class Maximiser:
 
 class _Branch(NamedTuple):
     row: Int32s
-    bound: Wide
+    bound: ScaledFloat
     guess: Int32s  # a completion that the bound's own pass suggests
     variable: int | None  # to split on next
 
@@ -111,7 +111,7 @@ class Search:
     def upper_bound(self) -> Number:
         """No assignment has more than this, rounding included."""
         top = max([self._best_float, *(branch.bound for branch in self._waiting)], key=_log)
-        top = Wide(top.mantissa * (1 + self._slack), top.exponent)
+        top = ScaledFloat(top.mantissa * (1 + self._slack), top.exponent)
         numerator, denominator = top.mantissa.as_integer_ratio()
         return Exact(numerator, top.exponent, denominator) if self._problem.exact else top
 
@@ -130,7 +130,7 @@ class Search:
             children.append(self._branch(narrower, budget))
         return sorted(children, key=lambda child: _log(child.bound))
 
-    def _beats_best(self, row: Int32s, estimate: Wide, budget: Budget) -> bool:
+    def _beats_best(self, row: Int32s, estimate: ScaledFloat, budget: Budget) -> bool:
         if estimate.sign() == 0 or np.array_equal(row, self.best):
             return False
         ratio = estimate.over(self._best_float).to_float()
@@ -143,6 +143,6 @@ class Search:
         return top > bottom
 
 
-def _log(number: Wide) -> tuple[float, float]:
+def _log(number: ScaledFloat) -> tuple[float, float]:
     """A key that orders the non-negative results of passes."""
     return (number.exponent if number.mantissa else -math.inf, number.mantissa)

@@ -10,7 +10,7 @@ import numpy as np
 from circuitcheck._jit import worth_compiling
 from circuitcheck.engine.counting import BITS_PER_PRIME, whole_total
 from circuitcheck.engine.floating.single import FloatPass
-from circuitcheck.engine.numbers import Exact, Number, Wide
+from circuitcheck.engine.numbers import Exact, Number, ScaledFloat
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.evidence import Evidence
 from circuitcheck.limits import Listener, OutOfTime
@@ -47,7 +47,7 @@ def count(
     with posed(circuit, given, exact, time_limit, progress) as problem:
         total, method = _count(problem)
     if isinstance(total, int):
-        total = Exact(total, 0, 1) if exact else Wide.of(total)
+        total = Exact(total, 0, 1) if exact else ScaledFloat.of(total)
     if total.sign() != 0:  # zero is zero over any number of variables
         circuit.variables._require_count("the count")
     value = total.fraction()
@@ -78,7 +78,7 @@ def _count(problem: Problem) -> tuple[int | Number, Method]:
 
 
 def _sum_of_ones(circuit: Circuit, assignments: int, problem: Problem) -> int | Number:
-    if problem.exact and worth_compiling(len(circuit._graph.targets)):
+    if problem.exact and worth_compiling(len(circuit._scalars().targets)):
         bits = assignments.bit_length()
         if bits > 8 * BITS_PER_PRIME:  # the count itself is often far shorter
             estimate = FloatPass(circuit, budget=problem.budget).root().times(assignments)

@@ -11,7 +11,7 @@ import numpy as np
 from circuitcheck.engine.exact import Integers, cell_bytes, exact_table
 from circuitcheck.engine.floating.batch import float_outputs
 from circuitcheck.engine.floating.weights import TOLERANCE, relative_error
-from circuitcheck.engine.numbers import Exact, Number, Wide
+from circuitcheck.engine.numbers import Exact, Number, ScaledFloat
 from circuitcheck.engine.rationals import Rationals
 from circuitcheck.engine.rows import exact_outputs
 from circuitcheck.errors import LimitError
@@ -35,8 +35,8 @@ class Enumeration:
         """What a sum of cells stands for."""
         if self.problem.exact:
             return self.unit.times(cells)
-        mantissa, exponent = Wide.of(cells, int(self.unit.bottom))
-        return Wide(mantissa, exponent + self.unit.twos)
+        mantissa, exponent = ScaledFloat.of(cells, int(self.unit.bottom))
+        return ScaledFloat(mantissa, exponent + self.unit.twos)
 
     def keeping(self, variables: Collection[int]) -> Integers:
         """The cells, summed over the axes of all other variables."""

@@ -8,13 +8,12 @@ from __future__ import annotations
 
 import numpy as np
 
+from circuitcheck.engine.backward import backward
 from circuitcheck.engine.floating.single import FloatPass
 from circuitcheck.engine.rationals import ZERO, Ratio, Rationals
-from circuitcheck.engine.unfold import unfold
 from circuitcheck.ir.arrays import Floats, offsets_of, take_rows
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.evidence import Evidence
-from circuitcheck.ir.graph import PRODUCT
 from circuitcheck.ir.weights import ONE
 from circuitcheck.limits import Listener
 from circuitcheck.queries import symbolic
@@ -84,7 +83,7 @@ def _exact_masses(problem: Problem) -> dict[int, list[int]]:
     if not values[graph.root][0]:
         raise problem.impossible()
     slopes: dict[int, list[Ratio]] = {v: [ZERO] * sizes[v] for v in problem.axes}
-    for node, derivative in unfold(graph, rationals, values, problem.varies, problem.budget):
+    for node, derivative in backward(graph, rationals, values, problem.varies, problem.budget):
         if row := slopes.get(graph.leaf_variables.item(node)):
             slots = graph.slots(node)
             for value, weight in zip(
@@ -118,7 +117,7 @@ def leaf_flows(problem: Problem, flows: Floats) -> tuple[Floats, Floats]:
     """The chance that a draw picks each value of each variable at a leaf, in one flat array, and
     for each variable the chance that the draw meets none of its leaves."""
     graph, sizes = problem.graph, np.array(problem.variables.sizes, np.int64)
-    starts, leaves = offsets_of(sizes), np.flatnonzero(graph.kinds < PRODUCT)
+    starts, leaves = offsets_of(sizes), np.flatnonzero(graph.is_leaf())
     offsets, slots = take_rows(graph.offsets, leaves)
     variables = np.repeat(graph.leaf_variables[leaves], np.diff(offsets))
     chosen = np.bincount(starts[variables] + graph.targets[slots], flows[slots], starts[-1])

@@ -63,7 +63,7 @@ class Problem:
         self.original, self.evidence, self.exact = original, evidence, exact
         self.budget, self.search_budget = budget, search_budget
         self.circuit = conditioned(original, evidence)
-        self.graph, self.variables = self.circuit._graph, original.variables
+        self.graph, self.variables = self.circuit._scalars(), original.variables
 
     @classmethod
     def plain(cls, circuit: Circuit, budget: Budget) -> Problem:

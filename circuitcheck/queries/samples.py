@@ -6,12 +6,12 @@ import numpy as np
 
 from circuitcheck._jit import array_loop
 from circuitcheck.engine.floating.single import FloatPass
-from circuitcheck.engine.growth import pile_up
+from circuitcheck.engine.growth import propagate_cost
 from circuitcheck.errors import InputError, LimitError, quoted
 from circuitcheck.ir.arrays import Bools, Bytes, Floats, Int32s, Int64s
 from circuitcheck.ir.circuit import Circuit, require_numbers
 from circuitcheck.ir.evidence import Evidence
-from circuitcheck.ir.graph import PRODUCT
+from circuitcheck.ir.graph import LEAVES, PRODUCT
 from circuitcheck.ir.variables import is_integer
 from circuitcheck.limits import MAX_DATA_CELLS, Listener
 from circuitcheck.queries.enumeration import float_distribution, rows_at
@@ -77,7 +77,7 @@ def _draw_from_root(problem: Problem, random: np.random.Generator, rows: Int32s)
         raise problem.impossible()
     _accumulate(graph.offsets, up.shares)
     chooses = (varies & (graph.kinds != PRODUCT)).astype(np.float64)
-    most = int(pile_up(graph, np.zeros(len(graph.weights)), chooses)[graph.root])
+    most = int(propagate_cost(graph, np.zeros(len(graph.weights)), chooses)[graph.root])
     columns = graph.kinds, graph.leaf_variables, graph.offsets, graph.targets
     step = max(1, _CHOICES_PER_STEP // (most + 1))
     for first in range(0, len(rows), step):
@@ -117,7 +117,7 @@ def _walk(
                 start += np.searchsorted(running[start:end], point)
                 end, used = start + 1, used + 1
             for slot in range(start, end):
-                if kinds[node] < PRODUCT:
+                if kinds[node] in LEAVES:
                     rows[row, leaf_variables[node]] = targets[slot]
                 elif varies[targets[slot]]:
                     stack[depth] = targets[slot]

@@ -12,11 +12,11 @@ from random import Random
 
 import numpy as np
 
-from circuitcheck.engine.symbolic import Polynomials, at_faithful_point
-from circuitcheck.engine.unfold import unfold
+from circuitcheck.engine.backward import backward
+from circuitcheck.engine.symbolic import Polynomials, substitute_keeping_support
 from circuitcheck.errors import PreconditionError
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.graph import PRODUCT
+from circuitcheck.ir.graph import LEAVES
 from circuitcheck.ir.polynomials import ANSWER, Element, Ring
 from circuitcheck.ir.sympy_bridge import Symbolic, quotient
 from circuitcheck.limits import MAX_SYMBOLIC_CELLS
@@ -68,8 +68,8 @@ def _masses_by_derivatives(problem: Problem, ring: Ring) -> dict[int, list[Eleme
     values = semiring.values(problem.budget)
     _require_possible(problem, values[-1])
     slopes = {variable: [ring.zero] * sizes[variable] for variable in problem.axes}
-    for node, derivative in unfold(graph, semiring, values, problem.varies, problem.budget):
-        if graph.kinds[node] < PRODUCT and (row := slopes.get(graph.leaf_variables.item(node))):
+    for node, derivative in backward(graph, semiring, values, problem.varies, problem.budget):
+        if graph.kinds[node] in LEAVES and (row := slopes.get(graph.leaf_variables.item(node))):
             slots = graph.slots(node)
             for value, entry in zip(graph.targets[slots], graph.slot_weights[slots], strict=True):
                 row[value] = ring.plus(row[value], ring.times(derivative, semiring.weight(entry)))
@@ -86,7 +86,7 @@ def with_the_same_support(problem: Problem) -> Circuit | None:
     numeric = None
     for scale in (Fraction(1, len(names) + 1), Fraction(1, 10**6), 1, 2, 10**6):
         point = {name: scale * Fraction(random.randrange(2**30, 2**31), 2**31) for name in names}
-        numeric = at_faithful_point(problem.circuit, point) or numeric
+        numeric = substitute_keeping_support(problem.circuit, point) or numeric
         if numeric is not None and find_negative_weight(numeric) is None:
             return numeric
     return numeric if problem.collision is None else None

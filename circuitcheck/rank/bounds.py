@@ -14,9 +14,9 @@ from circuitcheck.ir.arrays import Bools, Int64s
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.limits import UNLIMITED, Budget
-from circuitcheck.rank.generic_bound import SATURATED, generic_bounds
-from circuitcheck.rank.min_cut import Network
+from circuitcheck.rank.min_cut import VtreeCapacities
 from circuitcheck.rank.parts import Part, take_apart
+from circuitcheck.rank.term_count import SATURATED, term_count_bounds
 from circuitcheck.structure.layout import Layout
 from circuitcheck.structure.structured import infer_vtree
 
@@ -49,14 +49,14 @@ class Bounder:
     """Does the work that all cuts of a circuit share. It raises `OutOfTime` like any long work."""
 
     def __init__(self, circuit: Circuit, budget: Budget = UNLIMITED) -> None:
-        self._graph = circuit._graph
+        self._graph = circuit._scalars()
         self._read = circuit._scopes(budget).variable_at
         self._sizes = np.array(circuit.variables.sizes, np.int64)
         self._source: VtreeSource | None = None
-        self._network: Network | None = None
+        self._network: VtreeCapacities | None = None
         self._root: Part | None = None
         if found := _choose_layout(circuit, budget):
-            self._network, self._source = Network(found[0]), found[1]
+            self._network, self._source = VtreeCapacities(found[0]), found[1]
         elif circuit.variables:
             self._root = take_apart(circuit, budget)
 
@@ -64,7 +64,7 @@ class Bounder:
         """The bounds for the cut in which variable i is on side A if `in_a[i]`."""
         sizes, side = self._sizes[self._read], in_a[self._read]
         smaller_side = min(product_of(sizes[side].tolist()), product_of(sizes[~side].tolist()))
-        generic = generic_bounds(self._graph, in_a)
+        generic = term_count_bounds(self._graph, in_a)
         known = {"the smaller side of the table": smaller_side}
         cut = frontier = min_cut = None
         if self._network is not None:

@@ -13,19 +13,19 @@ import numpy as np
 from circuitcheck._numerals import format_exact, format_short, product_of
 from circuitcheck.engine.exact import cell_bytes
 from circuitcheck.engine.modular.matrix import Block, Probes
-from circuitcheck.engine.modular.program import MIXED, A, B
 from circuitcheck.engine.modular.residues import Residues
-from circuitcheck.engine.modular.tapes import Tape
+from circuitcheck.engine.program.lower import MIXED, A, B
+from circuitcheck.engine.program.schedule import Tape
 from circuitcheck.errors import warn
 from circuitcheck.limits import MAX_EXACT_CELLS, OutOfTime
 from circuitcheck.rank import methods, trials
 from circuitcheck.rank.bounds import Bounder
 from circuitcheck.rank.conditional import Conditional
 from circuitcheck.rank.estimate import Estimate, Minor
-from circuitcheck.rank.generic_bound import SATURATED, generic_bounds
 from circuitcheck.rank.inquiry import Inquiry
 from circuitcheck.rank.probes import AssignmentProbes, ListedProbes
 from circuitcheck.rank.target import Target
+from circuitcheck.rank.term_count import SATURATED, term_count_bounds
 
 Evidence = dict[str, Any]
 
@@ -133,7 +133,7 @@ def _shape_bound(target: Target, estimate: Estimate) -> _Bound:
             vtree = {"postorder": bounds.vtree.postorder}
             evidence = {"kind": "min-cut", "vtree": vtree, "edges": edges}
             known.append(_Bound(bounds.min_cut, "the min-cut", evidence))
-        if (terms := int(generic_bounds(target.circuit._graph, in_a)[-1])) < SATURATED:
+        if (terms := int(term_count_bounds(target.circuit._scalars(), in_a)[-1])) < SATURATED:
             known.append(_Bound(terms, "the count of its product terms", {"kind": "terms"}))
     return min(known, key=lambda bound: bound.upper)
 

@@ -12,10 +12,17 @@ import numpy as np
 from circuitcheck.engine.conditioning import EVERY_VALUE, conditioned
 from circuitcheck.engine.exact import Integers, exact_table
 from circuitcheck.engine.modular.matrix import Block, Probes
-from circuitcheck.engine.modular.program import CONSTANT, A, B
-from circuitcheck.engine.modular.residues import Residues, invert, multiply, random_prime, reduce
+from circuitcheck.engine.modular.residues import (
+    Residues,
+    UnluckyPrime,
+    invert,
+    multiply,
+    random_prime,
+    reduce,
+)
 from circuitcheck.engine.modular.spreading import SpreadMatrix
-from circuitcheck.engine.modular.tapes import Tape
+from circuitcheck.engine.program.lower import CONSTANT, A, B
+from circuitcheck.engine.program.schedule import Tape
 from circuitcheck.errors import PreconditionError, quoted, warn
 from circuitcheck.ir.arrays import Bools
 from circuitcheck.ir.circuit import Circuit
@@ -69,7 +76,7 @@ class Conditional(Target):
         summed = conditioned(self.circuit, {self.variable: EVERY_VALUE})
         try:
             with SupportSolver(Support(summed), self.job.budget.at_most(_SOLVER_SECONDS)) as solver:
-                found = solver.find(zero=[summed._graph.root])
+                found = solver.find(zero=[summed._scalars().root])
         except OutOfTime:
             self.job.budget.step(_CHECKING)
             return False
@@ -82,7 +89,7 @@ class Conditional(Target):
         probes, (height, width) = TableProbes(self.circuit, self.axes), self.shape
         step = max(1, _CELLS_PER_CHECK // width)
         while True:
-            with suppress(ZeroDivisionError):  # an unlucky prime
+            with suppress(UnluckyPrime):  # an unlucky prime
                 ratios = self.entries(random_prime(self.job.random), probes)
                 for first in range(0, height, step):
                     rows = range(first, min(first + step, height))

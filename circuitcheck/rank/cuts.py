@@ -111,7 +111,7 @@ def _inquiry(
         # Bounds look only at which weights are zero, so they serve every faithful point too.
         return CircuitInquiry(function, in_a, bounder, job)
 
-    if circuit._graph.weights.has_parameters:
+    if circuit._scalars().weights.has_parameters:
         return ParametricInquiry(circuit, in_a, inquire, job)
     return inquire(circuit, job)
 

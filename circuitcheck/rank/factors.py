@@ -28,7 +28,7 @@ def split(circuit: Circuit, in_a: Bools, merges: bool, budget: Budget) -> Iterat
 
     With `merges`, those of a decomposable circuit that lie on one side come as one.
     """
-    graph = circuit._graph
+    graph = circuit._scalars()
     groups = _by_shared_variables(circuit, _root_factors(graph), budget)
     if len(groups) > 1 and merges and find_overlap(circuit, budget) is None:
         # A factor on one side only has to be non-zero, and one probe shows that for all of them.

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from circuitcheck._numerals import format_short
 from circuitcheck.engine.exact import cell_bytes
-from circuitcheck.engine.modular.program import A
+from circuitcheck.engine.program.lower import A
 from circuitcheck.errors import LimitError
 from circuitcheck.limits import MAX_EXACT_CELLS, MAX_TABLE_CELLS, MAX_WORKING_BYTES
 from circuitcheck.rank import trials
@@ -66,7 +66,7 @@ def prove(target: Target, estimate: Estimate) -> Search:
 def _is_quick(target: Target) -> bool:
     if target.cells > _QUICK_CELLS:
         return False
-    work = (target.cells + 100) * (len(target.circuit._graph.targets) + 1)
+    work = (target.cells + 100) * (len(target.circuit._scalars().targets) + 1)
     return work * cell_bytes(target.height(target.shape[1])) <= _QUICK_WORK
 
 

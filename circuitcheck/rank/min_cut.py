@@ -21,7 +21,7 @@ class VtreeCut:
     at_vtree_node: bool
 
 
-class Network:
+class VtreeCapacities:
     """A vtree in which the edge above each node has a capacity that bounds the rank across it."""
 
     def __init__(self, layout: Layout) -> None:

@@ -12,8 +12,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 
-from circuitcheck.engine.modular.program import A, B
-from circuitcheck.engine.symbolic import Polynomials, at_faithful_point, output_degree
+from circuitcheck.engine.program.lower import A, B
+from circuitcheck.engine.symbolic import Polynomials, output_degree, substitute_keeping_support
 from circuitcheck.errors import LimitError
 from circuitcheck.ir.arrays import Bools
 from circuitcheck.ir.circuit import Circuit
@@ -47,14 +47,14 @@ class ParametricInquiry(Inquiry):
         # Schwartz-Zippel. No search looks at a minor past the limit on a matrix, and factors'
         # degrees add. Clearing a conditional's denominators multiplies by the size once more.
         degree = (MAX_MATRIX_SIDE + 1) ** (2 if self.predicted else 1)
-        degree *= math.ceil(output_degree(circuit._graph)) + 1
+        degree *= math.ceil(output_degree(circuit._scalars())) + 1
         bits = math.ceil(8 * degree / job.error).bit_length()
         self._unlucky = Fraction(2 * degree, 1 << bits)  # 2, as unfaithful points are redrawn
         numeric = None
         while numeric is None:
             job.budget.step("choosing values of the parameters")
             point = {name: Fraction(job.random.getrandbits(bits)) for name in self.parameters}
-            numeric = at_faithful_point(circuit, point)
+            numeric = substitute_keeping_support(circuit, point)
         share = replace(job, error=job.error / 2, prove=False)
         self._at_point = self._inquire(numeric, share)
         self._at_point.run()

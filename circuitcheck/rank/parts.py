@@ -10,7 +10,7 @@ from circuitcheck.ir.arrays import Indices
 from circuitcheck.ir.circuit import Circuit, over_read_variables
 from circuitcheck.ir.graph import PRODUCT, SUM, subgraphs
 from circuitcheck.limits import Budget
-from circuitcheck.rank.min_cut import Network
+from circuitcheck.rank.min_cut import VtreeCapacities
 from circuitcheck.structure.layout import Layout
 from circuitcheck.structure.structured import infer_vtree
 
@@ -29,7 +29,7 @@ class Part:
 
     nodes: list[int]
     is_trivial: bool = False  # it reads at most one variable, so its rank is at most 1
-    network: Network | None = None
+    network: VtreeCapacities | None = None
     variables: Indices | None = None
     members: list[Part] = field(default_factory=list)
     is_product: bool = False
@@ -37,7 +37,7 @@ class Part:
 
 def take_apart(circuit: Circuit, budget: Budget) -> Part:
     """The root's part, for a circuit that is known not to be structured."""
-    graph = circuit._graph
+    graph = circuit._scalars()
     root = Part([graph.root])
     waiting = deque(_open(circuit, root))
     slots_left = _SLOT_FACTOR * len(graph.targets) + _SLOT_ALLOWANCE
@@ -47,9 +47,9 @@ def take_apart(circuit: Circuit, budget: Budget) -> Part:
         budget.step("finding structured parts", done)
         part = waiting.popleft()
         piece, variables = _cut_out(circuit, part.nodes)
-        slots_left -= len(piece._graph.targets)
+        slots_left -= len(piece._scalars().targets)
         if (vtree := infer_vtree(piece, budget)) is not None:
-            part.network, part.variables = Network(Layout(piece, vtree, budget)), variables
+            part.network, part.variables = VtreeCapacities(Layout(piece, vtree, budget)), variables
         else:
             waiting += _open(circuit, part)
     return root
@@ -57,7 +57,7 @@ def take_apart(circuit: Circuit, budget: Budget) -> Part:
 
 def _open(circuit: Circuit, part: Part) -> list[Part]:
     """Give a part its members, and return those that are worth a look."""
-    graph, scopes = circuit._graph, circuit._scopes()
+    graph, scopes = circuit._scalars(), circuit._scopes()
     if len(part.nodes) > 1:
         groups = [[node] for node in part.nodes]
     elif graph.kinds[part.nodes[0]] == PRODUCT:
@@ -79,7 +79,7 @@ def _open(circuit: Circuit, part: Part) -> list[Part]:
 
 def _cut_out(circuit: Circuit, nodes: list[int]) -> tuple[Circuit, Indices]:
     """The sum of the nodes, as a circuit over only the variables that it reads."""
-    graph, _ = next(subgraphs(circuit._graph, [nodes]))
+    graph, _ = next(subgraphs(circuit._scalars(), [nodes]))
     kinds = graph.kinds.copy()
     if len(nodes) > 1:
         kinds[-1] = SUM

@@ -12,10 +12,10 @@ import numpy as np
 
 from circuitcheck._jit import array_loop
 from circuitcheck.engine.modular.residues import Residues, residues_of
-from circuitcheck.engine.modular.tapes import Tape
+from circuitcheck.engine.program.schedule import Tape
 from circuitcheck.ir.arrays import Bools, Bytes, Int32s, Int64s
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.graph import PRODUCT
+from circuitcheck.ir.graph import LEAVES, PRODUCT
 
 
 def _random_words(key: bytes, numbers: Sequence[int], count: int) -> Int64s:
@@ -87,7 +87,7 @@ class SampledProbes(AssignmentProbes):
 
     def __init__(self, circuit: Circuit, axes: Mapping[int, list[int]], random: Random) -> None:
         super().__init__(circuit, axes)
-        self._graph, self._key = circuit._graph, random.randbytes(16)
+        self._graph, self._key = circuit._scalars(), random.randbytes(16)
         self._live = ~self._graph.weights.is_zero()[self._graph.slot_weights]
 
     def assignments(self, side: int, numbers: Sequence[int]) -> Int64s:
@@ -125,7 +125,7 @@ def _walk(
                 state, seen = state * 48271 % 2147483647, seen + 1
                 if state % seen == 0:  # a reservoir of one
                     chosen = targets[slot]
-        if seen and kinds[node] < PRODUCT:
+        if seen and kinds[node] in LEAVES:
             values[leaf_variables[node]] = chosen
         elif seen:
             reached[chosen] = True

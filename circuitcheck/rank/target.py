@@ -12,8 +12,8 @@ from circuitcheck._numerals import product_of
 from circuitcheck.engine.exact import Integers, exact_table
 from circuitcheck.engine.heights import height
 from circuitcheck.engine.modular.matrix import Block, Plan, Probes
-from circuitcheck.engine.modular.program import A, B
 from circuitcheck.engine.modular.spreading import SpreadMatrix
+from circuitcheck.engine.program.lower import A, B
 from circuitcheck.ir.arrays import Bools, Bytes
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.rank.estimate import Job
@@ -22,7 +22,7 @@ from circuitcheck.structure.decomposability import find_overlap
 
 class Entries(Protocol):
     def fill(self, blocks: Sequence[Block], stage: str = ...) -> None:
-        """Raises ZeroDivisionError if the prime turns out to divide a denominator."""
+        """Raises UnluckyPrime if the prime turns out to divide a denominator."""
 
 
 def sides_of(in_a: Bools) -> Bytes:
@@ -37,7 +37,7 @@ class Target:
 
     def __init__(self, circuit: Circuit, sides: Bytes, job: Job) -> None:
         self.circuit, self.sides, self.job = circuit, sides, job
-        read = np.array(circuit._graph.read_variables(), np.intp)
+        read = np.array(circuit._scalars().read_variables(), np.intp)
         self.axes: dict[int, list[int]] = {s: read[sides[read] == s].tolist() for s in (A, B)}
         sizes = circuit.variables.sizes
         self.shape = tuple(product_of(sizes[v] for v in self.axes[side]) for side in (A, B))
@@ -49,7 +49,7 @@ class Target:
 
     @cached_property
     def output_height(self) -> float:
-        return height(self.circuit._graph)
+        return height(self.circuit._scalars())
 
     def height(self, width: int) -> float:
         """Any `width` entries of a row are in the ratios of integers of at most this many bits."""
@@ -66,7 +66,7 @@ class Target:
         return self.plan.factor_count
 
     def entries(self, prime: int, probes: Probes) -> Entries:
-        """Raises ZeroDivisionError if the prime divides a denominator."""
+        """Raises UnluckyPrime if the prime divides a denominator."""
         return SpreadMatrix(self.plan, prime, probes, self.job.workers, self.job.budget)
 
     def exact_matrix(self) -> Integers:

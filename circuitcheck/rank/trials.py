@@ -10,9 +10,9 @@ import numpy as np
 
 from circuitcheck.engine.modular.elimination import find_pivots
 from circuitcheck.engine.modular.matrix import Block, Probes
-from circuitcheck.engine.modular.program import MIXED, A, B
-from circuitcheck.engine.modular.residues import random_prime
-from circuitcheck.engine.tiles import EDGE, TILE, whole
+from circuitcheck.engine.modular.residues import UnluckyPrime, random_prime
+from circuitcheck.engine.program.lower import MIXED, A, B
+from circuitcheck.engine.tiles import EDGE, TILE, ceil_div
 from circuitcheck.limits import MAX_MATRIX_SIDE
 from circuitcheck.rank.estimate import Estimate, Minor, Search, error_after, trial_error
 from circuitcheck.rank.probes import RandomProbes, SampledProbes, TableProbes
@@ -69,7 +69,7 @@ def _repeat(
         try:
             if not (yield from trial(random_prime(target.job.random))):
                 return
-        except ZeroDivisionError:
+        except UnluckyPrime:
             continue
         trials += 1
         factor = trial_error(estimate.lower, degree, target.height(estimate.lower + 1))
@@ -97,7 +97,7 @@ def _grow(
         most = min(most, estimate.upper)
     size = max(estimate.lower + 1, _first_size(target))
     while True:
-        size = whole(size, EDGE) * EDGE
+        size = ceil_div(size, EDGE) * EDGE
         size = most if 1.2 * size >= most else size
         known, matrix = matrix, np.empty((size, size))
         matrix[: len(known), : len(known)] = known

@@ -196,7 +196,7 @@ def _result(circuit: Circuit, applicable: list[str], found: dict[str, object]) -
             Verdict(True) if answer is None or name in vtrees else Verdict(False, answer)
         )
     queries = tractability(circuit, {name: verdicts[name].holds for name in applicable})
-    if circuit._graph.weights.has_parameters and verdicts["non_negative"].holds:
+    if circuit._scalars().weights.has_parameters and verdicts["non_negative"].holds:
         verdicts["non_negative"] = Verdict(None)  # it depends on the parameters' values
     return CheckResult(
         variables=len(circuit.variables),

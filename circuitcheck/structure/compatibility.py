@@ -9,7 +9,7 @@ import numpy as np
 
 from circuitcheck.errors import listed, quoted
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.graph import PRODUCT, SUM, Graph
+from circuitcheck.ir.graph import SUM, Graph
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.ir.weights import ONE
@@ -77,7 +77,7 @@ def common_vtree_or_witness(
     assert not isinstance(found, Overlap)
     if not isinstance(found, Tangle):
         return found
-    nodes, count = list(map(int, found.products)), len(first._graph)
+    nodes, count = list(map(int, found.products)), len(first._scalars())
     return JointTangle(
         found.variables,
         tuple(first._id(node) for node in nodes if node < count),
@@ -88,9 +88,9 @@ def common_vtree_or_witness(
 def _side_by_side(first: Circuit, second: Circuit) -> Circuit:
     """The sum of the two shapes, without their weights. A node's id is its index."""
     variables = Variables({**first.variables, **second.variables})
-    one, other = first._graph, second._graph
+    one, other = first._scalars(), second._scalars()
     renumbered = np.array([*map(variables.index, second.variables), -1], np.int32)
-    is_edge = np.repeat(other.kinds >= PRODUCT, np.diff(other.offsets))
+    is_edge = other.is_edge()
     roots = [one.root, len(one) + other.root]
     targets = np.concatenate([one.targets, other.targets + is_edge * len(one), roots])
     graph = Graph(

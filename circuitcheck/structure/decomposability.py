@@ -40,7 +40,7 @@ def find_overlap(circuit: Circuit, budget: Budget = UNLIMITED) -> Overlap | None
     product = scopes.first_overlapping_product
     if product is None:
         return None
-    children = circuit._graph.children(product)
+    children = circuit._scalars().children(product)
     seen = 0
     for later in children:
         mask = scopes.mask(scopes.of_node[later])

@@ -17,15 +17,15 @@ from dataclasses import dataclass, field
 
 from circuitcheck.errors import quoted
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.graph import PRODUCT, SUM, subgraphs
+from circuitcheck.ir.graph import LEAVES, SUM, subgraphs
 from circuitcheck.ir.proved import is_proved_deterministic
 from circuitcheck.ir.spelling import assignment_text
 from circuitcheck.ir.variables import Variables
 from circuitcheck.limits import UNLIMITED, Budget
 from circuitcheck.structure.decisions import is_all_decisions
-from circuitcheck.structure.guesses import guess_collision
 from circuitcheck.structure.implied import compare_terms
 from circuitcheck.structure.intersection import Intersections, TooManyPairs
+from circuitcheck.structure.random_simulation import guess_collision
 from circuitcheck.structure.support import Support
 from circuitcheck.structure.support_solver import SupportSolver
 
@@ -64,7 +64,7 @@ def find_nondeterminism(circuit: Circuit, budget: Budget = UNLIMITED) -> Collisi
     ladder = _Ladder(circuit, everything, budget)
     if is_all_decisions(ladder.support):
         return None
-    if len(circuit._graph) > _FEW_NODES and (guess := guess_collision(ladder.support)):
+    if len(circuit._scalars()) > _FEW_NODES and (guess := guess_collision(ladder.support)):
         return _lowest_collision(ladder.support, *guess)
     try:
         compare_terms(circuit, everything, ladder.intersect, budget)
@@ -154,7 +154,7 @@ def _lowest_collision(support: Support, top: int, assignment: Sequence[int]) -> 
     nonzero: set[int] = set()
     for node in next(subgraphs(graph, [[top]]))[1].tolist():
         below = support.below(node)
-        if support.kinds[node] < PRODUCT:
+        if support.kinds[node] in LEAVES:
             holds = assignment[graph.leaf_variables[node]] in below
         elif support.kinds[node] == SUM:
             terms = [circuit._id(term) for term in below if term in nonzero]

@@ -34,7 +34,7 @@ def compare_terms(
 
     It gets the sum and the pairs of children that are in doubt, which are found as it asks.
     """
-    fold(circuit._graph, _Cubes(circuit, variables, doubt, budget), budget.within(_STAGE))
+    fold(circuit._scalars(), _Cubes(circuit, variables, doubt, budget), budget.within(_STAGE))
 
 
 class _Cubes:
@@ -43,7 +43,7 @@ class _Cubes:
     def __init__(
         self, circuit: Circuit, variables: Collection[int], doubt: Doubt, budget: Budget
     ) -> None:
-        self._graph, self._sizes = circuit._graph, circuit.variables.sizes
+        self._graph, self._sizes = circuit._scalars(), circuit.variables.sizes
         self._doubt, self._budget = doubt, budget
         self._is_zero = self._graph.weights.is_zero().data
         self._sums = iter(np.flatnonzero(self._graph.kinds == SUM).data)  # as `fold` meets them

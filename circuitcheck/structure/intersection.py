@@ -14,7 +14,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from circuitcheck.ir.graph import PRODUCT, SUM
+from circuitcheck.ir.graph import LEAVES, PRODUCT, SUM
 from circuitcheck.limits import Budget
 from circuitcheck.structure.structured import infer_vtree
 from circuitcheck.structure.support import Support
@@ -84,7 +84,7 @@ class Intersections:
         while stack:
             self._spend(1)
             a, b = stack.pop()
-            if a == b and isinstance(a, int) and support.kinds[a] < PRODUCT:
+            if a == b and isinstance(a, int) and support.kinds[a] in LEAVES:
                 variable, values = support.graph.leaf_variables.item(a), set(self._below(a))
                 allowed[variable] = allowed.get(variable, values) & values
             found = set(self._reasons(a, b)) - seen
@@ -118,7 +118,7 @@ class Intersections:
             return True, [(term, b) for term in self._below(a)]
         if kind_b == SUM:
             return True, [(a, term) for term in self._below(b)]
-        if kind_a < PRODUCT and kind_b < PRODUCT:
+        if kind_a in LEAVES and kind_b in LEAVES:
             return set(self._below(a)).isdisjoint(self._below(b)), []
         return False, self._match(self._factors(a), self._factors(b))
 

@@ -84,7 +84,7 @@ class Layout:
 
     def __init__(self, circuit: Circuit, vtree: Vtree, budget: Budget = UNLIMITED) -> None:
         require_leaves(vtree, circuit.variables.names)
-        graph, scopes = circuit._graph, circuit._scopes(budget)
+        graph, scopes = circuit._scalars(), circuit._scopes(budget)
         budget.step("laying the circuit on a vtree")
         self.circuit, self.vtree, self.tree = circuit, vtree, Tree(vtree)
         self.leaf_variables = np.array(list(map(circuit.variables.index, vtree.leaves)))

@@ -32,7 +32,7 @@ def find_gap(circuit: Circuit, budget: Budget = UNLIMITED) -> Gap | None:
     node = scopes.first_uneven_sum
     if node is None:
         return None
-    children, scope_of = circuit._graph.children(node), scopes.of_node
+    children, scope_of = circuit._scalars().children(node), scopes.of_node
     reader = max(children, key=lambda child: scopes.sizes[scope_of[child]])
     other = next(child for child in children if scope_of[child] != scope_of[reader])
     missing = scopes.mask(scope_of[reader]) & ~scopes.mask(scope_of[other])

@@ -17,7 +17,7 @@ from circuitcheck._jit import array_loop
 from circuitcheck.engine.fold import fold_all
 from circuitcheck.ir.arrays import Bools, Bytes, Int32s, Int64s
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.graph import PRODUCT, SUM, Graph, subgraphs
+from circuitcheck.ir.graph import INNER, LEAVES, PRODUCT, SUM, Graph, subgraphs
 from circuitcheck.ir.proved import inherit_determinism
 from circuitcheck.ir.weights import ONE, WeightPool
 from circuitcheck.limits import MAX_VALUE_BITS, Budget, OutOfTime
@@ -30,7 +30,7 @@ class Support:
 
     def __init__(self, circuit: Circuit) -> None:
         self.circuit = circuit
-        self.graph = graph = circuit._graph
+        self.graph = graph = circuit._scalars()
         zero, negative = graph.weights.is_zero(), graph.weights.is_negative()
         kept = ~zero[graph.slot_weights]
         live, signed = np.zeros(len(graph), np.bool_), np.zeros(len(graph), np.bool_)
@@ -90,11 +90,11 @@ def _mark(
     for node in range(len(kinds)):
         count = 0
         for slot in range(offsets[node], offsets[node + 1]):
-            if kinds[node] >= PRODUCT and not live[targets[slot]]:
+            if kinds[node] in INNER and not live[targets[slot]]:
                 kept[slot] = False
             if kept[slot]:
                 count += 1
-                if negative[slot] or (kinds[node] >= PRODUCT and signed[targets[slot]]):
+                if negative[slot] or (kinds[node] in INNER and signed[targets[slot]]):
                     signed[node] = True
         live[node] = count >= (offsets[node + 1] - offsets[node] if kinds[node] == PRODUCT else 1)
 
@@ -113,9 +113,9 @@ def _is_full(
     for node in range(len(kinds)):
         found = 0
         for slot in range(offsets[node], offsets[node + 1]):
-            if kept[slot] and (kinds[node] < PRODUCT or full[targets[slot]]):
+            if kept[slot] and (kinds[node] in LEAVES or full[targets[slot]]):
                 found += 1
-        if kinds[node] < PRODUCT:
+        if kinds[node] in LEAVES:
             full[node] = found == sizes[leaf_variables[node]]
         else:
             full[node] = found >= (1 if kinds[node] == SUM else offsets[node + 1] - offsets[node])

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Literal, Self
 
-from circuitcheck.ir.graph import PRODUCT, SUM
+from circuitcheck.ir.graph import LEAVES, PRODUCT, SUM
 from circuitcheck.limits import UNLIMITED, Budget
 from circuitcheck.structure.sat import Solver
 from circuitcheck.structure.support import Support
@@ -97,7 +97,7 @@ class SupportSolver:
             below = support.below(node)
             if not support.live[node]:
                 of_node[node] = -self._true
-            elif support.kinds[node] < PRODUCT:
+            elif support.kinds[node] in LEAVES:
                 of_node[node] = self._leaf(support.graph.leaf_variables.item(node), below)
             elif missing := [child for child in below if child not in of_node]:
                 stack += [node, *missing]

@@ -37,7 +37,9 @@ class Tractability:
 
 def tractability(circuit: Circuit, holds: Mapping[str, bool | None]) -> dict[str, Tractability]:
     sizes = circuit.variables.sizes
-    enumerable = product_of(sizes[v] for v in circuit._graph.read_variables()) <= MAX_EXACT_CELLS
+    enumerable = (
+        product_of(sizes[v] for v in circuit._scalars().read_variables()) <= MAX_EXACT_CELLS
+    )
     found = {}
     for query, needs in _NEEDS.items():
         lacks = tuple(name for name in needs if not holds[name])

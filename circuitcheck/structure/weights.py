@@ -76,7 +76,7 @@ def _shown(number: Fraction) -> str:
 
 
 def find_negative_weight(circuit: Circuit) -> NegativeWeight | None:
-    graph = circuit._graph
+    graph = circuit._scalars()
     negative = graph.weights.is_negative()[graph.slot_weights]
     if not negative.any():
         return None
@@ -110,7 +110,7 @@ def find_wrong_total(circuit: Circuit, budget: Budget = UNLIMITED) -> WrongTotal
 
 def _totals(circuit: Circuit, budget: Budget) -> Iterator[tuple[int, Weight]]:
     """The total of each sum and categorical, but for some whose weights have been seen before."""
-    graph = circuit._graph
+    graph = circuit._scalars()
     offsets, entries = graph.offsets.data, graph.slot_weights.data
     table = graph.weights
     ratio = functools.lru_cache(1 << 16)(lambda entry: table.number(entry).as_integer_ratio())

@@ -17,7 +17,7 @@ def widths(layout: Layout) -> Int64s:
     path of the vtree: from its `bottom`, where its scope first fits, to just under its `top`,
     the highest place at which something uses it.
     """
-    graph, tree, at = layout.circuit._graph, layout.tree, layout.at
+    graph, tree, at = layout.circuit._scalars(), layout.tree, layout.at
     beyond, joins = len(tree), layout.joins()
 
     bottom = np.concatenate([at, np.full(len(layout.followed), -1, np.int32)])

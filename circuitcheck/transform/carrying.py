@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from circuitcheck.ir.alignment import redeclared
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.draft import Draft
+from circuitcheck.ir.graph_builder import GraphBuilder
 from circuitcheck.ir.proved import inherit_determinism
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree, restricted
@@ -32,11 +32,13 @@ def carried(result: Circuit, *sources: Circuit, vtree: Vtree | None = None) -> C
     return result
 
 
-def include(draft: Draft, circuit: Circuit, variables: Variables) -> int:
+def include(draft: GraphBuilder, circuit: Circuit, variables: Variables) -> int:
     """Add a circuit to a draft over `variables`, which hold all that it reads."""
-    return draft.include(redeclared(circuit, variables)._graph)
+    return draft.include(redeclared(circuit, variables)._scalars())
 
 
 def over(circuit: Circuit, variables: Variables) -> Circuit:
     """The same nodes over other declared variables, without ids or annotations."""
-    return inherit_determinism(Circuit(redeclared(circuit, variables)._graph, variables), circuit)
+    return inherit_determinism(
+        Circuit(redeclared(circuit, variables)._scalars(), variables), circuit
+    )

@@ -12,8 +12,8 @@ import numpy as np
 from circuitcheck.engine.fold import fold
 from circuitcheck.ir.arrays import offsets_of
 from circuitcheck.ir.circuit import Circuit, require_circuit
-from circuitcheck.ir.draft import Draft
-from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, PRODUCT, SUM, Graph
+from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, INNER, PRODUCT, SUM, Graph
+from circuitcheck.ir.graph_builder import GraphBuilder
 from circuitcheck.ir.polynomials import Weight
 from circuitcheck.ir.proved import inherit_determinism
 from circuitcheck.ir.weights import ONE
@@ -41,15 +41,15 @@ def simplify(
 
 def simplified(circuit: Circuit, budget: Budget) -> Circuit:
     """The only constant left is the empty product, below a sum or as the root; or a root of 0."""
-    merger = _Merger(circuit._graph)
-    scale, node = fold(circuit._graph, merger, budget)
+    merger = _Merger(circuit._scalars())
+    scale, node = fold(circuit._scalars(), merger, budget)
     root = merger.node_of(scale, node) if scale else merger.draft.sum([])
     return merger.draft.circuit(root, circuit.variables)
 
 
 class _Merger:
     def __init__(self, graph: Graph) -> None:
-        self.draft = Draft()
+        self.draft = GraphBuilder()
         self._weight = functools.cache(lambda entry: 1 if entry == ONE else graph.weights[entry])
         self._known: dict[tuple[int, int, tuple[int, ...], tuple[int, ...]], int] = {}
         self._one = self._node(PRODUCT, -1, [], [])
@@ -107,11 +107,11 @@ def _is_short(scale: Weight | int) -> bool:
 
 def pruned(circuit: Circuit) -> Circuit:
     """The quick part of simplifying: no zero terms, no factors of 1, and no idle single child."""
-    graph, support, draft = circuit._graph, Support(circuit), Draft()
+    graph, support, draft = circuit._scalars(), Support(circuit), GraphBuilder()
     if not support.live[graph.root]:
         return draft.circuit(draft.sum([]), circuit.variables)
     kinds, owner_kinds = graph.kinds, graph.kinds[graph.owners()]
-    is_edge = owner_kinds >= PRODUCT
+    is_edge = np.isin(owner_kinds, INNER)
     is_one = (kinds == PRODUCT) & (np.diff(graph.offsets) == 0)
     is_idle = (owner_kinds == PRODUCT) & is_one.take(graph.targets, mode="clip")
     kept = ~is_edge | (support.kept & ~is_idle)
@@ -119,7 +119,7 @@ def pruned(circuit: Circuit) -> Circuit:
     targets, entries, is_edge = graph.targets[kept], graph.slot_weights[kept], is_edge[kept]
 
     stands_for = np.arange(len(graph))
-    single = np.flatnonzero((kinds >= PRODUCT) & (np.diff(offsets) == 1))
+    single = np.flatnonzero(np.isin(kinds, INNER) & (np.diff(offsets) == 1))
     single = single[entries[offsets[single]] == ONE]
     stands_for[single] = targets[offsets[single]]
     while not np.array_equal(further := stands_for[stands_for], stands_for):

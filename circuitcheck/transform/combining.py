@@ -8,8 +8,8 @@ from fractions import Fraction
 from circuitcheck.errors import InputError
 from circuitcheck.ir.alignment import joint_variables, renamed
 from circuitcheck.ir.circuit import Circuit, require_circuit
-from circuitcheck.ir.draft import Draft
 from circuitcheck.ir.evidence import pairs_in
+from circuitcheck.ir.graph_builder import GraphBuilder
 from circuitcheck.ir.polynomial_text import read_weight
 from circuitcheck.ir.weights import WeightLike
 from circuitcheck.limits import Listener, timed
@@ -35,7 +35,7 @@ def mix(
     for part in parts:
         require_circuit(part)
     shares = [Fraction(1, len(parts))] * len(parts) if weights is None else weights
-    variables, draft = joint_variables(parts), Draft()
+    variables, draft = joint_variables(parts), GraphBuilder()
     entries = [draft.weights.add(read_weight(share, None)) for share in shares]
     root = draft.sum([include(draft, part, variables) for part in parts], entries)
     result = draft.circuit(root, variables)

@@ -15,8 +15,8 @@ from circuitcheck._jit import array_loop
 from circuitcheck.engine.growth import levels
 from circuitcheck.ir.arrays import Bools, Bytes, Indices, Int32s, Int64s, offsets_of, take_rows
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.draft import Draft, require_buildable
-from circuitcheck.ir.graph import PRODUCT, SUM, Graph
+from circuitcheck.ir.graph import LEAVES, PRODUCT, SUM, Graph
+from circuitcheck.ir.graph_builder import GraphBuilder, require_buildable
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.limits import Budget
 from circuitcheck.transform.cleaning import simplified
@@ -32,17 +32,17 @@ _STEPS_PER_CALL = 1 << 20
 def on_vtree(circuit: Circuit, vtree: Vtree, budget: Budget) -> Circuit:
     """The same function, aligned on a vtree that it respects, with no constant unless it is 0."""
     circuit = simplified(circuit, budget)
-    if not circuit._graph.read_variables():
+    if not circuit._scalars().read_variables():
         circuit = simplified(aligned(circuit, vtree, budget), budget)
-    return aligned(circuit, vtree, budget) if circuit._graph.read_variables() else circuit
+    return aligned(circuit, vtree, budget) if circuit._scalars().read_variables() else circuit
 
 
 class Pairs:
     """Of two results of `on_vtree`. `entries[side]` places that side's weights in `draft`."""
 
     def __init__(self, first: Circuit, second: Circuit, budget: Budget) -> None:
-        self.draft, self._budget = Draft(), budget
-        self._graphs = first._graph, second._graph
+        self.draft, self._budget = GraphBuilder(), budget
+        self._graphs = first._scalars(), second._scalars()
         self.entries = [self.draft.weights.include(graph.weights) for graph in self._graphs]
         self._keys = _live_pairs(*self._graphs, budget)  # a << 32 | b, sorted
 
@@ -54,7 +54,7 @@ class Pairs:
         sides = np.stack([keys >> 32, keys & _LOW])
         kinds = np.stack([first.kinds[sides[0]], second.kinds[sides[1]]])
         groups = [kinds[0] == SUM, (kinds[0] != SUM) & (kinds[1] == SUM), (kinds == PRODUCT).all(0)]
-        is_leaf = (kinds < PRODUCT).all(0)
+        is_leaf = np.isin(kinds, LEAVES).all(0)
         nodes = np.empty(len(keys), np.int64)
         nodes[is_leaf] = [leaf_pair(*pair) for pair in self._leaves(sides[:, is_leaf])]
         inner = np.concatenate([np.flatnonzero(group) for group in groups])

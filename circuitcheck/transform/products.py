@@ -10,7 +10,7 @@ import numpy as np
 
 from circuitcheck.ir.alignment import joint_variables
 from circuitcheck.ir.circuit import Circuit, require_circuit
-from circuitcheck.ir.draft import Draft
+from circuitcheck.ir.graph_builder import GraphBuilder
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.ir.weights import WeightPool
@@ -39,7 +39,7 @@ def multiply(
         require_circuit(circuit)
     with timed(time_limit, progress) as budget:
         circuits = (first, *others)
-        variables, draft = joint_variables(circuits), Draft()
+        variables, draft = joint_variables(circuits), GraphBuilder()
         roots = [include(draft, circuit, variables) for circuit in circuits]
         together = draft.circuit(draft.sum(roots), variables)
         vtree = respected_vtree(together, budget, [circuit.vtree for circuit in circuits])
@@ -55,18 +55,18 @@ def _times(
 ) -> Circuit:
     sides = [over(side, variables) for side in (one, other)]
     if vtree is None:  # there is no variable
-        draft = Draft()
-        roots = [draft.include(simplified(side, budget)._graph) for side in sides]
+        draft = GraphBuilder()
+        roots = [draft.include(simplified(side, budget)._scalars()) for side in sides]
         return draft.circuit(draft.product(roots), variables)
     first, second = (on_vtree(side, vtree, budget) for side in sides)
     product = product_on_vtree(first, second, budget)
-    return product if product._graph.read_variables() else aligned(product, vtree, budget)
+    return product if product._scalars().read_variables() else aligned(product, vtree, budget)
 
 
 def product_on_vtree(first: Circuit, second: Circuit, budget: Budget) -> Circuit:
     """Of two results of `on_vtree`. Only leaves get new weights."""
     pairs = Pairs(first, second, budget)
-    draft, tables = pairs.draft, (first._graph.weights, second._graph.weights)
+    draft, tables = pairs.draft, (first._scalars().weights, second._scalars().weights)
 
     def leaf_pair(variable: int, values: range, ones: list[int], others: list[int]) -> int:
         weights = (tables[0][x] * tables[1][y] for x, y in zip(ones, others, strict=True))
@@ -79,7 +79,7 @@ def product_on_vtree(first: Circuit, second: Circuit, budget: Budget) -> Circuit
 
 
 def _incompatibility(circuits: tuple[Circuit, ...], budget: Budget) -> StructureError:
-    variables, draft = joint_variables(circuits), Draft()
+    variables, draft = joint_variables(circuits), GraphBuilder()
     roots, so_far = [include(draft, circuits[0], variables)], circuits[0]
     for other in circuits[1:] or circuits:
         witness = common_vtree_or_witness(so_far, other, budget)
@@ -102,7 +102,7 @@ def square(
     with timed(time_limit, progress) as budget, suppress(OutOfTime):
         patience = budget.at_most(_DETERMINISM_SECONDS)
         if not (find_overlap(circuit, budget) or find_nondeterminism(circuit, patience)):
-            graph, pool = circuit._graph, WeightPool()
+            graph, pool = circuit._scalars(), WeightPool()
             entries_in_turn = budget.through("squaring the weights", range(len(graph.weights)))
             weights = map(graph.weights.__getitem__, entries_in_turn)
             entries = np.array([pool.add(weight * weight) for weight in weights], np.int32)

@@ -44,7 +44,7 @@ def condition(
 def pinned(circuit: Circuit, evidence: Mapping[int, int], budget: Budget) -> Circuit:
     """A term that skips a variable would escape its leaves, hence the smoothing."""
     circuit = smoothed(circuit, budget)
-    graph, pool = circuit._graph, WeightPool()
+    graph, pool = circuit._scalars(), WeightPool()
     values = np.full(len(circuit.variables) + 1, -1)
     values[list(evidence)] = list(evidence.values())
     wanted = values[graph.leaf_variables[graph.owners()]]

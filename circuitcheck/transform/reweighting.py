@@ -14,9 +14,9 @@ from circuitcheck.engine.rationals import Rationals
 from circuitcheck.engine.symbolic import with_values
 from circuitcheck.errors import InputError, LimitError, PreconditionError, did_you_mean, quoted
 from circuitcheck.ir.circuit import Circuit, require_circuit, require_numbers
-from circuitcheck.ir.draft import Draft
 from circuitcheck.ir.evidence import pairs_in
 from circuitcheck.ir.graph import CATEGORICAL, SUM
+from circuitcheck.ir.graph_builder import GraphBuilder
 from circuitcheck.ir.polynomial_text import read_weight
 from circuitcheck.ir.polynomials import Weight, names_in
 from circuitcheck.ir.scopes import EMPTY
@@ -58,8 +58,8 @@ def normalise(
         if local and find_negative_weight(circuit) is None:
             circuit = smoothed(carried(pruned(circuit), circuit), budget)
             return carried(locally_normalised(circuit, budget), circuit)
-    draft = Draft()
-    root = draft.sum([draft.include(circuit._graph)], [draft.weights.add(1 / mass)])
+    draft = GraphBuilder()
+    root = draft.sum([draft.include(circuit._scalars())], [draft.weights.add(1 / mass)])
     return carried(draft.circuit(root, circuit.variables), circuit)
 
 
@@ -70,7 +70,7 @@ def total_mass(circuit: Circuit, budget: Budget) -> Fraction:
 
 def locally_normalised(circuit: Circuit, budget: Budget) -> Circuit:
     """Each weight becomes its term's share. The circuit is smooth, and no node is zero."""
-    graph, rationals, pool = circuit._graph, Rationals(circuit), WeightPool()
+    graph, rationals, pool = circuit._scalars(), Rationals(circuit), WeightPool()
     means, unit = rationals.values(budget), rationals.weight(ONE)
     entries = np.full(len(graph.targets), ONE, np.int32)
     for node in np.flatnonzero((graph.kinds == SUM) | (graph.kinds == CATEGORICAL)).tolist():
@@ -103,7 +103,7 @@ def support(
 
 
 def require_no_cancellation(circuit: Circuit, budget: Budget) -> None:
-    may_cancel = circuit._graph.weights.has_parameters or find_negative_weight(circuit)
+    may_cancel = circuit._scalars().weights.has_parameters or find_negative_weight(circuit)
     if may_cancel and (collision := find_nondeterminism(circuit, budget)):
         raise StructureError(
             f"the support of negative or symbolic weights needs determinism, but {collision}.",

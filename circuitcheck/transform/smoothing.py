@@ -6,8 +6,8 @@ import numpy as np
 
 from circuitcheck.ir.arrays import Indices, spans
 from circuitcheck.ir.circuit import Circuit, require_circuit
-from circuitcheck.ir.draft import Draft, require_buildable
 from circuitcheck.ir.graph import CATEGORICAL, PRODUCT, SUM
+from circuitcheck.ir.graph_builder import GraphBuilder, require_buildable
 from circuitcheck.ir.proved import inherit_determinism
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.ir.weights import ONE
@@ -52,9 +52,9 @@ def aligned(circuit: Circuit, vtree: Vtree, budget: Budget) -> Circuit:
     order. The circuit must respect the vtree.
     """
     circuit = bracketed(circuit, vtree, budget)
-    layout, graph = Layout(circuit, vtree, budget), circuit._graph
+    layout, graph = Layout(circuit, vtree, budget), circuit._scalars()
     tree, at, owners = layout.tree, layout.at, graph.owners()
-    edges = np.flatnonzero(graph.kinds[owners] >= PRODUCT)
+    edges = np.flatnonzero(graph.is_edge())
     parents, children = owners[edges], np.append(graph.targets[edges], graph.root)
     is_factor = np.append(graph.kinds[parents] == PRODUCT, False)
     places = parents.astype(np.int64) * 2**32 + (at[children] * is_factor)[:-1]
@@ -66,7 +66,7 @@ def aligned(circuit: Circuit, vtree: Vtree, budget: Budget) -> Circuit:
     goals[is_half] = np.where(at[children[is_half]] <= left, left, right)
 
     budget.step("smoothing")
-    draft = Draft()
+    draft = GraphBuilder()
     _add_ones(draft, layout)
     base = len(draft)
     lifted, pairs = _lift(tree, at, children, goals, base, base + len(graph))
@@ -79,7 +79,7 @@ def aligned(circuit: Circuit, vtree: Vtree, budget: Budget) -> Circuit:
     return draft.circuit(int(lifted[-1]), circuit.variables)
 
 
-def _add_ones(draft: Draft, layout: Layout) -> None:
+def _add_ones(draft: GraphBuilder, layout: Layout) -> None:
     """Make node v of an empty draft the constant 1 over the variables of vtree node v."""
     tree, variables = layout.tree, np.full(len(layout.tree), -1)
     variables[tree.leaves] = layout.leaf_variables
@@ -123,8 +123,8 @@ def _lift(
 
 def _padded(circuit: Circuit, budget: Budget) -> Circuit:
     """Without a vtree, all that a term lacks is one product, which terms share."""
-    graph, scopes, sizes = circuit._graph, circuit._scopes(budget), circuit.variables.sizes
-    owners, draft = graph.owners(), Draft()
+    graph, scopes, sizes = circuit._scalars(), circuit._scopes(budget), circuit.variables.sizes
+    owners, draft = graph.owners(), GraphBuilder()
     require_buildable(sum(sizes))
     ones = [draft.categorical(variable, [ONE] * size) for variable, size in enumerate(sizes)]
     slots = np.flatnonzero(graph.kinds[owners] == SUM)
@@ -145,7 +145,7 @@ def _padded(circuit: Circuit, budget: Budget) -> Circuit:
     base = len(draft)
     pairs = np.stack([base + graph.targets[slots], np.array(pads, np.int64)[which.ravel()]])
     pairs, which = np.unique(pairs, axis=1, return_inverse=True)
-    targets = graph.targets + base * (graph.kinds[owners] >= PRODUCT)
+    targets = graph.targets + base * (graph.is_edge())
     targets[slots] = base + len(graph) + which.ravel()
     draft.rewire(graph, targets)
     draft.pairs(*pairs)

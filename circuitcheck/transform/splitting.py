@@ -7,8 +7,8 @@ import numpy as np
 from circuitcheck._jit import array_loop
 from circuitcheck.ir.arrays import Bools, Indices, Int32s, Int64s, offsets_of
 from circuitcheck.ir.circuit import Circuit, require_circuit
-from circuitcheck.ir.draft import Draft
 from circuitcheck.ir.graph import PRODUCT, SUM, Graph
+from circuitcheck.ir.graph_builder import GraphBuilder
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.ir.weights import ONE
 from circuitcheck.limits import Budget, Listener, timed
@@ -32,8 +32,8 @@ def binarise(
     require_circuit(circuit)
     with timed(time_limit, progress) as budget:
         vtree = respected_vtree(circuit, budget)
-        graph = (circuit if vtree is None else bracketed(circuit, vtree, budget))._graph
-        root, draft = graph.root, Draft()
+        graph = (circuit if vtree is None else bracketed(circuit, vtree, budget))._scalars()
+        root, draft = graph.root, GraphBuilder()
         draft.include(graph)
         while True:
             budget.step("splitting wide nodes")
@@ -46,15 +46,15 @@ def binarise(
     return carried(result, circuit, vtree=vtree)
 
 
-def _with_slots(graph: Graph, kept: Bools, targets: Indices, entries: Indices) -> Draft:
+def _with_slots(graph: Graph, kept: Bools, targets: Indices, entries: Indices) -> GraphBuilder:
     """A draft with the graph's nodes at their own places, and only the kept slots."""
-    draft, counts = Draft(), np.diff(offsets_of(kept.view(np.int8))[graph.offsets])
+    draft, counts = GraphBuilder(), np.diff(offsets_of(kept.view(np.int8))[graph.offsets])
     weights = draft.weights.include(graph.weights)[entries[kept]]
     draft.extend(graph.kinds, counts, targets[kept], weights, graph.leaf_variables)
     return draft
 
 
-def _halved(graph: Graph, is_wide: Bools) -> Draft:
+def _halved(graph: Graph, is_wide: Bools) -> GraphBuilder:
     """Put a new node above each pair of neighbours among the wide nodes' children."""
     owners = graph.owners()
     is_odd = (np.arange(len(owners)) - graph.offsets[owners]) % 2 == 1
@@ -71,7 +71,7 @@ def _halved(graph: Graph, is_wide: Bools) -> Draft:
 
 def bracketed(circuit: Circuit, vtree: Vtree, budget: Budget) -> Circuit:
     """Group each product's factors as the vtree does, so that at most two read any variable."""
-    graph = circuit._graph
+    graph = circuit._scalars()
     if (np.diff(graph.offsets)[graph.kinds == PRODUCT] <= 2).all():
         return circuit
     layout = Layout(circuit, vtree, budget)

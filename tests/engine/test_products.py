@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from circuitcheck.engine.modular import products
-from circuitcheck.engine.modular.residues import random_prime, residues_of
+from circuitcheck.engine.modular.residues import UnluckyPrime, random_prime, residues_of
 from circuitcheck.limits import UNLIMITED
 from circuitcheck.parallel import SERIAL
 
@@ -55,7 +55,7 @@ def test_equal_factors_are_held_once():
 def test_a_merge_that_a_later_probe_refutes_ends_the_trial(probe):
     rows = np.ones((600, 128), np.int64)
     rows[-1, probe] = 2
-    with pytest.raises(ZeroDivisionError):
+    with pytest.raises(UnluckyPrime):
         filled(rows, np.ones_like(rows))
 
 

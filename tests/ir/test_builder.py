@@ -55,7 +55,7 @@ def test_a_circuit_cannot_be_changed():
     with pytest.raises(TypeError):
         circuit.cuts["B"] = ()
     with pytest.raises(ValueError, match="read-only"):
-        circuit._graph.targets[0] = 0
+        circuit._scalars().targets[0] = 0
 
 
 @given(st.lists(st.fractions() | st.floats(allow_nan=False, allow_infinity=False) | st.integers()))

@@ -97,7 +97,7 @@ def shuffled(circuit, seed=0):
     """Without its vtree, and with its variables declared in a random order."""
     order = Random(seed).sample(range(len(circuit.variables)), len(circuit.variables))
     moved = redeclared(circuit, circuit.variables.subset(order))
-    return type(moved)(moved._graph, moved.variables)
+    return type(moved)(moved._scalars(), moved.variables)
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from circuitcheck.ir.builder import CircuitBuilder
 from circuitcheck.limits import UNLIMITED, Budget, OutOfTime
 from circuitcheck.structure import decisions, determinism, implied, intersection
 from circuitcheck.structure.determinism import find_nondeterminism, find_unseparated_sum
-from circuitcheck.structure.guesses import guess_collision
+from circuitcheck.structure.random_simulation import guess_collision
 from circuitcheck.structure.support import Support
 from circuitcheck.structure.support_solver import SupportSolver
 from tests import oracles
@@ -300,7 +300,7 @@ def test_literals_clash_only_with_their_own_variables_however_far_apart_those_ar
             overlapping.add(f"sum {number}")
     circuit, doubted = b.build(b.product([first, b.sum(sums, [0] * 60)])), set()
     cubes = implied._Cubes(circuit, range(2049), lambda node, _: doubted.add(node), UNLIMITED)
-    fold(circuit._graph, cubes)
+    fold(circuit._scalars(), cubes)
     assert {circuit.nodes[node].id for node in doubted} == overlapping
 
 

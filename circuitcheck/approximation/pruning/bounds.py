@@ -15,9 +15,9 @@ import numpy as np
 
 from circuitcheck._notebook import Shown
 from circuitcheck.approximation.operands import require_distribution
+from circuitcheck.engine.backward import backward
 from circuitcheck.engine.numbers import Exact
 from circuitcheck.engine.rationals import ZERO, Ratio, Rationals
-from circuitcheck.engine.unfold import unfold
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import CATEGORICAL, SUM
 from circuitcheck.limits import DEFAULT_SEARCH_SECONDS, Budget, Listener, timed
@@ -72,7 +72,7 @@ def edge_bounds(
     """
     with timed(time_limit, progress) as budget:
         require_prunable(circuit, "finding edge bounds", time_limit, budget)
-        graph, mass, found = circuit._graph, total_mass(circuit, budget), {}
+        graph, mass, found = circuit._scalars(), total_mass(circuit, budget), {}
         owners, ids = graph.owners().data, list(circuit._all_ids())
         for slot, ratio in MaxProduct(circuit, budget).slot_bounds():
             node, share = owners[slot], share_of(ratio, mass)
@@ -131,7 +131,7 @@ class MaxProduct(Rationals):
         kinds, offsets = graph.kinds.data, graph.offsets.data
         targets, weights = graph.targets.data, graph.slot_weights.data
         everything = np.ones(len(graph), np.bool_)
-        for node, outer in unfold(graph, self, largest, everything, self._budget):
+        for node, outer in backward(graph, self, largest, everything, self._budget):
             if (kind := kinds[node]) in (SUM, CATEGORICAL):
                 for slot in range(offsets[node], offsets[node + 1]):
                     if slot % _SLOTS_PER_STEP == 0:

@@ -20,7 +20,7 @@ from circuitcheck.engine.tracing import traced
 from circuitcheck.errors import InputError, PreconditionError, quoted
 from circuitcheck.ir.arrays import Bools, Indices, offsets_of
 from circuitcheck.ir.circuit import Circuit, require_circuit
-from circuitcheck.ir.graph import CATEGORICAL, PRODUCT, SUM, subgraphs
+from circuitcheck.ir.graph import CATEGORICAL, INNER, SUM, subgraphs
 from circuitcheck.ir.names import NumberedIds
 from circuitcheck.ir.variables import is_integer
 from circuitcheck.ir.weights import WeightLike, WeightPool, exact as exactly
@@ -176,7 +176,7 @@ class Pruner:
         """A higher threshold removes more edges and more mass, so bisection finds the last."""
         circuit, budget = self._circuit, self._budget
         thresholds, places = self.ranked()
-        whole, error = FloatPass(circuit, budget=budget).root(), relative_error(circuit._graph)
+        whole, error = FloatPass(circuit, budget=budget).root(), relative_error(circuit._scalars())
 
         def is_too_far(place: int) -> bool:
             result = without(circuit, places < place)
@@ -193,7 +193,7 @@ def without(circuit: Circuit, slots: Bools) -> Circuit:
 
     The table of weights is left alone, since other edges may share an entry.
     """
-    graph, pool = circuit._graph, WeightPool()
+    graph, pool = circuit._scalars(), WeightPool()
     entries = pool.include(graph.weights)[graph.slot_weights]
     entries[slots] = pool.add(0)
     kept = ~slots | (graph.kinds[graph.owners()] != SUM)
@@ -215,9 +215,9 @@ def without(circuit: Circuit, slots: Bools) -> Circuit:
 
 def size_of(circuit: Circuit) -> int:
     """Its edges, and the non-zero entries of its categoricals."""
-    graph = circuit._graph
+    graph = circuit._scalars()
     kinds, is_zero = graph.kinds[graph.owners()], graph.weights.is_zero()[graph.slot_weights]
-    return int(((kinds >= PRODUCT) | ((kinds == CATEGORICAL) & ~is_zero)).sum())
+    return int((np.isin(kinds, INNER) | ((kinds == CATEGORICAL) & ~is_zero)).sum())
 
 
 class _Minima(Maxima):
@@ -228,9 +228,9 @@ class _Minima(Maxima):
 
 
 def _lightest(circuit: Circuit, mass: Fraction, budget: Budget) -> tuple[dict[str, int], Fraction]:
-    everywhere = np.ones(len(circuit._graph), np.bool_)
+    everywhere = np.ones(len(circuit._scalars()), np.bool_)
     minima = _Minima(circuit, everywhere)
     least = minima.root(budget)
     unset = np.full(len(circuit.variables), -1, np.int32)
-    row = np.maximum(traced(circuit._graph, minima.choices, everywhere, unset), 0)
+    row = np.maximum(traced(circuit._scalars(), minima.choices, everywhere, unset), 0)
     return named(circuit.variables, row), share_of(least, mass)

@@ -20,8 +20,8 @@ from flint import fmpq
 from circuitcheck.approximation.divergences.arithmetic import rational
 from circuitcheck.errors import BudgetError
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.draft import Draft
-from circuitcheck.ir.graph import PRODUCT, SUM
+from circuitcheck.ir.graph import INNER, LEAVES, PRODUCT, SUM
+from circuitcheck.ir.graph_builder import GraphBuilder
 from circuitcheck.ir.weights import ONE
 from circuitcheck.limits import Budget
 from circuitcheck.transform.cleaning import pruned
@@ -45,7 +45,7 @@ def at_or_above(circuit: Circuit, threshold: Fraction, max_edges: int, budget: B
     """The circuit is decomposable, deterministic and non-negative, and some output is that high."""
     shaped = pruned(binarise(circuit, sums=False))
     builder = _Builder(shaped, max_edges, budget)
-    part = _run(builder.at_least(shaped._graph.root, rational(threshold)))
+    part = _run(builder.at_least(shaped._scalars().root, rational(threshold)))
     result = pruned(builder.draft.circuit(part.node, circuit.variables))
     if result.edge_count > max_edges:
         raise builder.too_large()
@@ -66,9 +66,9 @@ def _run(task: Task) -> Any:
 
 class _Builder:
     def __init__(self, circuit: Circuit, max_edges: int, budget: Budget) -> None:
-        self._graph = graph = circuit._graph
+        self._graph = graph = circuit._scalars()
         self._max_edges, self._budget, self._work = max_edges, budget, 0
-        self.draft = Draft()
+        self.draft = GraphBuilder()
         self.draft.include(graph)  # its nodes keep their numbers
         self._weights = [rational(graph.weights.number(i)) for i in range(len(graph.weights))]
         self._classes: dict[int, dict[fmpq, int]] = {}
@@ -90,9 +90,9 @@ class _Builder:
     def _measure(self, node: int) -> None:
         kind, terms = self._graph.kinds[node], self._terms(node)
         for column, pick in ((self._least, min), (self._largest, max)):
-            values = [w * column[target] if kind >= PRODUCT else w for target, w, _ in terms]
+            values = [w * column[target] if kind in INNER else w for target, w, _ in terms]
             column.append(math.prod(values, start=fmpq(1)) if kind == PRODUCT else pick(values))
-        paths = [self._paths[target] if kind >= PRODUCT else 1.0 for target, _, _ in terms]
+        paths = [self._paths[target] if kind in INNER else 1.0 for target, _, _ in terms]
         self._paths.append(math.prod(paths) if kind == PRODUCT else sum(paths))
 
     def _spend(self, terms: int) -> None:
@@ -128,7 +128,7 @@ class _Builder:
             return known[place]
 
         kind, terms = self._graph.kinds[node], self._terms(node)
-        if kind < PRODUCT:
+        if kind in LEAVES:
             kept = [term for term in terms if term[1] >= threshold]
             self._spend(len(terms))
             below = max(weight for _, weight, _ in terms if weight < threshold)
@@ -167,7 +167,7 @@ class _Builder:
             return self._classes[node]
         kind, terms = self._graph.kinds[node], self._terms(node)
         groups: dict[fmpq, list[Any]] = defaultdict(list)
-        if kind < PRODUCT:
+        if kind in LEAVES:
             self._spend(len(terms))
             for term in terms:
                 groups[term[1]].append(term)

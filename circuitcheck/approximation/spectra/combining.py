@@ -24,7 +24,7 @@ from circuitcheck.approximation.tables import cell_count
 from circuitcheck.engine.floating.decompositions import singular_values
 from circuitcheck.engine.floating.single import FloatPass
 from circuitcheck.engine.floating.tables import FloatTable
-from circuitcheck.engine.modular.program import A, B
+from circuitcheck.engine.program.lower import A, B
 from circuitcheck.errors import InputError, LimitError, PreconditionError, quoted, require_choice
 from circuitcheck.ir.arrays import Bools, Floats
 from circuitcheck.ir.circuit import Circuit, over_read_variables
@@ -174,7 +174,7 @@ def _parts(circuit: Circuit, in_a: Bools, budget: Budget) -> list[tuple[Circuit,
     """The factors that read some variable, each with the circuit's vtree if it has one."""
     found = []
     for factor in split(circuit, in_a, False, budget):
-        part, read = over_read_variables(factor.circuit._graph, factor.circuit.variables)
+        part, read = over_read_variables(factor.circuit._scalars(), factor.circuit.variables)
         if len(read):
             found.append((part, in_a[factor.variables[read]]))
     if circuit.vtree is None:

@@ -16,8 +16,8 @@ from circuitcheck.engine.floating.weights import rounded
 from circuitcheck.errors import LimitError
 from circuitcheck.ir.arrays import Bools, Floats, Indices, take_rows
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.draft import Draft
 from circuitcheck.ir.graph import SUM
+from circuitcheck.ir.graph_builder import GraphBuilder
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.limits import MAX_GRAM_SIDE, Budget
 from circuitcheck.structure.layout import Layout, Tree
@@ -66,8 +66,8 @@ def vtree_with(circuit: Circuit, in_a: Bools, budget: Budget) -> tuple[Vtree, in
 
 def _with_cluster(circuit: Circuit, side: Bools) -> Circuit:
     """With added terms, `side` times each other variable, which force a vtree node for `side`."""
-    draft = Draft()
-    root = draft.include(circuit._graph)
+    draft = GraphBuilder()
+    root = draft.include(circuit._scalars())
     leaves = np.array([draft.indicator(variable, 0) for variable in range(len(side))])
     cluster = draft.sum(leaves[side].tolist())
     terms = draft.pairs(np.full((~side).sum(), cluster), leaves[~side])
@@ -94,7 +94,7 @@ def squared_values(
 
 class _Grams:
     def __init__(self, circuit: Circuit, vtree: Vtree, budget: Budget) -> None:
-        self._graph, self._budget = circuit._graph, budget
+        self._graph, self._budget = circuit._scalars(), budget
         self._tree = tree = Layout(circuit, vtree, budget).tree
         self._slot_logs = rounded(self._graph.weights).logs()[self._graph.slot_weights]
         # What each vtree node exports, and those as combinations of its products or its leaves.

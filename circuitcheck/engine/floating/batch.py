@@ -9,7 +9,7 @@ import numpy as np
 from circuitcheck._jit import worth_compiling
 from circuitcheck.engine.floating.schedule import Schedule, schedule
 from circuitcheck.engine.floating.single import FloatPass
-from circuitcheck.engine.floating.weights import Wides
+from circuitcheck.engine.floating.weights import ScaledFloats
 from circuitcheck.engine.tiles import TILE, aligned_zeros
 from circuitcheck.errors import LimitError
 from circuitcheck.ir.arrays import Floats, Int32s
@@ -25,14 +25,14 @@ _SCHEDULES: weakref.WeakKeyDictionary[Graph, Schedule] = weakref.WeakKeyDictiona
 
 def float_outputs(
     circuit: Circuit, rows: Int32s, workers: Workers = SERIAL, budget: Budget = UNLIMITED
-) -> Wides:
-    graph, outputs = circuit._graph, np.empty((2, len(rows)))
+) -> ScaledFloats:
+    graph, outputs = circuit._scalars(), np.empty((2, len(rows)))
     slots = len(graph.targets) + len(graph)
     if not worth_compiling(len(rows) * (slots + 10)):
         for done, row in enumerate(rows):
             part = budget.within(_STAGE, done, len(rows))
             outputs[:, done] = FloatPass(circuit, None, row, part).root()
-        return Wides.of(*outputs)
+        return ScaledFloats.of(*outputs)
 
     if graph not in _SCHEDULES:
         _SCHEDULES[graph] = schedule(circuit, budget)
@@ -48,7 +48,7 @@ def float_outputs(
     for start, result in zip(starts, results, strict=True):
         outputs[:, start : start + step] = result
         budget.step(_STAGE, start, len(rows))
-    return Wides.of(*outputs)
+    return ScaledFloats.of(*outputs)
 
 
 def _run(plan: Schedule, rows: Int32s) -> Floats:

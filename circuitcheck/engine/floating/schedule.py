@@ -17,7 +17,7 @@ from circuitcheck.engine.floating.weights import rounded
 from circuitcheck.engine.groups import find_leaders
 from circuitcheck.ir.arrays import Bools, Bytes, Floats, Int32s, Int64s
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.graph import PRODUCT, SUM, Graph
+from circuitcheck.ir.graph import INNER, PRODUCT, SUM, Graph
 from circuitcheck.limits import Budget
 
 MULTIPLY, OWN_SHIFT, ALIGN, REUSE, READ = range(5)
@@ -47,7 +47,7 @@ class Schedule:
 
 
 def schedule(circuit: Circuit, budget: Budget) -> Schedule:
-    graph = circuit._graph
+    graph = circuit._scalars()
     means, weights = FloatPass(circuit, budget=budget).values, rounded(graph.weights)
     mantissas = weights.mantissas[graph.slot_weights]
     exponents = np.maximum(weights.exponents, ZERO_EXPONENT)[graph.slot_weights]
@@ -58,7 +58,7 @@ def schedule(circuit: Circuit, budget: Budget) -> Schedule:
     _factor_out(graph.offsets, in_group, mantissas, exponents, scales)
     actions = np.select(
         [
-            graph.kinds < PRODUCT,
+            graph.is_leaf(),
             graph.kinds == PRODUCT,
             ~in_group,
             leaders == np.arange(len(graph)),
@@ -100,12 +100,12 @@ def _assign_buffers(
 ) -> int:
     """Replace each child among the operands by its buffer, and return the number of buffers."""
     uses = np.zeros(len(kinds), np.int32)
-    for node in np.flatnonzero(kinds >= PRODUCT):
+    for node in np.flatnonzero((kinds == SUM) | (kinds == PRODUCT)):
         for slot in range(offsets[node], offsets[node + 1]):
             uses[operands[slot]] += 1
     free, free_count, count = np.empty(len(kinds), np.int64), 0, 0
     for node in order:
-        for slot in range(offsets[node], offsets[node + 1] if kinds[node] >= PRODUCT else 0):
+        for slot in range(offsets[node], offsets[node + 1] if kinds[node] in INNER else 0):
             child = operands[slot]
             operands[slot] = buffers[child]
             uses[child] -= 1

@@ -7,11 +7,11 @@ import math
 import numpy as np
 
 from circuitcheck._jit import array_loop
-from circuitcheck.engine.floating.weights import Wides, require_stable, rounded
-from circuitcheck.engine.numbers import Wide
+from circuitcheck.engine.floating.weights import ScaledFloats, require_stable, rounded
+from circuitcheck.engine.numbers import ScaledFloat
 from circuitcheck.ir.arrays import Bools, Bytes, Floats, Int32s, Int64s
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.graph import PRODUCT
+from circuitcheck.ir.graph import INNER, LEAVES, PRODUCT, SUM
 from circuitcheck.limits import UNLIMITED, Budget
 
 _NODES_PER_STEP = 1 << 16
@@ -31,12 +31,12 @@ class FloatPass:
         fixed: Int32s | None = None,
         budget: Budget = UNLIMITED,
     ) -> None:
-        self._graph = graph = circuit._graph
+        self._graph = graph = circuit._scalars()
         require_stable(graph)
         takes_max = np.zeros(len(graph), np.bool_) if takes_max is None else takes_max
         fixed = np.full(len(circuit.variables), -1, np.int32) if fixed is None else fixed
         self.choices = np.zeros(len(graph), np.int32)
-        self.values = Wides(np.empty(len(graph)), np.empty(len(graph)))
+        self.values = ScaledFloats(np.empty(len(graph)), np.empty(len(graph)))
         self.shares = np.ones(len(graph.targets))
         columns = (graph.kinds, graph.leaf_variables, graph.offsets, graph.targets)
         inputs = (*columns, graph.slot_weights, *rounded(graph.weights))
@@ -47,7 +47,7 @@ class FloatPass:
             arguments = (*inputs, sizes, takes_max, fixed, *self.values, self.shares, self.choices)
             _ascend(first, last, *arguments)
 
-    def root(self) -> Wide:
+    def root(self) -> ScaledFloat:
         return self.values.item(self._graph.root)
 
     def flows(self, wanted: Bools) -> Floats:
@@ -92,18 +92,18 @@ def _ascend(
                     total, scale = total * 2.0**500, scale - 500
         else:
             total, scale, best = 0.0, -1e300, start
-            value = fixed[leaf_variables[node]] if kind < PRODUCT else -1
+            value = fixed[leaf_variables[node]] if kind in LEAVES else -1
             if value >= 0:  # only one slot counts, if any: a leaf's values are consecutive
                 shares[start:end] = 0
                 best = start + value - targets[start]
                 start, end = (best, best + 1) if start <= best < end else (start, start)
             for slot in range(start, end):
-                below = exponents[targets[slot]] if kind > PRODUCT else 0.0
+                below = exponents[targets[slot]] if kind == SUM else 0.0
                 scale = max(scale, below + weight_exponents[slot_weights[slot]])
             for slot in range(start, end):
                 term = weight_mantissas[slot_weights[slot]]
                 shift = weight_exponents[slot_weights[slot]] - scale
-                if kind > PRODUCT:
+                if kind == SUM:
                     term *= mantissas[targets[slot]]
                     shift += exponents[targets[slot]]
                 shares[slot] = term = math.ldexp(term, int(max(shift, -1100.0)))
@@ -117,7 +117,7 @@ def _ascend(
             elif total != 0:
                 for slot in range(start, end):
                     shares[slot] /= total
-            if kind < PRODUCT and value < 0 and not takes_max[node]:
+            if kind in LEAVES and value < 0 and not takes_max[node]:
                 total /= sizes[leaf_variables[node]]
         mantissas[node], extra = math.frexp(total)
         exponents[node] = scale + extra if total != 0 else -np.inf
@@ -132,5 +132,5 @@ def _descend(kinds: Bytes, offsets: Int64s, targets: Int32s, wanted: Bools, flow
         flow = arriving[node] if wanted[node] else 0.0
         for slot in range(offsets[node], offsets[node + 1]):
             flows[slot] *= flow
-            if kinds[node] >= PRODUCT:
+            if kinds[node] in INNER:
                 arriving[targets[slot]] += flows[slot]

@@ -18,12 +18,12 @@ from circuitcheck._jit import array_loop, worth_compiling
 from circuitcheck._numerals import product_of
 from circuitcheck.engine.floating.batch import float_outputs
 from circuitcheck.engine.floating.weights import relative_error, rounded
-from circuitcheck.engine.growth import pile_up
+from circuitcheck.engine.growth import propagate_cost
 from circuitcheck.engine.modular.matrix import Plan
-from circuitcheck.engine.modular.program import CONSTANT, EXTRA_SCALARS, MIXED, A, B
-from circuitcheck.engine.modular.tapes import BUFFER, COLUMN, PENDING, ROW, interpret
-from circuitcheck.engine.numbers import Wide
-from circuitcheck.engine.tiles import EDGE, TILE, aligned_zeros, whole
+from circuitcheck.engine.numbers import ScaledFloat
+from circuitcheck.engine.program.lower import CONSTANT, EXTRA_SCALARS, MIXED, A, B
+from circuitcheck.engine.program.schedule import BUFFER, COLUMN, PENDING, ROW, interpret
+from circuitcheck.engine.tiles import EDGE, TILE, aligned_zeros, ceil_div
 from circuitcheck.ir.arrays import Bools, Floats, Int32s, Int64s
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import PRODUCT
@@ -52,7 +52,7 @@ class FloatTable:
         self._circuit, self._sizes = circuit, np.array(circuit.variables.sizes, np.int64)
         self._axes = {A: np.flatnonzero(in_a), B: np.flatnonzero(~in_a)}
         self.shape = {side: product_of(self._sizes[self._axes[side]].tolist()) for side in (A, B)}
-        self.total = Wide(1.0, 0)
+        self.total = ScaledFloat(1.0, 0)
         self.underflows = False
         """Set once an entry has been rounded to zero."""
         self._tapes = Plan(circuit, np.where(in_a, A, B).astype(np.uint8), budget).tapes
@@ -60,14 +60,14 @@ class FloatTable:
         self.cell_work = steps[MIXED]
         self.work = cells * steps[MIXED] + 8 * sum(steps[s] * self.shape[s] for s in (A, B))
         # A tape reads every entry of a leaf, where the other kernel looks one up.
-        wide_work = 16 * (circuit.edge_count + len(circuit._graph))
+        wide_work = 16 * (circuit.edge_count + len(circuit._scalars()))
         is_slow = self.work > max(cells * wide_work, _BLOCK_WORK)
         self.is_plain = not is_slow and _widest_exponent(circuit) < _SAFE_BITS
         if not self.is_plain:
-            self.error = relative_error(circuit._graph) + 4 * _UNIT_ROUNDOFF
+            self.error = relative_error(circuit._scalars()) + 4 * _UNIT_ROUNDOFF
             self.cell_work, self.work, self.panel = wide_work, cells * wide_work, _PANEL
             return
-        weights = rounded(circuit._graph.weights)
+        weights = rounded(circuit._scalars().weights)
         self._scalars = np.append(weights.mantissas * np.exp2(weights.exponents), EXTRA_SCALARS)
         self._scalars = np.append(self._scalars, self.exports(CONSTANT, range(1), budget))
         self.error = self._rounding_error()
@@ -111,7 +111,7 @@ class FloatTable:
         elif worth_compiling(len(tape.steps) * self.shape[A] * self.shape[B] / 2000):
             from circuitcheck.engine.floating.tape_kernel import run_mixed
 
-            out = np.empty([EDGE * whole(count, EDGE) for count in shape])
+            out = np.empty([EDGE * ceil_div(count, EDGE) for count in shape])
             buffers = aligned_zeros(tape.buffer_count, TILE)
             run_mixed(tape.steps, self._scalars, _tiled(rows), _tiled(columns), buffers, out)
             out = out[: shape[0], : shape[1]]
@@ -158,16 +158,16 @@ def _count_roundings(
 
 def _widest_exponent(circuit: Circuit) -> float:
     """Every value on a tape adds up parts of monomials, so its exponent is within this."""
-    graph, exponents = circuit._graph, rounded(circuit._graph.weights).exponents
+    graph, exponents = circuit._scalars(), rounded(circuit._scalars().weights).exponents
     finite = np.where(np.isfinite(exponents), exponents, 1)
     terms = np.where(graph.kinds == PRODUCT, 0, np.log2(np.maximum(np.diff(graph.offsets), 1)))
-    down = pile_up(graph, np.maximum(1 - finite, 0), np.zeros(len(graph)))
-    up = pile_up(graph, np.where(np.arange(len(finite)), np.maximum(finite, 0), 0), terms)
+    down = propagate_cost(graph, np.maximum(1 - finite, 0), np.zeros(len(graph)))
+    up = propagate_cost(graph, np.where(np.arange(len(finite)), np.maximum(finite, 0), 0), terms)
     return float(down[-1] + up[-1])
 
 
 def _tiled(exports: Floats) -> Floats:
-    count = whole(exports.shape[1], EDGE)
+    count = ceil_div(exports.shape[1], EDGE)
     padded = np.zeros((len(exports), count * EDGE))
     padded[:, : exports.shape[1]] = exports
     return np.ascontiguousarray(padded.reshape(len(exports), count, EDGE).transpose(1, 0, 2))

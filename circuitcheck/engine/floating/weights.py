@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circuitcheck.engine.growth import pile_up
-from circuitcheck.engine.numbers import Wide
+from circuitcheck.engine.growth import propagate_cost
+from circuitcheck.engine.numbers import ScaledFloat
 from circuitcheck.errors import LimitError
 from circuitcheck.ir.arrays import Floats
 from circuitcheck.ir.graph import Graph
@@ -23,7 +23,7 @@ _UNIT_ROUNDOFF = 2.0**-53
 _WORST_ERROR = 2.0**-8
 
 
-class Wides(NamedTuple):
+class ScaledFloats(NamedTuple):
     """Numbers `mantissas * 2**exponents`. A mantissa is from 1/2 to 1 in size, or else it is 0
     and its exponent is minus infinity."""
 
@@ -31,13 +31,13 @@ class Wides(NamedTuple):
     exponents: Floats
 
     @classmethod
-    def of(cls, values: Floats, exponents: Floats) -> Wides:
+    def of(cls, values: Floats, exponents: Floats) -> ScaledFloats:
         mantissas, shifts = np.frexp(values)
         return cls(mantissas, np.where(mantissas == 0, -np.inf, exponents + shifts))
 
-    def item(self, index: int) -> Wide:
+    def item(self, index: int) -> ScaledFloat:
         mantissa = self.mantissas.item(index)
-        return Wide(mantissa, int(self.exponents[index]) if mantissa else 0)
+        return ScaledFloat(mantissa, int(self.exponents[index]) if mantissa else 0)
 
     def logs(self) -> Floats:
         """The natural logarithms of the sizes."""
@@ -46,27 +46,29 @@ class Wides(NamedTuple):
             return np.log(2 * np.abs(self.mantissas)) + (self.exponents - 1) * np.log(2)  # type: ignore[no-any-return]
 
 
-_ROUNDED: weakref.WeakKeyDictionary[WeightTable, Wides] = weakref.WeakKeyDictionary()
+_ROUNDED: weakref.WeakKeyDictionary[WeightTable, ScaledFloats] = weakref.WeakKeyDictionary()
 _ERRORS: weakref.WeakKeyDictionary[Graph, float] = weakref.WeakKeyDictionary()
 
 
-def rounded(table: WeightTable) -> Wides:
+def rounded(table: WeightTable) -> ScaledFloats:
     if table not in _ROUNDED:
         _ROUNDED[table] = _round(table)
     return _ROUNDED[table]
 
 
-def _round(table: WeightTable) -> Wides:
+def _round(table: WeightTable) -> ScaledFloats:
     values = table.numerators / np.maximum(table.denominators, 1)
     exponents = table.twos.astype(np.float64)
     if table.tens.any():
         tens, which = np.unique(table.tens, return_inverse=True)
-        powers = np.array([Wide.of(10 ** max(t, 0), 10 ** max(-t, 0)) for t in tens.tolist()])
+        powers = np.array(
+            [ScaledFloat.of(10 ** max(t, 0), 10 ** max(-t, 0)) for t in tens.tolist()]
+        )
         values *= powers[which, 0]
         exponents += powers[which, 1]
     for entry in np.flatnonzero(table.denominators == 0).tolist():
-        values[entry], exponents[entry] = Wide.of(*table.number(entry).as_integer_ratio())
-    return Wides.of(values, exponents)
+        values[entry], exponents[entry] = ScaledFloat.of(*table.number(entry).as_integer_ratio())
+    return ScaledFloats.of(values, exponents)
 
 
 def relative_error(graph: Graph) -> float:
@@ -79,7 +81,9 @@ def relative_error(graph: Graph) -> float:
     if graph not in _ERRORS:
         costs = np.full(len(graph.weights), float(_ROUNDINGS_PER_WEIGHT))
         costs[ONE] = 0
-        error = pile_up(graph, costs, np.diff(graph.offsets) + 2.0)[graph.root] * _UNIT_ROUNDOFF
+        error = (
+            propagate_cost(graph, costs, np.diff(graph.offsets) + 2.0)[graph.root] * _UNIT_ROUNDOFF
+        )
         _ERRORS[graph] = float(error / (1 - error)) if error < _WORST_ERROR else np.inf
     return _ERRORS[graph]
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from circuitcheck._jit import worth_compiling
 from circuitcheck.engine.modular.residues import Residues, invert, multiply, reduce, require_prime
-from circuitcheck.engine.tiles import TILE, aligned_zeros, whole
+from circuitcheck.engine.tiles import TILE, aligned_zeros, ceil_div
 from circuitcheck.limits import UNLIMITED, Budget
 from circuitcheck.parallel import SERIAL, Workers
 
@@ -55,7 +55,7 @@ def _by_panels(
     from circuitcheck.engine.modular import kernels
 
     height, width = matrix.shape
-    work = aligned_zeros(height, whole(width, TILE) * TILE)
+    work = aligned_zeros(height, ceil_div(width, TILE) * TILE)
     work[:, :width] = matrix
     order, found = np.arange(work.shape[1]), np.empty(_PANEL_ROWS, np.int64)
     rows: list[int] = []

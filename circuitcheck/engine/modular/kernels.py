@@ -15,7 +15,7 @@ import numpy as np
 
 from circuitcheck._jit import compiled
 from circuitcheck.engine.modular.residues import Residues
-from circuitcheck.engine.modular.tapes import COLUMN, ROW, SCALAR
+from circuitcheck.engine.program.schedule import COLUMN, ROW, SCALAR
 from circuitcheck.engine.tiles import EDGE, TILE
 from circuitcheck.engine.vectors import (
     constant,

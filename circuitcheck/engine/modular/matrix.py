@@ -10,11 +10,11 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from circuitcheck._jit import worth_compiling
-from circuitcheck.engine.modular.adjoints import shorten
-from circuitcheck.engine.modular.program import CONSTANT, EXTRA_SCALARS, MIXED, A, B, lower
 from circuitcheck.engine.modular.residues import Residues, weight_residues
-from circuitcheck.engine.modular.tapes import Tape, interpret, schedule
-from circuitcheck.engine.tiles import EDGE, TILE, aligned_zeros, whole
+from circuitcheck.engine.program.adjoints import shorten
+from circuitcheck.engine.program.lower import CONSTANT, EXTRA_SCALARS, MIXED, A, B, lower
+from circuitcheck.engine.program.schedule import Tape, interpret, schedule
+from circuitcheck.engine.tiles import EDGE, TILE, aligned_zeros, ceil_div
 from circuitcheck.errors import LimitError
 from circuitcheck.ir.arrays import Bytes
 from circuitcheck.ir.circuit import Circuit
@@ -45,12 +45,14 @@ class Plan:
 
     def __init__(self, circuit: Circuit, variable_sides: Bytes, budget: Budget = UNLIMITED) -> None:
         budget.step("preparing the circuit", 0, 3)
-        program = lower(circuit._graph, np.array(circuit.variables.sizes, np.int64), variable_sides)
+        program = lower(
+            circuit._scalars(), np.array(circuit.variables.sizes, np.int64), variable_sides
+        )
         budget.step("preparing the circuit", 1, 3)
         program = shorten(program)
         budget.step("preparing the circuit", 2, 3)
         self.tapes = schedule(program)
-        self.weights = circuit._graph.weights
+        self.weights = circuit._scalars().weights
         self._latest = 0, np.empty(0)
         self.buffer_bytes = 8 * TILE * max(tape.buffer_count for tape in self.tapes)
         if self.buffer_bytes > MAX_WORKING_BYTES:
@@ -78,7 +80,7 @@ class ProbeMatrix:
     """The matrix whose entry (i, j) is the output at probe i of side A and probe j of side B.
 
     Variables on neither side take probe 0 of the constant tape. The constructor raises
-    ZeroDivisionError if the prime divides a weight's denominator.
+    UnluckyPrime if the prime divides a weight's denominator.
     """
 
     def __init__(
@@ -141,7 +143,7 @@ class ProbeMatrix:
         """A side's exports, at [probe // 8, export, probe % 8]."""
         tape = self._tapes[side]
         inputs = self._probes(tape, probes)
-        out = aligned_zeros(whole(len(probes), EDGE), len(tape.exports), EDGE)
+        out = aligned_zeros(ceil_div(len(probes), EDGE), len(tape.exports), EDGE)
         if not len(tape.exports):
             return out
         if _needs_kernel(tape, len(probes)):
@@ -171,8 +173,8 @@ class ProbeMatrix:
         for part in split(block, EDGE * height, EDGE * (tiles // height)):
             i = (part.rows.start - block.rows.start) // EDGE
             j = (part.columns.start - block.columns.start) // EDGE
-            part_rows = rows[i : i + whole(len(part.rows), EDGE)]
-            part_columns = columns[j : j + whole(len(part.columns), EDGE)]
+            part_rows = rows[i : i + ceil_div(len(part.rows), EDGE)]
+            part_columns = columns[j : j + ceil_div(len(part.columns), EDGE)]
             yield functools.partial(self._run_mixed, part_rows, part_columns, part.out)
 
     def _run_mixed(self, rows: Residues, columns: Residues, out: Residues) -> int:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circuitcheck.engine.modular.residues import Residues, invert, multiply
-from circuitcheck.engine.tiles import TILE, aligned_zeros, whole
+from circuitcheck.engine.modular.residues import Residues, UnluckyPrime, invert, multiply
+from circuitcheck.engine.tiles import TILE, aligned_zeros, ceil_div
 from circuitcheck.ir.arrays import Int64s
 from circuitcheck.limits import Budget
 from circuitcheck.parallel import Workers
@@ -43,7 +43,7 @@ class OuterProducts:
     def add_tile(self, number: int, values: Residues, terms: Int64s) -> None:
         """Each term names the row of `values` for its row factor, and that for its column factor.
 
-        Tile 0 comes first. If it misled, which takes very bad luck, this raises ZeroDivisionError.
+        Tile 0 comes first. If it misled, which takes very bad luck, this raises UnluckyPrime.
         """
         from circuitcheck.engine.modular.kernels import merge_terms
 
@@ -54,7 +54,7 @@ class OuterProducts:
             order, starts, ratios = self._merges[stage]
             out = aligned_zeros(2, len(starts) - 1, TILE)
             if not merge_terms(kept, summed, terms[order], starts, ratios, float(self._prime), out):
-                raise ZeroDivisionError
+                raise UnluckyPrime
             summed, kept = out
             terms = np.arange(len(kept)).repeat(2).reshape(-1, 2)
         self._tiles[number] = out[::-1]
@@ -68,7 +68,7 @@ class OuterProducts:
             add_outer_products(rows, columns, float(self._prime), out)
             return out
 
-        tiles = range(whole(size, TILE))
+        tiles = range(ceil_div(size, TILE))
         heights, blocks = [min(TILE, size - TILE * i) for i in tiles], self._blocks
         new = [
             place

@@ -25,6 +25,10 @@ PRIME_COUNT = 2**43
 """At least this many of them are left once those that divide a denominator are set aside."""
 
 
+class UnluckyPrime(ArithmeticError):
+    """The prime divides a number that must be inverted. Whoever drew it draws another."""
+
+
 def random_prime(random: Random) -> int:
     """Uniform over the primes of its range. The next prime after a random start would not be."""
     from flint import fmpz
@@ -62,9 +66,9 @@ def multiply(left: Residues, right: Residues, prime: int) -> Residues:
 
 
 def invert(values: Residues, prime: int) -> Residues:
-    """The inverse of each entry, at three products an entry. A zero raises ZeroDivisionError."""
+    """The inverse of each entry, at three products an entry. A zero raises UnluckyPrime."""
     if not values.all():
-        raise ZeroDivisionError
+        raise UnluckyPrime
     flat = values.reshape(-1)
     if len(flat) <= 16:
         inverses = np.array([pow(int(value), -1, prime) for value in flat], np.int64)
@@ -75,7 +79,7 @@ def invert(values: Residues, prime: int) -> Residues:
 
 
 def weight_residues(weights: WeightTable, prime: int) -> Residues:
-    """Every weight. Raises ZeroDivisionError if the prime divides a denominator."""
+    """Every weight. Raises UnluckyPrime if the prime divides a denominator."""
     numerators, denominators = weights.numerators.copy(), weights.denominators.copy()
     boxed = np.flatnonzero(denominators == 0)
     long = weights.long_numbers()
@@ -96,7 +100,7 @@ def weight_residues(weights: WeightTable, prime: int) -> Residues:
 def _powers(base: int, exponents: NDArray[Any], prime: int) -> Residues:
     lowest = int(exponents.min())
     if lowest < 0 and base % prime == 0:
-        raise ZeroDivisionError
+        raise UnluckyPrime
     places = exponents.astype(np.intp) - lowest
     present = np.flatnonzero(np.bincount(places))
     table = np.zeros(present[-1] + 1, np.int64)

@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 import numpy as np
 
 from circuitcheck.engine.modular.matrix import Block, Panel, Plan, ProbeMatrix, Probes, split
-from circuitcheck.engine.modular.program import CONSTANT, MIXED, A, B
 from circuitcheck.engine.modular.residues import Residues
-from circuitcheck.engine.modular.tapes import Tape
-from circuitcheck.engine.tiles import EDGE, TILE, aligned_zeros, whole
+from circuitcheck.engine.program.lower import CONSTANT, MIXED, A, B
+from circuitcheck.engine.program.schedule import Tape
+from circuitcheck.engine.tiles import EDGE, TILE, aligned_zeros, ceil_div
 from circuitcheck.limits import Budget
 from circuitcheck.parallel import SERIAL, Workers
 
@@ -100,7 +100,7 @@ class SpreadMatrix(ProbeMatrix):
         return max(EDGE, edge // unit * unit)
 
     def _run_sides(self, panels: Sequence[Panel], budget: Budget) -> Iterator[Residues]:
-        steps = [self._steps[side] * whole(len(probes), TILE) * TILE for side, probes in panels]
+        steps = [self._steps[side] * ceil_div(len(probes), TILE) * TILE for side, probes in panels]
         sent = [
             (self._inputs[side] + len(self._tapes[side].exports)) * len(probes)
             for side, probes in panels

@@ -15,10 +15,10 @@ import numpy as np
 from circuitcheck._jit import array_loop
 from circuitcheck.engine.modular.matrix import Probes
 from circuitcheck.engine.modular.products import OuterProducts
-from circuitcheck.engine.modular.program import EXTRA_SCALARS, MIXED, A, Program, lower
 from circuitcheck.engine.modular.residues import Residues, weight_residues
-from circuitcheck.engine.modular.tapes import Tape, schedule
-from circuitcheck.engine.tiles import TILE, aligned_zeros, whole
+from circuitcheck.engine.program.lower import EXTRA_SCALARS, MIXED, A, Program, lower
+from circuitcheck.engine.program.schedule import Tape, schedule
+from circuitcheck.engine.tiles import TILE, aligned_zeros, ceil_div
 from circuitcheck.errors import LimitError
 from circuitcheck.ir.arrays import Indices, Int32s, Int64s, offsets_of
 from circuitcheck.ir.circuit import Circuit
@@ -37,9 +37,9 @@ class Sweep:
         # A variable with one value would be lowered to a constant, which belongs to no node. As an
         # input it multiplies every output, and changes no rank.
         sizes = np.maximum(np.array(circuit.variables.sizes, np.int64), 2)
-        program = lower(circuit._graph, sizes, np.full(len(sizes), A, np.uint8))
+        program = lower(circuit._scalars(), sizes, np.full(len(sizes), A, np.uint8))
         at = _places(program, circuit, vtree)
-        self._weights = circuit._graph.weights
+        self._weights = circuit._scalars().weights
         self._program, values, adjoints = _with_adjoints(program, at)
         order = np.argsort(at[values], kind="stable")
         self._pairs = np.stack([values[order], adjoints[order]], axis=1)
@@ -53,7 +53,7 @@ class Sweep:
         """For each vtree node in `sizes`, a square matrix of that size.
 
         Each leaves `sizes` as it is yielded. Put back with a larger size, it is extended.
-        Raises ZeroDivisionError if the prime divides a weight's denominator.
+        Raises UnluckyPrime if the prime divides a weight's denominator.
         """
         from circuitcheck.engine.modular.kernels import run_side
 
@@ -79,7 +79,7 @@ class Sweep:
             if spare < each:
                 raise LimitError("the vtree's cuts do not fit in the working memory all at once.")
             count = min(workers.threads, spare // each) if tiles else 1
-            tiles = range(tiles.stop, min(tiles.stop + count, whole(max(sizes.values()), TILE)))
+            tiles = range(tiles.stop, min(tiles.stop + count, ceil_div(max(sizes.values()), TILE)))
             if len(buffers) < len(tiles) or buffers.shape[1] < tape.buffer_count:
                 buffers = aligned_zeros(len(tiles), tape.buffer_count, TILE)
             for _ in workers.map(run, tiles):

@@ -7,8 +7,8 @@ from hypothesis import given, strategies as st
 
 from circuitcheck.engine.modular import matrix
 from circuitcheck.engine.modular.matrix import Block, Plan, ProbeMatrix
-from circuitcheck.engine.modular.program import CONSTANT, MIXED, A, B
 from circuitcheck.engine.modular.residues import residues_of
+from circuitcheck.engine.program.lower import CONSTANT, MIXED, A, B
 from circuitcheck.ir.builder import CircuitBuilder
 from circuitcheck.parallel import Workers
 from tests import models, oracles

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 from circuitcheck.engine.modular import residues
+from circuitcheck.engine.modular.residues import UnluckyPrime
 from circuitcheck.ir.weights import WeightPool, exact
 from tests.engine.modular.primes import LARGEST, PRIMES, extreme_residues
 from tests.strategies import weights
@@ -44,7 +45,7 @@ def test_a_weight_is_its_numerator_over_its_denominator(given_weights):
 def test_a_prime_that_divides_a_denominator_is_reported(denominator):
     pool = WeightPool()
     pool.add(Fraction(1, denominator))
-    with pytest.raises(ZeroDivisionError):
+    with pytest.raises(UnluckyPrime):
         residues.weight_residues(pool.table(), LARGEST)
 
 

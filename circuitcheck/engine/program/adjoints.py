@@ -15,7 +15,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from circuitcheck.engine.modular.program import MIXED, A, B, Program, needed_by
+from circuitcheck.engine.program.lower import MIXED, A, B, Program, needed_by
 from circuitcheck.ir.arrays import Bools, Indices, Int32s
 from circuitcheck.ir.weights import ONE
 

@@ -19,7 +19,7 @@ _FACTORS_PER_STEP = 8
 _MOST_WAITING = 8
 
 
-def unfold(
+def backward(
     graph: Graph,
     semiring: Semiring[T],
     values: Sequence[T],

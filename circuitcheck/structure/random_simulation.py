@@ -10,7 +10,7 @@ import numpy as np
 
 from circuitcheck._jit import array_loop
 from circuitcheck.ir.arrays import Bools, Bytes, Int32s, Int64s
-from circuitcheck.ir.graph import PRODUCT
+from circuitcheck.ir.graph import LEAVES, PRODUCT
 from circuitcheck.structure.support import Support
 
 _GUESSES = 62
@@ -39,7 +39,7 @@ def _first_collision(
     nonzero: Int64s = np.zeros(len(kinds), np.int64)
     for node in range(len(kinds)):
         start, end = offsets[node], offsets[node + 1]
-        if kinds[node] < PRODUCT:
+        if kinds[node] in LEAVES:
             for guess in range(_GUESSES):
                 slot = start + guesses[leaf_variables[node], guess] - targets[start]
                 if start <= slot < end and kept[slot]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from circuitcheck._jit import array_loop
 from circuitcheck.ir.arrays import Bools, Bytes, Int32s, Int64s
-from circuitcheck.ir.graph import PRODUCT, Graph
+from circuitcheck.ir.graph import LEAVES, PRODUCT, Graph
 
 SATURATED = 2**31
 """Stands for "no bound". The product of two bounds then fits in 64 bits."""
@@ -14,7 +14,7 @@ SATURATED = 2**31
 _A, _B = 1, 2
 
 
-def generic_bounds(graph: Graph, in_a: Bools) -> Int64s:
+def term_count_bounds(graph: Graph, in_a: Bools) -> Int64s:
     """A node that reads one side has rank at most 1; sums add ranks, and products multiply them."""
     sides = np.append(np.where(in_a, _A, _B), 0).astype(np.uint8)[graph.leaf_variables]
     bounds = np.zeros(len(graph), np.int64)
@@ -35,7 +35,7 @@ def _propagate(
 ) -> None:
     for node in range(len(kinds)):
         start, end = offsets[node], offsets[node + 1]
-        if kinds[node] < PRODUCT:
+        if kinds[node] in LEAVES:
             for slot in range(start, end):
                 if not is_zero[slot_weights[slot]]:
                     bounds[node] = 1

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from circuitcheck._jit import array_loop
-from circuitcheck.engine.modular.program import CONSTANT, MIXED, A, B, Program
 from circuitcheck.engine.modular.residues import multiply, reduce
+from circuitcheck.engine.program.lower import CONSTANT, MIXED, A, B, Program
 from circuitcheck.ir.arrays import Bytes, Floats, Int32s
 from circuitcheck.limits import UNLIMITED, Budget
 

@@ -35,7 +35,7 @@ class NodeError(InputError):
         self.node = node
 
 
-class Draft:
+class GraphBuilder:
     """Append-only columns of a `Graph`. Each method returns the index of the node that it adds.
 
     Variables and values are indices from 0, and weights are indices from `weights.add`. A child
@@ -117,7 +117,7 @@ class Draft:
         """
         places = np.arange(len(self), len(self) + len(graph))
         places[list(replacing or ())] = list((replacing or {}).values())
-        is_edge = np.repeat(graph.kinds >= PRODUCT, np.diff(graph.offsets))
+        is_edge = graph.is_edge()
         targets = np.where(is_edge, places.take(graph.targets, mode="clip"), graph.targets)
         self.rewire(graph, targets, variables)
         return int(places[graph.root])
@@ -188,13 +188,13 @@ def check_slots(graph: Graph, variables: Variables, name: Callable[[int], str]) 
         raise LimitError(f"the circuit has more than {MAX_EDGES:,} edges and leaf entries.")
     counts = np.diff(graph.offsets)
     stray = (graph.targets < 0) | (graph.targets >= len(graph))
-    for slot in np.flatnonzero(stray & np.repeat(graph.kinds >= PRODUCT, counts))[:1]:
+    for slot in np.flatnonzero(stray & graph.is_edge())[:1]:
         node = graph.owner(slot)
         raise NodeError(
             f"node {name(node)} has child {graph.targets[slot]}, which does not exist.", node
         )
 
-    leaves = np.flatnonzero(graph.kinds < PRODUCT)
+    leaves = np.flatnonzero(graph.is_leaf())
     read = graph.leaf_variables[leaves]
     for node in leaves[(read < 0) | (read >= len(variables))][:1].tolist():
         raise NodeError(

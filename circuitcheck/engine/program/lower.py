@@ -91,7 +91,7 @@ def lower(graph: Graph, sizes: Int64s, variable_sides: Bytes) -> Program:
     terms = np.empty((len(last_terms) + capacity, 3), np.int32)
     terms[: len(last_terms)] = last_terms
     operands = graph.targets.copy()
-    operands[np.repeat(graph.kinds < PRODUCT, np.diff(graph.offsets))] = number[slot_indicators]
+    operands[np.repeat(graph.is_leaf(), np.diff(graph.offsets))] = number[slot_indicators]
     counts = np.array([scalar_count + len(variables), len(last_terms)])
     uses = np.bincount(graph.edge_targets(), minlength=len(graph))
     zero = scalar_count - 2
@@ -109,7 +109,7 @@ def lower(graph: Graph, sizes: Int64s, variable_sides: Bytes) -> Program:
 
 def _read_indicators(graph: Graph, sizes: Int64s) -> tuple[Int32s, Int32s, Int64s]:
     """The distinct (variable, value) pairs that leaves read, sorted, and each leaf slot's pair."""
-    is_leaf, slot_counts = graph.kinds < PRODUCT, np.diff(graph.offsets)
+    is_leaf, slot_counts = graph.is_leaf(), np.diff(graph.offsets)
     starts = offsets_of(sizes)
     keys = np.repeat(starts[graph.leaf_variables[is_leaf]], slot_counts[is_leaf])
     keys += graph.targets[np.repeat(is_leaf, slot_counts)]
