@@ -6,6 +6,8 @@ multiply fastest. It is zero modulo p only when it equals 0.
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import lru_cache
 from random import Random
 from typing import Any, TypeAlias
 
@@ -24,19 +26,35 @@ PRIME_BITS = 49
 PRIME_COUNT = 2**43
 """At least this many of them are left once those that divide a denominator are set aside."""
 
+SMALL_PRIME_BITS = 21
+"""Small primes lie between 2^21 and 2^22, where a float64 holds a sum of 2,048 products."""
+
+EXACT = 2**53
+"""Every whole number up to this size is a float64."""
+
+_CHUNK = 1 << 14  # a few arrays of so many entries fit the second-level cache
+
 
 class UnluckyPrime(ArithmeticError):
     """The prime divides a number that must be inverted. Whoever drew it draws another."""
 
 
-def random_prime(random: Random) -> int:
-    """Uniform over the primes of its range. The next prime after a random start would not be."""
+def random_prime(random: Random, bits: int = PRIME_BITS) -> int:
+    """A prime drawn uniformly from those between 2^bits and twice that.
+
+    The next prime after a random start would not be uniform.
+    """
     from flint import fmpz
 
     while True:
-        candidate = 1 << PRIME_BITS | random.getrandbits(PRIME_BITS) | 1
+        candidate = 1 << bits | random.getrandbits(bits) | 1
         if fmpz(candidate).is_prime():
             return candidate
+
+
+def small_prime(random: Random) -> int:
+    """A random prime of 22 bits. Products modulo it run at the speed of BLAS."""
+    return random_prime(random, SMALL_PRIME_BITS)
 
 
 def require_prime(modulus: int) -> None:
@@ -51,18 +69,52 @@ def residues_of(integers: NDArray[Any], prime: int) -> Residues:
     return reduce((integers % prime).astype(np.float64), prime)
 
 
-def reduce(values: Floats, prime: int) -> Residues:
-    """Reduce whole numbers of size up to 7p."""
-    reduced: Residues = values - np.rint(values / prime) * prime
+def by_chunks(
+    function: Callable[..., Floats], *arrays: NDArray[Any], out: Floats | None = None
+) -> Floats:
+    """Apply an elementwise function to pieces of the arrays, so that its passes stay in cache.
+
+    The arrays are broadcast. `function(*pieces, out)` writes to `out` unless that is None, and
+    returns the result. `out` may be one of the arrays.
+    """
+    if np.broadcast(*arrays).size <= _CHUNK:
+        return function(*arrays, out)
+    modes: list[Any] = [["readonly"] for _ in arrays] + [["writeonly", "allocate"]]
+    dtypes: list[Any] = [None for _ in arrays] + [np.float64]
+    with np.nditer(
+        [*arrays, out], ["external_loop", "buffered"], modes, dtypes, buffersize=_CHUNK
+    ) as chunks:
+        for pieces in chunks:
+            function(*pieces)
+        return chunks.operands[-1] if out is None else out
+
+
+def reduce(values: Floats, prime: int, out: Floats | None = None) -> Residues:
+    """Reduce whole numbers of size up to 2^53 - p, which is at least 7p. `out` may be `values`."""
+    return by_chunks(lambda piece, out: _reduce(piece, prime, out), values, out=out)
+
+
+def _reduce(values: Floats, prime: int, out: Floats | None = None) -> Residues:
+    # Rounding moves the quotient by less than 1 / p, so the remainder is below p / 2 + 1.
+    multiples = np.rint(values / float(prime))
+    multiples *= float(prime)
+    reduced: Residues = np.subtract(values, multiples, out=out)
     return reduced
 
 
-def multiply(left: Residues, right: Residues, prime: int) -> Residues:
+def multiply(left: Residues, right: Residues, prime: int, out: Floats | None = None) -> Residues:
+    """The product of each pair of entries, with broadcasting. `out` may be one of the factors."""
+    return by_chunks(lambda x, y, out: _multiply(x, y, prime, out), left, right, out=out)
+
+
+def _multiply(left: Residues, right: Residues, prime: int, out: Floats | None) -> Residues:
+    if prime < 2**27:  # the product is at most 2^52
+        return _reduce(left * right, prime, out)
     # The quotient is off by less than 1, so the remainder is small, and arithmetic that wraps
     # round at 2^64 gets it right.
-    quotient = np.rint(left * right / prime).astype(np.int64)
+    quotient = np.rint(left * right / float(prime)).astype(np.int64)
     remainder = left.astype(np.int64) * right.astype(np.int64) - quotient * prime
-    return reduce(remainder.astype(np.float64), prime)
+    return _reduce(remainder.astype(np.float64), prime, out)
 
 
 def invert(values: Residues, prime: int) -> Residues:
@@ -76,6 +128,81 @@ def invert(values: Residues, prime: int) -> Residues:
     halves = np.append(flat, [1.0] * (len(flat) % 2)).reshape(2, -1)
     of_products = invert(multiply(halves[0], halves[1], prime), prime)
     return multiply(halves[::-1], of_products, prime).reshape(-1)[: len(flat)].reshape(values.shape)
+
+
+def array_residues(values: NDArray[Any], prime: int) -> Residues:
+    """The residue of the exact value of each float32, float64, int32 or int64 in an array.
+
+    Raises ValueError for an infinity or a NaN.
+    """
+    convert = _CONVERSIONS[values.dtype]
+    residues = by_chunks(lambda piece, out: convert(piece, prime, out), np.atleast_1d(values))
+    return residues.reshape(values.shape)
+
+
+def _of_int32(values: NDArray[np.int32], prime: int, out: Floats | None) -> Residues:
+    return _reduce(values.astype(np.float64), prime, out)
+
+
+def _of_int64(values: NDArray[np.int64], prime: int, out: Floats | None) -> Residues:
+    remainders = values - values // prime * prime  # NumPy vectorises `//`, and not `%`
+    return _reduce(remainders.astype(np.float64), prime, out)
+
+
+def _of_float32(values: NDArray[np.float32], prime: int, out: Floats | None) -> Residues:
+    _require_finite(values)
+    if prime >= 2**29:
+        return _of_float64(values.astype(np.float64), prime, out)
+    # Each product is a significand below 2^24 times a residue of at most 2^28.
+    products = _float32_factors(prime).take(values.view(np.uint32) >> 23, mode="wrap")
+    products *= values
+    return _reduce(products, prime, out)
+
+
+def _of_float64(values: Floats, prime: int, out: Floats | None) -> Residues:
+    _require_finite(values)
+    bits = values.view(np.int64)
+    # Under the exponent of 2^52, the fraction's bits read as the whole significand.
+    significands = (bits & (2**52 - 1) | (1075 << 52)).view(np.float64)
+    has_no_leading_one = bits & (2047 << 52) == 0
+    if has_no_leading_one.any():
+        significands -= has_no_leading_one * 2.0**52
+    significands -= float(prime)  # into the range of `_reduce`
+    units = _last_places(prime, 11, 52).take((bits >> 52) & 4095, mode="wrap")
+    return _multiply(_reduce(significands, prime), units, prime, out)
+
+
+_CONVERSIONS: dict[np.dtype[Any], Callable[[Any, int, Floats | None], Residues]] = {
+    np.dtype(np.int32): _of_int32,
+    np.dtype(np.int64): _of_int64,
+    np.dtype(np.float32): _of_float32,
+    np.dtype(np.float64): _of_float64,
+}
+
+
+def _require_finite(values: NDArray[Any]) -> None:
+    if not np.isfinite(values).all():
+        raise ValueError("an infinity or a NaN has no residue")
+
+
+def _last_place_exponents(exponent_bits: int, fraction_bits: int) -> NDArray[np.int64]:
+    """The power of two that a float's last bit stands for, by the float's exponent field."""
+    bias: int = 2 ** (exponent_bits - 1) - 1
+    return np.maximum(np.arange(2**exponent_bits), 1) - bias - fraction_bits
+
+
+@lru_cache(maxsize=16)
+def _last_places(prime: int, exponent_bits: int, fraction_bits: int) -> Residues:
+    """The residue of a float's signed last bit, by the float's sign and exponent fields."""
+    powers = _powers(2, _last_place_exponents(exponent_bits, fraction_bits), prime)
+    return np.concatenate([powers, -powers])
+
+
+@lru_cache(maxsize=16)
+def _float32_factors(prime: int) -> Floats:
+    """By the same fields, what turns a float32 into its significand times that residue."""
+    factors = np.ldexp(_last_places(prime, 8, 23)[:256], -_last_place_exponents(8, 23))
+    return np.tile(factors, 2)  # the float brings its own sign
 
 
 def weight_residues(weights: WeightTable, prime: int) -> Residues:

@@ -1,0 +1,119 @@
+"""Exact matrix products modulo a prime, from the floating-point products of BLAS.
+
+Why they are exact. Every whole number up to 2^53 is a float64. If the sizes of the terms of a dot
+product of whole numbers add up to at most 2^53, then so does every partial sum, and nothing is
+rounded, in whatever order BLAS adds and whether or not it fuses a product with a sum. So a long
+product is cut into *runs* of terms, each as long as that bound allows, and reduced after each run.
+
+A residue is at most h = (p + 1) / 2. A run of n terms is added to the residue of the runs before
+it, and `reduce` takes up to 2^53 - p, so n h^2 + h + p <= 2^53. For p < 2^22 that allows n = 2,048.
+
+A larger prime leaves too short a run, so residues are split into *limbs*: digits in base 2^w, each
+of size at most 2^(w - 1). Limbs of v and w bits allow n = 2^(55 - v - w). For a prime of 50 bits,
+two limbs on each side (four products) allow 32 terms, and two against three (six) allow 8,192.
+
+The products X_i of limbs are then put together as S = sum of c_i X_i, where c_i is the residue of
+a power of two. Each c_i X_i / p is at most about 2^52, so the floating-point sum q of at most six
+is within 32 of S / p. Then S - q p is below 2^56, so integers that wrap at 2^64 get it right.
+"""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from circuitcheck.engine.modular.residues import EXACT, Residues, by_chunks, reduce
+from circuitcheck.engine.tiles import ceil_div
+from circuitcheck.ir.arrays import Floats
+
+_LIMB_COUNTS = ((1, 1), (1, 2), (2, 2), (2, 3))
+_SHORTEST_RUN = 128  # reducing more often than this costs more than another limb
+
+
+class Splitting(NamedTuple):
+    """How many limbs each of two factors is split into, and how many terms a run can have."""
+
+    fewer: int
+    more: int
+    run: int
+
+
+def choose_splitting(prime: int, inner: int) -> Splitting:
+    """The fewest limbs that serve a product of `inner` terms."""
+    half, bits = (prime + 1) // 2, prime.bit_length()
+    for fewer, more in _LIMB_COUNTS:
+        if more == 1:
+            run = (EXACT - prime - half) // half**2
+        else:
+            run = EXACT >> (ceil_div(bits, fewer) - 1 + ceil_div(bits, more) - 1)
+        if run >= min(max(inner, 1), _SHORTEST_RUN):
+            break
+    return Splitting(fewer, more, run)
+
+
+def matrix_product(left: Residues, right: Residues, prime: int) -> Residues:
+    """`left @ right` modulo an odd prime below 2^50, as a new array.
+
+    Each factor is a matrix, or a stack of matrices as `np.matmul` takes them.
+    """
+    inner = left.shape[-1]
+    if inner != right.shape[-2]:
+        raise ValueError(f"cannot multiply matrices of shapes {left.shape} and {right.shape}")
+    splitting = choose_splitting(prime, inner)
+    total = None
+    for start in range(0, max(inner, 1), splitting.run):
+        run = slice(start, start + splitting.run)
+        product = _run_product(left[..., run], right[..., run, :], prime, splitting)
+        if total is not None:
+            product += total
+        total = reduce(product, prime, out=product)
+    assert total is not None
+    return total
+
+
+def _run_product(left: Residues, right: Residues, prime: int, splitting: Splitting) -> Floats:
+    """Whole numbers congruent to `left @ right`, with room to add a residue and then reduce."""
+    if splitting.more == 1:
+        return left @ right
+    counts = (splitting.fewer, splitting.more)
+    if left.size < right.size:  # the smaller factor is the cheaper one to split
+        counts = (splitting.more, splitting.fewer)
+    right_limbs = _limbs(right, prime, counts[1])
+    products, weights = [], []
+    for left_shift, left_limb in _limbs(left, prime, counts[0]).items():
+        for right_shift, right_limb in right_limbs.items():
+            products.append(left_limb @ right_limb)
+            weights.append(_centred(1 << (left_shift + right_shift), prime))
+    return by_chunks(partial(_weighted_sum, weights, prime), *products, out=products[0])
+
+
+def _limbs(values: Residues, prime: int, count: int) -> dict[int, Floats]:
+    """Limbs by their shift: `values` is the sum of each limb times 2^shift."""
+    width = ceil_div(prime.bit_length(), count)
+    limbs, rest = {}, values
+    for place in range(count - 1):
+        higher = rest * 2.0**-width
+        np.rint(higher, out=higher)
+        limb = higher * -(2.0**width)
+        limb += rest
+        limbs[place * width], rest = limb, higher
+    limbs[(count - 1) * width] = rest
+    return limbs
+
+
+def _centred(number: int, prime: int) -> int:
+    return (number + prime // 2) % prime - prime // 2
+
+
+def _weighted_sum(weights: list[int], prime: int, *arrays: Floats) -> Floats:
+    """Numbers below p that are congruent to a weighted sum of arrays. The last array is `out`."""
+    *terms, out = arrays
+    quotient, wrapped = np.zeros(out.shape), np.zeros(out.shape, np.int64)
+    for weight, term in zip(weights, terms, strict=True):
+        quotient += term * (weight / prime)
+        wrapped += term.astype(np.int64) * weight
+    wrapped -= quotient.astype(np.int64) * prime
+    out[...] = wrapped - wrapped // prime * prime
+    return out
