@@ -48,6 +48,7 @@ from .formats.vtrees import load_vtree as load_vtree, save_vtree as save_vtree
 from .ir.builder import CircuitBuilder as CircuitBuilder, Expression as Expression
 from .ir.circuit import Circuit as Circuit, Node as Node
 from .ir.cnf import CNF as CNF
+from .ir.layer_builder import LayerBuilder as LayerBuilder, LayerExpression as LayerExpression
 from .ir.samples import Samples as Samples
 from .ir.variables import Variables as Variables
 from .ir.vtree import Vtree as Vtree

@@ -48,7 +48,7 @@ def verify(
             return Verification(False, reason if digest_of_file(path) == origin.sha256 else _OTHER)
         if not isinstance(circuit, Circuit) or circuit._origin != origin:
             return Verification(False, _OTHER)
-        if circuit._scalars().weights.has_parameters:
+        if circuit._has_parameters:
             return Verification(False, "certificates do not cover circuits with parameters.")
         verdict = confirm(claims, circuit, budget)
         numbers = Variables(len(circuit.variables)).names

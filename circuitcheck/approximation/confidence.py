@@ -27,7 +27,7 @@ def require_settings(samples: int | None, confidence: float) -> None:
 
 
 def affordable_draws(*circuits: Circuit) -> int:
-    slots = sum(len(circuit._scalars().targets) for circuit in circuits)
+    slots = sum(circuit._slot_count for circuit in circuits)
     return min(max(_SAMPLING_WORK // (slots + 1), _FEWEST_DRAWS), _MOST_DRAWS)
 
 

@@ -125,7 +125,7 @@ class _Test:
         self._error: Fraction | None = None  # set once the probes have said yes
         difference = combination([p, q], [1, -1])
         self._difference, self._read = over_read_variables(difference._scalars(), p.variables)
-        self._is_symbolic = difference._scalars().weights.has_parameters
+        self._is_symbolic = difference._has_parameters
 
     def run(self, prove: bool) -> EqualResult:
         difference, budget = self._difference, self._budget
@@ -133,7 +133,7 @@ class _Test:
             return self._answer(None, "nodes")
         work = table_work(difference, budget=budget)
         if self._is_symbolic:
-            work = cell_count(difference) * len(difference._scalars().targets) * 16
+            work = cell_count(difference) * difference._slot_count * 16
         if work <= QUICK_WORK:
             return self._by_table()
         limit = MAX_SYMBOLIC_CELLS if self._is_symbolic else MAX_EXACT_CELLS
@@ -209,7 +209,7 @@ class _Test:
         return inner_product(p, p, budget) + inner_product(q, q, budget) == 2 * across
 
     def _by_supports(self) -> EqualResult:
-        if not any(circuit._scalars().weights.has_parameters for circuit in (self._p, self._q)):
+        if not any(circuit._has_parameters for circuit in (self._p, self._q)):
             for one, other in ((self._p, self._q), (self._q, self._p)):
                 with suppress(OutOfTime):
                     row = only_in_support(one, other, self._budget.at_most(_SOLVER_SECONDS))

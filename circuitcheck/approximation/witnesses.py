@@ -64,7 +64,7 @@ class Prober:
         row = np.where(self._sizes == 1, 0, _OPEN)
         if not self._is_nonzero(row[None])[0]:
             return None
-        unread = np.setdiff1d(np.arange(len(row)), self._circuit._scalars().read_variables())
+        unread = np.setdiff1d(np.arange(len(row)), self._circuit._read_variables())
         row[unread] = 0
         while len(waiting := np.flatnonzero(row == _OPEN)):
             self._budget.step("finding a witness", len(row) - len(waiting), len(row))

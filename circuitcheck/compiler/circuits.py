@@ -26,7 +26,7 @@ def recompile(circuit: Circuit, vtree: Vtree | None, form: str, budget: Budget) 
     """The circuit in this form. Without a `vtree`, it keeps one that it respects, if it can."""
     variables = circuit.variables
     cells, is_binary = product_of(variables.sizes), set(variables.sizes) <= {2}
-    is_small = cells <= _QUICK_CELLS and not circuit._scalars().weights.has_parameters
+    is_small = cells <= _QUICK_CELLS and not circuit._has_parameters
     # The search cannot keep a vtree. Where it must stand in for pysdd, it may choose its own.
     is_free = vtree is None and not has_pysdd()
     if vtree is None and variables:

@@ -25,7 +25,7 @@ def exact_outputs(circuit: Circuit, rows: Int32s, budget: Budget = UNLIMITED) ->
     room = MAX_WORKING_BYTES / 4 / (most_live(circuit._scalars()) * cell_bytes(bits))
     count = int(min(room, _MOST_ROWS, len(rows)))
     if count < _FEWEST_ROWS or semiring.may_explode:
-        nowhere = np.zeros(len(circuit._scalars()), np.bool_)
+        nowhere = np.zeros(circuit._node_count, np.bool_)
         return [
             Maxima(circuit, nowhere, row).root(budget.within(_STAGE, done, len(rows)))
             for done, row in enumerate(rows)

@@ -23,13 +23,13 @@ OPTIONAL_KEYS = (
 )
 
 
-def check_version(document: object) -> dict[str, Any]:
+def check_version(document: object, newest: int = VERSION) -> dict[str, Any]:
     """This comes before any other check, since a newer version may have keys of its own."""
     if not isinstance(document, dict):
         raise InputError('expected a JSON object with the keys "variables" and "nodes".')
     if document.get("format", FORMAT) != FORMAT:
         raise InputError(f'"format" must be "{FORMAT}", not {quoted(document["format"])}.')
-    require_version(document.get("version", VERSION), VERSION)
+    require_version(document.get("version", VERSION), newest)
     return document
 
 

@@ -116,7 +116,7 @@ def _refuse_if_cut_short(
     """A whole PSDD ends in a node that is above all its decisions and reads all its variables."""
     has_parent = np.zeros(len(lines), np.bool_)
     has_parent[used] = has_parent[-1] = True
-    if not has_parent[decisions.rows].all() or len(circuit._scalars().read_variables()) < mentioned:
+    if not has_parent[decisions.rows].all() or len(circuit._read_variables()) < mentioned:
         raise InputError(
             f"{header.disagreement(lines)}, and the last is not above all the others. "
             "The file may be cut short.",

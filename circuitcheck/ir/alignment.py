@@ -193,9 +193,10 @@ def redeclared(circuit: Circuit, variables: Variables) -> Circuit:
     Variables meet by name, and values by label or by truth. Of the annotations, only the vtree
     stays, if it is still one for these variables.
     """
-    own, graph = circuit.variables, circuit._scalars()
+    own = circuit.variables
     if own is variables:
         return circuit
+    body, ids = circuit._body, circuit._given_ids
     places = list(map(variables._find, own))
     if own != variables:
         value_maps = [
@@ -204,10 +205,10 @@ def redeclared(circuit: Circuit, variables: Variables) -> Circuit:
             else value_map(own, name, variables, variables.names[place])
             for name, place in zip(own, places, strict=True)
         ]
-        graph = _with_values_moved(graph, value_maps)
+        graph = _with_values_moved(circuit._scalars(), value_maps)
         renumbered = np.array([-1 if p is None else p for p in (*places, None)], np.int32)
-        graph = replace(graph, leaf_variables=renumbered[graph.leaf_variables])
-    result = Circuit(graph, variables, circuit._ids)
+        body, ids = replace(graph, leaf_variables=renumbered[graph.leaf_variables]), circuit._ids
+    result = Circuit(body, variables, ids)
     result._declared = circuit._declared
     inherit_determinism(result, circuit)
     if circuit.vtree is None or len(variables) != len(own) or None in places:
@@ -252,7 +253,7 @@ def renamed(circuit: Circuit, names: Sequence[str]) -> Circuit:
     variables = variables.as_boolean(new[name] for name in old if old.is_boolean(name))
     if old.is_open_ended:
         variables = variables._as_open_ended()
-    result = Circuit(circuit._scalars(), variables, circuit._ids)
+    result = Circuit(circuit._body, variables, circuit._given_ids)
     result._declared = circuit.parameters
     vtree = circuit.vtree and rewritten(circuit.vtree, lambda name: [new[name]])
     return result.annotated(vtree=vtree)

@@ -1,5 +1,6 @@
 """Names for the array types in use, and helpers for ragged arrays."""
 
+import sys
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -18,6 +19,16 @@ A = TypeVar("A", bound=NDArray[Any])
 def frozen(array: A) -> A:
     array.flags.writeable = False
     return array
+
+
+def as_array(given: Any) -> Any:
+    """A torch tensor as a NumPy array of the same values. Anything else is left as it is."""
+    torch = sys.modules.get("torch")  # whoever has a tensor has imported it
+    if torch is None or not isinstance(given, torch.Tensor):
+        return given
+    if given.is_floating_point() and given.element_size() < 4:
+        given = given.float()  # which is exact, and NumPy has no bfloat16
+    return given.to_dense().numpy(force=True)
 
 
 def offsets_of(counts: Indices) -> Int64s:

@@ -16,7 +16,8 @@ from circuitcheck._notebook import Shown
 from circuitcheck.errors import InputError, PreconditionError, did_you_mean, listed, quoted
 from circuitcheck.ir.arrays import Int32s
 from circuitcheck.ir.graph import INDICATOR, INNER, PRODUCT, Graph
-from circuitcheck.ir.names import NodeIds, check_name
+from circuitcheck.ir.layers import Layers, stored_alike
+from circuitcheck.ir.names import NodeIds, UnitIds, check_name
 from circuitcheck.ir.polynomials import names_in
 from circuitcheck.ir.scopes import Scopes, compute_scopes
 from circuitcheck.ir.sympy_bridge import Symbolic, to_sympy
@@ -39,16 +40,16 @@ class Origin(NamedTuple):
 class Circuit(Shown):
     """An immutable circuit over finite variables, with exact weights.
 
-    Get one from `CircuitBuilder.build` or `load`; the constructor is not public. A circuit holds
-    the nodes that its root reaches. Two circuits are `==` when they are written alike, ids and
-    annotations included, which is stronger than computing one function.
+    Get one from `CircuitBuilder`, `LayerBuilder` or `load`; the constructor is not public. A
+    circuit holds the nodes that its root reaches. Two circuits are `==` when they are written
+    alike, ids and annotations included, which is stronger than computing one function.
     """
 
-    def __init__(self, graph: Graph, variables: Variables, ids: NodeIds | None = None) -> None:
-        # `_graph` and `_scopes` are for the package's own use, and no part of the public API.
-        self._graph = graph
-        self._variables = variables
-        self._ids = ids
+    def __init__(
+        self, body: Graph | Layers, variables: Variables, ids: NodeIds | None = None
+    ) -> None:
+        # The package reaches the body through `_scalars`, `_layers`, `_dense` and `_outline`.
+        self._body, self._variables, self._given_ids = body, variables, ids
         self._vtree: Vtree | None = None
         self._cuts: dict[str, tuple[str, ...]] = {}
         self._description: str | None = None
@@ -56,6 +57,7 @@ class Circuit(Shown):
         self._declared: tuple[str, ...] = ()  # parameters, in use or not
         self._origin: Origin | None = None
         self._known_scopes: Scopes | None = None
+        self._skeleton = _skeleton(body, variables) if isinstance(body, Layers) else None
 
     @property
     def variables(self) -> Variables:
@@ -65,7 +67,7 @@ class Circuit(Shown):
     @property
     def parameters(self) -> tuple[str, ...]:
         """The names that weights may be polynomials in."""
-        return tuple(dict.fromkeys([*self._declared, *names_in(self._graph.weights.objects)]))
+        return tuple(dict.fromkeys([*self._declared, *self._used_parameters()]))
 
     @property
     def vtree(self) -> Vtree | None:
@@ -93,12 +95,13 @@ class Circuit(Shown):
 
     @property
     def root(self) -> Node:
-        return Node(self, self._graph.root)
+        return Node(self, self._node_count - 1)
 
     @cached_property
     def edge_count(self) -> int:
         """The number of edges from sums and products to their children."""
-        return self._graph.edge_count()
+        body = self._body
+        return body.edge_count if isinstance(body, Layers) else body.edge_count()
 
     def node(self, id: str) -> Node:
         """The node with this id. It takes one pass over the ids."""
@@ -146,37 +149,110 @@ class Circuit(Shown):
         return members
 
     def _scalars(self) -> Graph:
-        return self._graph
+        """The graph with a slot for each edge. Layers are lowered once, or refused for size."""
+        return self._body.scalars[0] if isinstance(self._body, Layers) else self._body
+
+    def _lowered(self) -> Circuit:
+        """The same circuit, for which every pass takes the route for scalars."""
+        if not isinstance(self._body, Layers):
+            return self
+        result = copy.copy(self)
+        (result._body, result._given_ids), result._skeleton = self._body.scalars, None
+        return result
+
+    @property
+    def _layers(self) -> Layers | None:
+        return self._body if isinstance(self._body, Layers) else None
+
+    @property
+    def _dense(self) -> Layers | None:
+        """The layers, if passes should run on them."""
+        return self._layers if self._layers and self._layers.is_dense else None
+
+    @property
+    def _outline(self) -> Circuit:
+        """What a question about scopes alone can be put to: the skeleton, or else this circuit.
+
+        A node of the skeleton has the id of its layer's first unit, whose children include the
+        first unit of each input. So a witness that is found there holds of this circuit.
+        """
+        return self._skeleton if self._skeleton and self._dense else self
+
+    @property
+    def _node_count(self) -> int:
+        return self._body.node_count if isinstance(self._body, Layers) else len(self._body)
+
+    @property
+    def _slot_count(self) -> int:
+        """The edges and the leaves' entries, which measure the work of one pass."""
+        return self._body.slot_count if isinstance(self._body, Layers) else len(self._body.targets)
+
+    @property
+    def _can_lower(self) -> bool:
+        return self._layers is None or self._layers.can_lower
+
+    def _read_variables(self) -> list[int]:
+        return (self._skeleton or self)._scalars().read_variables()
+
+    @property
+    def _has_parameters(self) -> bool:
+        body = self._body
+        return body.has_parameters if isinstance(body, Layers) else body.weights.has_parameters
+
+    def _used_parameters(self) -> list[str]:
+        if not isinstance(self._body, Layers):
+            return list(names_in(self._body.weights.objects))
+        tables = filter(None, (tensor.table for tensor in self._body.tensors))
+        return list(names_in(weight for table in tables for weight in table.objects))
+
+    @property
+    def _ids(self) -> NodeIds | None:
+        """Those of the nodes of `_scalars`. Without any, a node is called by its place."""
+        return self._body.scalars[1] if isinstance(self._body, Layers) else self._given_ids
 
     def _id(self, node: int) -> str:
+        if isinstance(self._body, Layers) and node == self._node_count - 1:
+            return self._body[-1].id(0)  # the root needs no lowering
         return str(node) if self._ids is None else self._ids[node]
 
     def _all_ids(self) -> Iterable[str]:
-        return map(str, range(len(self._graph))) if self._ids is None else self._ids
+        return map(str, range(self._node_count)) if self._ids is None else self._ids
 
     def _scopes(self, budget: Budget = UNLIMITED) -> Scopes:
+        """Those of the nodes of `_scalars`."""
         if self._known_scopes is None:
-            self._known_scopes = compute_scopes(self._graph, budget)
+            self._known_scopes = compute_scopes(self._scalars(), budget)
         return self._known_scopes
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Circuit):
             return NotImplemented
         annotations = ("_variables", "parameters", "_vtree", "_cuts", "_description", "_metadata")
-        return (
-            all(getattr(self, name) == getattr(other, name) for name in annotations)
-            and same_graph(self._graph, other._graph)
-            and all(map(str.__eq__, self._all_ids(), other._all_ids()))
+        if any(getattr(self, name) != getattr(other, name) for name in annotations):
+            return False
+        ours, theirs = self._body, other._body
+        if isinstance(ours, Layers) and isinstance(theirs, Layers) and stored_alike(ours, theirs):
+            return True
+        if hash(self) != hash(other) or not (self._can_lower and other._can_lower):
+            return False
+        return same_graph(self._scalars(), other._scalars()) and all(
+            map(str.__eq__, self._all_ids(), other._all_ids())
         )
 
     def __hash__(self) -> int:
-        return hash((self._variables.names, len(self._graph), len(self._graph.targets)))
+        return hash((self._variables.names, self._node_count, self._slot_count))
 
     def __repr__(self) -> str:
         return (
-            f"<Circuit: {len(self._variables)} variables, {len(self._graph)} nodes, "
+            f"<Circuit: {len(self._variables)} variables, {self._node_count} nodes, "
             f"{self.edge_count} edges>"
         )
+
+
+def _skeleton(layers: Layers, variables: Variables) -> Circuit:
+    numbers = np.arange(len(layers))
+    first_units = UnitIds(numbers, np.zeros_like(numbers), [layer.name for layer in layers])
+    return Circuit(layers.skeleton, variables, first_units)
 
 
 def require_circuit(given: object) -> None:
@@ -186,16 +262,21 @@ def require_circuit(given: object) -> None:
 
 def require_numbers(circuit: Circuit, purpose: str) -> None:
     """Refuse symbolic weights. `purpose` is the subject of "... needs"."""
-    if circuit._graph.weights.has_parameters:
+    if circuit._has_parameters:
         raise PreconditionError(
-            f"{purpose} needs numbers for {listed(names_in(circuit._graph.weights.objects))}; "
+            f"{purpose} needs numbers for {listed(circuit._used_parameters())}; "
             "give them with --set, or with `transform.substitute`."
         )
 
 
 def find_other_weight(circuit: Circuit) -> str | None:
     """The id of a node with a weight that is neither 0 nor 1."""
-    graph = circuit._graph
+    if layers := circuit._dense:
+        for tensor, layer in layers.tensors.items():
+            if (place := tensor.first_other_weight()) is not None:
+                return layer.id(place[0])
+        return None
+    graph = circuit._scalars()
     for entry in np.flatnonzero(~graph.weights.is_zero()).tolist():
         if graph.weights[entry] != 1 and (uses := graph.slot_weights == entry).any():
             return circuit._id(graph.owner(int(uses.argmax())))
@@ -276,14 +357,16 @@ class Node:
 
     @property
     def _graph(self) -> Graph:
-        return self._circuit._graph
+        return self._circuit._scalars()
 
     @property
     def _kind(self) -> int:
         return int(self._graph.kinds[self.index])
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Node) and self._graph is other._graph and self.index == other.index
+        if not isinstance(other, Node):
+            return False
+        return self._circuit._body is other._circuit._body and self.index == other.index
 
     def __hash__(self) -> int:
         return hash(self.index)
@@ -297,7 +380,7 @@ class _Nodes(Sequence[Node]):
         self._circuit = circuit
 
     def __len__(self) -> int:
-        return len(self._circuit._graph)
+        return self._circuit._node_count
 
     @overload
     def __getitem__(self, index: int) -> Node: ...

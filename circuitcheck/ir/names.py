@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import copy
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from circuitcheck.errors import InputError, LimitError, quoted
-from circuitcheck.ir.arrays import Indices, Int32s, Int64s, frozen, spans, take_rows
+from circuitcheck.ir.arrays import Indices, Int64s, frozen, spans, take_rows
 from circuitcheck.limits import MAX_NAME_LENGTH, UNLIMITED, Budget
 
 _CHUNK = 1 << 16
@@ -103,7 +104,7 @@ class NumberedIds(NodeIds):
 
     FALSE, TRUE = -2, -1
 
-    def __init__(self, numbers: Indices, parts: Int32s) -> None:
+    def __init__(self, numbers: Indices, parts: Indices) -> None:
         self.numbers, self._parts = numbers, parts
 
     @property
@@ -114,22 +115,34 @@ class NumberedIds(NodeIds):
         return len(self.numbers)
 
     def __getitem__(self, node: int) -> str:
-        return _numbered(self.numbers.item(node), self._parts.item(node))
+        return self._spelt(self.numbers.item(node), self._parts.item(node))
 
     def __iter__(self) -> Iterator[str]:
         for chunk in self._chunks():
             yield from chunk
 
     def take(self, nodes: Indices) -> NodeIds:
-        return NumberedIds(self.numbers[nodes], self._parts[nodes])
+        taken = copy.copy(self)
+        taken.numbers, taken._parts = self.numbers[nodes], self._parts[nodes]
+        return taken
 
     def _chunks(self) -> Iterator[Iterator[str]]:
         for first in range(0, len(self), _CHUNK):
             nodes = slice(first, first + _CHUNK)
-            yield map(_numbered, self.numbers[nodes].tolist(), self._parts[nodes].tolist())
+            yield map(self._spelt, self.numbers[nodes].tolist(), self._parts[nodes].tolist())
+
+    def _spelt(self, number: int, part: int) -> str:
+        if part < 0:
+            return f"X{number}={part - NumberedIds.FALSE}"
+        return f"{number}.{part}" if part else str(number)
 
 
-def _numbered(number: int, part: int) -> str:
-    if part < 0:
-        return f"X{number}={part - NumberedIds.FALSE}"
-    return f"{number}.{part}" if part else str(number)
+class UnitIds(NumberedIds):
+    """The ids of the units of layers, such as `layer7[3]`. `names` has one for each layer."""
+
+    def __init__(self, layers: Indices, units: Indices, names: Sequence[str]) -> None:
+        super().__init__(layers, units)
+        self._names = names
+
+    def _spelt(self, number: int, part: int) -> str:
+        return f"{self._names[number]}[{part}]"

@@ -11,16 +11,17 @@ from weakref import WeakSet
 
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import Graph
+from circuitcheck.ir.layers import Layers
 
-_deterministic = WeakSet[Graph]()
+_deterministic = WeakSet[Graph | Layers]()
 
 
 def is_proved_deterministic(circuit: Circuit) -> bool:
-    return circuit._scalars() in _deterministic
+    return circuit._body in _deterministic
 
 
 def record_determinism(circuit: Circuit) -> None:
-    _deterministic.add(circuit._scalars())
+    _deterministic.add(circuit._body)
 
 
 def inherit_determinism(result: Circuit, source: Circuit) -> Circuit:

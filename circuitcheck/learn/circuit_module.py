@@ -168,10 +168,10 @@ class CircuitModule(TractableModel):
             table = WeightTable.of_floats(np.append(1.0, found), np.zeros(len(found) + 1, np.int32))
         else:
             table = _table_of_logs(found, self._signs)
-        entries = np.full(len(self._circuit._scalars().targets), ONE, np.int32)
+        entries = np.full(self._circuit._slot_count, ONE, np.int32)
         entries[self._plan.slots()] = np.arange(1, len(table))
-        result = copy.copy(self._circuit)
-        result._graph = replace(self._circuit._scalars(), weights=table, slot_weights=entries)
+        result = copy.copy(self._circuit._lowered())
+        result._body = replace(self._circuit._scalars(), weights=table, slot_weights=entries)
         result._origin = None
         return result
 

@@ -47,7 +47,7 @@ class Diagram(NamedTuple):
 
 
 def whole(circuit: Circuit, marks: Marks) -> Diagram:
-    return _diagram(circuit, range(len(circuit._scalars())), marks, {})
+    return _diagram(circuit, range(circuit._node_count), marks, {})
 
 
 def excerpt(circuit: Circuit, marks: Marks) -> Diagram:

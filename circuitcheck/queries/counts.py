@@ -78,7 +78,7 @@ def _count(problem: Problem) -> tuple[int | Number, Method]:
 
 
 def _sum_of_ones(circuit: Circuit, assignments: int, problem: Problem) -> int | Number:
-    if problem.exact and worth_compiling(len(circuit._scalars().targets)):
+    if problem.exact and worth_compiling(circuit._slot_count):
         bits = assignments.bit_length()
         if bits > 8 * BITS_PER_PRIME:  # the count itself is often far shorter
             estimate = FloatPass(circuit, budget=problem.budget).root().times(assignments)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
@@ -22,6 +21,7 @@ from circuitcheck.formats import certificate_file
 from circuitcheck.formats.files import PathLike
 from circuitcheck.formats.results import as_json
 from circuitcheck.ir.circuit import Circuit, require_circuit
+from circuitcheck.ir.layers import LoweringError
 from circuitcheck.ir.vtree import Nested, Vtree
 from circuitcheck.limits import DEFAULT_SEARCH_SECONDS, Budget, Listener, OutOfTime, one_time_limit
 from circuitcheck.structure.compatibility import Incompatibility, common_vtree_or_witness
@@ -161,12 +161,16 @@ def check(
     try:
         for name, search in searches.items():
             if search and name in wanted:
-                with suppress(OutOfTime):
+                try:
                     found[name] = search()
+                except OutOfTime:
+                    pass
+                except LoweringError as error:
+                    warn(f"whether it is {name} is unknown: {error.message}", stacklevel=2)
         result = _result(circuit, applicable, found)
         if certificate is not None:
             with one_time_limit(None):
-                claims = _claims(circuit, result, own, Budget(time_limit, progress))
+                claims = _claims(circuit._lowered(), result, own, Budget(time_limit, progress))
             certificate_file.write(certificate, circuit, {"properties": claims})
     except KeyboardInterrupt:
         raise Interrupted(_result(circuit, applicable, found)) from None
@@ -196,7 +200,7 @@ def _result(circuit: Circuit, applicable: list[str], found: dict[str, object]) -
             Verdict(True) if answer is None or name in vtrees else Verdict(False, answer)
         )
     queries = tractability(circuit, {name: verdicts[name].holds for name in applicable})
-    if circuit._scalars().weights.has_parameters and verdicts["non_negative"].holds:
+    if circuit._has_parameters and verdicts["non_negative"].holds:
         verdicts["non_negative"] = Verdict(None)  # it depends on the parameters' values
     return CheckResult(
         variables=len(circuit.variables),

@@ -73,11 +73,12 @@ def common_vtree_or_witness(
     for side, circuit in (("first", first), ("second", second)):
         if (overlap := find_overlap(circuit, budget)) is not None:
             return NotDecomposable(side, overlap)
+    first, second = first._outline, second._outline
     found = vtree_or_witness(_side_by_side(first, second), budget)
     assert not isinstance(found, Overlap)
     if not isinstance(found, Tangle):
         return found
-    nodes, count = list(map(int, found.products)), len(first._scalars())
+    nodes, count = list(map(int, found.products)), first._node_count
     return JointTangle(
         found.variables,
         tuple(first._id(node) for node in nodes if node < count),

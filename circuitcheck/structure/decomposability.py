@@ -36,6 +36,7 @@ class StructureError(PreconditionError):
 
 def find_overlap(circuit: Circuit, budget: Budget = UNLIMITED) -> Overlap | None:
     """The first product that is not decomposable, or None if the circuit is decomposable."""
+    circuit = circuit._outline
     scopes = circuit._scopes(budget)
     product = scopes.first_overlapping_product
     if product is None:

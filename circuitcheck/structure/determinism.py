@@ -25,6 +25,7 @@ from circuitcheck.limits import UNLIMITED, Budget
 from circuitcheck.structure.decisions import is_all_decisions
 from circuitcheck.structure.implied import compare_terms
 from circuitcheck.structure.intersection import Intersections, TooManyPairs
+from circuitcheck.structure.layer_support import guess_layer_collision
 from circuitcheck.structure.random_simulation import guess_collision
 from circuitcheck.structure.support import Support
 from circuitcheck.structure.support_solver import SupportSolver
@@ -57,14 +58,22 @@ class _Stop(Exception):
 
 
 def find_nondeterminism(circuit: Circuit, budget: Budget = UNLIMITED) -> Collision | None:
-    """A sum that is not deterministic, or None if all are. Raises `OutOfTime` if undecided."""
+    """A sum that is not deterministic, or None if all are.
+
+    Raises `OutOfTime` if undecided, and `LoweringError` if that needs more scalars than the limit.
+    """
     if is_proved_deterministic(circuit):
         return None
+    if (layers := circuit._dense) and (
+        found := guess_layer_collision(layers, circuit.variables.sizes, budget)
+    ):
+        values = dict(zip(circuit.variables, found.assignment, strict=True))
+        return Collision(found.node, found.children, values, circuit.variables)
     everything = range(len(circuit.variables))
     ladder = _Ladder(circuit, everything, budget)
     if is_all_decisions(ladder.support):
         return None
-    if len(circuit._scalars()) > _FEW_NODES and (guess := guess_collision(ladder.support)):
+    if circuit._node_count > _FEW_NODES and (guess := guess_collision(ladder.support)):
         return _lowest_collision(ladder.support, *guess)
     try:
         compare_terms(circuit, everything, ladder.intersect, budget)

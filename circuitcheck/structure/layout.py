@@ -132,4 +132,4 @@ def find_crossing(
     circuit: Circuit, vtree: Vtree, budget: Budget = UNLIMITED
 ) -> Overlap | Crossing | None:
     """Why the circuit does not respect `vtree`, or None if it does."""
-    return Layout(circuit, vtree, budget).crossing()
+    return Layout(circuit._outline, vtree, budget).crossing()

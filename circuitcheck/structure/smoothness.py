@@ -28,6 +28,7 @@ class Gap:
 
 def find_gap(circuit: Circuit, budget: Budget = UNLIMITED) -> Gap | None:
     """The first sum that is not smooth, or None if the circuit is smooth."""
+    circuit = circuit._outline
     scopes = circuit._scopes(budget)
     node = scopes.first_uneven_sum
     if node is None:

@@ -40,6 +40,7 @@ def infer_vtree(circuit: Circuit, budget: Budget = UNLIMITED) -> Vtree | None:
 
     A circuit without variables is structured, but has no vtree.
     """
+    circuit = circuit._outline
     scopes = circuit._scopes(budget)
     if scopes.first_overlapping_product is not None:
         return None
@@ -67,6 +68,7 @@ def vtree_or_witness(
     """Like `infer_vtree`, but with the reason where the circuit is not structured."""
     if (overlap := find_overlap(circuit, budget)) is not None:
         return overlap
+    circuit = circuit._outline
     scopes = circuit._scopes()
     found = nested_clusters(scopes) or build_clusters(scopes, budget)
     if isinstance(found, Clusters):

@@ -9,7 +9,7 @@ from typing import Literal
 from circuitcheck._numerals import product_of
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.limits import MAX_EXACT_CELLS
-from circuitcheck.structure.support import Support
+from circuitcheck.structure.layer_support import has_full_support
 
 _DISTRIBUTION = ("decomposable", "non_negative")
 _NEEDS = {
@@ -37,13 +37,11 @@ class Tractability:
 
 def tractability(circuit: Circuit, holds: Mapping[str, bool | None]) -> dict[str, Tractability]:
     sizes = circuit.variables.sizes
-    enumerable = (
-        product_of(sizes[v] for v in circuit._scalars().read_variables()) <= MAX_EXACT_CELLS
-    )
+    enumerable = product_of(sizes[v] for v in circuit._read_variables()) <= MAX_EXACT_CELLS
     found = {}
     for query, needs in _NEEDS.items():
         lacks = tuple(name for name in needs if not holds[name])
-        if query == "count" and lacks and holds["non_negative"] and Support(circuit).is_full():
+        if query == "count" and lacks and holds["non_negative"] and has_full_support(circuit):
             lacks = ()
         if not lacks:
             found[query] = Tractability("circuit", ())

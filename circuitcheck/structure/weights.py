@@ -16,11 +16,12 @@ from circuitcheck._numerals import Rounded, format_error
 from circuitcheck.errors import quoted
 from circuitcheck.ir.arrays import Int32s
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.graph import CATEGORICAL, SUM
+from circuitcheck.ir.graph import CATEGORICAL, SUM, Graph
 from circuitcheck.ir.polynomials import Polynomial, Weight
 from circuitcheck.ir.sympy_bridge import Symbolic, format_symbolic, is_sympy, to_sympy
 from circuitcheck.ir.weights import WeightTable
 from circuitcheck.limits import UNLIMITED, Budget, OutOfTime
+from circuitcheck.structure.row_totals import furthest_totals
 
 _SLOTS_PER_STEP = 1 << 14
 _MOST_ROWS_KEPT = 1 << 12
@@ -76,6 +77,11 @@ def _shown(number: Fraction) -> str:
 
 
 def find_negative_weight(circuit: Circuit) -> NegativeWeight | None:
+    if layers := circuit._dense:
+        for tensor, layer in layers.tensors.items():
+            if (place := tensor.first_negative) is not None:
+                return NegativeWeight(layer.id(place[0]), place[1], tensor.number(*place))
+        return None
     graph = circuit._scalars()
     negative = graph.weights.is_negative()[graph.slot_weights]
     if not negative.any():
@@ -94,13 +100,13 @@ def find_wrong_total(circuit: Circuit, budget: Budget = UNLIMITED) -> WrongTotal
     """
     furthest, gap = None, Fraction(0)
     try:
-        for node, total in _totals(circuit, budget):
+        for id, total in _totals(circuit, budget):
             if total == 1:
                 continue
             if isinstance(total, Polynomial):
-                return WrongTotal(circuit._id(node), to_sympy(total))
+                return WrongTotal(id, to_sympy(total))
             if (miss := abs(total - 1)) > gap:
-                furthest, gap = WrongTotal(circuit._id(node), total), miss
+                furthest, gap = WrongTotal(id, total), miss
     except OutOfTime:
         if furthest is None:
             raise
@@ -108,9 +114,16 @@ def find_wrong_total(circuit: Circuit, budget: Budget = UNLIMITED) -> WrongTotal
     return None if furthest is None else replace(furthest, _gap=gap)
 
 
-def _totals(circuit: Circuit, budget: Budget) -> Iterator[tuple[int, Weight]]:
+def _totals(circuit: Circuit, budget: Budget) -> Iterator[tuple[str, Weight]]:
+    """The totals of sums and categoricals, by id. One that cannot be furthest may be left out."""
+    if layers := circuit._dense:
+        return furthest_totals(layers, budget)
+    totals = _node_totals(circuit._scalars(), budget)
+    return ((circuit._id(node), total) for node, total in totals if total != 1)
+
+
+def _node_totals(graph: Graph, budget: Budget) -> Iterator[tuple[int, Weight]]:
     """The total of each sum and categorical, but for some whose weights have been seen before."""
-    graph = circuit._scalars()
     offsets, entries = graph.offsets.data, graph.slot_weights.data
     table = graph.weights
     ratio = functools.lru_cache(1 << 16)(lambda entry: table.number(entry).as_integer_ratio())

@@ -32,9 +32,9 @@ _STEPS_PER_CALL = 1 << 20
 def on_vtree(circuit: Circuit, vtree: Vtree, budget: Budget) -> Circuit:
     """The same function, aligned on a vtree that it respects, with no constant unless it is 0."""
     circuit = simplified(circuit, budget)
-    if not circuit._scalars().read_variables():
+    if not circuit._read_variables():
         circuit = simplified(aligned(circuit, vtree, budget), budget)
-    return aligned(circuit, vtree, budget) if circuit._scalars().read_variables() else circuit
+    return aligned(circuit, vtree, budget) if circuit._read_variables() else circuit
 
 
 class Pairs:

@@ -60,7 +60,7 @@ def _times(
         return draft.circuit(draft.product(roots), variables)
     first, second = (on_vtree(side, vtree, budget) for side in sides)
     product = product_on_vtree(first, second, budget)
-    return product if product._scalars().read_variables() else aligned(product, vtree, budget)
+    return product if product._read_variables() else aligned(product, vtree, budget)
 
 
 def product_on_vtree(first: Circuit, second: Circuit, budget: Budget) -> Circuit:

@@ -103,7 +103,7 @@ def support(
 
 
 def require_no_cancellation(circuit: Circuit, budget: Budget) -> None:
-    may_cancel = circuit._scalars().weights.has_parameters or find_negative_weight(circuit)
+    may_cancel = circuit._has_parameters or find_negative_weight(circuit)
     if may_cancel and (collision := find_nondeterminism(circuit, budget)):
         raise StructureError(
             f"the support of negative or symbolic weights needs determinism, but {collision}.",

@@ -85,7 +85,7 @@ def test_every_index_that_a_kernel_trusts_is_checked(
         ("twos", None, "the key 'twos' is missing"),
         ("extra", np.zeros(1), "unknown key 'extra'"),
         ("header", None, "not a circuit that circuitcheck saved"),
-        ("header", text(b'{"version": 2, "new": 1}'), "has version 2"),
+        ("header", text(b'{"version": 3, "new": 1}'), "has version 3"),
         ("header", text(b'{"variables": {"x": 2, "y": 3}, "long_weights": ["0"]}'), "non-zero"),
         ("header", text(b"{"), "JSON"),
     ],

@@ -228,7 +228,7 @@ class _Minima(Maxima):
 
 
 def _lightest(circuit: Circuit, mass: Fraction, budget: Budget) -> tuple[dict[str, int], Fraction]:
-    everywhere = np.ones(len(circuit._scalars()), np.bool_)
+    everywhere = np.ones(circuit._node_count, np.bool_)
     minima = _Minima(circuit, everywhere)
     least = minima.root(budget)
     unset = np.full(len(circuit.variables), -1, np.int32)

@@ -60,7 +60,7 @@ class FloatTable:
         self.cell_work = steps[MIXED]
         self.work = cells * steps[MIXED] + 8 * sum(steps[s] * self.shape[s] for s in (A, B))
         # A tape reads every entry of a leaf, where the other kernel looks one up.
-        wide_work = 16 * (circuit.edge_count + len(circuit._scalars()))
+        wide_work = 16 * (circuit.edge_count + circuit._node_count)
         is_slow = self.work > max(cells * wide_work, _BLOCK_WORK)
         self.is_plain = not is_slow and _widest_exponent(circuit) < _SAFE_BITS
         if not self.is_plain:

@@ -1,0 +1,65 @@
+"""A layer as a map between arrays that have its units on their first axis.
+
+The other axes, the *lanes*, hold rows of data or probes. `weighted` and `multiplied` only
+arrange the units, and take the arithmetic as an argument. They serve NumPy and torch alike.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from circuitcheck.ir.arrays import Floats
+from circuitcheck.ir.layers import Layer
+
+
+def weighted(
+    weights: Any,
+    values: Any,
+    groups: int,
+    units: int,
+    product: Callable[[Any, Any], Any],
+    *,
+    transposed: bool = False,
+) -> Any:
+    """The sums of a layer of `units` units and `groups` groups, from the values that they sum.
+
+    `product` multiplies matrices, stacked as `matmul` takes them. If `transposed`, this is the
+    adjoint map: `values` has a row for each of the layer's units.
+    """
+    lanes, (rows, columns) = values.shape[1:], weights.shape
+    if groups == 1:
+        flat = values.reshape(len(values), -1)
+        return product(weights.T if transposed else weights, flat).reshape(-1, *lanes)
+    blocks = weights.reshape(groups if rows == units else 1, -1, columns)
+    if transposed:
+        by_group = values.reshape(groups, units // groups, -1)
+        return product(blocks.swapaxes(1, 2), by_group).swapaxes(0, 1).reshape(-1, *lanes)
+    by_group = values.reshape(columns, groups, -1).swapaxes(0, 1)
+    return product(blocks, by_group).reshape(-1, *lanes)
+
+
+def multiplied(layer: Layer, factors: Sequence[Any], times: Callable[[Any, Any], Any]) -> Any:
+    """The units of a Hadamard or Kronecker layer that has some input. `times` broadcasts."""
+    if layer.operation == "hadamard":
+        return functools.reduce(times, factors)
+
+    def outer(left: Any, right: Any) -> Any:
+        pairs = times(left[:, None], right[None])
+        return pairs.reshape(-1, *pairs.shape[2:])
+
+    return functools.reduce(outer, factors)
+
+
+def nonzero_sums(layer: Layer, values: Floats) -> Floats:
+    """The sums of a layer, with each weight that is not zero taken as 1."""
+    tensor = layer.weights
+    if not tensor.has_zero:
+        totals = values.reshape(layer.fan_in, layer.groups, *values.shape[1:]).sum(axis=0)
+        return np.repeat(totals, layer.units // layer.groups, axis=0)
+    ones = tensor.is_nonzero(tensor.values).astype(np.float64)
+    sums: Floats = weighted(ones, values, layer.groups, layer.units, np.matmul)
+    return sums

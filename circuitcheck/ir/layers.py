@@ -1,0 +1,218 @@
+"""A circuit held as layers, where a layer is a vector of units that read the same variables.
+
+Each unit is a node of the circuit. `Layers.scalars` writes them all out, and the passes that need
+no single edge run on the `skeleton` or on the tensors instead.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from circuitcheck.errors import LimitError
+from circuitcheck.ir.arrays import Indices, Int32s, Int64s, offsets_of, spans
+from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, PRODUCT, SUM, Graph, subgraphs
+from circuitcheck.ir.names import NodeIds, UnitIds
+from circuitcheck.ir.tensors import Tensor
+from circuitcheck.ir.weights import ONE, WeightPool
+from circuitcheck.limits import MAX_BUILT_EDGES
+
+Operation: TypeAlias = Literal["input", "sum", "hadamard", "kronecker"]
+
+# A layer costs some calls to NumPy, whatever its size. Below these numbers of slots, in the mean
+# layer and in all, the kernels for scalars are quicker.
+LEAST_DENSE_LAYER, LEAST_DENSE_CIRCUIT = 256, 1 << 15
+
+_KINDS = {"input": CATEGORICAL, "sum": SUM, "hadamard": PRODUCT, "kronecker": PRODUCT}
+
+
+class LoweringError(LimitError):
+    """The work needs a slot for each edge, and the layers hold too many."""
+
+
+@dataclass(frozen=True, slots=True)
+class Layer:
+    """One layer. `inputs` are the numbers of earlier layers.
+
+    - `input`: unit u is a categorical of `variable`, with row u of `tensor` as its weights.
+    - `hadamard`: unit u is the product of unit u of each input. With no input, it is 1.
+    - `kronecker`: a unit for each choice of one unit from each input, the last moving fastest.
+    - `sum`: the inputs' units, end to end, are dealt in turn to `groups` groups. Each group has an
+      equal run of this layer's units, which are sums over the group. Unit u has the weights in
+      row `u % len(tensor)`, so the groups may share their rows. A dense layer has one group.
+    """
+
+    name: str
+    operation: Operation
+    units: int
+    inputs: tuple[int, ...] = ()
+    tensor: Tensor | None = None
+    variable: int = -1
+    groups: int = 1
+
+    @property
+    def weights(self) -> Tensor:
+        """The tensor of a layer that is known to have one."""
+        assert self.tensor is not None
+        return self.tensor
+
+    @property
+    def fan_in(self) -> int:
+        """How many slots each unit has."""
+        return len(self.inputs) if self.tensor is None else self.tensor.shape[1]
+
+    def id(self, unit: int) -> str:
+        return f"{self.name}[{unit}]"
+
+
+class Layers(Sequence[Layer]):
+    """The layers that the last one reaches, inputs first. The last has one unit, the root."""
+
+    def __init__(self, layers: Sequence[Layer], root: int) -> None:
+        self.skeleton, kept = next(subgraphs(_skeleton_of(layers), [[root]]))
+        """A graph with a node for each layer, and no weights."""
+        self._layers = tuple(
+            replace(layers[old], inputs=tuple(self.skeleton.children(new)))
+            for new, old in enumerate(kept.tolist())
+        )
+        self.units: Int64s = np.array([layer.units for layer in self], np.int64)
+        self.fan_ins: Int64s = np.array([layer.fan_in for layer in self], np.int64)
+        self.node_count = int(self.units.sum())
+        self.slot_count = int(self.units @ self.fan_ins)
+        self.edge_count = int((self.units * self.fan_ins)[self.skeleton.is_inner()].sum())
+
+    def __len__(self) -> int:
+        return len(self._layers)
+
+    def __getitem__(self, number: int) -> Layer:  # type: ignore[override]
+        return self._layers[number]
+
+    def __iter__(self) -> Iterator[Layer]:
+        return iter(self._layers)
+
+    @cached_property
+    def tensors(self) -> dict[Tensor, Layer]:
+        """Each tensor once, with the first layer that uses it."""
+        found: dict[Tensor, Layer] = {}
+        for layer in self:
+            if layer.tensor is not None:
+                found.setdefault(layer.tensor, layer)
+        return found
+
+    @cached_property
+    def has_parameters(self) -> bool:
+        return any(tensor.has_parameters for tensor in self.tensors)
+
+    @property
+    def can_lower(self) -> bool:
+        return self.slot_count <= MAX_BUILT_EDGES
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether passes should go layer by layer, and not lower the circuit."""
+        least = max(LEAST_DENSE_LAYER * len(self), LEAST_DENSE_CIRCUIT)
+        return not self.has_parameters and (self.slot_count >= least or not self.can_lower)
+
+    def children(self, layer: Layer, units: Indices, places: Indices) -> tuple[Indices, Indices]:
+        """The child at each place of each unit: which of the layer's inputs, and its unit there.
+
+        `units` and `places` broadcast.
+        """
+        sizes = self.units[list(layer.inputs)]
+        units, places = np.broadcast_arrays(units, places)
+        if layer.operation == "hadamard":
+            return places, units
+        if layer.operation == "kronecker":
+            strides = layer.units // np.cumprod(sizes)
+            return places, units // strides[places] % sizes[places]
+        flat = places * layer.groups + units // (layer.units // layer.groups)
+        starts = offsets_of(sizes)
+        which = np.searchsorted(starts, flat, "right") - 1
+        return which, flat - starts[which]
+
+    @cached_property
+    def scalars(self) -> tuple[Graph, NodeIds]:
+        """The circuit with a node for each unit, and their ids. Past the limit it is refused."""
+        if not self.can_lower:
+            raise LoweringError(self._too_large())
+        graph, nodes = next(subgraphs(self._unit_graph(), [[self.node_count - 1]]))
+        numbers = np.repeat(np.arange(len(self), dtype=np.int32), self.units)
+        units = spans(np.zeros_like(self.units), self.units, dtype=np.int32)[1]
+        return graph, UnitIds(numbers[nodes], units[nodes], [layer.name for layer in self])
+
+    def _unit_graph(self) -> Graph:
+        """The units in the order of their layers."""
+        pool, first_node = WeightPool(), offsets_of(self.units)
+        entries = {tensor: tensor.add_to(pool) for tensor in self.tensors}
+        offsets = offsets_of(np.repeat(self.fan_ins, self.units))
+        targets, weights = np.empty(offsets[-1], np.int32), np.full(offsets[-1], ONE, np.int32)
+        for number, layer in enumerate(self):
+            slots = slice(offsets[first_node[number]], offsets[first_node[number + 1]])
+            if layer.tensor is not None:
+                weights[slots].reshape(-1, *layer.tensor.shape)[:] = entries[layer.tensor]
+            if layer.fan_in:
+                own = self._targets(layer, first_node)
+                targets[slots].reshape(len(own), -1, layer.fan_in)[:] = own[:, None]
+        kinds = np.array([_KINDS[layer.operation] for layer in self], np.uint8)
+        variables: Int32s = np.repeat(self.skeleton.leaf_variables, self.units)
+        return Graph(kinds.repeat(self.units), variables, offsets, targets, weights, pool.table())
+
+    def _targets(self, layer: Layer, first_node: Int64s) -> Indices:
+        """A row of targets for each run of the layer's units that have the same ones."""
+        places = np.arange(layer.fan_in)[None]
+        if layer.operation == "input":
+            return places
+        run = layer.units // layer.groups if layer.operation == "sum" else 1
+        which, units = self.children(layer, np.arange(0, layer.units, run)[:, None], places)
+        nodes: Indices = first_node[list(layer.inputs)][which] + units
+        return nodes
+
+    def _too_large(self) -> str:
+        slots = self.units * self.fan_ins
+        is_input = self.skeleton.is_leaf()
+        most = is_input if 2 * slots[is_input].sum() > self.slot_count else ~is_input
+        largest = self[int(np.where(most, slots, 0).argmax())]
+        shrink = "values or units" if largest.operation == "input" else "units"
+        return (
+            f"this needs every edge and leaf weight of the circuit written out. It has "
+            f"{self.slot_count:,}, which is {self.slot_count / MAX_BUILT_EDGES:.3g} times the "
+            f"limit of {MAX_BUILT_EDGES:,}. Use fewer variables, or fewer {shrink} in layers such "
+            f"as {largest.name} ({largest.units:,} x {largest.fan_in:,}). At this size, check, "
+            "sep-rank, spectrum, sampling, queries with --float and .npz files work on the layers."
+        )
+
+
+def _skeleton_of(layers: Sequence[Layer]) -> Graph:
+    """An input layer is an indicator there, so that a node's slots never depend on a domain."""
+    kinds = [INDICATOR if x.operation == "input" else _KINDS[x.operation] for x in layers]
+    slots = [(0,) if layer.operation == "input" else layer.inputs for layer in layers]
+    targets = np.array([target for own in slots for target in own], np.int32)
+    return Graph(
+        np.array(kinds, np.uint8),
+        np.array([layer.variable for layer in layers], np.int32),
+        offsets_of(np.array(list(map(len, slots)), np.int64)),
+        targets,
+        np.full(len(targets), ONE, np.int32),
+        WeightPool().table(),
+    )
+
+
+def stored_alike(one: Layers, other: Layers) -> bool:
+    """True proves that the two have the same nodes, ids and weights."""
+    if len(one) != len(other):
+        return False
+    pairs = list(zip(one, other, strict=True))
+    if any(replace(x, tensor=None) != replace(y, tensor=None) for x, y in pairs):
+        return False
+    tensors = {(x.weights, y.weights) for x, y in pairs if x.tensor is not None}
+    return all(x is y or x.is_stored_like(y) for x, y in tensors)
+
+
+def kronecker_strides(sizes: Sequence[int]) -> list[tuple[int, int, int]]:
+    """For each input, the product of the sizes before it, its own, and that of those after it."""
+    return [(math.prod(sizes[:i]), size, math.prod(sizes[i + 1 :])) for i, size in enumerate(sizes)]

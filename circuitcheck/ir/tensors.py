@@ -1,0 +1,206 @@
+"""A layer's matrix of exact weights, kept in the type that it came in."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from circuitcheck.errors import InputError, quoted
+from circuitcheck.ir.arrays import Bools, Indices, Int32s, as_array, frozen
+from circuitcheck.ir.polynomials import Weight
+from circuitcheck.ir.weights import ONE, WeightPool, WeightTable
+
+MOST_DECIMALS = 22
+"""Up to here a power of ten is a float, so a decimal weight becomes one with a single rounding."""
+
+_CELLS_PER_PIECE = 1 << 16
+
+
+class Extent(NamedTuple):
+    """The range of an array's values. `smallest` is the least size other than 0, or else 1."""
+
+    least: float
+    greatest: float
+    smallest: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tensor:
+    """A matrix of exact weights, which any number of layers may share. It never changes.
+
+    `values` is a matrix in one of three forms:
+
+    - float32 or float64, where each weight is the float's binary value;
+    - int32, where each weight is the integer over `10**decimals`;
+    - int32 beside a `table`, where each integer is an entry of the table. This holds all other
+      weights, such as fractions and polynomials.
+    """
+
+    values: NDArray[Any]
+    decimals: int = 0
+    table: WeightTable | None = None
+
+    def __post_init__(self) -> None:
+        frozen(self.values)
+
+    @classmethod
+    def of_entries(cls, entries: Indices, table: WeightTable) -> Tensor:
+        """The weights at a matrix of a table's entries. The table's other entries are dropped."""
+        used, places = np.unique(np.append(ONE, entries), return_inverse=True)
+        return cls(places[1:].astype(np.int32).reshape(entries.shape), table=table.take(used))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.values.shape
+
+    @property
+    def has_parameters(self) -> bool:
+        return self.table is not None and self.table.has_parameters
+
+    @cached_property
+    def extent(self) -> Extent:
+        """The range of `values`. A NaN among them makes `least` NaN."""
+        least, greatest = float(self.values.min()), float(self.values.max())
+        if least > 0:
+            return Extent(least, greatest, least)
+        sizes = (np.abs(self.values[rows], dtype=np.float64) for rows in self.row_pieces())
+        smallest = min(float(np.where(size > 0, size, np.inf).min()) for size in sizes)
+        return Extent(least, greatest, 1.0 if math.isinf(smallest) else smallest)
+
+    def row_pieces(self) -> Iterator[slice]:
+        """Runs of rows that fit the cache, so that no temporary is as large as the tensor."""
+        step = max(1, _CELLS_PER_PIECE // self.shape[1])
+        return (slice(first, first + step) for first in range(0, self.shape[0], step))
+
+    def number(self, row: int, column: int) -> Fraction:
+        """A weight that is known to be no polynomial."""
+        value = self.values.item(row, column)
+        if self.table is not None:
+            return self.table.number(value)
+        return Fraction(value) / Fraction(10) ** self.decimals
+
+    def columns(self, chosen: slice) -> Tensor:
+        """A copy of some columns."""
+        if self.table is not None:
+            return Tensor.of_entries(self.values[:, chosen], self.table)
+        return Tensor(self.values[:, chosen].copy(), self.decimals)
+
+    def is_nonzero(self, values: NDArray[Any]) -> Bools:
+        """For each of some `values`, whether the weight that it stands for is not zero."""
+        found: Bools = values != 0 if self.table is None else self._nonzero_entries[values]
+        return found
+
+    @cached_property
+    def _nonzero_entries(self) -> Bools:
+        assert self.table is not None
+        return ~self.table.is_zero()
+
+    @cached_property
+    def has_zero(self) -> bool:
+        if self.table is None and self.extent.least > 0:
+            return False
+        return self.find(lambda values: ~self.is_nonzero(values)) is not None
+
+    @cached_property
+    def first_negative(self) -> tuple[int, int] | None:
+        """The row and the column of the first negative weight."""
+        if self.table is not None:
+            return self.find(self.table.is_negative().__getitem__)
+        return None if self.extent.least >= 0 else self.find(lambda values: values < 0)
+
+    def first_other_weight(self) -> tuple[int, int] | None:
+        """The row and the column of the first weight that is neither 0 nor 1."""
+        if (table := self.table) is None:
+            one = 10**self.decimals
+            return self.find(lambda values: (values != 0) & (values != one))
+        return self.find(np.array([table[i] not in (0, 1) for i in range(len(table))]).__getitem__)
+
+    def find(self, test: Callable[[NDArray[Any]], Bools]) -> tuple[int, int] | None:
+        """The row and the column of the first of `values` that passes a test on arrays."""
+        for rows in self.row_pieces():
+            if (passes := test(self.values[rows])).any():
+                row, column = divmod(int(passes.argmax()), self.shape[1])
+                return rows.start + row, column
+        return None
+
+    def add_to(self, pool: WeightPool) -> Int32s:
+        """Put the weights in a pool, and return the matrix of their entries there."""
+        if self.table is not None:
+            return pool.include(self.table)[self.values]
+        values = np.append(1.0, self.values)
+        table = WeightTable.of_floats(values, np.zeros(len(values), np.int32))
+        if self.decimals:
+            tens = np.where(values == 0, 0, -self.decimals).astype(np.int16)
+            tens[ONE] = 0
+            table = WeightTable(table.numerators, table.denominators, table.twos, tens)
+        return pool.include(table)[1:].reshape(self.shape)
+
+    def is_stored_like(self, other: Tensor) -> bool:
+        """True proves that the two hold the same weights."""
+        if self.decimals != other.decimals or not same_values(self, other.values):
+            return False
+        if self.table is None or other.table is None:
+            return self.table is other.table
+        columns = ("numerators", "denominators", "twos", "tens")
+        return self.table.objects == other.table.objects and all(
+            np.array_equal(getattr(self.table, name), getattr(other.table, name))
+            for name in columns
+        )
+
+    def __repr__(self) -> str:
+        return f"<Tensor: {self.shape[0]} x {self.shape[1]}>"
+
+
+def same_values(tensor: Tensor, array: NDArray[Any]) -> bool:
+    if (tensor.shape, tensor.values.dtype) != (array.shape, array.dtype):
+        return False
+    return all(np.array_equal(tensor.values[rows], array[rows]) for rows in tensor.row_pieces())
+
+
+def as_matrix(weights: Any) -> NDArray[Any]:
+    """A user's weights as a matrix, without a copy where they are an array. A vector is one row."""
+    weights = as_array(weights)
+    if np.ma.is_masked(weights):
+        raise InputError("the weights have masked entries; fill them in first.")
+    # Left to choose a type for a list, NumPy would round a long integer that stands beside a float.
+    array = np.asarray(weights) if isinstance(weights, np.ndarray) else np.array(weights, object)
+    if array.dtype == object and any(isinstance(x, list | tuple | np.ndarray) for x in array.flat):
+        raise InputError("the rows of the weights differ in length.")
+    if array.ndim not in (1, 2) or not array.size:
+        found = f"the shape {array.shape}" if array.ndim else quoted(weights)
+        raise InputError(f"the weights must be a matrix with a row for each unit, not {found}.")
+    return np.atleast_2d(array)
+
+
+def copied_tensor(matrix: NDArray[Any], read: Callable[[Any], Weight]) -> Tensor:
+    """A tensor of the matrix's exact values. `read` reads an entry that is no plain number."""
+    kind, size = matrix.dtype.kind, matrix.dtype.itemsize
+    if kind == "c":
+        raise InputError("the weights are complex, and a circuit's weights are rational.")
+    if kind == "O" and all(isinstance(entry, float) for entry in matrix.flat):
+        return Tensor(matrix.astype(np.float64, order="C"))
+    if kind == "f" and size <= 8:
+        return Tensor(matrix.astype(np.float64 if size == 8 else np.float32, order="C"))
+    if kind in "biu" and max(-int(matrix.min()), int(matrix.max())) < 2**31:
+        return Tensor(matrix.astype(np.int32, order="C"))
+    pool = WeightPool()
+    entries = np.array([pool.add(read(entry)) for entry in matrix.flat], np.int32)
+    return Tensor(entries.reshape(matrix.shape), table=pool.table())
+
+
+def require_finite(tensor: Tensor) -> None:
+    if math.isfinite(tensor.extent.least) and math.isfinite(tensor.extent.greatest):
+        return
+    place = tensor.find(lambda values: ~np.isfinite(values))
+    assert place is not None
+    raise InputError(
+        f"the weight at row {place[0]}, column {place[1]} is {tensor.values[place]}, and a weight "
+        "must be a finite number. Did training diverge?"
+    )
