@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import AbstractContextManager, contextmanager
@@ -104,6 +105,43 @@ class Progress:
 Listener: TypeAlias = Callable[[Progress], None] | None
 
 
+class Clock:
+    """The time that limits are measured in. It stands still while kernels are being compiled.
+
+    So a first run gets as much done within a limit as a later one. There is one clock for all
+    threads, since a thread that compiles holds up the others.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._pauses = 0
+        # The seconds left out so far, and the reading while paused. `now` reads both at once.
+        self._state: tuple[float, float | None] = (0.0, None)
+
+    def now(self) -> float:
+        real = time.monotonic()
+        left_out, paused_at = self._state
+        return real - left_out if paused_at is None else paused_at
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Leave out the time in this block. Blocks may nest, or overlap on several threads."""
+        with self._lock:
+            paused_at = self.now()
+            self._pauses += 1
+            self._state = (0.0, paused_at)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._pauses -= 1
+                if self._pauses == 0:
+                    self._state = (time.monotonic() - paused_at, None)
+
+
+CLOCK = Clock()
+
+
 class _SharedLimit(NamedTuple):
     seconds: float
     deadline: float
@@ -119,7 +157,7 @@ def one_time_limit(seconds: float | None) -> Iterator[None]:
     A budget that is made inside, and has a limit of its own, ends by this deadline too. None
     lifts an enclosing limit, for a stage that is meant to start afresh.
     """
-    shared = None if seconds is None else _SharedLimit(seconds, time.monotonic() + seconds)
+    shared = None if seconds is None else _SharedLimit(seconds, CLOCK.now() + seconds)
     token = _shared_limit.set(shared)
     try:
         yield
@@ -130,7 +168,7 @@ def one_time_limit(seconds: float | None) -> Iterator[None]:
 def _deadline_after(seconds: float | None) -> float:
     if seconds is None:
         return math.inf
-    now = time.monotonic()
+    now = CLOCK.now()
     if (shared := _shared_limit.get()) is None:
         return now + seconds
     return min(now + seconds, max(shared.deadline, now + LEAST_STAGE_SECONDS))
@@ -155,7 +193,7 @@ class Budget:
         """Report progress, and raise `OutOfTime` if the deadline has passed."""
         if self._progress is not None:
             self._progress(Progress(stage, done, total))
-        if time.monotonic() >= self._deadline:
+        if CLOCK.now() >= self._deadline:
             raise OutOfTime(f"{stage}, {done:,} of {total:,}" if total else stage)
 
     def through(self, stage: str, items: Iterable[T], every: int = 1024) -> Iterator[T]:
@@ -181,7 +219,7 @@ class Budget:
         return inner
 
     def remaining(self) -> float:
-        return max(0.0, self._deadline - time.monotonic())
+        return max(0.0, self._deadline - CLOCK.now())
 
     def without_deadline(self) -> Budget:
         """For writing out what a search has found, even if its time has run out."""
@@ -190,7 +228,7 @@ class Budget:
     def at_most(self, seconds: float) -> Budget:
         """A share for a subtask that may be given up. The next `step` tells which one ran out."""
         inner = copy.copy(self)
-        inner._deadline = min(self._deadline, time.monotonic() + seconds)
+        inner._deadline = min(self._deadline, CLOCK.now() + seconds)
         return inner
 
 

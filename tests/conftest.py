@@ -30,6 +30,7 @@ def backend(request, monkeypatch):
     threshold = 0 if request.param == "compiled" else float("inf")
     monkeypatch.setattr(_jit, "COLD_THRESHOLD", threshold)
     monkeypatch.setattr(_jit, "WARM_THRESHOLD", threshold)
+    monkeypatch.setattr(_jit, "COMPILE_SECONDS_PER_BYTE", 0)
     return request.param
 
 

@@ -37,6 +37,7 @@ def clock(monkeypatch):
         return fake.now
 
     monkeypatch.setattr(limits, "time", SimpleNamespace(monotonic=monotonic))
+    monkeypatch.setattr(limits.CLOCK, "_state", (0.0, None))
     return fake
 
 

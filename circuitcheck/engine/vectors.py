@@ -2,9 +2,6 @@
 
 Left to vectorise loops alone, the compiler keeps running sums in memory. Loads and stores take
 addresses, since numba counts references to arrays in inner loops at four times the work's cost.
-
-Numba's cache notices edits only to a kernel's own file. After changing this one, or a constant
-that a kernel imports, delete the `__pycache__` folders.
 """
 
 from __future__ import annotations
@@ -13,12 +10,14 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-import numba
-from llvmlite import ir
-from numba.core import cgutils, types
-from numba.extending import intrinsic, models, register_model
-
 from circuitcheck.engine.tiles import EDGE, TILE
+from circuitcheck.limits import CLOCK
+
+with CLOCK.paused():
+    import numba
+    from llvmlite import ir
+    from numba.core import cgutils, types
+    from numba.extending import intrinsic, models, register_model
 
 FLOATS, INTEGERS = ir.VectorType(ir.DoubleType(), TILE), ir.VectorType(ir.IntType(64), TILE)
 
