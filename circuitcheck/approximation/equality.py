@@ -17,10 +17,10 @@ from circuitcheck.approximation.tables import (
     QUICK_WORK,
     cell_count,
     exact_cells,
-    row_at,
     table_work,
 )
 from circuitcheck.approximation.witnesses import Prober, only_in_support
+from circuitcheck.engine.enumerate import assignments_at
 from circuitcheck.engine.heights import height
 from circuitcheck.engine.symbolic import Polynomials, output_degree, with_values
 from circuitcheck.errors import BudgetError, Interrupted, LimitError
@@ -189,7 +189,7 @@ class _Test:
             cells = np.flatnonzero([not output.is_zero() for output in table])
         else:
             cells = np.flatnonzero(exact_cells(difference, self._budget))
-        row = row_at(difference, cells.item(0)) if len(cells) else None
+        row = assignments_at(difference.variables.sizes, cells.item(0)) if len(cells) else None
         return self._answer(row, "enumeration")
 
     def _share_a_vtree(self) -> bool:

@@ -12,7 +12,6 @@ from circuitcheck.approximation.operands import no_mass
 from circuitcheck.engine.exact import Integers
 from circuitcheck.engine.numbers import reduced
 from circuitcheck.errors import LimitError
-from circuitcheck.ir.arrays import Indices
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.limits import MAX_EXACT_CELLS, Budget
 from circuitcheck.queries.enumeration import enumerated
@@ -63,14 +62,6 @@ def exact_masses(circuit: Circuit, budget: Budget, which: str = "") -> tuple[Int
     if not (total := cells.sum()):
         raise no_mass(which)
     return cells, total
-
-
-def row_at(circuit: Circuit, cell: int) -> Indices:
-    """The assignment at a place in the flat table."""
-    row = np.zeros(len(circuit.variables), np.int64)
-    for variable, size in reversed(list(enumerate(circuit.variables.sizes))):
-        cell, row[variable] = divmod(cell, size)
-    return row
 
 
 def largest_ratio(tops: Integers, bottoms: Integers) -> tuple[int, Fraction | float]:

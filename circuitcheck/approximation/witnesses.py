@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Sequence
 from random import Random
 
 import numpy as np
 
 from circuitcheck.approximation.operands import combination
+from circuitcheck.engine.enumerate import all_assignments
 from circuitcheck.engine.modular.matrix import Block, Plan, ProbeMatrix
 from circuitcheck.engine.modular.residues import Residues, UnluckyPrime, random_prime, residues_of
 from circuitcheck.engine.program.lower import A, B
@@ -78,7 +78,7 @@ class Prober:
         chosen = waiting[: np.searchsorted(bits, np.log2(half), "right")]
         if not len(chosen):
             return self._with_value(row, waiting[0])
-        settings = list(itertools.product(*map(range, self._sizes[chosen])))
+        settings = list(all_assignments(self._sizes[chosen]))
         guesses = self._numbers.integers(self._sizes, size=(half, len(row)))
         rows = np.concatenate([np.where(row == _OPEN, guesses, row), [row] * len(settings)])
         rows[half:, chosen] = settings

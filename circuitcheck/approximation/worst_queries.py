@@ -6,7 +6,6 @@ Floats rule out most of them, with a margin for rounding. The rest are compared 
 from __future__ import annotations
 
 import builtins
-import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,6 +20,7 @@ from circuitcheck._numerals import format_short, product_of
 from circuitcheck.approximation.divergences.arithmetic import Bound, nearest_float
 from circuitcheck.approximation.operands import ORDINALS, require_distribution
 from circuitcheck.approximation.tables import exact_masses, largest_ratio
+from circuitcheck.engine.enumerate import all_assignments, assignments_at
 from circuitcheck.engine.numbers import reduced
 from circuitcheck.errors import LimitError
 from circuitcheck.ir.alignment import matched
@@ -172,7 +172,7 @@ def _errors(ours: _Side, theirs: _Side) -> Iterator[tuple[Table, Table]]:
 def _worst_settings(sides: list[_Side], budget: Budget) -> list[tuple[Bound, Setting]]:
     shape = [size + 1 for size in sides[0].masses.shape[:-1]]
     outer = sum(math.prod(shape[i:]) > _SLICE_CELLS for i in range(len(shape) - 1))
-    slices = list(itertools.product(*map(range, shape[:outer])))
+    slices = list(all_assignments(shape[:outer]))
     worst: list[tuple[Bound, Setting]] = [(Fraction(-1), ()) for _ in range(2 * len(QUERIES))]
     contenders = _contenders(sides, slices, budget)
     for done, (setting, kinds) in enumerate(zip(slices, contenders, strict=True)):
@@ -182,7 +182,7 @@ def _worst_settings(sides: list[_Side], budget: Budget) -> list[tuple[Bound, Set
         for kind, quotients in enumerate(_errors(*(side.at(setting) for side in sides))):
             place, error = largest_ratio(*quotients) if kinds[kind] else (0, -1)
             if error > worst[kind][0]:
-                inner = map(int, np.unravel_index(place, shape[outer:]))
+                inner = assignments_at(shape[outer:], place).tolist()
                 worst[kind] = error, (*setting, *inner)
     return worst
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import math
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
@@ -12,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from circuitcheck.engine.enumerate import all_assignments
 from circuitcheck.engine.fold import fold, most_live
 from circuitcheck.engine.heights import height
 from circuitcheck.ir.circuit import Circuit
@@ -61,7 +61,7 @@ def exact_table(
 
     slices: list[Table] = []
     count = math.prod(sizes[variable] for variable in outer)
-    for values in itertools.product(*(range(sizes[variable]) for variable in outer)):
+    for values in all_assignments(sizes[variable] for variable in outer):
         context = {**(fixed or {}), **dict(zip(outer, values, strict=True))}
         part = budget.within("computing the exact table", len(slices), count)
         slices.append(_slice(circuit, inner, context, part))

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import functools
-import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 
+from circuitcheck.engine.enumerate import all_assignments
 from circuitcheck.engine.fold import fold, fold_all
 from circuitcheck.engine.growth import propagate_cost
 from circuitcheck.ir.circuit import Circuit
@@ -38,7 +38,7 @@ class Polynomials:
 
     def table(self, axes: Sequence[int], budget: Budget) -> list[Element]:
         """The outputs over `axes`, with the last changing fastest."""
-        points = list(itertools.product(*(range(self._sizes[variable]) for variable in axes)))
+        points = list(all_assignments(self._sizes[variable] for variable in axes))
         outputs: list[Element] = []
         for point in points:
             self._fixed = dict(zip(axes, point, strict=True))

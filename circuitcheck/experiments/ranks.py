@@ -9,6 +9,7 @@ from functools import cache
 import numpy as np
 import torch
 
+from circuitcheck.engine.enumerate import assignments_at
 from circuitcheck.errors import Interrupted
 from circuitcheck.experiments.results import Rank
 from circuitcheck.families.sequences import tree
@@ -50,7 +51,7 @@ def exact_ranks(
 
 
 def numerical_ranks(model: Model, length: int, symbols: int, cuts: Sequence[str]) -> Iterator[Rank]:
-    rows = np.indices([symbols] * length).reshape(length, -1).T
+    rows = assignments_at([symbols] * length, np.arange(symbols**length))
     with torch.no_grad():
         table = copy.deepcopy(model).double().eval().log_prob(rows).exp().cpu().numpy()
     for cut in cuts:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from circuitcheck._numerals import counted
+from circuitcheck.engine.enumerate import all_assignments
 from circuitcheck.engine.floating.batch import float_outputs
 from circuitcheck.engine.rows import exact_outputs
 from circuitcheck.ir.arrays import Bools, Floats, Int32s
@@ -96,8 +96,8 @@ def _axis(circuit: Circuit, side: Bools) -> Axis:
     after = np.searchsorted(fences, own)
     nearest = np.argsort(np.minimum(fences[after] - own, own - fences[after - 1]), kind="stable")
     names = _fitting(variables, order[own[nearest]].tolist())
-    values = (range(min(variables[name], MOST_LINES)) for name in names)
-    return Axis(names, list(itertools.product(*values)))
+    sizes = (min(variables[name], MOST_LINES) for name in names)
+    return Axis(names, list(all_assignments(sizes)))
 
 
 def _fitting(variables: Variables, indices: list[int]) -> tuple[str, ...]:

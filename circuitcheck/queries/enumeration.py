@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from circuitcheck.engine.enumerate import assignments_at
 from circuitcheck.engine.exact import Integers, cell_bytes, exact_table
 from circuitcheck.engine.floating.batch import float_outputs
 from circuitcheck.engine.floating.weights import TOLERANCE, relative_error
@@ -15,7 +16,7 @@ from circuitcheck.engine.numbers import Exact, Number, ScaledFloat
 from circuitcheck.engine.rationals import Rationals
 from circuitcheck.engine.rows import exact_outputs
 from circuitcheck.errors import LimitError
-from circuitcheck.ir.arrays import Floats, Indices, Int32s
+from circuitcheck.ir.arrays import Floats
 from circuitcheck.limits import MAX_WORKING_BYTES
 from circuitcheck.queries.problem import Obstacle, Problem
 from circuitcheck.structure.decomposability import StructureError
@@ -76,7 +77,8 @@ def float_distribution(problem: Problem, query: str, obstacle: Obstacle) -> Floa
     step = max(1, _VALUES_PER_STEP // len(problem.variables))
     mantissas, exponents = np.empty((2, count))
     for first in range(0, count, step):
-        rows = rows_at(problem, np.arange(first, min(first + step, count)))
+        places = np.arange(first, min(first + step, count))
+        rows = assignments_at(problem.variables.sizes, places, problem.axes, np.int32)
         budget = problem.budget.within("enumerating", first, count)
         outputs = float_outputs(problem.circuit, rows, budget=budget)
         mantissas[first : first + step], exponents[first : first + step] = outputs
@@ -86,14 +88,6 @@ def float_distribution(problem: Problem, query: str, obstacle: Obstacle) -> Floa
     return shares / math.fsum(shares)
 
 
-def rows_at(problem: Problem, cells: Indices) -> Int32s:
-    """The assignments at these places in the flat table. Other variables take their first value."""
-    rows = np.zeros((len(cells), len(problem.variables)), np.int32)
-    for variable in reversed(problem.axes):
-        cells, rows[:, variable] = np.divmod(cells, problem.variables.sizes[variable])
-    return rows
-
-
 def _exact_cells(problem: Problem) -> tuple[Integers, Exact]:
     rationals, count = Rationals(problem.circuit), problem.size(problem.axes)
     if not rationals.may_explode:
@@ -101,7 +95,8 @@ def _exact_cells(problem: Problem) -> tuple[Integers, Exact]:
         bits = 2 * rationals.bits.max()  # the values of one table share a denominator
         table = exact_table(problem.circuit, problem.axes, None, problem.budget, bits)
         return table.numerators, Exact(1, 0, table.denominator)
-    outputs = exact_outputs(problem.circuit, rows_at(problem, np.arange(count)), problem.budget)
+    rows = assignments_at(problem.variables.sizes, np.arange(count), problem.axes, np.int32)
+    outputs = exact_outputs(problem.circuit, rows, problem.budget)
     tops, twos, bottom = rationals.over_one_denominator(outputs)
     return np.array(tops, object), Exact(1, twos, bottom)
 

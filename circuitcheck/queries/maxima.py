@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from circuitcheck.engine.enumerate import assignments_at
 from circuitcheck.engine.numbers import Number
 from circuitcheck.errors import Interrupted
 from circuitcheck.ir.arrays import Int32s
@@ -95,10 +96,9 @@ class _Question:
         if not np.any(table.cells):
             raise problem.impossible()
         masses = table.keeping(self._chosen)
-        best = np.unravel_index(masses.argmax(), masses.shape)
-        row = np.zeros(len(problem.variables), np.int32)
-        row[self._chosen] = best
-        value = table.number(masses[best]).times(problem.size(self._summed - {*problem.axes}))
+        best = masses.argmax()
+        row = assignments_at(problem.variables.sizes, best, self._chosen, np.int32)
+        value = table.number(masses.flat[best]).times(problem.size(self._summed - {*problem.axes}))
         return self._with_value(row, value, value, "enumeration", None)
 
     def _found_by(self, search: Search, obstacle: str | None) -> MapResult:

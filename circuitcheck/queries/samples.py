@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from circuitcheck._jit import array_loop
+from circuitcheck.engine.enumerate import assignments_at
 from circuitcheck.engine.floating.single import FloatPass
 from circuitcheck.engine.growth import propagate_cost
 from circuitcheck.errors import InputError, LimitError, quoted
@@ -14,7 +15,7 @@ from circuitcheck.ir.evidence import Evidence
 from circuitcheck.ir.graph import LEAVES, PRODUCT
 from circuitcheck.ir.variables import is_integer
 from circuitcheck.limits import MAX_DATA_CELLS, Listener
-from circuitcheck.queries.enumeration import float_distribution, rows_at
+from circuitcheck.queries.enumeration import float_distribution
 from circuitcheck.queries.problem import Problem, posed
 from circuitcheck.queries.results import Method, SampleResult
 from circuitcheck.seeds import chosen_seed
@@ -62,8 +63,8 @@ def drawn_rows(problem: Problem, draws: int, random: np.random.Generator) -> Int
     rows = random.integers(0, sizes, (draws, len(sizes)), np.int32)
     if obstacle := problem.negative or problem.overlap:
         shares = float_distribution(problem, "sampling", obstacle)
-        drawn = rows_at(problem, random.choice(len(shares), draws, p=shares))
-        rows[:, problem.axes] = drawn[:, problem.axes]
+        places = random.choice(len(shares), draws, p=shares)
+        rows[:, problem.axes] = assignments_at(sizes[problem.axes], places, dtype=np.int32)
     else:
         _draw_from_root(problem, random, rows)
     rows[:, list(problem.evidence)] = list(problem.evidence.values())

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from random import Random
@@ -11,6 +10,7 @@ from random import Random
 import numpy as np
 
 from circuitcheck._jit import array_loop
+from circuitcheck.engine.enumerate import assignments_at
 from circuitcheck.engine.modular.residues import Residues, residues_of
 from circuitcheck.engine.program.schedule import Tape
 from circuitcheck.ir.arrays import Bools, Bytes, Int32s, Int64s
@@ -59,10 +59,7 @@ class TableProbes(AssignmentProbes):
     """Every assignment in turn, with the last variable changing fastest."""
 
     def assignments(self, side: int, numbers: Sequence[int]) -> Int64s:
-        sizes = self._sizes[self.axes[side]]
-        strides = math.prod(sizes.tolist()) // np.cumprod(sizes)
-        values: Int64s = np.array(numbers, np.int64)[:, None] // strides % sizes
-        return values
+        return assignments_at(self._sizes[self.axes[side]], numbers)
 
 
 class ListedProbes(AssignmentProbes):

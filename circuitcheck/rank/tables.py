@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from circuitcheck._numerals import format_short, product_of
+from circuitcheck.engine.enumerate import all_assignments
 from circuitcheck.engine.exact import Integers
 from circuitcheck.errors import InputError, LimitError, quoted
 from circuitcheck.ir.arrays import Bools
@@ -77,8 +78,7 @@ class ExactFunction:
     def _read(self, budget: Budget) -> Integers:
         entries: Iterable[object]
         if callable(self._source):
-            assignments = itertools.product(*map(range, self.variables.sizes))
-            entries = itertools.starmap(self._source, assignments)
+            entries = itertools.starmap(self._source, all_assignments(self.variables.sizes))
         else:
             entries = self._source.flat
         values = np.empty(product_of(self.variables.sizes), object)

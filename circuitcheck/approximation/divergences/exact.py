@@ -25,7 +25,8 @@ from circuitcheck.approximation.divergences.findings import ANY_RATIO, Finding, 
 from circuitcheck.approximation.divergences.measures import Measure
 from circuitcheck.approximation.operands import ORDINALS
 from circuitcheck.approximation.overlaps import Overlap, P, Q, inner_product
-from circuitcheck.approximation.tables import exact_masses, largest_ratio, row_at
+from circuitcheck.approximation.tables import exact_masses, largest_ratio
+from circuitcheck.engine.enumerate import assignments_at
 from circuitcheck.engine.numbers import reduced
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.limits import MAX_DISTANCE_BITS, UNLIMITED, Budget
@@ -45,7 +46,9 @@ def by_table(p: Circuit, q: Circuit, measure: Measure, budget: Budget) -> Findin
     in_p, in_q = ours != 0, theirs != 0
     for cells, term in ((in_p & ~in_q, measure.only_p), (in_q & ~in_p, measure.only_q)):
         if term is None and cells.any():
-            return Finding.infinite("enumeration", row_at(p, int(cells.argmax())))
+            return Finding.infinite(
+                "enumeration", assignments_at(p.variables.sizes, cells.argmax())
+            )
     low, high = largest_ratio(theirs, ours)[1], largest_ratio(ours, theirs)[1]
     scale = reduced(their_total, our_total)
     ratios = (

@@ -16,6 +16,7 @@ import numpy as np
 
 from circuitcheck._jit import array_loop, worth_compiling
 from circuitcheck._numerals import product_of
+from circuitcheck.engine.enumerate import assignments_at
 from circuitcheck.engine.floating.batch import float_outputs
 from circuitcheck.engine.floating.weights import relative_error, rounded
 from circuitcheck.engine.growth import propagate_cost
@@ -76,10 +77,7 @@ class FloatTable:
 
     def assignments(self, side: int, numbers: range) -> Int64s:
         """The value at [number, variable], with zero for the other side's variables."""
-        rows, rest = np.zeros((len(numbers), len(self._sizes)), np.int64), np.array(numbers)
-        for variable in self._axes.get(side, np.empty(0, int))[::-1]:
-            rest, rows[:, variable] = np.divmod(rest, self._sizes[variable])
-        return rows
+        return assignments_at(self._sizes, numbers, self._axes.get(side, []))
 
     def exports(self, side: int, numbers: range, budget: Budget) -> Floats:
         """What a side hands to the mixed tape, at [export, number]."""
