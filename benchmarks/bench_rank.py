@@ -24,8 +24,8 @@ from circuitcheck.engine.modular.residues import random_prime, residues_of
 from circuitcheck.engine.program.lower import MIXED
 from circuitcheck.engine.tiles import aligned_zeros
 from circuitcheck.parallel import Workers
+from circuitcheck.rank.cut_matrix import sides_of
 from circuitcheck.rank.probes import RandomProbes
-from circuitcheck.rank.target import sides_of
 from tests import models
 
 PRIME = random_prime(Random(0))

@@ -218,11 +218,11 @@ def test_another_release_of_dask_is_named_as_the_cause_of_a_fault(cluster):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(distributed.Client, "_ensure_connected", refuse)
         with pytest.raises(ClusterError, match="not a Dask scheduler"):
-            Workers(1, cluster.address).cluster()
+            Workers(1, cluster.address).remote_threads()
         theirs = distributed.__version__
         patch.setattr(distributed, "__version__", "2099.1.0")
         with pytest.raises(ClusterError, match=f"runs Dask {theirs}, and this machine has 2099"):
-            Workers(1, cluster.address).cluster()
+            Workers(1, cluster.address).remote_threads()
 
 
 def test_a_worker_without_circuitcheck_is_refused(cluster):

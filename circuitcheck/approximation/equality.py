@@ -37,7 +37,7 @@ from circuitcheck.limits import (
     OutOfTime,
 )
 from circuitcheck.queries.masses import known_mass
-from circuitcheck.rank.estimate import allowed_error, round_up, trial_error
+from circuitcheck.rank.error_bound import allowed_error, round_up, trial_error
 from circuitcheck.seeds import chosen_seed
 from circuitcheck.structure.decomposability import find_overlap
 from circuitcheck.transform.pairs import on_vtree

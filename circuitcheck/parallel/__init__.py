@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -26,14 +27,30 @@ MAX_THREADS = 1024
 _LEAST_SENT_SECONDS = 0.2
 
 
+class WorthSharing(Exception):
+    """A task on one worker has met work that the whole cluster should share."""
+
+
 class Workers:
     """A pool that starts at its first use. Close it, or use it in a `with` block.
 
-    `cluster` is a Dask scheduler's address. Entering the block connects to it, so a wrong address
-    is an error however small the job.
+    This is all that the rest of the package knows of a cluster.
+
+    Args:
+        threads: How many to run on this machine; by default, one for each core.
+        cluster: A Dask scheduler's address. Entering the block connects to it, so a wrong address
+            is an error however small the job.
+        hand_back_seconds: For use inside a task. Asked about work as long as this,
+            `remote_threads` raises `WorthSharing`.
     """
 
-    def __init__(self, threads: int | None = None, cluster: str | None = None) -> None:
+    def __init__(
+        self,
+        threads: int | None = None,
+        cluster: str | None = None,
+        *,
+        hand_back_seconds: float | None = None,
+    ) -> None:
         if threads is None:
             affinity = getattr(os, "sched_getaffinity", None)
             threads = len(affinity(0)) if affinity else os.cpu_count() or 1
@@ -44,11 +61,12 @@ class Workers:
 
             require_address(cluster)
         self.threads, self._address = threads, cluster
+        self._hand_back_seconds = hand_back_seconds
         self._pool: Executor | None = None
         self._cluster: Cluster | None = None
         self._connection = ExitStack()
 
-    def cluster(self) -> Cluster | None:
+    def _connected(self) -> Cluster | None:
         if self._cluster is None and self._address is not None:
             with needing("cluster"):
                 from circuitcheck.parallel.cluster import Cluster
@@ -60,9 +78,16 @@ class Workers:
                 self._connection = opening.pop_all()
         return self._cluster
 
-    def cluster_for(self, seconds: float) -> Cluster | None:
-        """The cluster, if work that would take one thread this long is worth sending to it."""
-        return self.cluster() if seconds >= _LEAST_SENT_SECONDS else None
+    def remote_threads(self, seconds: float = math.inf) -> int:
+        """How many threads of the cluster would share work that takes one thread this long.
+
+        It is 0 if the work should stay here. A cluster that awaits its first worker counts as 1.
+        """
+        if self._hand_back_seconds is not None and seconds >= self._hand_back_seconds:
+            raise WorthSharing
+        if seconds < _LEAST_SENT_SECONDS or (cluster := self._connected()) is None:
+            return 0
+        return max(1, cluster.threads)
 
     def map(self, task: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """The results in order, from threads. Few tasks run ahead, so a caller can stop early."""
@@ -89,12 +114,32 @@ class Workers:
         `task` is a module's own function, and a pure one. `shared` travels once to each worker,
         so it must not change afterwards. A lone item is not worth the journey.
         """
-        if (cluster := self.cluster()) is not None:
+        if (cluster := self._connected()) is not None:
             remaining = iter(items)
             items = chain(first := list(islice(remaining, 2)), remaining)
             if len(first) > 1:
                 return cluster.in_order(task, shared, items, budget)
         return self.map(lambda item: task(shared, item, budget), items)
+
+    def as_finished(
+        self,
+        task: Callable[[S, T, Budget], R],
+        shared: S,
+        items: Iterable[T],
+        budget: Budget,
+        stage: str,
+        total: int,
+        *,
+        salvage: bool = False,
+    ) -> Iterator[tuple[int, R]]:
+        """Like `spread`, but each result comes when it is ready, with its item's number.
+
+        The cluster's progress is reported as `stage`, out of `total` items. With `salvage`, its
+        tasks that the time limit or Ctrl-C stops may still return what they have.
+        """
+        if (cluster := self._connected()) is None:
+            return enumerate(self.spread(task, shared, items, budget))
+        return cluster.run(task, shared, items, budget, stage, total, salvage=salvage)
 
     def close(self) -> None:
         self._cluster = None
@@ -104,7 +149,7 @@ class Workers:
             self._pool = None
 
     def __enter__(self) -> Self:
-        self.cluster()
+        self._connected()
         return self
 
     def __exit__(self, *exception: object) -> None:

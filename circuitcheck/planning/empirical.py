@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from random import Random
 from typing import Any
 
 import networkx as nx
@@ -16,9 +17,9 @@ from circuitcheck.ir.arrays import Bools, Floats, Indices, Int64s
 from circuitcheck.ir.samples import Samples
 from circuitcheck.ir.vtree import Vtree, child_arrays
 from circuitcheck.limits import MAX_EXACT_CELLS, Budget
-from circuitcheck.planning.profiles import Known
-from circuitcheck.rank.estimate import Estimate, Job
 from circuitcheck.rank.integer_rank import rank_integers
+from circuitcheck.rank.interval import RankInterval
+from circuitcheck.rank.options import RankOptions
 
 # Good and Turing: the share of rows that stand alone estimates the mass that was never seen.
 _MOST_UNSEEN = 0.1
@@ -64,28 +65,27 @@ class Counts:
         return max(0.0, float(tail.sum() / self.counts.sum()) / 2 - _ROUNDING * len(tail))
 
     @property
-    def bounds(self) -> Known:
-        return Known(1, int(min(self.rows.max(), self.columns.max())) + 1)
+    def bounds(self) -> RankInterval:
+        return RankInterval(1, int(min(self.rows.max(), self.columns.max())) + 1)
 
-    def rank(self, job: Job) -> Known:
+    def rank(self, options: RankOptions) -> RankInterval:
         """A line with one entry is a pivot that clears the line across it, at no cost."""
         core, peeled, idle = self, 0, 0
         while len(core.counts) and idle < 2:
-            job.budget.step("ranking the counts")
+            options.budget.step("ranking the counts")
             pivots = np.unique(core.rows[np.bincount(core.columns)[core.columns] == 1])
             core = core._only(~np.isin(core.rows, pivots))
             core = Counts(core.columns, core.rows, core.counts)
             peeled, idle = peeled + len(pivots), 0 if len(pivots) else idle + 1
         if not len(core.counts):
-            return Known(peeled, peeled)
+            return RankInterval(peeled, peeled)
         matrix, shape = core._dense(), (len(np.unique(core.rows)), len(np.unique(core.columns)))
-        found = Estimate(min(matrix.shape), "the smaller side", "enumerate")
-        for _ in rank_integers(matrix.astype(object), found, job):
-            pass
+        start = RankInterval(0, min(matrix.shape))
+        *_, found = rank_integers(matrix.astype(object), start, options, Random(options.seed))
         if matrix.shape == shape:
-            return Known(peeled + found.lower, peeled + found.upper, found.error)
+            return RankInterval(peeled + found.lower, peeled + found.upper, found.error)
         obstacle = "the table of counts is too large to rank whole"
-        return Known(peeled + found.lower, peeled + min(shape), None, obstacle)
+        return RankInterval(peeled + found.lower, peeled + min(shape), None, obstacle)
 
     def _only(self, entries: Indices | Bools) -> Counts:
         return Counts(self.rows[entries], self.columns[entries], self.counts[entries])

@@ -23,13 +23,13 @@ from circuitcheck.errors import LimitError
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.limits import MAX_EXACT_CELLS, MAX_MATRIX_SIDE, Budget
-from circuitcheck.parallel import SERIAL, Workers
+from circuitcheck.parallel import Workers
 from circuitcheck.planning.profiles import SweptRanks
 from circuitcheck.planning.sides import Side, Sides
-from circuitcheck.rank import trials
-from circuitcheck.rank.estimate import Estimate, Job
+from circuitcheck.rank.cut_matrix import CutMatrix, sides_of
+from circuitcheck.rank.options import RankOptions
 from circuitcheck.rank.probes import TableProbes
-from circuitcheck.rank.target import Target, sides_of
+from circuitcheck.rank.search import CutRankSearch
 from circuitcheck.structure.decomposability import require_decomposable
 
 Query: TypeAlias = tuple[Side, int]
@@ -48,9 +48,11 @@ class Oracle:
         self, circuits: Sequence[Circuit], seed: int, workers: Workers, budget: Budget
     ) -> None:
         self.sides, self.budget = Sides(circuits[0].variables), budget
-        self._seed, self._workers = f"search {seed}", workers
-        self._circuits = [_with_numbers(circuit, Random(self._seed)) for circuit in circuits]
-        self._sources = [_source(c, _job(self._seed, workers, budget)) for c in self._circuits]
+        # A stream of its own, so that the final ranks are independent of what steered the search.
+        random, self._workers = Random(f"search {seed}"), workers
+        self._seed = random.getrandbits(64)
+        self._circuits = [_with_numbers(circuit, random) for circuit in circuits]
+        self._sources = [_source(c, self._seed, workers, budget) for c in self._circuits]
         self.is_tabulated = all(isinstance(source, _Table) for source in self._sources)
         self._lower: dict[Side, int] = {}
         self._settled: set[Side] = set()
@@ -75,14 +77,13 @@ class Oracle:
         """Learn all of a vtree's cuts at once, if the one circuit respects it, and say if so."""
         if self.is_tabulated or len(self._circuits) > 1:
             return False
-        cap, job = min(cap, MAX_CAP), _job(self._seed, self._workers, self.budget)
+        cap = min(cap, MAX_CAP)
+        options = RankOptions(seed=self._seed, workers=self._workers, budget=self.budget)
         with suppress(LimitError):
-            if (swept := SweptRanks.of(self._circuits[0], vtree, job)) is not None:
-                for estimate in swept.estimates:
-                    estimate.cap(cap + 1, "the cap")
-                swept.run()
+            if (swept := SweptRanks.of(self._circuits[0], vtree, options)) is not None:
+                swept.trial(most_probes=cap + 1)
                 cuts = [(self.sides.cut(side), cap) for side in self.sides.of(vtree)[:-1]]
-                self._remember(cuts, [estimate.lower for estimate in swept.estimates])
+                self._remember(cuts, [known.lower for known in swept.ranks])
                 return True
         return False
 
@@ -107,11 +108,6 @@ def _answer(sources: list[_Table | _Sketch], queries: list[Query], budget: Budge
     return ranks
 
 
-def _job(seed: str, workers: Workers, budget: Budget) -> Job:
-    """One trial is enough for it."""
-    return Job("sketch", False, Fraction(1, 2), Random(seed), workers, budget)
-
-
 def _with_numbers(circuit: Circuit, random: Random) -> Circuit:
     """The rank at a random point is a lower bound on the generic one, and nearly always is it."""
     numeric = None if circuit._scalars().weights.has_parameters else circuit
@@ -121,21 +117,21 @@ def _with_numbers(circuit: Circuit, random: Random) -> Circuit:
     return numeric
 
 
-def _source(circuit: Circuit, job: Job) -> _Table | _Sketch:
+def _source(circuit: Circuit, seed: int, workers: Workers, budget: Budget) -> _Table | _Sketch:
     count = len(circuit.variables)
-    halved = Target(circuit, sides_of(np.arange(count) < count // 2), job)
+    halved = CutMatrix(circuit, sides_of(np.arange(count) < count // 2), workers, budget)
     most = _TABULATED_CELLS if halved.is_multilinear() else MAX_EXACT_CELLS
     if halved.cells <= most:
-        return _Table(halved)
+        return _Table(halved, Random(seed))
     purpose = f"a search over more than {MAX_EXACT_CELLS:,} assignments"
-    require_decomposable(circuit, purpose, job.budget)
-    return _Sketch(circuit, str(job.random.random()))
+    require_decomposable(circuit, purpose, budget)
+    return _Sketch(circuit, seed)
 
 
 class _Table:
     """The whole function, modulo a prime. Its axes are the variables that can change it."""
 
-    def __init__(self, halved: Target) -> None:
+    def __init__(self, halved: CutMatrix, random: Random) -> None:
         sizes = halved.circuit.variables.sizes
         self._axes = [v for v in halved.axes[A] + halved.axes[B] if sizes[v] > 1]
         self._sizes = np.array([sizes[v] for v in self._axes], np.int64)
@@ -144,7 +140,7 @@ class _Table:
         matrix, probes = np.empty(halved.shape), TableProbes(halved.circuit, halved.axes)
         block = Block(range(matrix.shape[0]), range(matrix.shape[1]), matrix)
         while True:
-            self._prime = random_prime(halved.job.random)
+            self._prime = random_prime(random)
             with suppress(UnluckyPrime):
                 halved.entries(self._prime, probes).fill([block], "enumerating")
                 break
@@ -166,7 +162,7 @@ class _Table:
 
 
 class _Sketch:
-    def __init__(self, circuit: Circuit, seed: str) -> None:
+    def __init__(self, circuit: Circuit, seed: int) -> None:
         self._circuit, self._seed, self._sides = circuit, seed, Sides(circuit.variables)
         self.per_task = min(8, math.ceil(_SLOTS_PER_TASK / (len(circuit._scalars().targets) + 1)))
 
@@ -174,9 +170,7 @@ class _Sketch:
         return [self._rank(side, cap, budget) for side, cap in queries]
 
     def _rank(self, side: Side, cap: int, budget: Budget) -> int:
-        job = _job(self._seed, SERIAL, budget)
-        target = Target(self._circuit, sides_of(self._sides.mask(side)), job)
-        estimate = Estimate(min(cap + 1, *target.shape), "the cap", "sketch")
-        for _ in trials.sketch(target, estimate):
-            pass
-        return estimate.lower
+        options = RankOptions(seed=self._seed, budget=budget)
+        search = CutRankSearch(self._circuit, self._sides.mask(side), options)
+        search.trial(most_probes=cap + 1)
+        return search.interval.lower

@@ -1,10 +1,9 @@
-"""`plan`: check the arguments, run a study, and report what it knows."""
+"""`plan`: check the arguments, run a planner, and report what it knows."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from fractions import Fraction
-from random import Random
 from typing import Any
 
 from circuitcheck.errors import InputError, Interrupted, quoted
@@ -15,12 +14,12 @@ from circuitcheck.ir.vtree import Nested, Vtree
 from circuitcheck.limits import DEFAULT_ERROR, DEFAULT_SEARCH_SECONDS, Budget, Listener, OutOfTime
 from circuitcheck.parallel import Workers
 from circuitcheck.planning.floors import CONFIDENCE, Floors
-from circuitcheck.planning.profiles import Known, largest
 from circuitcheck.planning.results import PlanResult, VtreeCut
-from circuitcheck.planning.studies import CircuitStudy, DataStudy, Study
 from circuitcheck.planning.targets import circuits_or_samples
-from circuitcheck.rank.estimate import Job, allowed_error, round_up
-from circuitcheck.rank.result import Status
+from circuitcheck.planning.vtree_planner import CircuitPlanner, DataPlanner, VtreePlanner
+from circuitcheck.rank.error_bound import allowed_error, round_up
+from circuitcheck.rank.interval import largest
+from circuitcheck.rank.options import RankOptions
 from circuitcheck.seeds import chosen_seed
 from circuitcheck.structure.layout import Tree
 
@@ -65,27 +64,28 @@ def plan(
     # Half is kept back, for rounding the sum up.
     share = allowed_error(error) / (4 * len(variables) * len(circuits or tables))
     with Workers(threads, cluster) as workers:
-        job = Job("auto", False, share, Random(seed), workers, Budget(time_limit, progress))
-        study = (
-            CircuitStudy(circuits, width, prove, job, seed)
+        budget = Budget(time_limit, progress)
+        options = RankOptions(prove=prove, error=share, seed=seed, workers=workers, budget=budget)
+        planner = (
+            CircuitPlanner(circuits, width, options)
             if circuits
-            else DataStudy(tables, width, prove, job, seed)
+            else DataPlanner(tables, width, options)
         )
         try:
-            study.run(given)
+            planner.run(given)
         except OutOfTime:
-            return _result(study, "the time limit ran out")
+            return _result(planner, "the time limit ran out")
         except KeyboardInterrupt:
-            raise Interrupted(_result(study, "Ctrl-C stopped it")) from None
-    return _result(study, None)
+            raise Interrupted(_result(planner, "Ctrl-C stopped it")) from None
+    return _result(planner, None)
 
 
-def _result(study: Study, stopped: str | None) -> PlanResult:
-    by_target, vtree = study.ranks(), study.vtree
+def _result(planner: VtreePlanner, stopped: str | None) -> PlanResult:
+    by_target, vtree = planner.ranks(), planner.vtree
     ranks = list(map(largest, zip(*by_target, strict=True)))
-    cuts = list(map(study.sides.cut, study.sides.of(vtree)))
+    cuts = list(map(planner.sides.cut, planner.sides.of(vtree)))
     floors = [
-        [study.floors.get((target, cut), Floors()) for target in range(len(by_target))]
+        [planner.floors.get((target, cut), Floors()) for target in range(len(by_target))]
         for cut in cuts
     ]
     tree = Tree(vtree)
@@ -97,9 +97,9 @@ def _result(study: Study, stopped: str | None) -> PlanResult:
             rank=rank.lower if rank.is_settled else None,
             lower=rank.lower,
             upper=rank.upper,
-            status=_status(rank),
-            width=study.own_widths[node] if study.own_widths else None,
-            saturated=cuts[node] in study.saturated,
+            status=rank.status,
+            width=planner.own_widths[node] if planner.own_widths else None,
+            saturated=cuts[node] in planner.saturated,
             kl_floor=_highest(one.kl for one in floors[node]),
             tv_floor=_highest(one.tv for one in floors[node]),
         )
@@ -109,39 +109,35 @@ def _result(study: Study, stopped: str | None) -> PlanResult:
     bottleneck = next(node for node in nodes if node.lower == top.lower)
     kl, tv = (_highest(values) for values in zip(*(one[:2] for one in every), strict=True))
     obstacle = None
-    if not top.is_settled or (study.proves and top.error):
+    if not top.is_settled or (planner.options.prove and top.error):
         obstacle = stopped or top.obstacle or "the table is too large for exact arithmetic"
-    elif study.width and any(one.kl is None or one.tv is None for one in every):
+    elif planner.width and any(one.kl is None or one.tv is None for one in every):
         obstacle = stopped or _NO_SPECTRUM
-    has_loss = kl is not None and study.entropy is not None and len(by_target) == 1
+    has_loss = kl is not None and planner.entropy is not None and len(by_target) == 1
     return PlanResult(
         vtree=vtree,
         max_rank=top.lower if top.is_settled else None,
         lower=top.lower,
         upper=top.upper,
-        status=_status(top),
+        status=top.status,
         error_bound=round_up(top.error) if top.error else Fraction(0),
         optimal=top.is_settled
-        and study.least_possible is not None
-        and top.lower <= study.least_possible,
-        method=study.method,
-        search_finished=study.is_search_finished,
+        and planner.least_possible is not None
+        and top.lower <= planner.least_possible,
+        method=planner.method,
+        search_finished=planner.is_search_finished,
         bottleneck=vtree.leaves[slice(*bottleneck.leaves)],
         cuts=nodes,
-        width=study.width,
+        width=planner.width,
         kl_floor=kl,
         tv_floor=tv,
-        loss_floor=(study.entropy or 0) + (kl or 0) if has_loss else None,
+        loss_floor=(planner.entropy or 0) + (kl or 0) if has_loss else None,
         confidence=CONFIDENCE if any(one.is_sampled for one in every) else None,
-        rows=study.rows,
+        rows=planner.rows,
         obstacle=obstacle,
-        seed=study.seed,
-        ranked=study.ranked,
+        seed=planner.options.seed,
+        ranked=planner.ranked,
     )
-
-
-def _status(rank: Known) -> Status:
-    return "proved" if rank.lower == rank.upper else "probable" if rank.is_settled else "bounded"
 
 
 def _highest(floors: Iterable[float | None]) -> float | None:

@@ -3,26 +3,27 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from typing import NamedTuple
+from random import Random
 
 from circuitcheck.engine.heights import height
 from circuitcheck.engine.modular.elimination import find_pivots
 from circuitcheck.engine.modular.residues import UnluckyPrime, random_prime
 from circuitcheck.engine.modular.sweep import Sweep
 from circuitcheck.engine.tiles import TILE, ceil_div
-from circuitcheck.errors import Interrupted, LimitError
+from circuitcheck.errors import LimitError
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.vtree import Vtree
-from circuitcheck.limits import MAX_MATRIX_SIDE, OutOfTime
+from circuitcheck.limits import MAX_MATRIX_SIDE, Budget
 from circuitcheck.planning.sides import Side, Sides
-from circuitcheck.rank.estimate import Estimate, Job, error_after, trial_error
+from circuitcheck.rank.cuts import CutBatch
+from circuitcheck.rank.error_bound import trial_error
+from circuitcheck.rank.interval import RankInterval
 from circuitcheck.rank.min_cut import VtreeCapacities
+from circuitcheck.rank.options import RankOptions
 from circuitcheck.rank.probes import RandomProbes
-from circuitcheck.rank.separation import ranks_across
 from circuitcheck.structure.layout import Layout
 from circuitcheck.transform.smoothing import aligned
 
@@ -31,41 +32,19 @@ _GROWTH = 1.2
 _STAGE = "ranking the vtree's cuts"
 
 
-class Known(NamedTuple):
-    """A certain interval for a rank. With an `error`, it is `lower` but for that chance."""
-
-    lower: int
-    upper: int
-    error: Fraction | None = None
-    obstacle: str | None = None
-
-    @property
-    def is_settled(self) -> bool:
-        return self.lower == self.upper or self.error is not None
-
-
-def largest(ranks: Sequence[Known]) -> Known:
-    """What is known of the largest of several ranks."""
-    lower, upper = max(rank.lower for rank in ranks), max(rank.upper for rank in ranks)
-    rivals = [rank for rank in ranks if rank.upper > lower]
-    if unsettled := [rank for rank in rivals if rank.error is None]:
-        return Known(lower, upper, None, next(filter(None, (r.obstacle for r in unsettled)), None))
-    return Known(lower, upper, Fraction(sum(rank.error or 0 for rank in rivals)))
-
-
 class Profiler:
-    """It remembers each cut's rank. When time runs out, or at Ctrl-C, what it found is kept."""
+    """One circuit's ranks at the cuts of vtrees. What it finds is kept, however it is stopped."""
 
-    def __init__(self, circuit: Circuit, job: Job, seed: int) -> None:
-        self.circuit, self._job, self._seed = circuit, job, seed
+    def __init__(self, circuit: Circuit, options: RankOptions) -> None:
+        self.circuit, self._options = circuit, options
         self._sides = Sides(circuit.variables)
-        self._known: dict[Side, Known] = {}
+        self._known: dict[Side, RankInterval] = {}
 
-    def ranks(self, vtree: Vtree) -> list[Known]:
+    def ranks(self, vtree: Vtree) -> list[RankInterval]:
         """What is known so far, in post-order."""
         sides = self._sides
         return [
-            self._known.get(sides.cut(side)) or Known(0, sides.smaller_side(side))
+            self._known.get(sides.cut(side)) or RankInterval(0, sides.smaller_side(side))
             for side in sides.of(vtree)
         ]
 
@@ -76,117 +55,113 @@ class Profiler:
         if is_large and not self._known.keys() >= {*cuts}:
             with suppress(LimitError):
                 self._by_sweep(vtree, cuts)
-        self._one_by_one([cut for cut in cuts if cut not in self._known], self._job)
+        self._one_by_one([cut for cut in cuts if cut not in self._known])
 
-    def prove(self, vtree: Vtree, above: int, job: Job) -> None:
+    def prove(self, vtree: Vtree, above: int) -> None:
         """Try for a proof at each cut whose rank might be `above` this."""
         pairs = zip(self._sides.of(vtree), self.ranks(vtree), strict=True)
         doubtful = [self._sides.cut(side) for side, rank in pairs if rank.upper > above]
-        self._one_by_one(doubtful, replace(job, prove=True))
+        self._one_by_one(doubtful, prove=True)
 
     def _by_sweep(self, vtree: Vtree, cuts: list[Side]) -> None:
-        if (swept := SweptRanks.of(self.circuit, vtree, self._job)) is None:
+        if (swept := SweptRanks.of(self.circuit, vtree, self._options)) is None:
             return
         try:
-            self._job.random.seed(self._seed)
             with suppress(LimitError):
                 swept.run()
         finally:
-            for cut, found in zip(cuts, swept.estimates, strict=False):
-                self._learn(cut, Known(found.lower, found.upper, found.error, found.obstacle))
+            for cut, found in zip(cuts, swept.ranks, strict=False):
+                self._learn(cut, found)
         # Memory may have run short. And past the largest matrix, factors may still give the rank.
-        self._one_by_one([cut for cut in cuts[:-1] if not self._known[cut].is_settled], self._job)
+        self._one_by_one([cut for cut in cuts[:-1] if not self._known[cut].is_settled])
         leaf = self._known[cuts[0]]  # any cut shows whether the function is zero
-        self._learn(0, Known(min(leaf.lower, 1), min(leaf.upper, 1), leaf.error))
+        self._learn(0, RankInterval(min(leaf.lower, 1), min(leaf.upper, 1), leaf.error))
 
-    def _one_by_one(self, cuts: list[Side], job: Job) -> None:
+    def _one_by_one(self, cuts: list[Side], prove: bool = False) -> None:
         # A cut that uses up the time should not come before the easy ones.
         cuts = sorted(dict.fromkeys(cuts), key=self._sides.smaller_side)
         if not cuts:
             return
-        masks, stop = list(map(self._sides.mask, cuts)), None
+        masks = list(map(self._sides.mask, cuts))
+        batch = CutBatch(self.circuit, masks, replace(self._options, prove=prove))
         try:
-            results = ranks_across(self.circuit, masks, job, self._seed)
-        except Interrupted as interruption:
-            results, stop = interruption.result, KeyboardInterrupt()
-        for cut, found in zip(cuts, results, strict=True):
-            error = None if found.rank is None else found.error_bound
-            self._learn(cut, Known(found.lower, found.upper, error, found.obstacle))
-        if stop:
-            raise stop
-        if not job.budget.remaining():
-            raise OutOfTime
+            batch.run()
+        finally:
+            for cut, found in zip(cuts, batch.results("the search was stopped"), strict=True):
+                error = None if found.rank is None else found.error_bound
+                self._learn(cut, RankInterval(found.lower, found.upper, error, found.obstacle))
 
-    def _learn(self, cut: Side, new: Known) -> None:
+    def _learn(self, cut: Side, new: RankInterval) -> None:
         old = self._known.get(cut, new)
         best = max(old, new, key=lambda known: (known.lower, known.is_settled))
-        self._known[cut] = best._replace(upper=min(old.upper, new.upper))
+        self._known[cut] = replace(best, upper=min(old.upper, new.upper))
 
 
-def layout_on(circuit: Circuit, vtree: Vtree, job: Job) -> Layout | None:
+def layout_on(circuit: Circuit, vtree: Vtree, budget: Budget) -> Layout | None:
     """None unless the circuit respects the vtree."""
-    layout = Layout(circuit, vtree, job.budget)
+    layout = Layout(circuit, vtree, budget)
     return layout if layout.crossing() is None else None
 
 
 class SweptRanks:
-    """`trials.sketch` at all the nodes of a circuit's own vtree, in step. The root is left out."""
+    """The sketch at all the nodes of a circuit's own vtree, in step. The root is left out."""
 
-    def __init__(self, layout: Layout, job: Job) -> None:
-        circuit, vtree, self._job = layout.circuit, layout.vtree, job
+    def __init__(self, layout: Layout, options: RankOptions) -> None:
+        circuit, vtree, self._options = layout.circuit, layout.vtree, options
+        self._random, self._has_tried = Random(options.seed), False
         self._degree, self._height = len(circuit.variables), height(circuit._scalars())
-        self._sweep = Sweep(aligned(circuit, vtree, job.budget), vtree)
+        self._sweep = Sweep(aligned(circuit, vtree, options.budget), vtree)
         bounds = zip(_min_cuts(layout)[:-1], self._sweep.term_counts.tolist(), strict=False)
-        self.estimates = [Estimate(min(pair), "the min-cut", "sketch") for pair in bounds]
+        self.ranks = [RankInterval(0, min(pair)) for pair in bounds]
 
     @classmethod
-    def of(cls, circuit: Circuit, vtree: Vtree, job: Job) -> SweptRanks | None:
+    def of(cls, circuit: Circuit, vtree: Vtree, options: RankOptions) -> SweptRanks | None:
+        """None unless the circuit is one of numbers that respects the vtree."""
         if circuit._scalars().weights.has_parameters or len(vtree.leaves) < 2:
             return None
-        layout = layout_on(circuit, vtree, job)
-        return None if layout is None else cls(layout, job)
+        layout = layout_on(circuit, vtree, options.budget)
+        return None if layout is None else cls(layout, options)
 
     def run(self) -> None:
+        """Run trials until each rank's error is small enough."""
         # The same error in all, but with more for the wide cuts, whose trials cost the most.
-        uppers = [found.upper for found in self.estimates]
+        uppers = [known.upper for known in self.ranks]
         mean = Fraction(sum(uppers) or 1, len(uppers))
-        allowed, trials = [self._job.error * (1 + upper / mean) / 2 for upper in uppers], 0
-        while nodes := [node for node, found in enumerate(self.estimates) if _is_open(found)]:
-            try:
-                self._trial(nodes, random_prime(self._job.random), trials == 0)
-            except UnluckyPrime:
-                continue
+        allowed, trials = [self._options.error * (1 + upper / mean) / 2 for upper in uppers], 0
+        while any(known.needs_trials for known in self.ranks):
+            self.trial()
             trials += 1
-            for node in nodes:
-                if not _is_open(found := self.estimates[node]):
-                    continue
-                # Growth by a fifth tries twice the sizes that the bound allows for.
-                factor = trial_error(found.lower, 2 * self._degree, self._height)
-                if factor > 0.5:
-                    found.obstacle = "the exact outputs may be too long for random primes to settle"
-                elif (error := error_after(trials, factor)) <= allowed[node]:
-                    found.error = error
+            for node, known in enumerate(self.ranks):
+                if known.needs_trials:
+                    # Growth by a fifth tries twice the sizes that the bound allows for.
+                    factor = trial_error(known.lower, 2 * self._degree, self._height)
+                    self.ranks[node] = known.after_trials(trials, factor, allowed[node])
 
-    def _trial(self, nodes: list[int], prime: int, is_first: bool) -> None:
-        job, estimates = self._job, self.estimates
-        probes, budget = RandomProbes(prime, job.random), job.budget.within(_STAGE)
+    def trial(self, most_probes: int = MAX_MATRIX_SIDE) -> None:
+        """`CutRankSearch.trial`, at each node that needs one."""
+        while True:
+            with suppress(UnluckyPrime):
+                return self._grow(random_prime(self._random), most_probes)
 
-        def size_for(node: int, wanted: int) -> int:
-            return min(wanted, estimates[node].upper, MAX_MATRIX_SIDE)
-
-        sizes = {n: size_for(n, TILE if is_first else estimates[n].lower + 1) for n in nodes}
-        for node, matrix in self._sweep.matrices(sizes, prime, probes, job.workers, budget):
-            found, rank = estimates[node], len(find_pivots(matrix, prime, job.workers, budget)[0])
-            found.lower = max(found.lower, rank)
-            if rank == MAX_MATRIX_SIDE and not found.is_proved:
-                found.obstacle = f"the matrix reached its limit of {rank:,} probes a side"
-            elif rank == len(matrix) and not found.is_proved:
-                sizes[node] = size_for(node, TILE * ceil_div(math.ceil(_GROWTH * rank), TILE))
-            job.budget.step(_STAGE, len(estimates) - len(sizes), len(estimates))
-
-
-def _is_open(found: Estimate) -> bool:
-    return not found.is_proved and found.error is None and found.obstacle is None
+    def _grow(self, prime: int, most_probes: int) -> None:
+        ranks, workers = self.ranks, self._options.workers
+        probes, budget = RandomProbes(prime, self._random), self._options.budget.within(_STAGE)
+        most = [min(known.upper, most_probes) for known in ranks]
+        sizes = {
+            node: min(most[node], known.lower + 1 if self._has_tried else TILE)
+            for node, known in enumerate(ranks)
+            if known.needs_trials
+        }
+        for node, matrix in self._sweep.matrices(sizes, prime, probes, workers, budget):
+            rank = len(find_pivots(matrix, prime, workers, budget).rows)
+            ranks[node] = ranks[node].at_least(rank)
+            if rank == MAX_MATRIX_SIDE and not ranks[node].is_proved:
+                obstacle = f"the matrix reached its limit of {rank:,} probes a side"
+                ranks[node] = replace(ranks[node], obstacle=obstacle)
+            elif rank == len(matrix) and rank < most[node]:
+                sizes[node] = min(most[node], TILE * ceil_div(math.ceil(_GROWTH * rank), TILE))
+            self._options.budget.step(_STAGE, len(ranks) - len(sizes), len(ranks))
+        self._has_tried = True
 
 
 def _min_cuts(layout: Layout) -> list[int]:

@@ -18,13 +18,12 @@ from circuitcheck.engine.program.lower import MIXED, A, B
 from circuitcheck.engine.program.schedule import Tape
 from circuitcheck.errors import warn
 from circuitcheck.limits import MAX_EXACT_CELLS, OutOfTime
-from circuitcheck.rank import methods, trials
 from circuitcheck.rank.bounds import Bounder
-from circuitcheck.rank.conditional import Conditional
-from circuitcheck.rank.estimate import Estimate, Minor
-from circuitcheck.rank.inquiry import Inquiry
+from circuitcheck.rank.conditional import ConditionalMatrix
+from circuitcheck.rank.cut_matrix import CutMatrix
+from circuitcheck.rank.interval import Minor
 from circuitcheck.rank.probes import AssignmentProbes, ListedProbes
-from circuitcheck.rank.target import Target
+from circuitcheck.rank.search import CutRankSearch
 from circuitcheck.rank.term_count import SATURATED, term_count_bounds
 
 Evidence = dict[str, Any]
@@ -38,30 +37,35 @@ class _Bound(NamedTuple):
     evidence: Evidence
 
 
-def claim_of(inquiry: Inquiry) -> Evidence:
-    """The evidence for one cut. What it proves, the inquiry's own result then says too.
+def claim_of(search: CutRankSearch) -> Evidence:
+    """The evidence for one cut. What it proves, the search's own result then says too.
 
     Only a further proof counts against the time limit. What is known is always written.
     """
-    factors, lowers, uppers, can_prove = [], [], [], not inquiry.job.prove
-    for nodes, target, estimate in inquiry.parts:
-        upper, bound = _best_bound(target, estimate)
-        if estimate.lower < upper and not methods.fits_exactly(target):
+    circuit = search.matrix.circuit
+    factors, lowers, uppers, can_prove = [], [], [], not search.options.prove
+    parts = [(list(map(circuit._id, nodes)), part) for nodes, part in search.factors]
+    for ids, part in parts or [([circuit.root.id], search)]:
+        matrix = part.matrix.without_deadline()
+        upper, bound = _best_bound(part, matrix)
+        known = part.interval
+        if known.lower < upper and not matrix.fits_exactly():
             can_prove = False
-        minor = _minor(target, estimate.minor) if estimate.lower and estimate.minor else None
-        factors.append({"nodes": nodes, "minor": minor, "bound": bound})
-        lowers.append(estimate.lower if minor else 0)
+        minor = _minor(matrix, known.minor) if known.lower and known.minor else None
+        factors.append({"nodes": ids, "minor": minor, "bound": bound})
+        lowers.append(known.lower if minor else 0)
         uppers.append(upper)
     lower, upper = product_of(lowers), product_of(uppers)
-    if lower < upper and inquiry.result(0, None).rank is not None:
+    if lower < upper and search.interval.is_settled:
         advice = " A proof (--prove) would close the gap." if can_prove else ""
         warn(
             f"the certificate shows only that the rank is from {format_short(lower)} to "
             f"{format_short(upper)}.{advice}"
         )
+    names, setting = circuit.variables.names, search.conditional
     return {
-        "cut": inquiry.cut,
-        "conditional": inquiry.predicted,
+        "cut": [names[variable] for variable in np.flatnonzero(search.in_a)],
+        "conditional": None if setting is None else (names[setting[0]], setting[1]),
         "rank": format_exact(lower) if lower == upper else None,
         "lower": format_exact(lower),
         "upper": format_exact(upper),
@@ -69,14 +73,14 @@ def claim_of(inquiry: Inquiry) -> Evidence:
     }
 
 
-def _minor(target: Target, minor: Minor) -> Evidence:
+def _minor(matrix: CutMatrix, minor: Minor) -> Evidence:
     from flint import nmod_mat
 
     prime, chosen, size = minor.prime, {A: minor.rows, B: minor.columns}, len(minor.rows)
     probes: Probes
     if isinstance(minor.probes, AssignmentProbes):
         listed = {side: minor.probes.assignments(side, chosen[side]) for side in chosen}
-        probes = ListedProbes(target.circuit, target.axes, listed)
+        probes = ListedProbes(matrix.circuit, matrix.axes, listed)
     else:
 
         def probes(tape: Tape, numbers: Sequence[int]) -> Residues:
@@ -86,74 +90,71 @@ def _minor(target: Target, minor: Minor) -> Evidence:
         return (residues.astype(np.int64) % prime).tolist()
 
     def side(tape: Tape) -> Evidence:
-        names = (target.circuit.variables.names[v] for v in tape.input_variables.tolist())
+        names = (matrix.circuit.variables.names[v] for v in tape.input_variables.tolist())
         indicators = list(zip(names, tape.input_values.tolist(), strict=True))
         return {"indicators": indicators, "probes": integers(probes(tape, range(size)))}
 
     block = Block(range(size), range(size), np.empty((size, size)))
-    target.entries(prime, probes).fill([block], "writing the certificate")
+    matrix.entries(prime, probes).fill([block], "writing the certificate")
     return {
         "prime": prime,
         "determinant": int(nmod_mat(integers(block.out), prime).det()),
-        "rows": side(target.plan.tapes[A]),
-        "columns": side(target.plan.tapes[B]),
+        "rows": side(matrix.plan.tapes[A]),
+        "columns": side(matrix.plan.tapes[B]),
     }
 
 
-def _best_bound(target: Target, estimate: Estimate) -> tuple[int, Evidence]:
+def _best_bound(search: CutRankSearch, matrix: CutMatrix) -> tuple[int, Evidence]:
     """The least upper bound for which there is evidence; of equal ones, the simplest."""
-    searching = target.job
-    target.job = writing = replace(searching, budget=searching.budget.without_deadline())
-    best = _shape_bound(target, estimate)
-    estimate.cap(best.upper, best.reason)
-    is_settled = estimate.is_proved or estimate.error is not None
-    factorises = (
-        is_settled and estimate.lower < best.upper and _is_worth_factorising(target, estimate)
-    )
-    if factorises and not estimate.is_proved and methods.fits_exactly(target):
-        # The verifier would confirm a probable rank, but a claim must be known to be true.
-        target.job = searching
-        with suppress(OutOfTime):
-            for _ in methods.prove(target, estimate):
-                pass
-        target.job = writing
-    if factorises and estimate.is_proved and estimate.lower < best.upper:
-        return estimate.lower, {"kind": "factorisation", "pivots": _pivots(target, estimate.lower)}
+    best = _shape_bound(matrix, search.interval.lower)
+    search.cap(best.upper, best.reason)
+    known = search.interval
+    if known.is_settled and known.lower < best.upper and _is_worth_factorising(search, matrix):
+        if not known.is_proved and matrix.fits_exactly():
+            # The verifier would confirm a probable rank, but a claim must be known to be true.
+            with suppress(OutOfTime):
+                search.prove()
+            known = search.interval
+        if known.is_proved and known.lower < best.upper:
+            return known.lower, {"kind": "factorisation", "pivots": _pivots(search)}
     return best.upper, best.evidence
 
 
-def _shape_bound(target: Target, estimate: Estimate) -> _Bound:
-    known = [_Bound(min(target.shape), "the smaller side of the table", {"kind": "smaller-side"})]
-    if not isinstance(target, Conditional) and estimate.lower < known[0].upper:
-        in_a = target.sides == A
+def _shape_bound(matrix: CutMatrix, lower: int) -> _Bound:
+    known = [_Bound(min(matrix.shape), "the smaller side of the table", {"kind": "smaller-side"})]
+    if not isinstance(matrix, ConditionalMatrix) and lower < known[0].upper:
+        in_a = matrix.sides == A
         with warnings.catch_warnings(action="ignore"):  # the search has given them already
-            bounds = Bounder(target.circuit, target.job.budget).across(in_a)
+            bounds = Bounder(matrix.circuit, matrix.budget).across(in_a)
         if bounds.vtree is not None and bounds.min_cut is not None:
             edges = [node for node, _ in bounds.cut_edges]
             vtree = {"postorder": bounds.vtree.postorder}
             evidence = {"kind": "min-cut", "vtree": vtree, "edges": edges}
             known.append(_Bound(bounds.min_cut, "the min-cut", evidence))
-        if (terms := int(term_count_bounds(target.circuit._scalars(), in_a)[-1])) < SATURATED:
+        if (terms := int(term_count_bounds(matrix.circuit._scalars(), in_a)[-1])) < SATURATED:
             known.append(_Bound(terms, "the count of its product terms", {"kind": "terms"}))
     return min(known, key=lambda bound: bound.upper)
 
 
-def _is_worth_factorising(target: Target, estimate: Estimate) -> bool:
+def _is_worth_factorising(search: CutRankSearch, matrix: CutMatrix) -> bool:
     """Whoever asked for a proof and got one wants it certified, however long that takes."""
-    if target.cells > MAX_EXACT_CELLS:
+    if matrix.cells > MAX_EXACT_CELLS:
         return False
-    if target.job.prove and estimate.is_proved:
+    if search.options.prove and search.interval.is_proved:
         return True
-    rank = estimate.lower
-    evaluating = len(target.plan.tapes[MIXED].steps) * cell_bytes(target.height(1))
-    eliminating = 8 * rank * cell_bytes(rank * target.height(rank))
-    return target.cells * (evaluating + eliminating) <= _MOST_FACTORISING_WORK
+    rank = search.interval.lower
+    evaluating = len(matrix.plan.tapes[MIXED].steps) * cell_bytes(matrix.height(1))
+    eliminating = 8 * rank * cell_bytes(rank * matrix.height(rank))
+    return matrix.cells * (evaluating + eliminating) <= _MOST_FACTORISING_WORK
 
 
-def _pivots(target: Target, rank: int) -> list[tuple[int, int]]:
-    """Rows and columns of the table at which elimination takes it apart."""
-    estimate = Estimate(rank, "", "enumerate")
-    for _ in trials.enumerate_modulo(target, estimate):
-        pass
-    minor = estimate.minor
+def _pivots(search: CutRankSearch) -> list[tuple[int, int]]:
+    """Rows and columns of the table at which elimination takes it apart. The rank is proved."""
+    budget = search.options.budget.without_deadline()
+    options = replace(search.options, method="enumerate", budget=budget)
+    scan = CutRankSearch(search.function, search.in_a, options, search.conditional)
+    scan.cap(search.interval.lower, "the proof")
+    while not scan.interval.is_proved:
+        scan.trial()
+    minor = scan.interval.minor
     return list(zip(minor.rows, minor.columns, strict=True)) if minor else []

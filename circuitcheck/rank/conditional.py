@@ -1,10 +1,11 @@
-"""The conditional p(X = v given all the rest) of a circuit, as a target for the searches."""
+"""The conditional p(X = v given all the rest) of a circuit, as a matrix across a cut."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
 from fractions import Fraction
+from random import Random
 from typing import NoReturn
 
 import numpy as np
@@ -27,11 +28,11 @@ from circuitcheck.errors import PreconditionError, quoted, warn
 from circuitcheck.ir.arrays import Bools
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.spelling import assignment_text
-from circuitcheck.limits import MAX_TABLE_CELLS, OutOfTime
-from circuitcheck.rank.estimate import Job
+from circuitcheck.limits import MAX_TABLE_CELLS, UNLIMITED, Budget, OutOfTime
+from circuitcheck.parallel import SERIAL, Workers
+from circuitcheck.rank.cut_matrix import CutMatrix, Entries, sides_of
 from circuitcheck.rank.probes import AssignmentProbes, TableProbes
 from circuitcheck.rank.tables import scaled_rows
-from circuitcheck.rank.target import Entries, Target, sides_of
 from circuitcheck.structure.support import Support
 from circuitcheck.structure.support_solver import SupportSolver
 from circuitcheck.structure.weights import find_negative_weight
@@ -41,27 +42,34 @@ _SOLVER_SECONDS = 10.0
 _CHECKING = "checking that every context has mass"
 
 
-class Conditional(Target):
+class ConditionalMatrix(CutMatrix):
     """Each entry is the output at X = v over the context's mass, which sums the outputs over X.
 
     A ratio is not multilinear, so its probes are assignments. The circuit's own bounds do not
     carry over either: a mixture of rank 2 can have a conditional of full rank.
     """
 
-    def __init__(self, circuit: Circuit, in_a: Bools, setting: tuple[int, int], job: Job) -> None:
+    def __init__(
+        self,
+        circuit: Circuit,
+        in_a: Bools,
+        setting: tuple[int, int],
+        workers: Workers = SERIAL,
+        budget: Budget = UNLIMITED,
+    ) -> None:
         self.variable, self.value = setting
         self.size = circuit.variables.sizes[self.variable]
         sides = sides_of(in_a)
         sides[self.variable] = CONSTANT
-        super().__init__(circuit, sides, job)
+        super().__init__(circuit, sides, workers, budget)
 
     def height(self, width: int) -> float:
         return width * (self.output_height + self.size.bit_length())
 
-    def require_defined(self) -> None:
+    def require_defined(self, random: Random) -> None:
         """A search may stop before it has seen every context, so look at them all first."""
         if self.cells <= MAX_TABLE_CELLS:
-            self._scan_contexts()
+            self._scan_contexts(random)
         elif not self._solve_for_contexts():
             warn(
                 "there are too many contexts to be sure that each has mass. Those that were used "
@@ -75,22 +83,22 @@ class Conditional(Target):
             return False  # the outputs at X's values could cancel
         summed = conditioned(self.circuit, {self.variable: EVERY_VALUE})
         try:
-            with SupportSolver(Support(summed), self.job.budget.at_most(_SOLVER_SECONDS)) as solver:
+            with SupportSolver(Support(summed), self.budget.at_most(_SOLVER_SECONDS)) as solver:
                 found = solver.find(zero=[summed._scalars().root])
         except OutOfTime:
-            self.job.budget.step(_CHECKING)
+            self.budget.step(_CHECKING)
             return False
         if found is not None:
             self.refuse({index: found[index] for index in sorted(self.axes[A] + self.axes[B])})
         # Factors that both read X may each be non-zero, but at different values of it.
         return super().is_multilinear()
 
-    def _scan_contexts(self) -> None:
+    def _scan_contexts(self, random: Random) -> None:
         probes, (height, width) = TableProbes(self.circuit, self.axes), self.shape
         step = max(1, _CELLS_PER_CHECK // width)
         while True:
-            with suppress(UnluckyPrime):  # an unlucky prime
-                ratios = self.entries(random_prime(self.job.random), probes)
+            with suppress(UnluckyPrime):
+                ratios = self.entries(random_prime(random), probes)
                 for first in range(0, height, step):
                     rows = range(first, min(first + step, height))
                     block = Block(rows, range(width), np.empty((len(rows), width)))
@@ -100,29 +108,30 @@ class Conditional(Target):
     def is_multilinear(self) -> bool:
         return False
 
-    def factor_count(self) -> None:
+    def term_count(self) -> None:
         return None
 
     def entries(self, prime: int, probes: Probes) -> Entries:
         assert isinstance(probes, AssignmentProbes)
         return _Ratios(self, prime, probes, mean_suffices=super().is_multilinear())
 
-    def exact_matrix(self) -> Integers:
+    def exact(self) -> Integers:
         axes = [*self.axes[A], *self.axes[B], self.variable]
-        table = exact_table(self.circuit, axes, budget=self.job.budget)
+        table = exact_table(self.circuit, axes, budget=self.budget)
         outputs = table.numerators.reshape(*self.shape, self.size)
         masses = outputs.sum(axis=2)
-        for row, column in np.argwhere(masses == 0)[:1].tolist():
+        if len(empty := np.argwhere(masses == 0)):
+            row, column = empty[0].tolist()
             self.refuse(self.context(TableProbes(self.circuit, self.axes), row, column))
         ratios = np.frompyfunc(Fraction, 2, 1)(outputs[:, :, self.value], masses)
-        return scaled_rows(ratios, self.job.budget)
+        return scaled_rows(ratios, self.budget)
 
     def context(self, probes: AssignmentProbes, row: int, column: int) -> dict[int, int]:
         values = [*probes.assignments(A, [row])[0], *probes.assignments(B, [column])[0]]
         return dict(sorted(zip(self.axes[A] + self.axes[B], map(int, values), strict=True)))
 
     def mass_is_zero(self, context: dict[int, int]) -> bool:
-        table = exact_table(self.circuit, [self.variable], context, self.job.budget)
+        table = exact_table(self.circuit, [self.variable], context, self.budget)
         return bool(table.numerators.sum() == 0)
 
     def refuse(self, context: dict[int, int]) -> NoReturn:
@@ -138,15 +147,15 @@ class Conditional(Target):
 
 class _Ratios:
     def __init__(
-        self, target: Conditional, prime: int, probes: AssignmentProbes, mean_suffices: bool
+        self, matrix: ConditionalMatrix, prime: int, probes: AssignmentProbes, mean_suffices: bool
     ) -> None:
-        self._target, self._prime, self._probes = target, prime, probes
-        self._values = target.plan.tapes[CONSTANT].input_values
-        self._numerators = self._at(self._values == target.value)
+        self._matrix, self._prime, self._probes = matrix, prime, probes
+        self._values = matrix.plan.tapes[CONSTANT].input_values
+        self._numerators = self._at(self._values == matrix.value)
         self._mean = None
         if mean_suffices:
             # One pass with every indicator at 1 / size gives the mean over the variable's values.
-            share = invert(np.array([float(target.size)]), prime)
+            share = invert(np.array([float(matrix.size)]), prime)
             self._mean = self._at(np.repeat(share, len(self._values)))
 
     def _at(self, indicators: Bools | Residues) -> Entries:
@@ -155,22 +164,23 @@ class _Ratios:
                 return indicators.astype(np.float64)[None]
             return self._probes(tape, numbers)
 
-        target = self._target
-        return SpreadMatrix(target.plan, self._prime, probes, target.job.workers, target.job.budget)
+        matrix = self._matrix
+        return SpreadMatrix(matrix.plan, self._prime, probes, matrix.workers, matrix.budget)
 
     def fill(self, blocks: Sequence[Block], stage: str = "evaluating") -> None:
-        target, prime = self._target, self._prime
+        matrix, prime = self._matrix, self._prime
         masses = [np.zeros(block.out.shape) for block in blocks]
-        each_value = (self._at(self._values == value) for value in range(target.size))
+        each_value = (self._at(self._values == value) for value in range(matrix.size))
         for part in each_value if self._mean is None else [self._mean]:
             part.fill(blocks, stage)
             masses = [reduce(m + b.out, prime) for m, b in zip(masses, blocks, strict=True)]
         if self._mean is not None:
-            masses = [multiply(mass, np.full(1, float(target.size)), prime) for mass in masses]
+            masses = [multiply(mass, np.full(1, float(matrix.size)), prime) for mass in masses]
         self._numerators.fill(blocks, stage)
         for mass, block in zip(masses, blocks, strict=True):
-            for i, j in np.argwhere(mass == 0)[:1].tolist():
-                context = target.context(self._probes, block.rows[i], block.columns[j])
-                if target.mass_is_zero(context):
-                    target.refuse(context)
+            if len(empty := np.argwhere(mass == 0)):
+                i, j = empty[0].tolist()
+                context = matrix.context(self._probes, block.rows[i], block.columns[j])
+                if matrix.mass_is_zero(context):
+                    matrix.refuse(context)
             block.out[:] = multiply(block.out, invert(mass, prime), prime)

@@ -1,96 +1,89 @@
-"""The inquiries into several cuts: in turn on this machine, or side by side on a cluster."""
+"""The searches across several cuts: in turn on this machine, or side by side on a cluster."""
 
 from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from fractions import Fraction
-from random import Random
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from circuitcheck.ir.arrays import Bools
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.limits import Budget, OutOfTime
-from circuitcheck.parallel import Workers
+from circuitcheck.limits import UNLIMITED, Budget, OutOfTime
+from circuitcheck.parallel import SERIAL, Workers, WorthSharing
 from circuitcheck.rank.bounds import Bounder
-from circuitcheck.rank.estimate import Job
-from circuitcheck.rank.inquiry import CircuitInquiry, ConditionalInquiry, Inquiry
-from circuitcheck.rank.parametric import ParametricInquiry
+from circuitcheck.rank.options import RankOptions
 from circuitcheck.rank.result import RankResult
-
-if TYPE_CHECKING:
-    from circuitcheck.parallel.cluster import Cluster
+from circuitcheck.rank.search import CutRankSearch
+from circuitcheck.rank.tables import ExactFunction
 
 _STOPPED = "it was stopped"  # a worker does not know why
-_LONG_SECONDS = 4.0
+_LONG_SECONDS = 4.0  # as estimated from a matrix's steps, and never read off a clock
 
 
-class Cuts:
-    """`results` may be read at any time. Each cut starts from the seed, wherever it is ranked."""
+class CutBatch:
+    """A `CutRankSearch` for each of several masks. `results` may be read at any moment."""
 
-    def __init__(self, inquiries: list[Inquiry], job: Job, seed: int) -> None:
-        self.inquiries, self._job, self._seed = inquiries, job, seed
+    def __init__(
+        self,
+        function: Circuit | ExactFunction,
+        masks: list[Bools],
+        options: RankOptions,
+        conditional: tuple[int, int] | None = None,
+    ) -> None:
+        self._function, self._options, self._conditional = function, options, conditional
+        bounder = None
+        if isinstance(function, Circuit):
+            bounder = functools.partial(_Shared(function).bounder, options.budget)
+        self.searches = [CutRankSearch(function, m, options, conditional, bounder) for m in masks]
         self._from_workers: dict[int, RankResult] = {}
 
-    def run(self) -> None:
-        """Returns when every cut is done, or the time is up."""
-        with suppress(OutOfTime):
-            for inquiry in self._left_for_this_machine():
-                self._job.random.seed(self._seed)
-                inquiry.run()
+    def run(self, *, keep_evidence: bool = False) -> None:
+        """Finish every search. Raises `OutOfTime` if that comes first.
 
-    def _left_for_this_machine(self) -> list[Inquiry]:
-        return self.inquiries
+        Args:
+            keep_evidence: Run the searches themselves here, as a certificate needs their state.
+        """
+        left = self.searches
+        is_worth_sending = len(left) > 1 and self._options.workers.remote_threads() > 0
+        if isinstance(self._function, Circuit) and is_worth_sending and not keep_evidence:
+            left = self._send(self._function)
+        for search in left:
+            search.run()
 
     def results(self, stopped: str) -> list[RankResult]:
-        results = [inquiry.result(self._seed, stopped) for inquiry in self.inquiries]
+        """What is known of each cut. `stopped` is the reason to give for those that did not end."""
+        results = [search.result(stopped) for search in self.searches]
         for number, found in self._from_workers.items():
             here = results[number]
             is_better = (found.lower, -found.upper) >= (here.lower, -here.upper)
-            if is_better and not self.inquiries[number].is_done:
+            if is_better and not self.searches[number].is_done:
                 is_stopped = found.obstacle == _STOPPED
                 results[number] = replace(found, obstacle=stopped) if is_stopped else found
         return results
 
-
-class CircuitCuts(Cuts):
-    """`setting` is the variable and the value of a conditional.
-
-    A certificate is written from the inquiries' own state, so `keeps_evidence` keeps them here.
-    """
-
-    def __init__(
-        self,
-        circuit: Circuit,
-        masks: list[Bools],
-        setting: tuple[int, int] | None,
-        job: Job,
-        seed: int,
-        keeps_evidence: bool = False,
-    ) -> None:
-        bounder = functools.cache(lambda: Bounder(circuit, job.budget))
-        super().__init__([_inquiry(circuit, m, setting, bounder, job) for m in masks], job, seed)
-        self.circuit, self.setting, self._keeps_evidence = circuit, setting, keeps_evidence
-
-    def _left_for_this_machine(self) -> list[Inquiry]:
-        job, count = self._job, len(self.inquiries)
-        if count < 2 or self._keeps_evidence or (cluster := job.workers.cluster()) is None:
-            return self.inquiries
+    def _send(self, circuit: Circuit) -> list[CutRankSearch]:
+        """Give each cut to a worker of the cluster, and return those that are handed back."""
+        workers, budget, count = self._options.workers, self._options.budget, len(self.searches)
         # A long cut among the last few would leave most workers idle, so it is better tiled.
-        first_to_tile = count - 2 * cluster.threads if cluster.threads > 1 else count
-        asked = self.setting, job.method, job.prove, job.error, self._seed
+        threads = workers.remote_threads()
+        first_to_tile = count - 2 * threads if threads > 1 else count
+        options = replace(self._options, workers=SERIAL, budget=UNLIMITED)  # a worker has its own
         questions = (
-            _Question(inquiry.in_a, *asked, _LONG_SECONDS if number >= first_to_tile else math.inf)
-            for number, inquiry in enumerate(self.inquiries)
+            _Question(
+                search.in_a,
+                self._conditional,
+                options,
+                _LONG_SECONDS if number >= first_to_tile else math.inf,
+            )
+            for number, search in enumerate(self.searches)
         )
-        subject = _SUBJECTS.setdefault(id(self.circuit), _Subject(self.circuit))
-        left = dict(enumerate(self.inquiries))
-        for number, (result, is_done) in cluster.run(
-            _answer, subject, questions, job.budget, "ranking the cuts", count, salvage=True
+        shared = _SENT.setdefault(id(circuit), _Shared(circuit))
+        left = dict(enumerate(self.searches))
+        for number, (result, is_done) in workers.as_finished(
+            _answer, shared, questions, budget, "ranking the cuts", count, salvage=True
         ):
             self._from_workers[number] = result
             if is_done:
@@ -98,26 +91,8 @@ class CircuitCuts(Cuts):
         return list(left.values())
 
 
-def _inquiry(
-    circuit: Circuit,
-    in_a: Bools,
-    setting: tuple[int, int] | None,
-    bounder: Callable[[], Bounder],
-    job: Job,
-) -> Inquiry:
-    def inquire(function: Circuit, job: Job) -> Inquiry:
-        if setting is not None:
-            return ConditionalInquiry(function, in_a, setting, job)
-        # Bounds look only at which weights are zero, so they serve every faithful point too.
-        return CircuitInquiry(function, in_a, bounder, job)
-
-    if circuit._scalars().weights.has_parameters:
-        return ParametricInquiry(circuit, in_a, inquire, job)
-    return inquire(circuit, job)
-
-
-class _Subject:
-    """A circuit as a worker keeps it, with the work that its cuts share."""
+class _Shared:
+    """A circuit, with the work that its cuts share."""
 
     def __init__(self, circuit: Circuit) -> None:
         self.circuit = circuit
@@ -128,43 +103,23 @@ class _Subject:
         return self._bounder
 
 
-_SUBJECTS = WeakValueDictionary[int, _Subject]()
+_SENT = WeakValueDictionary[int, _Shared]()
 """Those that a cluster holds, by their circuits' ids, so that later cuts need send nothing."""
 
 
 class _Question(NamedTuple):
     in_a: Bools
-    setting: tuple[int, int] | None
-    method: str
-    prove: bool
-    error: Fraction
-    seed: int
+    conditional: tuple[int, int] | None
+    options: RankOptions
     most_seconds: float  # for one matrix; a cut that needs more is handed back
 
 
-class _WorthTiling(Exception):
-    pass
-
-
-class _HandingBack(Workers):
-    """One thread, which gives up on meeting work that the whole cluster should share."""
-
-    def __init__(self, most_seconds: float) -> None:
-        super().__init__(1)
-        self._most_seconds = most_seconds
-
-    def cluster_for(self, seconds: float) -> Cluster | None:
-        if seconds >= self._most_seconds:
-            raise _WorthTiling
-        return None
-
-
-def _answer(subject: _Subject, asked: _Question, budget: Budget) -> tuple[RankResult, bool]:
-    """What a worker finds, and whether that is the end of the inquiry."""
-    workers = _HandingBack(asked.most_seconds)
-    job = Job(asked.method, asked.prove, asked.error, Random(asked.seed), workers, budget)
-    bounder = functools.partial(subject.bounder, budget)
-    inquiry = _inquiry(subject.circuit, asked.in_a, asked.setting, bounder, job)
-    with suppress(OutOfTime, _WorthTiling):
-        inquiry.run()
-    return inquiry.result(asked.seed, _STOPPED), inquiry.is_done
+def _answer(shared: _Shared, asked: _Question, budget: Budget) -> tuple[RankResult, bool]:
+    """What a worker finds, and whether that is the end of the search."""
+    workers = Workers(1, hand_back_seconds=asked.most_seconds)
+    options = replace(asked.options, workers=workers, budget=budget)
+    bounder = functools.partial(shared.bounder, budget)
+    search = CutRankSearch(shared.circuit, asked.in_a, options, asked.conditional, bounder)
+    with suppress(OutOfTime, WorthSharing):
+        search.run()
+    return search.result(_STOPPED), search.is_done

@@ -7,7 +7,10 @@ entries. Ranks modulo primes come in short steps.
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
+from dataclasses import replace
 from itertools import count
+from random import Random
 
 import numpy as np
 
@@ -17,54 +20,62 @@ from circuitcheck.engine.modular.matrix import Probes
 from circuitcheck.engine.modular.residues import PRIME_BITS, random_prime, residues_of
 from circuitcheck.ir.arrays import Indices
 from circuitcheck.limits import Budget
-from circuitcheck.rank.estimate import Estimate, Job, Minor, Search, error_after, trial_error
+from circuitcheck.rank.error_bound import error_after, trial_error
+from circuitcheck.rank.interval import Minor, RankInterval
+from circuitcheck.rank.options import RankOptions
 
 _QUICK_PROOF = 2e9  # word operations: a second or two
 
 
 def rank_integers(
-    matrix: Integers, estimate: Estimate, job: Job, probes: Probes | None = None
-) -> Search:
-    """Prove the rank if that is asked for or quick, and otherwise make it probable.
+    matrix: Integers,
+    known: RankInterval,
+    options: RankOptions,
+    random: Random,
+    probes: Probes | None = None,
+) -> Iterator[RankInterval]:
+    """Ever better intervals for the rank. The last is proved if that is asked for or quick.
 
-    `probes` are what the matrix's rows and columns stand for, if it is a circuit's.
+    Args:
+        matrix: The integers.
+        known: The interval to start from.
+        options: Whether to prove the rank, and otherwise the error that is allowed.
+        random: The source of primes.
+        probes: What the rows and columns stand for, if the matrix is a circuit's.
     """
     from flint import fmpz_mat, nmod_mat
 
-    estimate.is_provable = True
-    matrix, rows = _distinct_rows(matrix, job.budget)
-    matrix, columns = _distinct_rows(matrix.T, job.budget)
-    estimate.cap(min(matrix.shape), "exact arithmetic")
-    if estimate.is_proved:
+    budget = options.budget
+    matrix, rows = _distinct_rows(matrix, budget)
+    matrix, columns = _distinct_rows(matrix.T, budget)
+    known = replace(known, is_provable=True).at_most(min(matrix.shape), "exact arithmetic")
+    yield known
+    if known.is_proved:
         return
     lines = matrix.tolist()
     exact, row_bits = fmpz_mat(lines), sorted(max(map(int.bit_length, line)) for line in lines)
     primes: set[int] = set()
     for trials in count(1):
-        primes.add(prime := random_prime(job.random))
-        if nmod_mat(exact, prime).rank() > estimate.lower:
-            stage = estimate.stage("eliminating")
-            j, i = find_pivots(residues_of(matrix, prime), prime, job.workers, job.budget, stage)
-            estimate.lower, estimate.error = len(i), None
-            if probes is not None:
-                estimate.minor = Minor(prime, probes, rows[i].tolist(), columns[j].tolist())
-            yield
-        if estimate.is_proved:
-            return
+        primes.add(prime := random_prime(random))
+        if nmod_mat(exact, prime).rank() > known.lower:
+            stage = known.stage("eliminating")
+            j, i = find_pivots(residues_of(matrix, prime), prime, options.workers, budget, stage)
+            minor = Minor(prime, probes, rows[i].tolist(), columns[j].tolist()) if probes else None
+            known = known.at_least(len(i), minor)
 
         # Every prime so far divides each minor that is one larger. Past its size, it must be zero.
-        size = estimate.lower + 1
+        size = known.lower + 1
         needed = math.ceil((sum(row_bits[-size:]) + size * size.bit_length() / 2) / PRIME_BITS)
         if len(primes) >= needed:
-            estimate.cap(estimate.lower, "exact arithmetic")
+            known = known.at_most(known.lower, "exact arithmetic")
+        if not known.is_settled:
+            error = error_after(trials, trial_error(known.lower, 0, row_bits[-1]))
+            known = replace(known, error=error if error <= options.error else None)
+        yield known
+        is_quick = needed * matrix.size * (20 + size + row_bits[-1] / 32) <= _QUICK_PROOF
+        if known.is_proved or (known.is_settled and not options.prove and not is_quick):
             return
-        if estimate.error is None:
-            error = error_after(trials, trial_error(estimate.lower, 0, row_bits[-1]))
-            estimate.error = error if error <= job.error else None
-        work = needed * matrix.size * (20 + size + row_bits[-1] / 32)
-        if estimate.error is not None and not job.prove and work > _QUICK_PROOF:
-            return
-        job.budget.step(estimate.stage("proving that no larger minor exists"), trials, needed)
+        budget.step(known.stage("proving that no larger minor exists"), trials, needed)
 
 
 def _distinct_rows(matrix: Integers, budget: Budget) -> tuple[Integers, Indices]:

@@ -27,7 +27,7 @@ _MOST_FACTORED_TERMS = 3_000
 
 class PolynomialMatrix:
     def __init__(self, rows: Matrix, ring: Ring, budget: Budget) -> None:
-        self._ring, self._budget = ring, budget
+        self.ring, self.budget = ring, budget
         # Row operations with constant multipliers change the rank at no point.
         columns = self._independent(_transposed(self._independent(rows)))
         self._rows = _transposed(columns)
@@ -36,7 +36,7 @@ class PolynomialMatrix:
 
     def drops(self, budget: Budget) -> list[System] | None:
         """The rank is lower exactly where one of these systems holds. None if that is too hard."""
-        self._budget = budget
+        self.budget = budget
         if self.rank == 0:
             return []
         sides = [
@@ -49,9 +49,9 @@ class PolynomialMatrix:
         for side in sides:
             minors = list(self._minors(side))
             common.append(divisor := _gcd(minors))
-            if len(self._ring.names) > 1:  # in one parameter, coprime polynomials share no root
+            if len(self.ring.names) > 1:  # in one parameter, coprime polynomials share no root
                 systems.append(self._reduced([minor / divisor for minor in minors]))
-        g = self._ring.times(*common) / self._minor
+        g = self.ring.times(*common) / self._minor
         factors = g.factor()[1] if len(g) <= _MOST_FACTORED_TERMS else [(g, 1)]
         found = sorted(([f / content(f)] for f, _ in factors), key=lambda s: (len(s[0]), str(s)))
         for system in systems:
@@ -68,14 +68,14 @@ class PolynomialMatrix:
 
     def _eliminate(self, rows: Sequence[list[Element]]) -> tuple[list[int], list[int], Element]:
         """Bareiss's elimination: the pivots' rows and columns, and the minor that they span."""
-        times, last = self._ring.times, self._ring.one
+        times, last = self.ring.times, self.ring.one
         left = {i: dict(enumerate(row)) for i, row in enumerate(rows)}
         pivot_rows, pivot_columns = [], []
         while sizes := [(len(x), i, j) for i in left for j, x in left[i].items() if len(x)]:
             _, i, j = min(sizes)
             pivot = (top := left.pop(i)).pop(j)
             for row in left.values():
-                self._budget.step("eliminating over the parameters")
+                self.budget.step("eliminating over the parameters")
                 below = row.pop(j)
                 for k in row:
                     row[k] = (times(row[k], pivot) - times(below, top[k])) / last
@@ -88,7 +88,7 @@ class PolynomialMatrix:
         """Rows that span the others over the rationals."""
         from flint import fmpq_mat
 
-        self._budget.step("reducing the table")
+        self.budget.step("reducing the table")
         places: dict[object, int] = {}
         entries = [
             (places.setdefault((j, powers), len(places)), i, coefficient)
@@ -111,7 +111,7 @@ class PolynomialMatrix:
         system = [f / content(f) for (f,) in self._independent([[f] for f in system])]
         if len(system) > _GROEBNER_LIMITS[0] or max(map(len, system)) > _GROEBNER_LIMITS[1]:
             return system
-        context = self._ring.context
+        context = self.ring.context
         whole = fmpz_mpoly_ctx.get(context.names(), context.ordering())
         vector = [whole.from_dict({powers: c.p for powers, c in f.terms()}) for f in system]
         generators: Any = fmpz_mpoly_vec(vector, whole)

@@ -1,12 +1,12 @@
-"""`separation_rank`: check the arguments, run an inquiry for each cut, and report."""
+"""`separation_rank`: check the arguments, run a search for each cut, and report."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from random import Random
-from typing import Any, Literal, TypeAlias, TypedDict, Unpack, overload
+from typing import Any, TypeAlias, TypedDict, Unpack, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,12 +18,12 @@ from circuitcheck.ir.arrays import Bools
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.selection import Selection, parse_setting, select
 from circuitcheck.ir.variables import Variables, VariableSpec
-from circuitcheck.limits import DEFAULT_ERROR, Budget, Listener
+from circuitcheck.limits import DEFAULT_ERROR, Budget, Listener, OutOfTime
 from circuitcheck.parallel import Workers
 from circuitcheck.rank.certificate import claim_of
-from circuitcheck.rank.cuts import CircuitCuts, Cuts
-from circuitcheck.rank.estimate import Job, allowed_error
-from circuitcheck.rank.inquiry import TableInquiry
+from circuitcheck.rank.cuts import CutBatch
+from circuitcheck.rank.error_bound import allowed_error
+from circuitcheck.rank.options import Method, RankOptions
 from circuitcheck.rank.result import RankResult
 from circuitcheck.rank.subject import OUTPUT, conditional_subject, subject_of
 from circuitcheck.rank.tables import ExactFunction
@@ -31,7 +31,6 @@ from circuitcheck.seeds import chosen_seed
 from circuitcheck.structure.decomposability import require_decomposable
 
 Function: TypeAlias = Circuit | Sequence[Any] | NDArray[Any] | Callable[..., Any]
-Method: TypeAlias = Literal["auto", "enumerate", "sketch"]
 Setting: TypeAlias = str | tuple[str, int | str]
 
 METHODS = ("auto", "enumerate", "sketch")
@@ -102,44 +101,46 @@ def separation_rank(
 
     with Workers(threads, cluster) as workers:
         budget, allowed = Budget(time_limit, progress), allowed_error(error)
-        job = Job(method, prove, allowed, Random(seed), workers, budget)
+        options = RankOptions(
+            method=method, prove=prove, error=allowed, seed=seed, workers=workers, budget=budget
+        )
+        ranked = OUTPUT  # true of every function, so it serves until more is known
         if isinstance(circuit, Circuit):
             if variables is not None:
                 raise InputError("a circuit has its own variables; leave `variables` out.")
-            certifies = certificate is not None
-            work = _about_circuit(circuit, selections, conditional, job, seed, certifies)
+            masks = [_mask(circuit.variables, cut, circuit.cuts) for cut in selections]
+            setting = None
+            if conditional is not None:
+                setting = _setting(circuit.variables, conditional, masks, method)
+                ranked = conditional_subject(circuit.variables, *setting)
+            if method == "sketch":
+                require_decomposable(circuit, "the sketch")
+            batch = CutBatch(circuit, masks, options, setting)
         else:
-            function = ExactFunction(circuit, variables)
-            work = _about_table(function, selections, conditional, job, seed)
-        ranked = OUTPUT  # true of every function, so it serves until more is known
-        if isinstance(work, CircuitCuts) and work.setting is not None:
-            ranked = conditional_subject(work.circuit.variables, *work.setting)
+            table = ExactFunction(circuit, variables)
+            if conditional is not None or method == "sketch":
+                raise InputError(
+                    "the sketch and conditionals need a circuit, not a table or a callable."
+                )
+            batch = CutBatch(
+                table, [_mask(table.variables, cut, {}) for cut in selections], options
+            )
 
         def results(stopped: str) -> RankResult | list[RankResult]:
-            found = [replace(result, ranked=ranked) for result in work.results(stopped)]
+            found = [replace(result, ranked=ranked) for result in batch.results(stopped)]
             return found if names is None else found[0]
 
         try:
             if isinstance(circuit, Circuit) and conditional is None:
                 ranked = subject_of(circuit, budget)
-            work.run()
+            with suppress(OutOfTime):
+                batch.run(keep_evidence=certificate is not None)
             if certificate is not None and isinstance(circuit, Circuit):
-                claims = {"ranks": list(map(claim_of, work.inquiries))}
+                claims = {"ranks": list(map(claim_of, batch.searches))}
                 certificate_file.write(certificate, circuit, claims)
         except KeyboardInterrupt:
             raise Interrupted(results("Ctrl-C stopped it")) from None
     return results("the time limit ran out")
-
-
-def ranks_across(circuit: Circuit, masks: list[Bools], job: Job, seed: int) -> list[RankResult]:
-    """For callers that have a job already. Ctrl-C raises `Interrupted` with the list so far."""
-    cuts: list[Selection] = [(np.flatnonzero(in_a) + 1).tolist() for in_a in masks]
-    work = _about_circuit(circuit, cuts, None, job, seed, certifies=False)
-    try:
-        work.run()
-    except KeyboardInterrupt:
-        raise Interrupted(work.results("Ctrl-C stopped it")) from None
-    return work.results("the time limit ran out")
 
 
 def _selections(names: Selection | None, cuts: Iterable[Selection] | None) -> list[Selection]:
@@ -150,30 +151,14 @@ def _selections(names: Selection | None, cuts: Iterable[Selection] | None) -> li
     raise InputError("give either the variables on one side of the cut, or a list as `cuts`.")
 
 
-def _mask(count: int, chosen: list[int]) -> Bools:
-    in_a = np.zeros(count, np.bool_)
-    in_a[chosen] = True
+def _mask(variables: Variables, cut: Selection, named: Mapping[str, Sequence[str]]) -> Bools:
+    in_a = np.zeros(len(variables), np.bool_)
+    in_a[select(variables, cut, named)] = True
     return in_a
 
 
-def _about_circuit(
-    circuit: Circuit,
-    selections: list[Selection],
-    conditional: Setting | None,
-    job: Job,
-    seed: int,
-    certifies: bool,
-) -> Cuts:
-    variables = circuit.variables
-    masks = [_mask(len(variables), select(variables, cut, circuit.cuts)) for cut in selections]
-    setting = None if conditional is None else _setting(variables, conditional, masks, job)
-    if job.method == "sketch":
-        require_decomposable(circuit, "the sketch")
-    return CircuitCuts(circuit, masks, setting, job, seed, keeps_evidence=certifies)
-
-
 def _setting(
-    variables: Variables, conditional: Setting, masks: list[Bools], job: Job
+    variables: Variables, conditional: Setting, masks: list[Bools], method: Method
 ) -> tuple[int, int]:
     if isinstance(conditional, str):
         setting = parse_setting(variables, conditional)
@@ -186,20 +171,6 @@ def _setting(
             f"{quoted(variables.names[setting[0]])} is the variable being predicted, so it is on "
             "neither side; leave it out of the cut."
         )
-    if job.method == "sketch":
+    if method == "sketch":
         raise InputError("a conditional is a ratio, which cannot be sketched; use method auto.")
     return setting
-
-
-def _about_table(
-    function: ExactFunction,
-    selections: list[Selection],
-    conditional: Setting | None,
-    job: Job,
-    seed: int,
-) -> Cuts:
-    if conditional is not None or job.method == "sketch":
-        raise InputError("the sketch and conditionals need a circuit, not a table or a callable.")
-    variables = function.variables
-    masks = [_mask(len(variables), select(variables, cut)) for cut in selections]
-    return Cuts([TableInquiry(function, in_a, job) for in_a in masks], job, seed)

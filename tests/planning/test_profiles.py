@@ -36,7 +36,7 @@ def test_one_sweep_gives_the_rank_at_each_node_of_a_circuits_own_vtree(circuit, 
         patch.setattr(profiles, "_LEAST_SWEPT", 0)
         patch.setattr(products, "_LEAST_MERGED", least_merged)
         if len(circuit.variables) > 1:
-            patch.setattr(profiles, "ranks_across", None)
+            patch.setattr(profiles, "CutBatch", None)
         result = plan(circuit, vtree=circuit.vtree, seed=0)
     assert_right(result, circuit)
     assert all(cut.rank <= cut.width for cut in result.cuts)

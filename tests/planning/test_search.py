@@ -22,7 +22,7 @@ from circuitcheck import (
 from circuitcheck.ir.alignment import redeclared
 from circuitcheck.limits import UNLIMITED
 from circuitcheck.parallel import SERIAL
-from circuitcheck.planning import oracle, search, studies
+from circuitcheck.planning import oracle, search, vtree_planner
 from circuitcheck.planning.sides import Sides
 from circuitcheck.planning.trees import RankedTree
 from tests import models, strategies
@@ -113,7 +113,7 @@ def shuffled(circuit, seed=0):
 def test_the_pairs_of_a_shuffled_copy_task_are_recovered(task, source, monkeypatch):
     target = shuffled(families.copy(32, 16, task=task))
     if source == "ranks alone":
-        monkeypatch.setattr(studies, "own_vtrees", lambda *_: [])
+        monkeypatch.setattr(vtree_planner, "own_vtrees", lambda *_: [])
         monkeypatch.setattr(search.Search, "_by_samples", None)
     result = plan(sample(target, 10_000, seed=0) if source == "samples" else target, seed=0)
     pairs = (
@@ -143,7 +143,7 @@ def test_local_search_alone_untangles_a_bad_vtree(monkeypatch):
 
 
 def test_a_later_stop_is_never_worse_and_none_is_worse_than_the_circuits_own(monkeypatch):
-    monkeypatch.setattr(studies, "_LEAST_PAUSE", 0)
+    monkeypatch.setattr(vtree_planner, "_LEAST_PAUSE", 0)
     names = [f"X{i}" for i in Random(0).sample(range(1, 13), 12)]
     circuit = compile(families.copy(12, 2), vtree=names)
 

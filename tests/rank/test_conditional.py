@@ -12,7 +12,7 @@ from circuitcheck import (
     PreconditionError,
     separation_rank,
 )
-from circuitcheck.rank import conditional, methods
+from circuitcheck.rank import conditional, cut_matrix, search
 from tests import models, oracles, strategies
 
 
@@ -43,7 +43,7 @@ def cases(draw, **options):
 @pytest.mark.parametrize("quick_cells", [1 << 12, 0], ids=["exact", "modular"])
 @given(case=cases(structure="any"))
 def test_the_rank_is_the_oracles_or_the_empty_context_is_refused(monkeypatch, quick_cells, case):
-    monkeypatch.setattr(methods, "_QUICK_CELLS", quick_cells)
+    monkeypatch.setattr(cut_matrix, "_TINY_CELLS", quick_cells)
     circuit, cut, setting, rank = case
     if rank is None:
         with pytest.raises(PreconditionError, match="zero mass"):
@@ -54,9 +54,9 @@ def test_the_rank_is_the_oracles_or_the_empty_context_is_refused(monkeypatch, qu
 
 @given(case=cases(signed=False))
 def test_the_solver_finds_an_empty_context_exactly_when_there_is_one(monkeypatch, case):
-    monkeypatch.setattr(methods, "_QUICK_CELLS", 0)
+    monkeypatch.setattr(cut_matrix, "_TINY_CELLS", 0)
     monkeypatch.setattr(conditional, "MAX_TABLE_CELLS", 0)
-    monkeypatch.setattr(methods.trials, "enumerate_modulo", lambda *_: iter([]))
+    monkeypatch.setattr(search.CutRankSearch, "trial", lambda *_: None)
     circuit, cut, setting, rank = case
     if rank is None:
         with pytest.raises(PreconditionError, match="zero mass"):
@@ -111,7 +111,7 @@ def test_misuse_is_named(cut, options, message):
 
 def test_an_empty_context_in_the_last_strip_of_rows_is_found(monkeypatch):
     monkeypatch.setattr(conditional, "_CELLS_PER_CHECK", 4)
-    monkeypatch.setattr(methods, "_QUICK_CELLS", 0)
+    monkeypatch.setattr(cut_matrix, "_TINY_CELLS", 0)
     b = CircuitBuilder({"a": 400, "b": 2, "y": 2})
     rows = b.categorical("a", [*range(1, 400), 0])
     terms = [b.indicator("b") * b.indicator("y"), b.categorical("y", [1, 2])]

@@ -5,7 +5,6 @@ import math
 import re
 from fractions import Fraction
 from random import Random
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,11 +12,11 @@ import sympy
 from hypothesis import given, strategies as st
 
 from circuitcheck import CircuitBuilder, separation_rank
-from circuitcheck.rank import integer_rank, trials
-from circuitcheck.rank.conditional import Conditional
-from circuitcheck.rank.estimate import trial_error
-from circuitcheck.rank.inquiry import _joint_error
-from circuitcheck.rank.target import Target, sides_of
+from circuitcheck.rank import integer_rank, interval, search
+from circuitcheck.rank.conditional import ConditionalMatrix
+from circuitcheck.rank.cut_matrix import CutMatrix, sides_of
+from circuitcheck.rank.error_bound import trial_error
+from circuitcheck.rank.interval import RankInterval
 from tests import models, oracles, strategies
 
 
@@ -40,8 +39,8 @@ def twins(count, weight="1/3"):
 
 @pytest.mark.parametrize("error", ["1e-3", "1e-12", "1e-40"])
 def test_a_sketch_states_the_bound_for_the_trials_that_it_ran(monkeypatch, error):
-    primes, draw = [], trials.random_prime
-    monkeypatch.setattr(trials, "random_prime", lambda r: primes.append(draw(r)) or primes[-1])
+    primes, draw = [], search.random_prime
+    monkeypatch.setattr(search, "random_prime", lambda r: primes.append(draw(r)) or primes[-1])
     result = separation_rank(twins(40), "1-20", error=error, seed=0)
     each = 8 * vanishing(2, 40, math.log2(2 * 3**40))
     assert (result.rank, len(set(primes))) == (1, len(primes))
@@ -74,8 +73,8 @@ def bits_of(ratios):
 
 @given(strategies.circuits(structure="any"))
 def test_the_height_bounds_the_outputs(circuit):
-    target = Target(circuit, sides_of(np.zeros(len(circuit.variables), bool)), None)
-    assert bits_of(oracles.table(circuit)) <= target.height(1) + 1e-9
+    matrix = CutMatrix(circuit, sides_of(np.zeros(len(circuit.variables), bool)))
+    assert bits_of(oracles.table(circuit)) <= matrix.height(1) + 1e-9
 
 
 def test_the_height_of_a_conditional_grows_with_the_width():
@@ -84,9 +83,9 @@ def test_the_height_of_a_conditional_grows_with_the_width():
     circuit = b.build(
         b.sum(b.indicator("x", x) * b.categorical("y", r) for x, r in enumerate(rows))
     )
-    target = Conditional(circuit, np.zeros(2, bool), (1, 0), None)
+    matrix = ConditionalMatrix(circuit, np.zeros(2, bool), (1, 0))
     ratios = [Fraction(row[0], sum(row)) for row in rows]
-    assert target.height(1) < bits_of(ratios) <= target.height(6)
+    assert matrix.height(1) < bits_of(ratios) <= matrix.height(6)
 
 
 @pytest.mark.parametrize("count", [1, 2, 7])
@@ -113,7 +112,7 @@ def test_a_proof_is_as_long_as_the_next_larger_minor_needs(monkeypatch):
 
 
 def test_no_chance_is_stated_where_a_trial_is_worth_nothing(monkeypatch):
-    monkeypatch.setattr(Target, "height", lambda *_: 2.0**48)
+    monkeypatch.setattr(CutMatrix, "height", lambda *_: 2.0**48)
     result = separation_rank(twins(40), "1-20", seed=0)
     assert (result.status, result.rank) == ("bounded", None)
     assert "too long for random primes" in result.obstacle
@@ -129,11 +128,8 @@ def test_no_chance_is_stated_where_a_trial_is_worth_nothing(monkeypatch):
     ],
 )
 def test_the_errors_of_factors_add(factors, expected):
-    estimates = [
-        SimpleNamespace(is_proved=False, lower=lower, error=error and Fraction(error))
-        for lower, error in factors
-    ]
-    assert _joint_error(estimates) == (expected and Fraction(expected))
+    ranks = [RankInterval(lower, 9, error and Fraction(error)) for lower, error in factors]
+    assert interval.product(ranks).error == (expected and Fraction(expected))
 
 
 def test_a_product_that_is_scaled_by_zero_has_rank_zero():

@@ -7,7 +7,7 @@ from hypothesis import given, strategies as st
 
 import circuitcheck as cc
 from circuitcheck.limits import UNLIMITED
-from circuitcheck.rank import methods, subject
+from circuitcheck.rank import cut_matrix, subject
 from tests import models, oracles
 from tests.strategies import circuits, cuts
 
@@ -87,5 +87,5 @@ def test_a_proof_is_offered_just_where_it_succeeds(factors):
 
 
 def test_a_proof_that_would_not_fit_in_memory_is_not_offered(monkeypatch):
-    monkeypatch.setattr(methods, "MAX_WORKING_BYTES", 1)
+    monkeypatch.setattr(cut_matrix, "MAX_WORKING_BYTES", 1)
     assert not cc.separation_rank(twins(14), "1-7").provable

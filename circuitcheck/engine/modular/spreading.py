@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -20,9 +20,6 @@ from circuitcheck.engine.program.schedule import Tape
 from circuitcheck.engine.tiles import EDGE, TILE, aligned_zeros, ceil_div
 from circuitcheck.limits import Budget
 from circuitcheck.parallel import SERIAL, Workers
-
-if TYPE_CHECKING:
-    from circuitcheck.parallel.cluster import Cluster
 
 Inputs: TypeAlias = dict[int, Residues]
 """For each side, the value at [probe, input]."""
@@ -49,7 +46,7 @@ class SpreadMatrix(ProbeMatrix):
         self, plan: Plan, prime: int, probes: Probes, workers: Workers, budget: Budget
     ) -> None:
         super().__init__(plan, prime, probes, workers, budget)
-        self._plan, self._cluster_for = plan, workers.cluster_for
+        self._plan, self._all_workers = plan, workers
         self._steps = [len(tape.steps) for tape in plan.tapes]
         self._inputs = [len(tape.input_values) for tape in plan.tapes]
 
@@ -60,18 +57,18 @@ class SpreadMatrix(ProbeMatrix):
         mixed = self._steps[MIXED] * cells
         sides = self._steps[A] * rows + self._steps[B] * columns
         sent = cells + self._inputs[A] * rows + self._inputs[B] * columns
-        if mixed >= sides and (cluster := self._cluster_if_worthwhile(mixed, sent)):
-            self._fill_by_tiles(cluster, blocks, stage)
+        if mixed >= sides and (threads := self._remote_threads(mixed, sent)):
+            self._fill_by_tiles(threads, blocks, stage)
         else:
             super().fill(blocks, stage)
 
-    def _cluster_if_worthwhile(self, steps: int, numbers_sent: int) -> Cluster | None:
+    def _remote_threads(self, steps: int, numbers_sent: int) -> int:
         if steps < _STEPS_PER_NUMBER_SENT * numbers_sent:
-            return None
-        return self._cluster_for(steps / _STEPS_PER_SECOND)
+            return 0
+        return self._all_workers.remote_threads(steps / _STEPS_PER_SECOND)
 
-    def _fill_by_tiles(self, cluster: Cluster, blocks: Sequence[Block], stage: str) -> None:
-        edge = self._tile_edge(sum(block.out.size for block in blocks), cluster.threads)
+    def _fill_by_tiles(self, threads: int, blocks: Sequence[Block], stage: str) -> None:
+        edge = self._tile_edge(sum(block.out.size for block in blocks), threads)
         tiles = [tile for block in blocks for tile in split(block, edge, edge)]
         tiles.sort(key=lambda tile: -tile.out.size)  # the small ones fill the gaps at the end
 
@@ -80,7 +77,9 @@ class SpreadMatrix(ProbeMatrix):
             return self._probes(self._tapes[side], probes)
 
         items = (self._item({A: at(A, tile.rows), B: at(B, tile.columns)}) for tile in tiles)
-        found = cluster.run(_entries, self._plan, items, self._budget, stage, len(tiles))
+        found = self._all_workers.as_finished(
+            _entries, self._plan, items, self._budget, stage, len(tiles)
+        )
         for number, entries in found:
             tiles[number].out[:] = entries
 
@@ -92,7 +91,7 @@ class SpreadMatrix(ProbeMatrix):
         )
         edge = min(
             wide,
-            math.isqrt(cells // (4 * max(1, threads))),
+            math.isqrt(cells // (4 * threads)),
             math.isqrt(_NUMBERS_PER_TASK),
             _NUMBERS_PER_TASK // max(1, self._inputs[A] + self._inputs[B]),
         )
@@ -105,19 +104,19 @@ class SpreadMatrix(ProbeMatrix):
             (self._inputs[side] + len(self._tapes[side].exports)) * len(probes)
             for side, probes in panels
         ]
-        if len(panels) < 2 or not (cluster := self._cluster_if_worthwhile(sum(steps), sum(sent))):
+        if len(panels) < 2 or not (threads := self._remote_threads(sum(steps), sum(sent))):
             return super()._run_sides(panels, budget)
         count = min(
             _STEPS_PER_TASK // max(1, *steps),
             _NUMBERS_PER_TASK // max(1, *sent),
-            len(panels) // max(1, 2 * cluster.threads),
+            len(panels) // (2 * threads),
         )
         groups = [panels[i : i + max(1, count)] for i in range(0, len(panels), max(1, count))]
         items = (
             [self._item({side: self._probes(self._tapes[side], probes)}) for side, probes in group]
             for group in groups
         )
-        found = cluster.in_order(_exports, self._plan, items, budget)
+        found = self._all_workers.spread(_exports, self._plan, items, budget)
         return (_aligned(exports) for group in found for exports in group)
 
     def _item(self, inputs: Inputs) -> _Tile:

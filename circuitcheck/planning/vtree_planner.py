@@ -1,4 +1,4 @@
-"""The work on each kind of target. What a study knows may be read at any time."""
+"""Choosing a vtree for circuits or for data, and finding the ranks and floors on it."""
 
 from __future__ import annotations
 
@@ -21,11 +21,12 @@ from circuitcheck.planning.empirical import counts_on
 from circuitcheck.planning.floors import Floors
 from circuitcheck.planning.information import by_information
 from circuitcheck.planning.oracle import Oracle
-from circuitcheck.planning.profiles import Known, Profiler, largest, layout_on
+from circuitcheck.planning.profiles import Profiler, layout_on
 from circuitcheck.planning.results import Method
 from circuitcheck.planning.search import Search, own_vtrees
 from circuitcheck.planning.sides import Side, Sides
-from circuitcheck.rank.estimate import Job
+from circuitcheck.rank.interval import RankInterval, largest
+from circuitcheck.rank.options import RankOptions
 from circuitcheck.rank.subject import OUTPUT, common_subject
 from circuitcheck.structure.widths import widths
 
@@ -34,12 +35,11 @@ _UNASKED_PROOF_STEPS = 1 << 24  # assignments times slots: a quarter of a second
 _LEAST_PAUSE = 1.0
 
 
-class Study(ABC):
-    def __init__(
-        self, variables: Variables, width: int | None, proves: bool, job: Job, seed: int
-    ) -> None:
-        self.proves = proves
-        self.sides, self.width, self.job, self.seed = Sides(variables), width, job, seed
+class VtreePlanner(ABC):
+    """The work behind `plan`. What it knows may be read at any moment."""
+
+    def __init__(self, variables: Variables, width: int | None, options: RankOptions) -> None:
+        self.sides, self.width, self.options = Sides(variables), width, options
         self.vtree: Vtree = Vtree.balanced(variables)
         self.method: Method = "given"
         self.least_possible: int | None = None
@@ -58,32 +58,32 @@ class Study(ABC):
         """Raises `OutOfTime` if that comes first."""
 
     @abstractmethod
-    def ranks(self) -> list[list[Known]]:
+    def ranks(self) -> list[list[RankInterval]]:
         """For each target, at each node of `vtree`."""
 
 
-class CircuitStudy(Study):
+class CircuitPlanner(VtreePlanner):
     def __init__(
-        self, circuits: Sequence[Circuit], width: int | None, proves: bool, job: Job, seed: int
+        self, circuits: Sequence[Circuit], width: int | None, options: RankOptions
     ) -> None:
-        super().__init__(circuits[0].variables, width, proves, job, seed)
+        super().__init__(circuits[0].variables, width, options)
         self._circuits = circuits
-        self._profilers = [Profiler(circuit, job, seed) for circuit in circuits]
+        self._profilers = [Profiler(circuit, options) for circuit in circuits]
         for circuit in circuits if width else ():
             require_distribution(circuit, "a floor")
 
-    def ranks(self) -> list[list[Known]]:
+    def ranks(self) -> list[list[RankInterval]]:
         return [profiler.ranks(self.vtree) for profiler in self._profilers]
 
     def run(self, given: Vtree | None) -> None:
-        self.ranked = common_subject(self._circuits, self.job.budget)
+        self.ranked = common_subject(self._circuits, self.options.budget)
         if given is None:
             self._search()
         else:
             self.vtree = given
         if len(self._circuits) == 1:
-            job = replace(self.job, budget=self.job.budget.without_deadline())
-            layout = layout_on(self._circuits[0], self.vtree, job)
+            budget = self.options.budget.without_deadline()
+            layout = layout_on(self._circuits[0], self.vtree, budget)
             self.own_widths = None if layout is None else widths(layout).tolist()
         self._measure(self.vtree)
         self._prove()
@@ -95,7 +95,7 @@ class CircuitStudy(Study):
             profiler.measure(vtree)
 
     def _search(self) -> None:
-        budget, self.method, self.is_search_finished = self.job.budget, "local search", False
+        budget, self.method, self.is_search_finished = self.options.budget, "local search", False
         own = own_vtrees(self._circuits, budget.without_deadline())
         self.vtree = next(iter(own), self.vtree)
         if self.width:
@@ -104,8 +104,8 @@ class CircuitStudy(Study):
             self.is_search_finished, self.least_possible = True, 1
             return
         with suppress(OutOfTime):
-            oracle = Oracle(self._circuits, self.seed, self.job.workers, budget)
-            search = Search(self._circuits, own, oracle, self.seed)
+            oracle = Oracle(self._circuits, self.options.seed, self.options.workers, budget)
+            search = Search(self._circuits, own, oracle, self.options.seed)
             try:
                 self._follow(search)
             finally:
@@ -128,7 +128,7 @@ class CircuitStudy(Study):
                     self.vtree, now = vtree, time.monotonic()
                     due = now + max(_LEAST_PAUSE, 3 * (now - start))
         except OutOfTime:
-            if latest and (self.job.budget.remaining() or not self._is_measured()):
+            if latest and (self.options.budget.remaining() or not self._is_measured()):
                 self.vtree = latest()
             raise
         self.vtree = latest() if latest else self.vtree
@@ -141,15 +141,15 @@ class CircuitStudy(Study):
         top = largest([rank for ranks in self.ranks() for rank in ranks]).lower
         slots = sum(len(circuit._scalars().targets) for circuit in self._circuits)
         is_quick = math.prod(self.sides.variables.sizes) * slots <= _UNASKED_PROOF_STEPS
-        if self.proves or (is_quick and top == self.least_possible):
+        if self.options.prove or (is_quick and top == self.least_possible):
             for profiler in self._profilers:
-                profiler.prove(self.vtree, top, self.job)
+                profiler.prove(self.vtree, top)
 
     def _find_floors(self, width: int) -> None:
-        job, cuts = self.job, list(map(self.sides.cut, self.sides.of(self.vtree)))
+        options, cuts = self.options, list(map(self.sides.cut, self.sides.of(self.vtree)))
         if len(self._circuits) == 1:
-            self.entropy = floors.entropy_if_quick(self._circuits[0], job.budget)
-        wide: dict[tuple[int, Side], Known] = {}
+            self.entropy = floors.entropy_if_quick(self._circuits[0], options.budget)
+        wide: dict[tuple[int, Side], RankInterval] = {}
         for target, ranks in enumerate(self.ranks()):
             for cut, rank in zip(cuts, ranks, strict=True):
                 if (rank.lower if rank.is_settled else rank.upper) <= width:
@@ -159,18 +159,23 @@ class CircuitStudy(Study):
         chance = (1 - floors.CONFIDENCE) / max(1, len(wide))
         # The highest ranks are the likeliest to have the highest floors.
         for done, (target, cut) in enumerate(sorted(wide, key=lambda key: -wide[key].lower)):
-            budget = job.budget.within("finding floors", done, len(wide))
-            settings = width, wide[target, cut].upper, chance, self.seed, job.workers, budget
+            budget = options.budget.within("finding floors", done, len(wide))
+            settings = (
+                width,
+                wide[target, cut].upper,
+                chance,
+                self.options.seed,
+                options.workers,
+                budget,
+            )
             circuit, in_a = self._circuits[target], self.sides.mask(cut)
             self.floors[target, cut] = floors.floors_across(circuit, in_a, *settings)
 
 
-class DataStudy(Study):
-    def __init__(
-        self, tables: Sequence[Samples], width: int | None, proves: bool, job: Job, seed: int
-    ) -> None:
-        super().__init__(tables[0].variables, width, proves, job, seed)
-        self._tables, self._known = tables, dict[tuple[int, Side], Known]()
+class DataPlanner(VtreePlanner):
+    def __init__(self, tables: Sequence[Samples], width: int | None, options: RankOptions) -> None:
+        super().__init__(tables[0].variables, width, options)
+        self._tables, self._known = tables, dict[tuple[int, Side], RankInterval]()
         self.rows = self._fewest = min(map(len, tables))
         if width is not None and width >= self._fewest:
             raise InputError(
@@ -178,12 +183,12 @@ class DataStudy(Study):
                 "as the rows are many can fit them exactly. Give more rows, or a smaller width."
             )
 
-    def ranks(self) -> list[list[Known]]:
+    def ranks(self) -> list[list[RankInterval]]:
         sides = self.sides
         return [
             [
                 self._known.get((target, sides.cut(side)))
-                or Known(1, min(len(samples), sides.smaller_side(side)))
+                or RankInterval(1, min(len(samples), sides.smaller_side(side)))
                 for side in sides.of(self.vtree)
             ]
             for target, samples in enumerate(self._tables)
@@ -191,7 +196,7 @@ class DataStudy(Study):
 
     def run(self, given: Vtree | None) -> None:
         self.vtree = self._search() if given is None else given
-        cuts, budget = list(map(self.sides.cut, self.sides.of(self.vtree))), self.job.budget
+        cuts, budget = list(map(self.sides.cut, self.sides.of(self.vtree))), self.options.budget
         # What is cheap comes first at every cut, in case the time runs out.
         for is_cheap in (True, False):
             for target, samples in enumerate(self._tables):
@@ -205,9 +210,7 @@ class DataStudy(Study):
                             self.floors[key] = Floors(counts.kl_floor(self.width))
                         continue
                     inner = budget.within("ranking the counts", len(cuts) - 1 - node, len(cuts))
-                    self._known[key] = counts.rank(
-                        replace(self.job, prove=self.proves, budget=inner)
-                    )
+                    self._known[key] = counts.rank(replace(self.options, budget=inner))
                     if self.width:
                         is_wide = self._known[key].upper > self.width
                         tv = counts.tv_floor(self.width, inner) if is_wide else 0.0
@@ -222,7 +225,7 @@ class DataStudy(Study):
                 f"takes {needed:,} at the very least, twice the most values that a variable has."
             )
         vtree = by_information(
-            [samples.rows for samples in self._tables], variables, self.job.budget
+            [samples.rows for samples in self._tables], variables, self.options.budget
         )
         self.is_search_finished = True
         return vtree
