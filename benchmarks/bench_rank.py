@@ -19,9 +19,10 @@ from circuitcheck import load, save, separation_rank
 from circuitcheck.engine import vectors
 from circuitcheck.engine.modular import kernels
 from circuitcheck.engine.modular.elimination import find_pivots
-from circuitcheck.engine.modular.matrix import Block, Plan, ProbeMatrix
+from circuitcheck.engine.modular.matrix import Block, ProbeMatrix
 from circuitcheck.engine.modular.residues import random_prime, residues_of
-from circuitcheck.engine.program.lower import MIXED
+from circuitcheck.engine.program.plan import Plan
+from circuitcheck.engine.program.program import MIXED
 from circuitcheck.engine.tiles import aligned_zeros
 from circuitcheck.parallel import Workers
 from circuitcheck.rank.cut_matrix import sides_of

@@ -218,6 +218,12 @@ class Budget:
             inner._progress = lambda step: listener(replace(step, stage=f"{subject}: {step.stage}"))
         return inner
 
+    def reporting_to(self, listener: Listener) -> Budget:
+        """The same deadline, with another listener."""
+        inner = copy.copy(self)
+        inner._progress = listener
+        return inner
+
     def remaining(self) -> float:
         return max(0.0, self._deadline - CLOCK.now())
 

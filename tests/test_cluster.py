@@ -28,7 +28,7 @@ from circuitcheck import (
     verify,
 )
 from circuitcheck.cli import main
-from circuitcheck.engine.modular import matrix, spreading
+from circuitcheck.engine.modular import scalars, spreading
 from circuitcheck.limits import UNLIMITED, Budget, OutOfTime
 from circuitcheck.parallel import Workers
 from circuitcheck.parallel.cluster import Cluster
@@ -103,7 +103,7 @@ def test_the_tiles_of_one_cut(cluster, sent, options):
 
 @pytest.mark.parametrize(("cut", "task"), [("1,3,5,7,9", "_entries"), ("1-8", "_exports")])
 def test_a_certificate_has_the_same_determinant(cluster, sent, tmp_path, monkeypatch, cut, task):
-    monkeypatch.setattr(matrix, "_TILE_STEPS_PER_TASK", 1)
+    monkeypatch.setattr(scalars, "_TILE_STEPS_PER_TASK", 1)
     save(tree(), path := tmp_path / "tree.json")
     here, there = tmp_path / "here.json", tmp_path / "there.json"
     options = {"cuts": [cut, "2,11"], "method": "sketch", "seed": 3}

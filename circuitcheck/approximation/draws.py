@@ -10,9 +10,8 @@ from flint import arb
 from circuitcheck._numerals import product_of
 from circuitcheck.approximation.float_tables import output_ceiling
 from circuitcheck.approximation.tables import cell_count
-from circuitcheck.engine.floating.batch import float_outputs
-from circuitcheck.engine.floating.single import FloatPass
-from circuitcheck.engine.floating.weights import relative_error, rounded
+from circuitcheck.engine.floating.batch import float_mean, float_outputs, output_error
+from circuitcheck.engine.floating.weights import rounded
 from circuitcheck.engine.growth import propagate_cost
 from circuitcheck.engine.numbers import ScaledFloat
 from circuitcheck.ir.arrays import Floats, Int32s, offsets_of
@@ -29,8 +28,8 @@ class Distribution:
 
     def __init__(self, circuit: Circuit, budget: Budget) -> None:
         self.circuit = circuit
-        self._rounding = arb(1, relative_error(circuit._scalars()))
-        self._mean = self._ball(FloatPass(circuit, budget=budget).root())
+        self._rounding = arb(1, output_error(circuit))
+        self._mean = self._ball(float_mean(circuit, budget))
         self._mass = self._mean * cell_count(circuit)
 
     def _ball(self, number: ScaledFloat) -> arb:
@@ -62,7 +61,7 @@ class Distribution:
     def chance_of(self, variable: int, value: int, budget: Budget) -> arb:
         row = np.full(len(self.circuit.variables), -1, np.int32)
         row[variable] = value
-        mean = self._ball(FloatPass(self.circuit, None, row, budget).root())
+        mean = self._ball(float_mean(self.circuit, budget, row))
         return mean / self._mean / self.circuit.variables.sizes[variable]
 
     @cached_property

@@ -26,7 +26,8 @@ from circuitcheck.engine.symbolic import Polynomials, output_degree, with_values
 from circuitcheck.errors import BudgetError, Interrupted, LimitError
 from circuitcheck.ir.alignment import matched
 from circuitcheck.ir.arrays import Indices
-from circuitcheck.ir.circuit import Circuit, over_read_variables, same_graph
+from circuitcheck.ir.circuit import Circuit, same_graph
+from circuitcheck.ir.pieces import over_read_variables
 from circuitcheck.ir.sympy_bridge import Symbolic
 from circuitcheck.limits import (
     DEFAULT_ERROR,
@@ -124,7 +125,7 @@ class _Test:
         self._random = Random(seed)
         self._error: Fraction | None = None  # set once the probes have said yes
         difference = combination([p, q], [1, -1])
-        self._difference, self._read = over_read_variables(difference._scalars(), p.variables)
+        self._difference, self._read = over_read_variables(difference)
         self._is_symbolic = difference._has_parameters
 
     def run(self, prove: bool) -> EqualResult:
@@ -178,7 +179,7 @@ class _Test:
             numeric = self._numeric()
             if (row := Prober(numeric, self._random, self._budget).by_probing()) is not None:
                 return row
-            error *= min(Fraction(trial_error(0, degree, height(numeric._scalars()))), Fraction(1))
+            error *= min(Fraction(trial_error(0, degree, height(numeric))), Fraction(1))
         self._error = round_up(error)
         return None
 

@@ -12,6 +12,7 @@ from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.limits import Budget
 from circuitcheck.structure.decomposability import StructureError
+from circuitcheck.structure.layer_support import has_support
 from circuitcheck.structure.structured import respected_vtree
 from circuitcheck.structure.support import Support
 from circuitcheck.structure.weights import find_negative_weight
@@ -34,7 +35,7 @@ def require_weights(circuit: Circuit, purpose: str, which: str = "") -> None:
 def require_distribution(circuit: Circuit, purpose: str, which: str = "") -> None:
     """Without decomposability, a mass of zero shows only in the table."""
     require_weights(circuit, purpose, which)
-    if not Support(circuit).live[circuit._scalars().root]:
+    if not has_support(circuit):
         raise no_mass(which)
 
 

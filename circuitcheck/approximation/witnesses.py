@@ -9,9 +9,10 @@ import numpy as np
 
 from circuitcheck.approximation.operands import combination
 from circuitcheck.engine.enumerate import all_assignments
-from circuitcheck.engine.modular.matrix import Block, Plan, ProbeMatrix
+from circuitcheck.engine.modular.matrix import Block, ProbeMatrix
 from circuitcheck.engine.modular.residues import Residues, UnluckyPrime, random_prime, residues_of
-from circuitcheck.engine.program.lower import A, B
+from circuitcheck.engine.program.plan import Plan
+from circuitcheck.engine.program.program import A, B
 from circuitcheck.engine.program.schedule import Tape
 from circuitcheck.engine.tiles import TILE
 from circuitcheck.ir.arrays import Bools, Indices

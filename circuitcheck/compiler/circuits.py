@@ -37,10 +37,7 @@ def recompile(circuit: Circuit, vtree: Vtree | None, form: str, budget: Budget) 
         result = compile_formula(of_support(circuit, budget), None if is_free else vtree, budget)
         return carried(result, circuit, vtree=result.vtree)
     require_numbers(circuit, "compiling a circuit through its table")
-    if (
-        cells > MAX_EXACT_CELLS
-        or cells * cell_bytes(height(circuit._scalars())) > MAX_WORKING_BYTES
-    ):
+    if cells > MAX_EXACT_CELLS or cells * cell_bytes(height(circuit)) > MAX_WORKING_BYTES:
         raise LimitError(
             f"this goes through the circuit's table, whose {format_short(cells)} entries are too "
             f"many; the limit is {MAX_EXACT_CELLS:,}, or fewer if they are long. Only a formula, "

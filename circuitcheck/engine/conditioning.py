@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from circuitcheck.ir.arrays import offsets_of
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import PRODUCT, SUM, Graph
+from circuitcheck.ir.layers import Layer, Layers, unused_name
 from circuitcheck.ir.names import NumberedIds
 from circuitcheck.ir.proved import inherit_determinism
 
@@ -25,6 +27,10 @@ def conditioned(circuit: Circuit, evidence: Mapping[int, int]) -> Circuit:
     """
     if not evidence:
         return circuit
+    if (layers := circuit._dense) and EVERY_VALUE not in evidence.values():
+        return inherit_determinism(
+            Circuit(_of_layers(layers, evidence), circuit.variables), circuit
+        )
     graph = circuit._scalars()
     values = np.full(len(circuit.variables) + 1, _OPEN, np.int32)  # the last serves inner nodes
     values[list(evidence)] = list(evidence.values())
@@ -47,3 +53,15 @@ def conditioned(circuit: Circuit, evidence: Mapping[int, int]) -> Circuit:
     else:
         fixed = Circuit(result, circuit.variables, circuit._ids.take(origins))
     return fixed if EVERY_VALUE in evidence.values() else inherit_determinism(fixed, circuit)
+
+
+def _of_layers(layers: Layers, evidence: Mapping[int, int]) -> Layers:
+    result = [Layer(unused_name("one", layers), "hadamard", 1)]
+    for layer in layers:
+        if layer.operation == "input" and layer.variable in evidence:
+            value = evidence[layer.variable]
+            column = layer.weights.columns(slice(value, value + 1))
+            result.append(Layer(layer.name, "sum", layer.units, (0,), column))
+        else:
+            result.append(replace(layer, inputs=tuple(number + 1 for number in layer.inputs)))
+    return Layers(result, len(layers))

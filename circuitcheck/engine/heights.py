@@ -7,25 +7,47 @@ import math
 import numpy as np
 
 from circuitcheck.engine.growth import propagate_cost
-from circuitcheck.ir.graph import CATEGORICAL, SUM, Graph
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.graph import CATEGORICAL, PRODUCT, SUM
+from circuitcheck.ir.tensors import Tensor
 from circuitcheck.ir.weights import WeightTable
 
 _BITS_PER_DIGIT = 3.33
 
 
-def height(graph: Graph) -> float:
+def height(circuit: Circuit) -> float:
     """A bound H such that, for one integer D, D times any output is an integer below 2^H.
 
     Let a monomial of the output hold at most d weights, let L be a common denominator of the
     weights, and let no node's weights add to more than S >= 1 in size. Then D = L^d serves, and
     no output exceeds S^d. D is below 2^H too.
     """
-    is_weighted = (graph.kinds == SUM) | (graph.kinds == CATEGORICAL)
+    graph = circuit._outline._scalars()
+    if layers := circuit._dense:
+        is_weighted = graph.kinds != PRODUCT
+        fan_in, bits = int(layers.fan_ins.max()), _tensor_bits(list(layers.tensors))
+    else:
+        is_weighted = (graph.kinds == SUM) | (graph.kinds == CATEGORICAL)
+        fan_in = int(np.diff(graph.offsets).max())
+        bits = _denominator_bits(graph.weights) + _magnitude_bits(graph.weights)
     degree = propagate_cost(graph, np.zeros(len(graph.weights)), is_weighted.astype(np.float64))
-    fan_in = int(np.diff(graph.offsets).max())
-    weights = graph.weights
-    bits = _denominator_bits(weights) + _magnitude_bits(weights) + fan_in.bit_length()
-    return float(degree[graph.root] * bits + 1)
+    return float(degree[graph.root] * (bits + fan_in.bit_length()) + 1)
+
+
+def _tensor_bits(tensors: list[Tensor]) -> float:
+    """At least log2 of a common denominator of all the weights, times the largest in size."""
+    twos = tens = 0
+    largest = others = 0.0
+    for tensor in (tensor for tensor in tensors if tensor.table is None):
+        least, greatest, smallest = tensor.extent
+        largest = max(largest, math.frexp(max(-least, greatest))[1])
+        tens = max(tens, tensor.decimals)
+        if tensor.values.dtype.kind == "f":  # no bit is below the smallest weight's last
+            twos = max(twos, np.finfo(tensor.values.dtype).nmant + 1 - math.frexp(smallest)[1])
+    if tables := list(dict.fromkeys(t.table for t in tensors if t.table is not None)):
+        table = WeightTable.joined(tables)
+        largest, others = max(largest, _magnitude_bits(table)), _denominator_bits(table)
+    return twos + tens * _BITS_PER_DIGIT + others + largest
 
 
 def _denominator_bits(weights: WeightTable) -> float:

@@ -21,3 +21,19 @@ def aligned_zeros(*shape: int) -> Floats:
     memory = np.zeros(math.prod(shape) + EDGE)
     start = -memory.ctypes.data % 64 // memory.itemsize
     return memory[start : start + math.prod(shape)].reshape(shape)
+
+
+def tiled(exports: Floats) -> Floats:
+    """Numbers at [export, lane], moved to [lane // 8, export, lane % 8]. The rest are 0."""
+    count, lanes = exports.shape
+    whole = lanes // EDGE
+    out = aligned_zeros(ceil_div(lanes, EDGE), count, EDGE)
+    out[:whole] = exports[:, : whole * EDGE].reshape(count, whole, EDGE).swapaxes(0, 1)
+    out[whole:, :, : lanes % EDGE] = exports[:, whole * EDGE :]
+    return out
+
+
+def untiled(exports: Floats, lanes: int) -> Floats:
+    """The first so many lanes, at [export, lane]."""
+    tiles, count, _ = exports.shape
+    return exports.swapaxes(0, 1).reshape(count, EDGE * tiles)[:, :lanes]

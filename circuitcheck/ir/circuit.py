@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from types import MappingProxyType
@@ -14,7 +14,6 @@ import numpy as np
 
 from circuitcheck._notebook import Shown
 from circuitcheck.errors import InputError, PreconditionError, did_you_mean, listed, quoted
-from circuitcheck.ir.arrays import Int32s
 from circuitcheck.ir.graph import INDICATOR, INNER, PRODUCT, Graph
 from circuitcheck.ir.layers import Layers, stored_alike
 from circuitcheck.ir.names import NodeIds, UnitIds, check_name
@@ -281,14 +280,6 @@ def find_other_weight(circuit: Circuit) -> str | None:
         if graph.weights[entry] != 1 and (uses := graph.slot_weights == entry).any():
             return circuit._id(graph.owner(int(uses.argmax())))
     return None
-
-
-def over_read_variables(graph: Graph, variables: Variables) -> tuple[Circuit, Int32s]:
-    """A part of a circuit, over only the variables that it reads, and the old index of each."""
-    read = np.array(graph.read_variables(), np.int32)
-    renumbered = np.where(graph.is_leaf(), np.searchsorted(read, graph.leaf_variables), -1)
-    own = Variables({variables.names[index]: variables.sizes[index] for index in read.tolist()})
-    return Circuit(replace(graph, leaf_variables=renumbered.astype(np.int32)), own), read
 
 
 def same_graph(one: Graph, other: Graph) -> bool:

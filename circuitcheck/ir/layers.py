@@ -7,7 +7,7 @@ no single edge run on the `skeleton` or on the tensors instead.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, TypeAlias
@@ -200,6 +200,13 @@ def _skeleton_of(layers: Sequence[Layer]) -> Graph:
         np.full(len(targets), ONE, np.int32),
         WeightPool().table(),
     )
+
+
+def unused_name(name: str, layers: Iterable[Layer]) -> str:
+    taken = {layer.name for layer in layers}
+    while name in taken:
+        name += "'"
+    return name
 
 
 def stored_alike(one: Layers, other: Layers) -> bool:

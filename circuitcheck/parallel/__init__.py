@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import math
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from functools import cache
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from circuitcheck.errors import InputError, needing, quoted
+from circuitcheck.limits import Budget, OutOfTime, Progress
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-    from circuitcheck.limits import Budget
     from circuitcheck.parallel.cluster import Cluster
 
 T = TypeVar("T")
@@ -63,6 +65,7 @@ class Workers:
         self.threads, self._address = threads, cluster
         self._hand_back_seconds = hand_back_seconds
         self._pool: Executor | None = None
+        self._closings = 0
         self._cluster: Cluster | None = None
         self._connection = ExitStack()
 
@@ -106,6 +109,29 @@ class Workers:
             yield pending.popleft().result()
             pending.extend(self._pool.submit(task, item) for item in islice(remaining, 1))
 
+    def task_budget(self, budget: Budget) -> Budget:
+        """The budget for long tasks in `map`. It stops them once the pool is being closed.
+
+        Only steps on this thread reach the listener, which need not be safe for others.
+        """
+        owner, closings = threading.get_ident(), self._closings
+
+        def listen(step: Progress) -> None:
+            if threading.get_ident() == owner:
+                budget.step(step.stage, step.done, step.total)
+            elif self._closings != closings:
+                raise OutOfTime
+
+        return budget.reporting_to(listen)
+
+    def threaded_blas(self) -> AbstractContextManager[Any]:
+        """Around matrix products on this thread, which BLAS then spreads over `threads`."""
+        return _blas_threads(self.threads)
+
+    def single_threaded_blas(self, *, wanted: bool = True) -> AbstractContextManager[Any]:
+        """Around matrix products in `map`, whose own threads would contend with those of BLAS."""
+        return _blas_threads(1) if wanted else nullcontext()
+
     def spread(
         self, task: Callable[[S, T, Budget], R], shared: S, items: Iterable[T], budget: Budget
     ) -> Iterator[R]:
@@ -145,6 +171,7 @@ class Workers:
         self._cluster = None
         self._connection.close()
         if self._pool is not None:
+            self._closings += 1
             self._pool.shutdown(cancel_futures=True)
             self._pool = None
 
@@ -154,6 +181,20 @@ class Workers:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+def _blas_threads(count: int) -> AbstractContextManager[Any]:
+    """Never more than BLAS has already, which a user may have set."""
+    most = max((library.num_threads for library in _blas().lib_controllers), default=1)
+    limit: AbstractContextManager[Any] = _blas().limit(limits=min(count, most))
+    return limit
 
 
 SERIAL = Workers(1)

@@ -17,7 +17,7 @@ import numpy as np
 
 from circuitcheck.engine.modular.matrix import Block
 from circuitcheck.engine.modular.residues import UnluckyPrime, random_prime
-from circuitcheck.engine.program.lower import A, B
+from circuitcheck.engine.program.program import A, B
 from circuitcheck.engine.symbolic import substitute_keeping_support
 from circuitcheck.errors import LimitError
 from circuitcheck.ir.circuit import Circuit

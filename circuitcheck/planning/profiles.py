@@ -109,7 +109,7 @@ class SweptRanks:
     def __init__(self, layout: Layout, options: RankOptions) -> None:
         circuit, vtree, self._options = layout.circuit, layout.vtree, options
         self._random, self._has_tried = Random(options.seed), False
-        self._degree, self._height = len(circuit.variables), height(circuit._scalars())
+        self._degree, self._height = len(circuit.variables), height(circuit)
         self._sweep = Sweep(aligned(circuit, vtree, options.budget), vtree)
         bounds = zip(_min_cuts(layout)[:-1], self._sweep.term_counts.tolist(), strict=False)
         self.ranks = [RankInterval(0, min(pair)) for pair in bounds]

@@ -19,6 +19,7 @@ from circuitcheck.queries.enumeration import enumerated
 from circuitcheck.queries.masses import mean_output
 from circuitcheck.queries.problem import Problem, posed
 from circuitcheck.queries.results import CountResult, Method
+from circuitcheck.structure.layer_support import has_full_support
 from circuitcheck.structure.support import Support
 from circuitcheck.structure.support_solver import SupportSolver
 
@@ -60,9 +61,10 @@ def _count(problem: Problem) -> tuple[int | Number, Method]:
         if (numeric := symbolic.with_the_same_support(problem)) is None:
             return symbolic.count_by_enumeration(problem), "enumeration"
         problem = problem.about(numeric)
-    support, everything = Support(problem.circuit), problem.size(problem.free)
-    if problem.negative is None and support.is_full():
+    everything = problem.size(problem.free)
+    if problem.negative is None and has_full_support(problem.circuit):
         return everything, "full-support"
+    support = Support(problem.circuit)
     obstacle = problem.overlap or problem.collision
     if obstacle is None:
         return _sum_of_ones(

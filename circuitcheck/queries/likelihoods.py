@@ -10,8 +10,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from circuitcheck.engine.floating.batch import float_outputs
-from circuitcheck.engine.floating.weights import TOLERANCE, relative_error
+from circuitcheck.engine.floating.batch import float_outputs, output_error
+from circuitcheck.engine.floating.weights import TOLERANCE
 from circuitcheck.engine.rationals import Rationals
 from circuitcheck.engine.rows import exact_outputs
 from circuitcheck.errors import LimitError, PreconditionError, quoted
@@ -126,15 +126,17 @@ def _rounding_error(problem: Problem, arithmetic: Arithmetic, logs: Floats) -> f
     largest = np.abs(logs[np.isfinite(logs)]).max(initial=0)
     whole_domain = np.log(problem.variables.sizes).sum()
     error = float((largest + whole_domain + 1) * 2.0**-49)  # from taking and adding logarithms
-    return error if arithmetic == "exact" else error + 1.01 * relative_error(problem.graph)
+    return error if arithmetic == "exact" else error + 1.01 * output_error(problem.circuit)
 
 
 def _arithmetic(problem: Problem, rows: int) -> Arithmetic:
     if not problem.exact:
         return "float"
-    if problem.negative is None and 2 * relative_error(problem.graph) <= TOLERANCE:
-        bits = Rationals(problem.circuit, use_flint=False).bits[-1] + 64
-        if (rows + 64) * len(problem.graph.targets) * bits > _QUICK_WORK:
+    if problem.negative is None and 2 * output_error(problem.circuit) <= TOLERANCE:
+        work = (rows + 64) * problem.circuit._slot_count
+        if work * 64 > _QUICK_WORK:  # whatever the bits, so that layers need not be lowered
+            return "bounded"
+        if work * (Rationals(problem.circuit, use_flint=False).bits[-1] + 64) > _QUICK_WORK:
             return "bounded"
     return "exact"
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from circuitcheck.engine.backward import backward
-from circuitcheck.engine.floating.single import FloatPass
+from circuitcheck.engine.floating.layer_pass import LayerPass
 from circuitcheck.engine.rationals import ZERO, Ratio, Rationals
 from circuitcheck.ir.arrays import Floats, offsets_of, take_rows
 from circuitcheck.ir.circuit import Circuit
@@ -101,10 +101,12 @@ def _exact_masses(problem: Problem) -> dict[int, list[int]]:
 
 
 def float_shares(problem: Problem) -> dict[int, list[float]]:
-    up = FloatPass(problem.circuit, budget=problem.budget)
-    if up.root().sign() == 0:
-        raise problem.impossible()
-    chosen, bypassing = leaf_flows(problem, up.flows(problem.varies))
+    up = problem.pass_up
+    if isinstance(up, LayerPass):
+        chosen = up.leaf_flows()
+        bypassing = _bypassing(problem, chosen)
+    else:
+        chosen, bypassing = leaf_flows(problem, up.flows(problem.varies))
     sizes = np.array(problem.variables.sizes, np.int64)
     starts = offsets_of(sizes)
     shares = chosen + np.repeat(bypassing / sizes, sizes)
@@ -121,7 +123,12 @@ def leaf_flows(problem: Problem, flows: Floats) -> tuple[Floats, Floats]:
     offsets, slots = take_rows(graph.offsets, leaves)
     variables = np.repeat(graph.leaf_variables[leaves], np.diff(offsets))
     chosen = np.bincount(starts[variables] + graph.targets[slots], flows[slots], starts[-1])
-    bypassing = 1.0 - np.bincount(variables, flows[slots], len(sizes))
-    is_smooth = problem.circuit._scopes(problem.budget).first_uneven_sum is None
+    return chosen.astype(np.float64), _bypassing(problem, chosen)
+
+
+def _bypassing(problem: Problem, chosen: Floats) -> Floats:
+    starts = offsets_of(np.array(problem.variables.sizes, np.int64))
+    bypassing: Floats = 1.0 - np.add.reduceat(chosen, starts[:-1])
+    is_smooth = problem.circuit._outline._scopes(problem.budget).first_uneven_sum is None
     bypassing[bypassing < (0.5 if is_smooth else _ROUNDING_NOISE)] = 0
-    return chosen.astype(np.float64), bypassing.astype(np.float64)
+    return bypassing

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from circuitcheck.engine.floating.single import FloatPass
+from circuitcheck.engine.floating.batch import float_mean
 from circuitcheck.engine.numbers import Number
 from circuitcheck.engine.rationals import Rationals
 from circuitcheck.ir.circuit import Circuit
@@ -106,7 +106,7 @@ def mean_output(circuit: Circuit, problem: Problem) -> Number:
     """The mean of a decomposable circuit's outputs, in the problem's arithmetic."""
     if problem.exact:
         return Rationals(circuit).root(problem.budget)
-    return FloatPass(circuit, budget=problem.budget).root()
+    return float_mean(circuit, problem.budget)
 
 
 def _sum_of(table: Enumeration) -> Number:

@@ -12,9 +12,12 @@ import numpy as np
 
 from circuitcheck._numerals import product_of
 from circuitcheck.engine.conditioning import conditioned
+from circuitcheck.engine.floating.layer_pass import LayerPass
+from circuitcheck.engine.floating.single import FloatPass
 from circuitcheck.ir.arrays import Bools
 from circuitcheck.ir.circuit import Circuit, require_circuit, require_numbers
 from circuitcheck.ir.evidence import Evidence, read_evidence, shown
+from circuitcheck.ir.graph import Graph
 from circuitcheck.ir.scopes import EMPTY
 from circuitcheck.limits import (
     DEFAULT_SEARCH_SECONDS,
@@ -62,8 +65,7 @@ class Problem:
     ) -> None:
         self.original, self.evidence, self.exact = original, evidence, exact
         self.budget, self.search_budget = budget, search_budget
-        self.circuit = conditioned(original, evidence)
-        self.graph, self.variables = self.circuit._scalars(), original.variables
+        self.circuit, self.variables = conditioned(original, evidence), original.variables
 
     @classmethod
     def plain(cls, circuit: Circuit, budget: Budget) -> Problem:
@@ -81,8 +83,13 @@ class Problem:
         return other
 
     @property
+    def graph(self) -> Graph:
+        """The scalars. Asking for them lowers a layered circuit."""
+        return self.circuit._scalars()
+
+    @property
     def is_symbolic(self) -> bool:
-        return self.graph.weights.has_parameters
+        return self.circuit._has_parameters
 
     def contradicts(self, event: Mapping[int, int]) -> bool:
         return any(self.evidence.get(index, value) != value for index, value in event.items())
@@ -95,7 +102,8 @@ class Problem:
     @cached_property
     def axes(self) -> list[int]:
         """The variables that the output can still depend on."""
-        return [index for index in self.graph.read_variables() if self.variables.sizes[index] > 1]
+        sizes = self.variables.sizes
+        return [index for index in self.circuit._read_variables() if sizes[index] > 1]
 
     def size(self, variables: Collection[int]) -> int:
         """The number of assignments to some variables."""
@@ -118,6 +126,18 @@ class Problem:
         """The nodes that read some variable. The others are constants."""
         varies: Bools = self.circuit._scopes(self.budget).of_node != EMPTY
         return varies
+
+    @cached_property
+    def pass_up(self) -> FloatPass | LayerPass:
+        """The circuit in floats, with each leaf at its mean. Impossible evidence is refused."""
+        up: FloatPass | LayerPass
+        if layers := self.circuit._dense:
+            up = LayerPass(layers, np.array(self.variables.sizes, np.int64), self.budget)
+        else:
+            up = FloatPass(self.circuit, budget=self.budget)
+        if up.root().sign() == 0:
+            raise self.impossible()
+        return up
 
     @cached_property
     def collision(self) -> Collision | Undecided | None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from circuitcheck._jit import array_loop
 from circuitcheck.engine.enumerate import assignments_at
-from circuitcheck.engine.floating.single import FloatPass
+from circuitcheck.engine.floating.layer_pass import LayerPass
 from circuitcheck.engine.growth import propagate_cost
 from circuitcheck.errors import InputError, LimitError, quoted
 from circuitcheck.ir.arrays import Bools, Bytes, Floats, Int32s, Int64s
@@ -21,6 +21,7 @@ from circuitcheck.queries.results import Method, SampleResult
 from circuitcheck.seeds import chosen_seed
 
 _CHOICES_PER_STEP = 1 << 20
+_WALKS_AT_ONCE = 1 << 15
 
 
 def sample(
@@ -65,18 +66,22 @@ def drawn_rows(problem: Problem, draws: int, random: np.random.Generator) -> Int
         shares = float_distribution(problem, "sampling", obstacle)
         places = random.choice(len(shares), draws, p=shares)
         rows[:, problem.axes] = assignments_at(sizes[problem.axes], places, dtype=np.int32)
+    elif isinstance(up := problem.pass_up, LayerPass):
+        for first in range(0, draws, _WALKS_AT_ONCE):
+            part = problem.budget.within("drawing", first, draws)
+            up.draw(random, rows[first : first + _WALKS_AT_ONCE], part)
     else:
-        _draw_from_root(problem, random, rows)
+        _draw_from_root(problem, up.shares.copy(), random, rows)
     rows[:, list(problem.evidence)] = list(problem.evidence.values())
     return rows
 
 
-def _draw_from_root(problem: Problem, random: np.random.Generator, rows: Int32s) -> None:
+def _draw_from_root(
+    problem: Problem, running: Floats, random: np.random.Generator, rows: Int32s
+) -> None:
+    """`running` has each slot's share of its node, and is changed."""
     graph, varies = problem.graph, problem.varies
-    up = FloatPass(problem.circuit, budget=problem.budget)
-    if up.root().sign() == 0:
-        raise problem.impossible()
-    _accumulate(graph.offsets, up.shares)
+    _accumulate(graph.offsets, running)
     chooses = (varies & (graph.kinds != PRODUCT)).astype(np.float64)
     most = int(propagate_cost(graph, np.zeros(len(graph.weights)), chooses)[graph.root])
     columns = graph.kinds, graph.leaf_variables, graph.offsets, graph.targets
@@ -84,7 +89,7 @@ def _draw_from_root(problem: Problem, random: np.random.Generator, rows: Int32s)
     for first in range(0, len(rows), step):
         problem.budget.step("drawing", first, len(rows))
         part = rows[first : first + step]
-        _walk(*columns, varies, up.shares, random.random((len(part), most)), part)
+        _walk(*columns, varies, running, random.random((len(part), most)), part)
 
 
 @array_loop

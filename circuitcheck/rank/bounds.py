@@ -49,8 +49,8 @@ class Bounder:
     """Does the work that all cuts of a circuit share. It raises `OutOfTime` like any long work."""
 
     def __init__(self, circuit: Circuit, budget: Budget = UNLIMITED) -> None:
-        self._graph = circuit._scalars()
-        self._read = circuit._scopes(budget).variable_at
+        self._circuit = circuit
+        self._read = circuit._outline._scopes(budget).variable_at
         self._sizes = np.array(circuit.variables.sizes, np.int64)
         self._source: VtreeSource | None = None
         self._network: VtreeCapacities | None = None
@@ -64,7 +64,7 @@ class Bounder:
         """The bounds for the cut in which variable i is on side A if `in_a[i]`."""
         sizes, side = self._sizes[self._read], in_a[self._read]
         smaller_side = min(product_of(sizes[side].tolist()), product_of(sizes[~side].tolist()))
-        generic = term_count_bounds(self._graph, in_a)
+        generic = term_count_bounds(self._circuit, in_a)
         known = {"the smaller side of the table": smaller_side}
         cut = frontier = min_cut = None
         if self._network is not None:
@@ -96,13 +96,13 @@ class Bounder:
 
 def _choose_layout(circuit: Circuit, budget: Budget) -> tuple[Layout, VtreeSource] | None:
     if circuit.vtree is not None:
-        layout = Layout(circuit, circuit.vtree, budget)
+        layout = Layout.outlined(circuit, circuit.vtree, budget)
         if (crossing := layout.crossing()) is None:
             return layout, "file"
         message = f"the circuit does not respect its vtree, so the bounds ignore it: {crossing}."
         warn(message, stacklevel=3)
     vtree = infer_vtree(circuit, budget)
-    return None if vtree is None else (Layout(circuit, vtree, budget), "inferred")
+    return None if vtree is None else (Layout.outlined(circuit, vtree, budget), "inferred")
 
 
 def _summed_cuts(root: Part, in_a: Bools) -> tuple[int, int] | None:
@@ -133,5 +133,5 @@ def _part_bound(part: Part, in_a: Bools, generic: Int64s, ceiling: int) -> int:
         known.append(part.network.cut(in_a[part.variables]).min_cut)
     elif terms > 1 and part.members:
         bounds = [_part_bound(member, in_a, generic, ceiling) for member in part.members]
-        known.append(math.prod(bounds) if part.is_product else sum(bounds))
+        known.append(part.units * math.prod(bounds) if part.is_product else sum(bounds))
     return min(known)

@@ -14,7 +14,7 @@ from circuitcheck._numerals import format_exact, format_short, product_of
 from circuitcheck.engine.exact import cell_bytes
 from circuitcheck.engine.modular.matrix import Block, Probes
 from circuitcheck.engine.modular.residues import Residues
-from circuitcheck.engine.program.lower import MIXED, A, B
+from circuitcheck.engine.program.program import MIXED, A, B
 from circuitcheck.engine.program.schedule import Tape
 from circuitcheck.errors import warn
 from circuitcheck.limits import MAX_EXACT_CELLS, OutOfTime
@@ -131,7 +131,7 @@ def _shape_bound(matrix: CutMatrix, lower: int) -> _Bound:
             vtree = {"postorder": bounds.vtree.postorder}
             evidence = {"kind": "min-cut", "vtree": vtree, "edges": edges}
             known.append(_Bound(bounds.min_cut, "the min-cut", evidence))
-        if (terms := int(term_count_bounds(matrix.circuit._scalars(), in_a)[-1])) < SATURATED:
+        if (terms := int(term_count_bounds(matrix.circuit, in_a)[-1])) < SATURATED:
             known.append(_Bound(terms, "the count of its product terms", {"kind": "terms"}))
     return min(known, key=lambda bound: bound.upper)
 

@@ -22,7 +22,7 @@ from circuitcheck.engine.modular.residues import (
     reduce,
 )
 from circuitcheck.engine.modular.spreading import SpreadMatrix
-from circuitcheck.engine.program.lower import CONSTANT, A, B
+from circuitcheck.engine.program.program import CONSTANT, A, B
 from circuitcheck.engine.program.schedule import Tape
 from circuitcheck.errors import PreconditionError, quoted, warn
 from circuitcheck.ir.arrays import Bools
@@ -61,7 +61,7 @@ class ConditionalMatrix(CutMatrix):
         self.size = circuit.variables.sizes[self.variable]
         sides = sides_of(in_a)
         sides[self.variable] = CONSTANT
-        super().__init__(circuit, sides, workers, budget)
+        super().__init__(circuit._lowered(), sides, workers, budget, by_scalars=True)
 
     def height(self, width: int) -> float:
         return width * (self.output_height + self.size.bit_length())

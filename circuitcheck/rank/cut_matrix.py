@@ -14,9 +14,10 @@ import numpy as np
 from circuitcheck._numerals import product_of
 from circuitcheck.engine.exact import Integers, cell_bytes, exact_table
 from circuitcheck.engine.heights import height
-from circuitcheck.engine.modular.matrix import Block, Plan, Probes
+from circuitcheck.engine.modular.matrix import Block, Probes
 from circuitcheck.engine.modular.spreading import SpreadMatrix
-from circuitcheck.engine.program.lower import MIXED, A, B
+from circuitcheck.engine.program.plan import Plan
+from circuitcheck.engine.program.program import MIXED, A, B
 from circuitcheck.engine.tiles import EDGE, TILE
 from circuitcheck.ir.arrays import Bools, Bytes
 from circuitcheck.ir.circuit import Circuit
@@ -27,6 +28,8 @@ from circuitcheck.structure.decomposability import find_overlap
 # An exact table this small takes a tenth of a second or less, and its answer is proved.
 _TINY_CELLS = 1 << 12
 _TINY_WORK = 1 << 27
+_MOST_FIRST_PROBES = 512
+_LEAST_BLAS_SIZE = 1024
 
 
 class Entries(Protocol):
@@ -42,13 +45,21 @@ class CutMatrix:
     """The matrix of a circuit's outputs, with a row for each assignment to side A.
 
     A variable that the circuit does not read only repeats rows or columns, and is left out.
+    With `by_scalars`, every probe is a number for each indicator, even if the circuit is layered.
     """
 
     def __init__(
-        self, circuit: Circuit, sides: Bytes, workers: Workers = SERIAL, budget: Budget = UNLIMITED
+        self,
+        circuit: Circuit,
+        sides: Bytes,
+        workers: Workers = SERIAL,
+        budget: Budget = UNLIMITED,
+        *,
+        by_scalars: bool = False,
     ) -> None:
+        self._by_scalars = by_scalars
         self.circuit, self.sides, self.workers, self.budget = circuit, sides, workers, budget
-        read = np.array(circuit._scalars().read_variables(), np.intp)
+        read = np.array(circuit._read_variables(), np.intp)
         self.axes: dict[int, list[int]] = {s: read[sides[read] == s].tolist() for s in (A, B)}
         sizes = circuit.variables.sizes
         self.shape = tuple(product_of(sizes[v] for v in self.axes[side]) for side in (A, B))
@@ -64,11 +75,16 @@ class CutMatrix:
 
     @cached_property
     def plan(self) -> Plan:
-        return Plan(self.circuit, self.sides, self.budget)
+        layers = None if self._by_scalars else self.circuit._dense
+        return Plan(self.circuit, self.sides, self.budget, layers)
+
+    @property
+    def is_layered(self) -> bool:
+        return self.plan.weights is None
 
     @cached_property
     def output_height(self) -> float:
-        return height(self.circuit._scalars())
+        return height(self.circuit)
 
     def height(self, width: int) -> float:
         """Any `width` entries of a row are in the ratios of integers of at most this many bits."""
@@ -87,10 +103,18 @@ class CutMatrix:
     def first_size(self) -> int:
         """The number of probes a side at which to start a trial.
 
-        A side costs the same for up to 64 probes, so start where the mixed work matches that.
+        A side costs much the same for up to 64 probes, or a few hundred on layers. So start
+        where the mixed work matches that.
         """
-        steps = [len(tape.steps) for tape in self.plan.tapes]
-        return min(TILE, EDGE * max(1, math.isqrt((steps[A] + steps[B]) // steps[MIXED])))
+        work = [tape.work for tape in self.plan.tapes]
+        balanced = EDGE * max(1, math.isqrt((work[A] + work[B]) // work[MIXED]))
+        return min(_MOST_FIRST_PROBES if self.is_layered else TILE, balanced)
+
+    def gains_by_a_small_prime(self, size: int) -> bool:
+        """Whether a trial of this size is mostly matrix products, which a small prime speeds up."""
+        work = [tape.work for tape in self.plan.tapes]
+        evaluating = work[MIXED] * size**2 + (work[A] + work[B]) * size
+        return self.is_layered or (size >= _LEAST_BLAS_SIZE and 8 * evaluating <= size**3)
 
     def entries(self, prime: int, probes: Probes) -> Entries:
         """Raises UnluckyPrime if the prime divides a denominator."""
@@ -100,12 +124,12 @@ class CutMatrix:
         """Whether exact arithmetic is so quick that trials would gain nothing."""
         if self.cells > _TINY_CELLS:
             return False
-        work = (self.cells + 100) * (len(self.circuit._scalars().targets) + 1)
+        work = (self.cells + 100) * (self.circuit._slot_count + 1)
         return work * cell_bytes(self.height(self.shape[1])) <= _TINY_WORK
 
     def fits_exactly(self) -> bool:
         """Whether `exact` is within the limits on size."""
-        if self.cells > MAX_EXACT_CELLS:
+        if self.cells > MAX_EXACT_CELLS or not self.circuit._can_lower:
             return False
         return self.cells * cell_bytes(self.height(self.shape[1])) <= MAX_WORKING_BYTES / 4
 

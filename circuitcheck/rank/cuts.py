@@ -40,15 +40,12 @@ class CutBatch:
         self.searches = [CutRankSearch(function, m, options, conditional, bounder) for m in masks]
         self._from_workers: dict[int, RankResult] = {}
 
-    def run(self, *, keep_evidence: bool = False) -> None:
-        """Finish every search. Raises `OutOfTime` if that comes first.
-
-        Args:
-            keep_evidence: Run the searches themselves here, as a certificate needs their state.
-        """
+    def run(self) -> None:
+        """Finish every search. Raises `OutOfTime` if that comes first."""
         left = self.searches
         is_worth_sending = len(left) > 1 and self._options.workers.remote_threads() > 0
-        if isinstance(self._function, Circuit) and is_worth_sending and not keep_evidence:
+        # A certificate needs the searches' own state, so then they run here.
+        if isinstance(self._function, Circuit) and is_worth_sending and not self._options.certifies:
             left = self._send(self._function)
         for search in left:
             search.run()

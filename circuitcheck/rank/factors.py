@@ -8,15 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from circuitcheck.ir.arrays import Bools, Int32s
-from circuitcheck.ir.circuit import Circuit, over_read_variables
-from circuitcheck.ir.graph import PRODUCT, SUM, Graph, subgraphs
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.graph import PRODUCT, SUM
+from circuitcheck.ir.pieces import pieces
 from circuitcheck.limits import Budget
 from circuitcheck.structure.decomposability import find_overlap
 from circuitcheck.structure.overlaps import overlap_components
 
 
 class Factor(NamedTuple):
-    """The product of `nodes` of the whole circuit, as a circuit over its own variables alone."""
+    """The product of `nodes` of the whole circuit's outline, over its own variables alone."""
 
     circuit: Circuit
     variables: Int32s  # the index of each in the whole circuit
@@ -28,25 +29,26 @@ def split(circuit: Circuit, in_a: Bools, merges: bool, budget: Budget) -> Iterat
 
     With `merges`, those of a decomposable circuit that lie on one side come as one.
     """
-    graph = circuit._scalars()
-    groups = _by_shared_variables(circuit, _root_factors(graph), budget)
+    outline = circuit._outline
+    groups = _by_shared_variables(outline, _root_factors(circuit), budget)
     if len(groups) > 1 and merges and find_overlap(circuit, budget) is None:
         # A factor on one side only has to be non-zero, and one probe shows that for all of them.
-        scopes = circuit._scopes(budget)
+        scopes = outline._scopes(budget)
         least, greatest = scopes.extremes(in_a.astype(np.int64))
         is_mixed = (least < greatest)[scopes.of_node]
         one_sided = [node for group in groups for node in group if not is_mixed[node]]
         groups = [one_sided] * bool(one_sided) + [g for g in groups if is_mixed[g[0]]]
     if len(groups) <= 1:
-        yield Factor(circuit, np.arange(len(in_a), dtype=np.int32), [graph.root])
+        yield Factor(circuit, np.arange(len(in_a), dtype=np.int32), [outline._scalars().root])
         return
-    for done, (group, (part, _)) in enumerate(zip(groups, subgraphs(graph, groups), strict=True)):
+    for done, (group, piece) in enumerate(zip(groups, pieces(circuit, groups), strict=True)):
         budget.step("splitting into factors", done, len(groups))
-        yield Factor(*over_read_variables(part, circuit.variables), group)
+        yield Factor(*piece, group)
 
 
-def _root_factors(graph: Graph) -> list[int]:
+def _root_factors(circuit: Circuit) -> list[int]:
     """Go down through products, and through sums that only scale. Shared nodes stay whole."""
+    graph, layers = circuit._outline._scalars(), circuit._dense
     if graph.kinds[graph.root] != PRODUCT and len(graph.children(graph.root)) != 1:
         return [graph.root]
     uses = np.bincount(graph.edge_targets(), minlength=len(graph))
@@ -56,6 +58,8 @@ def _root_factors(graph: Graph) -> list[int]:
         node = stack.pop()
         weights = graph.slot_weights[graph.slots(node)]
         scales = graph.kinds[node] == SUM and len(weights) == 1 and not is_zero[weights[0]]
+        if scales and layers:
+            scales = layers[node].fan_in == 1 and not layers[node].weights.has_zero
         if uses[node] <= 1 and (scales or graph.kinds[node] == PRODUCT):
             stack += reversed(graph.children(node))
         else:

@@ -21,4 +21,6 @@ class RankOptions:
     workers: Workers = SERIAL
     method: Method = "auto"
     prove: bool = False
+    certifies: bool = False
+    """Keep what a certificate needs. It speaks of scalars, so layers are lowered."""
     error: Fraction = Fraction(DEFAULT_ERROR)

@@ -14,7 +14,7 @@ from random import Random
 from typing import TypeAlias
 
 from circuitcheck.engine.exact import Integers
-from circuitcheck.engine.program.lower import A, B
+from circuitcheck.engine.program.program import A, B
 from circuitcheck.engine.symbolic import Polynomials, output_degree, substitute_keeping_support
 from circuitcheck.errors import LimitError
 from circuitcheck.ir.circuit import Circuit

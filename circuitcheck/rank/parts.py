@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections import deque
 from dataclasses import dataclass, field
 
 from circuitcheck.ir.arrays import Indices
-from circuitcheck.ir.circuit import Circuit, over_read_variables
-from circuitcheck.ir.graph import PRODUCT, SUM, subgraphs
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.graph import PRODUCT
+from circuitcheck.ir.pieces import pieces
 from circuitcheck.limits import Budget
 from circuitcheck.rank.min_cut import VtreeCapacities
 from circuitcheck.structure.layout import Layout
@@ -23,6 +23,8 @@ _SLOT_FACTOR, _SLOT_ALLOWANCE = 3, 20_000
 class Part:
     """The sum of some `nodes`, with any weights. Most often there is just one.
 
+    They are nodes of the circuit's outline, so a layer stands for any sum of its `units`.
+
     A structured part has a `network`, over the circuit's `variables` that it reads. Another is
     the sum or the product of its `members`, unless the work limit left it unopened.
     """
@@ -33,11 +35,12 @@ class Part:
     variables: Indices | None = None
     members: list[Part] = field(default_factory=list)
     is_product: bool = False
+    units: int = 1
 
 
 def take_apart(circuit: Circuit, budget: Budget) -> Part:
     """The root's part, for a circuit that is known not to be structured."""
-    graph = circuit._scalars()
+    graph = circuit._outline._scalars()
     root = Part([graph.root])
     waiting = deque(_open(circuit, root))
     slots_left = _SLOT_FACTOR * len(graph.targets) + _SLOT_ALLOWANCE
@@ -46,10 +49,11 @@ def take_apart(circuit: Circuit, budget: Budget) -> Part:
             break
         budget.step("finding structured parts", done)
         part = waiting.popleft()
-        piece, variables = _cut_out(circuit, part.nodes)
-        slots_left -= len(piece._scalars().targets)
+        piece, variables = next(pieces(circuit, [part.nodes], summed=True))
+        slots_left -= len((piece._skeleton or piece)._scalars().targets)
         if (vtree := infer_vtree(piece, budget)) is not None:
-            part.network, part.variables = VtreeCapacities(Layout(piece, vtree, budget)), variables
+            part.network = VtreeCapacities(Layout.outlined(piece, vtree, budget))
+            part.variables = variables
         else:
             waiting += _open(circuit, part)
     return root
@@ -57,11 +61,13 @@ def take_apart(circuit: Circuit, budget: Budget) -> Part:
 
 def _open(circuit: Circuit, part: Part) -> list[Part]:
     """Give a part its members, and return those that are worth a look."""
-    graph, scopes = circuit._scalars(), circuit._scopes()
+    graph, scopes = circuit._outline._scalars(), circuit._outline._scopes()
     if len(part.nodes) > 1:
         groups = [[node] for node in part.nodes]
     elif graph.kinds[part.nodes[0]] == PRODUCT:
         part.is_product = True
+        if layers := circuit._dense:
+            part.units = layers[part.nodes[0]].units
         groups = [[child] for child in graph.children(part.nodes[0])]
     else:
         # Products that split their variables alike often share a vtree, and nodes below.
@@ -75,12 +81,3 @@ def _open(circuit: Circuit, part: Part) -> list[Part]:
         groups = list(alike.values())
     part.members = [Part(group, scopes.sizes[scopes.of_node[group[0]]] <= 1) for group in groups]
     return [member for member in part.members if not member.is_trivial]
-
-
-def _cut_out(circuit: Circuit, nodes: list[int]) -> tuple[Circuit, Indices]:
-    """The sum of the nodes, as a circuit over only the variables that it reads."""
-    graph, _ = next(subgraphs(circuit._scalars(), [nodes]))
-    kinds = graph.kinds.copy()
-    if len(nodes) > 1:
-        kinds[-1] = SUM
-    return over_read_variables(dataclasses.replace(graph, kinds=kinds), circuit.variables)

@@ -2,38 +2,35 @@
 
 from __future__ import annotations
 
-import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from random import Random
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from circuitcheck._jit import array_loop
 from circuitcheck.engine.enumerate import assignments_at
-from circuitcheck.engine.modular.residues import Residues, residues_of
+from circuitcheck.engine.modular.residues import random_words, residues_of
 from circuitcheck.engine.program.schedule import Tape
 from circuitcheck.ir.arrays import Bools, Bytes, Int32s, Int64s
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import LEAVES, PRODUCT
 
 
-def _random_words(key: bytes, numbers: Sequence[int], count: int) -> Int64s:
-    """`count` words of 63 random bits for each number, the same on every machine and thread."""
-    streams = (hashlib.shake_128(b"%b %d" % (key, n)).digest(8 * count) for n in numbers)
-    words = np.frombuffer(b"".join(streams), "<u8").reshape(len(numbers), count)
-    return words.astype(np.int64) & np.iinfo(np.int64).max
-
-
 class RandomProbes:
-    """A random residue for each input. No residue has a chance above 2^-49."""
+    """A random residue for each indicator. For a large prime, none has a chance above 2^-49.
+
+    A layered tape gets a negative number for each variable, which seeds those residues.
+    """
 
     def __init__(self, prime: int, random: Random) -> None:
         self._prime, self._key = prime, random.randbytes(16)
 
-    def __call__(self, tape: Tape, numbers: Sequence[int]) -> Residues:
-        words = _random_words(self._key + bytes([tape.side]), numbers, len(tape.input_values))
-        return residues_of(words, self._prime)
+    def __call__(self, tape: Tape, numbers: Sequence[int]) -> NDArray[Any]:
+        words = random_words(self._key + bytes([tape.side]), numbers, len(tape.input_values))
+        return ~words if tape.is_layered else residues_of(words, self._prime)
 
 
 class AssignmentProbes(ABC):
@@ -47,12 +44,14 @@ class AssignmentProbes(ABC):
     def assignments(self, side: int, numbers: Sequence[int]) -> Int64s:
         """The value at [probe, axis]."""
 
-    def __call__(self, tape: Tape, numbers: Sequence[int]) -> Residues:
+    def __call__(self, tape: Tape, numbers: Sequence[int]) -> NDArray[Any]:
         if not len(tape.input_values):
             return np.empty((len(numbers), 0))
         axes = np.searchsorted(self.axes[tape.side], tape.input_variables)
-        chosen = self.assignments(tape.side, numbers)[:, axes] == tape.input_values
-        return np.ascontiguousarray(chosen, np.float64)
+        values = self.assignments(tape.side, numbers)[:, axes]
+        if tape.is_layered:
+            return values
+        return np.ascontiguousarray(values == tape.input_values, np.float64)
 
 
 class TableProbes(AssignmentProbes):
@@ -75,6 +74,18 @@ class ListedProbes(AssignmentProbes):
         return self._listed[side][list(numbers)]
 
 
+class UniformProbes(AssignmentProbes):
+    """Uniform random assignments. Each costs an input layer a gather, and not a matrix product."""
+
+    def __init__(self, circuit: Circuit, axes: Mapping[int, list[int]], random: Random) -> None:
+        super().__init__(circuit, axes)
+        self._key = random.randbytes(16)
+
+    def assignments(self, side: int, numbers: Sequence[int]) -> Int64s:
+        sizes = self._sizes[self.axes[side]]
+        return random_words(self._key + bytes([side]), numbers, len(sizes)) % sizes
+
+
 class SampledProbes(AssignmentProbes):
     """Random assignments: uniform at odd numbers, and drawn by a walk down the circuit at even.
 
@@ -88,7 +99,7 @@ class SampledProbes(AssignmentProbes):
         self._live = ~self._graph.weights.is_zero()[self._graph.slot_weights]
 
     def assignments(self, side: int, numbers: Sequence[int]) -> Int64s:
-        graph, words = self._graph, _random_words(self._key, numbers, len(self._sizes) + 1)
+        graph, words = self._graph, random_words(self._key, numbers, len(self._sizes) + 1)
         values = words[:, 1:] % self._sizes
         columns = graph.kinds, graph.leaf_variables, graph.offsets, graph.targets
         for place, number in enumerate(numbers):

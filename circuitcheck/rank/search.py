@@ -1,8 +1,9 @@
 """The search for the rank across one cut. docs/separation-rank.md describes it for users.
 
 The circuit's shape gives an upper bound. A *trial* ranks the circuit's outputs modulo a random
-prime, which gives a lower bound. The search ends when the two meet, or when enough trials have
-agreed to make the lower bound probable. Exact arithmetic can then prove it, on a small table.
+prime, which gives a lower bound. Small primes go first, where they are quicker. The search ends
+when the bounds meet, or when enough trials with large primes have agreed to make the lower bound
+probable. Exact arithmetic can then prove it, on a small table.
 """
 
 from __future__ import annotations
@@ -22,7 +23,7 @@ from circuitcheck._numerals import format_short, product_of
 from circuitcheck.engine.exact import Integers
 from circuitcheck.engine.modular.elimination import find_pivots
 from circuitcheck.engine.modular.matrix import Block, Probes
-from circuitcheck.engine.modular.residues import Residues, UnluckyPrime, random_prime
+from circuitcheck.engine.modular.residues import Residues, UnluckyPrime, random_prime, small_prime
 from circuitcheck.engine.tiles import EDGE, TILE, ceil_div
 from circuitcheck.errors import LimitError
 from circuitcheck.ir.arrays import Bools
@@ -39,7 +40,7 @@ from circuitcheck.rank.integer_rank import rank_integers
 from circuitcheck.rank.interval import Minor, RankInterval, product
 from circuitcheck.rank.minors import PolynomialMatrix
 from circuitcheck.rank.options import RankOptions
-from circuitcheck.rank.probes import RandomProbes, SampledProbes, TableProbes
+from circuitcheck.rank.probes import RandomProbes, SampledProbes, TableProbes, UniformProbes
 from circuitcheck.rank.result import RankResult
 from circuitcheck.rank.tables import ExactFunction, scaled_rows
 
@@ -73,13 +74,14 @@ class CutRankSearch:
         self.function, self.in_a, self.options = function, in_a, options
         self.conditional, self._bounder = conditional, bounder
         self._random = Random(options.seed)
+        self._most_tried = 0  # probes a side, with a small prime
         self.is_done = False
         self.factors: list[tuple[list[int], CutRankSearch]] = []
         """If the circuit is a product of independent factors: the nodes and the search of each."""
         self._bounds: Bounds | None = None
         self._parameters: tuple[str, ...] = ()
         self._drops: parametric.Drops | None = None
-        if isinstance(function, Circuit) and function._scalars().weights.has_parameters:
+        if isinstance(function, Circuit) and function._has_parameters:
             self._parameters = function.parameters
 
         sizes, in_b = np.array(function.variables.sizes, np.int64), ~in_a
@@ -97,7 +99,8 @@ class CutRankSearch:
         workers, budget = self.options.workers, self.options.budget
         if self.conditional is not None:
             return ConditionalMatrix(self.function, self.in_a, self.conditional, workers, budget)
-        return CutMatrix(self.function, sides_of(self.in_a), workers, budget)
+        sides = sides_of(self.in_a)
+        return CutMatrix(self.function, sides, workers, budget, by_scalars=self.options.certifies)
 
     # What is known
 
@@ -211,6 +214,7 @@ class CutRankSearch:
         self._note(is_provable=matrix.fits_exactly())
         self._prepare_trials()
         degree = matrix.degree if method == "sketch" else 0
+        self._try_small_primes(None)
         trials = 0
         while self._known.needs_trials:
             self.trial()
@@ -257,27 +261,57 @@ class CutRankSearch:
             most_probes: Stop at this many probes a side, which is the most that is then shown.
         """
         self._prepare_trials()
-        matrix, method = self.matrix, self._trial_method
-        while not self._known.is_proved:
-            prime = random_prime(self._random)
+        self._try_small_primes(most_probes)
+        while not self._known.is_proved and self._known.lower < (most_probes or math.inf):
             with suppress(UnluckyPrime):
-                if method == "sketch":
-                    self._grow(prime, RandomProbes(prime, self._random), most_probes)
-                elif method == "sample":
-                    probes = SampledProbes(matrix.circuit, matrix.axes, self._random)
-                    self._grow(prime, probes, most_probes)
-                else:
-                    self._scan(prime, most_probes)
+                self._try(random_prime(self._random), most_probes)
                 return
 
-    def _grow(self, prime: int, probes: Probes, most_probes: int | None) -> None:
-        """Enlarge a square matrix of outputs, keeping its entries, until its rank falls behind."""
-        entries, is_sketch = self.matrix.entries(prime, probes), isinstance(probes, RandomProbes)
-        most = most_probes or MAX_MATRIX_SIDE
-        if is_sketch:  # assignments repeat rows where random probes do not, so they may need more
-            most = min(most, self._known.upper)
+    def _try_small_primes(self, most_probes: int | None) -> None:
+        """A lower bound holds for any prime and any probes, so try the cheapest first.
+
+        That settles most ranks that meet their upper bound. It gives no error bound.
+        """
+        matrix, most = self.matrix, min(self._known.upper, most_probes or MAX_MATRIX_SIDE)
+        if most <= max(self._known.lower, self._most_tried) or not matrix.gains_by_a_small_prime(
+            most
+        ):
+            return
+        self._most_tried = most
+        with suppress(UnluckyPrime):
+            if (
+                matrix.is_layered
+                and self._trial_method == "sketch"
+                and min(matrix.shape) >= 8 * most
+            ):
+                probes = UniformProbes(matrix.circuit, matrix.axes, self._random)
+                # The spare probes make up for those that repeat.
+                self._grow(small_prime(self._random), probes, most + most // 16, is_sample=False)
+            if self._known.lower < most and self._trial_method != "sample":
+                self._try(small_prime(self._random), most_probes)
+
+    def _try(self, prime: int, most_probes: int | None) -> None:
+        matrix, most = self.matrix, most_probes or MAX_MATRIX_SIDE
+        if self._trial_method == "sketch":
+            probes = RandomProbes(prime, self._random)
+            self._grow(prime, probes, min(most, self._known.upper), is_sample=False)
+        elif self._trial_method == "sample":
+            # Assignments repeat rows where random probes do not, so they may need more.
+            kind = SampledProbes if matrix.circuit._can_lower else UniformProbes
+            self._grow(prime, kind(matrix.circuit, matrix.axes, self._random), most, is_sample=True)
+        else:
+            self._scan(prime, most_probes)
+
+    def _grow(self, prime: int, probes: Probes, most: int, *, is_sample: bool) -> None:
+        """Enlarge a square matrix of outputs, keeping its entries, until its rank falls behind.
+
+        A sample goes on until its rank is far behind.
+        """
+        entries, most = self.matrix.entries(prime, probes), min(most, MAX_MATRIX_SIDE)
         square, pieces = np.empty((0, 0)), list[range]()
-        size = max(self._known.lower + 1, self.matrix.first_size())
+        size = self._known.lower + 1
+        if size == 1 or not self.matrix.is_layered:
+            size = max(size, self.matrix.first_size())
         while True:
             size = ceil_div(size, EDGE) * EDGE
             size = most if 1.2 * size >= most else size
@@ -290,9 +324,9 @@ class CutRankSearch:
             entries.fill(blocks, self._known.stage(f"evaluating {size} x {size} probes"))
             rows, columns = self._pivots(square, prime, f"eliminating {size} x {size}")
             self._known = self._known.at_least(len(rows), Minor(prime, probes, rows, columns))
-            if self._known.is_proved or (is_sketch and len(rows) < size):
+            if self._known.is_proved or (len(rows) < size and not is_sample):
                 return
-            if not is_sketch and size >= max(4 * len(rows), _LEAST_SAMPLES):
+            if is_sample and size >= max(4 * len(rows), _LEAST_SAMPLES):
                 self._note(
                     obstacle="the table is too large to enumerate, and more assignments stopped "
                     "raising the lower bound; only the output of a decomposable circuit can be "

@@ -102,7 +102,13 @@ def separation_rank(
     with Workers(threads, cluster) as workers:
         budget, allowed = Budget(time_limit, progress), allowed_error(error)
         options = RankOptions(
-            method=method, prove=prove, error=allowed, seed=seed, workers=workers, budget=budget
+            method=method,
+            prove=prove,
+            certifies=certificate is not None,
+            error=allowed,
+            seed=seed,
+            workers=workers,
+            budget=budget,
         )
         ranked = OUTPUT  # true of every function, so it serves until more is known
         if isinstance(circuit, Circuit):
@@ -115,7 +121,9 @@ def separation_rank(
                 ranked = conditional_subject(circuit.variables, *setting)
             if method == "sketch":
                 require_decomposable(circuit, "the sketch")
-            batch = CutBatch(circuit, masks, options, setting)
+            batch = CutBatch(
+                circuit._lowered() if options.certifies else circuit, masks, options, setting
+            )
         else:
             table = ExactFunction(circuit, variables)
             if conditional is not None or method == "sketch":
@@ -134,7 +142,7 @@ def separation_rank(
             if isinstance(circuit, Circuit) and conditional is None:
                 ranked = subject_of(circuit, budget)
             with suppress(OutOfTime):
-                batch.run(keep_evidence=certificate is not None)
+                batch.run()
             if certificate is not None and isinstance(circuit, Circuit):
                 claims = {"ranks": list(map(claim_of, batch.searches))}
                 certificate_file.write(certificate, circuit, claims)

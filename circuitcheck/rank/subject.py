@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from circuitcheck.ir.circuit import Circuit, find_other_weight
+from circuitcheck.ir.layers import LoweringError
 from circuitcheck.ir.spelling import assignment_text
 from circuitcheck.ir.variables import Variables
 from circuitcheck.limits import Budget, OutOfTime
@@ -87,7 +88,7 @@ def subject_of(circuit: Circuit, budget: Budget) -> RankSubject:
     share = budget.at_most(min(_MOST_SECONDS, _SHARE_OF_TIME * budget.remaining()))
     try:
         collision = find_nondeterminism(circuit, share)
-    except OutOfTime:
+    except (OutOfTime, LoweringError):
         return _UNCHECKED
     if collision is None:
         return _BOOLEAN

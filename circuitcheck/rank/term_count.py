@@ -5,8 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from circuitcheck._jit import array_loop
-from circuitcheck.ir.arrays import Bools, Bytes, Int32s, Int64s
-from circuitcheck.ir.graph import LEAVES, PRODUCT, Graph
+from circuitcheck.ir.arrays import Bools, Bytes, Floats, Int32s, Int64s
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.graph import LEAVES, PRODUCT
+from circuitcheck.ir.layer_algebra import multiplied, nonzero_sums
+from circuitcheck.ir.layers import Layers
 
 SATURATED = 2**31
 """Stands for "no bound". The product of two bounds then fits in 64 bits."""
@@ -14,13 +17,41 @@ SATURATED = 2**31
 _A, _B = 1, 2
 
 
-def term_count_bounds(graph: Graph, in_a: Bools) -> Int64s:
-    """A node that reads one side has rank at most 1; sums add ranks, and products multiply them."""
+def term_count_bounds(circuit: Circuit, in_a: Bools) -> Int64s:
+    """A node that reads one side has rank at most 1; sums add ranks, and products multiply them.
+
+    There is a bound for each node of the outline. That of a layer holds for any sum of its units.
+    """
+    graph = circuit._outline._scalars()
     sides = np.append(np.where(in_a, _A, _B), 0).astype(np.uint8)[graph.leaf_variables]
+    if layers := circuit._dense:
+        return _of_layers(layers, sides.tolist())
     bounds = np.zeros(len(graph), np.int64)
     columns = (graph.kinds, graph.offsets, graph.targets, graph.slot_weights)
     _propagate(*columns, graph.weights.is_zero(), sides, bounds)
     return bounds
+
+
+def _of_layers(layers: Layers, sides: list[int]) -> Int64s:
+    totals = np.ones(len(layers), np.int64)
+    of_units: dict[int, Floats] = {}  # of the layers that read both sides
+    for number, layer in enumerate(layers):
+        for below in layer.inputs:
+            sides[number] |= sides[below]
+        if sides[number] != _A | _B:
+            continue
+        inputs = [of_units.get(below, np.ones(layers[below].units)) for below in layer.inputs]
+        if layer.operation == "sum":
+            # Each unit's terms, counted apart by the sides that they read.
+            kinds = np.eye(4)[[sides[below] for below in layer.inputs]]
+            terms = np.vstack([np.outer(*pair) for pair in zip(inputs, kinds, strict=True)])
+            constant, of_a, of_b, mixed = nonzero_sums(layer, terms).T
+            bounds = mixed + np.maximum(np.sign(of_a) + np.sign(of_b), np.sign(constant))
+        else:
+            bounds = multiplied(layer, inputs, lambda x, y: np.minimum(x * y, SATURATED))
+        of_units[number] = np.minimum(bounds, SATURATED)
+        totals[number] = min(of_units[number].sum(), SATURATED)
+    return totals
 
 
 @array_loop

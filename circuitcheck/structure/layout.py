@@ -10,6 +10,7 @@ from circuitcheck.errors import quoted
 from circuitcheck.ir.arrays import Indices, Int32s, Int64s, offsets_of, take_rows
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import PRODUCT
+from circuitcheck.ir.layers import Layers
 from circuitcheck.ir.vtree import Vtree, child_arrays, require_leaves
 from circuitcheck.limits import UNLIMITED, Budget
 from circuitcheck.structure.decomposability import Overlap, find_overlap
@@ -82,6 +83,16 @@ class Layout:
     array with a row for each of `products`.
     """
 
+    layers: Layers | None = None
+    """If `circuit` is the skeleton of a dense circuit, that circuit's layers."""
+
+    @classmethod
+    def outlined(cls, circuit: Circuit, vtree: Vtree, budget: Budget = UNLIMITED) -> Layout:
+        """The layout of the circuit's outline, which gives its crossings and its widths."""
+        layout = cls(circuit._outline, vtree, budget)
+        layout.layers = circuit._dense
+        return layout
+
     def __init__(self, circuit: Circuit, vtree: Vtree, budget: Budget = UNLIMITED) -> None:
         require_leaves(vtree, circuit.variables.names)
         graph, scopes = circuit._scalars(), circuit._scopes(budget)
@@ -132,4 +143,4 @@ def find_crossing(
     circuit: Circuit, vtree: Vtree, budget: Budget = UNLIMITED
 ) -> Overlap | Crossing | None:
     """Why the circuit does not respect `vtree`, or None if it does."""
-    return Layout(circuit._outline, vtree, budget).crossing()
+    return Layout.outlined(circuit, vtree, budget).crossing()

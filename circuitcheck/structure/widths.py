@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from circuitcheck._jit import array_loop
@@ -9,13 +11,22 @@ from circuitcheck.ir.arrays import Bytes, Int32s, Int64s
 from circuitcheck.ir.graph import SUM
 from circuitcheck.structure.layout import Layout
 
+_EVERY_PAIR = 0
+"""In place of a number of units: the product has one for each pair of its factors' units."""
+
+
+class _Items(NamedTuple):
+    bottom: Int32s
+    top: Int32s
+    units: Int64s
+
 
 def widths(layout: Layout) -> Int64s:
     """The width at each vtree node, in post-order. The circuit must respect the vtree.
 
     An item is a node, or a set of two or more children of a product. It is exported all along a
     path of the vtree: from its `bottom`, where its scope first fits, to just under its `top`,
-    the highest place at which something uses it.
+    the highest place at which something uses it. In a skeleton, it stands for a number of units.
     """
     graph, tree, at = layout.circuit._scalars(), layout.tree, layout.at
     beyond, joins = len(tree), layout.joins()
@@ -24,15 +35,23 @@ def widths(layout: Layout) -> Int64s:
     top = np.full(len(bottom), -1, np.int32)
     top[graph.root] = beyond
     _export_terms(graph.kinds, graph.offsets, graph.targets, at, top)
-    _export_factors(layout.factor_offsets, layout.factors, joins, len(graph), bottom, top)
+    units, row_units = np.ones(len(bottom), np.int64), np.ones(len(layout.products), np.int64)
+    if (layers := layout.layers) is not None:
+        units[: len(graph)] = layers.units
+        is_outer = [layers[number].operation == "kronecker" for number in layout.products]
+        row_units = np.where(is_outer, _EVERY_PAIR, layers.units[layout.products])
+    items = _Items(bottom, top, units)
+    _export_factors(layout.factor_offsets, layout.factors, joins, row_units, len(graph), items)
 
     # A path leaves a subtree exactly if it starts in it and does not end in it.
     exported = (bottom >= 0) & (top > bottom)
-    starts = np.bincount(bottom[exported] + 1, minlength=beyond + 2)
-    running = np.cumsum(starts - np.bincount(top[exported] + 1, minlength=beyond + 2))
-    items = running[1:-1] - running[tree.first]
+    changes = np.zeros(beyond + 2, np.int64)
+    np.add.at(changes, bottom[exported] + 1, units[exported])
+    np.subtract.at(changes, top[exported] + 1, units[exported])
+    running = np.cumsum(changes)
+    counts = running[1:-1] - running[tree.first]
     constant = layout.circuit._scopes().first_uneven_sum is not None
-    result: Int64s = np.maximum(items + constant, 1)
+    result: Int64s = np.maximum(counts + constant, 1)
     return result
 
 
@@ -46,13 +65,14 @@ def _export_terms(kinds: Bytes, offsets: Int64s, targets: Int32s, at: Int32s, to
 
 @array_loop
 def _export_factors(
-    offsets: Int64s, factors: Int32s, joins: Int32s, nodes: int, bottom: Int32s, top: Int32s
+    offsets: Int64s, factors: Int32s, joins: Int32s, row_units: Int64s, nodes: int, items: _Items
 ) -> None:
     """Bracket each product's factors as the vtree does, and make an item of each bracket.
 
     `joins` holds the vtree node between each factor and the next. The vtree brackets a set in
     only one way, so a set is known by its two halves.
     """
+    bottom, top, units = items
     pairs = {np.int64(-1): np.int64(-1)}
     waiting, waiting_joins = np.empty(len(factors), np.int64), np.empty(len(factors), np.int32)
     for row in range(len(offsets) - 1):
@@ -64,7 +84,9 @@ def _export_factors(
                 left, join = waiting[depth], waiting_joins[depth]
                 top[left], top[item] = max(top[left], join), max(top[item], join)
                 if depth > 0 or slot + 1 < offsets[row + 1]:  # the whole is the product itself
+                    is_outer = row_units[row] == _EVERY_PAIR
+                    count = units[left] * units[item] if is_outer else row_units[row]
                     item = pairs.setdefault(left << 32 | item, np.int64(nodes + len(pairs) - 1))
-                    bottom[item] = join
+                    bottom[item], units[item] = join, max(units[item], count)
             waiting[depth], waiting_joins[depth] = item, joins[slot]
             depth += 1

@@ -34,7 +34,7 @@ def test_the_height_bounds_every_output_over_a_common_denominator(circuit):
     outputs = oracles.table(circuit)
     common = math.lcm(*(output.denominator for output in outputs))
     largest = max(common, *(int(abs(output) * common) for output in outputs))
-    assert math.log2(largest) <= height(circuit._scalars())
+    assert math.log2(largest) <= height(circuit)
 
 
 def test_the_height_of_repeated_squaring_is_huge_and_found_at_once():
@@ -42,7 +42,7 @@ def test_the_height_of_repeated_squaring_is_huge_and_found_at_once():
     top = b.bernoulli("X1", "1/3")
     for _ in range(2000):
         top = top * top
-    assert 1e50 < height(b.build(top)._scalars()) < math.inf
+    assert 1e50 < height(b.build(top)) < math.inf
 
 
 def test_more_single_valued_variables_than_numpy_has_axes():

@@ -24,10 +24,11 @@ from circuitcheck.approximation.tables import cell_count
 from circuitcheck.engine.floating.decompositions import singular_values
 from circuitcheck.engine.floating.single import FloatPass
 from circuitcheck.engine.floating.tables import FloatTable
-from circuitcheck.engine.program.lower import A, B
+from circuitcheck.engine.program.program import A, B
 from circuitcheck.errors import InputError, LimitError, PreconditionError, quoted, require_choice
 from circuitcheck.ir.arrays import Bools, Floats
-from circuitcheck.ir.circuit import Circuit, over_read_variables
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.pieces import over_read_variables
 from circuitcheck.ir.selection import Selection, select
 from circuitcheck.ir.variables import is_integer
 from circuitcheck.ir.vtree import restricted
@@ -174,7 +175,7 @@ def _parts(circuit: Circuit, in_a: Bools, budget: Budget) -> list[tuple[Circuit,
     """The factors that read some variable, each with the circuit's vtree if it has one."""
     found = []
     for factor in split(circuit, in_a, False, budget):
-        part, read = over_read_variables(factor.circuit._scalars(), factor.circuit.variables)
+        part, read = over_read_variables(factor.circuit)
         if len(read):
             found.append((part, in_a[factor.variables[read]]))
     if circuit.vtree is None:

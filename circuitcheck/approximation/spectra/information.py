@@ -10,7 +10,7 @@ import numpy as np
 from circuitcheck.approximation.confidence import margin
 from circuitcheck.approximation.draws import Distribution
 from circuitcheck.engine.floating.tables import FloatTable, each_block
-from circuitcheck.engine.program.lower import A, B
+from circuitcheck.engine.program.program import A, B
 from circuitcheck.ir.arrays import Bools, Floats
 from circuitcheck.limits import Budget
 from circuitcheck.parallel import Workers

@@ -7,9 +7,11 @@ import weakref
 import numpy as np
 
 from circuitcheck._jit import worth_compiling
+from circuitcheck.engine.floating.layers import STAGE, layer_outputs
 from circuitcheck.engine.floating.schedule import Schedule, schedule
 from circuitcheck.engine.floating.single import FloatPass
-from circuitcheck.engine.floating.weights import ScaledFloats
+from circuitcheck.engine.floating.weights import ScaledFloats, relative_error, require_stable
+from circuitcheck.engine.numbers import ScaledFloat
 from circuitcheck.engine.tiles import TILE, aligned_zeros
 from circuitcheck.errors import LimitError
 from circuitcheck.ir.arrays import Floats, Int32s
@@ -18,19 +20,34 @@ from circuitcheck.ir.graph import Graph
 from circuitcheck.limits import MAX_WORKING_BYTES, UNLIMITED, Budget
 from circuitcheck.parallel import SERIAL, Workers
 
-_STAGE = "evaluating rows"
 _TILE_SLOTS_PER_TASK = 1 << 19  # a few milliseconds
 _SCHEDULES: weakref.WeakKeyDictionary[Graph, Schedule] = weakref.WeakKeyDictionary()
+
+
+def output_error(circuit: Circuit) -> float:
+    """A bound on the relative error of `float_outputs` and `float_mean`, without negative weights."""
+    return relative_error(circuit._dense or circuit._scalars())
+
+
+def float_mean(circuit: Circuit, budget: Budget, row: Int32s | None = None) -> ScaledFloat:
+    """The output with each leaf at its mean, or at its variable's value in `row`."""
+    if circuit._dense is None:
+        return FloatPass(circuit, None, row, budget).root()
+    row = np.full(len(circuit.variables), -1, np.int32) if row is None else row
+    return float_outputs(circuit, row[None], budget=budget).item(0)
 
 
 def float_outputs(
     circuit: Circuit, rows: Int32s, workers: Workers = SERIAL, budget: Budget = UNLIMITED
 ) -> ScaledFloats:
+    if layers := circuit._dense:
+        require_stable(layers)
+        return layer_outputs(layers, rows, workers, budget)
     graph, outputs = circuit._scalars(), np.empty((2, len(rows)))
     slots = len(graph.targets) + len(graph)
     if not worth_compiling(len(rows) * (slots + 10)):
         for done, row in enumerate(rows):
-            part = budget.within(_STAGE, done, len(rows))
+            part = budget.within(STAGE, done, len(rows))
             outputs[:, done] = FloatPass(circuit, None, row, part).root()
         return ScaledFloats.of(*outputs)
 
@@ -47,7 +64,7 @@ def float_outputs(
     results = workers.map(lambda start: _run(plan, rows[start : start + step]), starts)
     for start, result in zip(starts, results, strict=True):
         outputs[:, start : start + step] = result
-        budget.step(_STAGE, start, len(rows))
+        budget.step(STAGE, start, len(rows))
     return ScaledFloats.of(*outputs)
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from circuitcheck._jit import compiled
-from circuitcheck.engine.floating.schedule import ALIGN, MULTIPLY, OWN_SHIFT, READ, ZERO_EXPONENT
+from circuitcheck.engine.floating.schedule import ALIGN, MULTIPLY, OWN_SHIFT, READ
+from circuitcheck.engine.floating.weights import ZERO_EXPONENT
 from circuitcheck.engine.tiles import TILE
 from circuitcheck.engine.vectors import (
     FLOATS,

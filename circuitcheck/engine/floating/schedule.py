@@ -13,7 +13,7 @@ import numpy as np
 
 from circuitcheck._jit import array_loop
 from circuitcheck.engine.floating.single import FloatPass
-from circuitcheck.engine.floating.weights import rounded
+from circuitcheck.engine.floating.weights import ZERO_EXPONENT, rounded
 from circuitcheck.engine.groups import find_leaders
 from circuitcheck.ir.arrays import Bools, Bytes, Floats, Int32s, Int64s
 from circuitcheck.ir.circuit import Circuit
@@ -22,9 +22,6 @@ from circuitcheck.limits import Budget
 
 MULTIPLY, OWN_SHIFT, ALIGN, REUSE, READ = range(5)
 """What a step does. A group is one ALIGN and then REUSEs. READ + v is a leaf of variable v."""
-
-ZERO_EXPONENT = -1e200
-"""Below every other, and finite so that differences are never NaN."""
 
 _WIDEST_SPREAD = 300
 

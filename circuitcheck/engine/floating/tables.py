@@ -17,14 +17,16 @@ import numpy as np
 from circuitcheck._jit import array_loop, worth_compiling
 from circuitcheck._numerals import product_of
 from circuitcheck.engine.enumerate import assignments_at
-from circuitcheck.engine.floating.batch import float_outputs
-from circuitcheck.engine.floating.weights import relative_error, rounded
+from circuitcheck.engine.floating.batch import float_outputs, output_error
+from circuitcheck.engine.floating.weights import rounded
 from circuitcheck.engine.growth import propagate_cost
-from circuitcheck.engine.modular.matrix import Plan
 from circuitcheck.engine.numbers import ScaledFloat
-from circuitcheck.engine.program.lower import CONSTANT, EXTRA_SCALARS, MIXED, A, B
-from circuitcheck.engine.program.schedule import BUFFER, COLUMN, PENDING, ROW, interpret
-from circuitcheck.engine.tiles import EDGE, TILE, aligned_zeros, ceil_div
+from circuitcheck.engine.program.interpreter import interpret
+from circuitcheck.engine.program.lower import EXTRA_SCALARS
+from circuitcheck.engine.program.plan import Plan
+from circuitcheck.engine.program.program import CONSTANT, MIXED, A, B
+from circuitcheck.engine.program.schedule import BUFFER, COLUMN, PENDING, ROW
+from circuitcheck.engine.tiles import EDGE, TILE, aligned_zeros, ceil_div, tiled
 from circuitcheck.ir.arrays import Bools, Floats, Int32s, Int64s
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import PRODUCT
@@ -39,6 +41,14 @@ _PANEL, _PANEL_FLOATS = 1 << 12, 1 << 23
 _BLOCK_CELLS, _BLOCK_WORK = 1 << 15, 1 << 28
 _UNIT_ROUNDOFF = 2.0**-53
 _WEIGHT_ROUNDINGS = 7
+
+
+class _PlainFloats:
+    def times(self, x: Floats, y: Floats) -> Floats:
+        return x * y
+
+    def plus(self, x: Floats, y: Floats) -> Floats:
+        return x + y
 
 
 class FloatTable:
@@ -65,7 +75,7 @@ class FloatTable:
         is_slow = self.work > max(cells * wide_work, _BLOCK_WORK)
         self.is_plain = not is_slow and _widest_exponent(circuit) < _SAFE_BITS
         if not self.is_plain:
-            self.error = relative_error(circuit._scalars()) + 4 * _UNIT_ROUNDOFF
+            self.error = output_error(circuit) + 4 * _UNIT_ROUNDOFF
             self.cell_work, self.work, self.panel = wide_work, cells * wide_work, _PANEL
             return
         weights = rounded(circuit._scalars().weights)
@@ -86,10 +96,9 @@ class FloatTable:
         tape = self._tapes[side]
         inputs = self.assignments(side, numbers).T[tape.input_variables]
         inputs = (inputs == tape.input_values[:, None]).astype(np.float64)
-        out, unused = np.empty((len(tape.exports), len(numbers))), self._scalars[:0]
-        for index, values in enumerate(
-            interpret(tape, None, self._scalars, unused, unused, inputs, budget)
-        ):
+        out, constants = np.empty((len(tape.exports), len(numbers))), self._scalars[:, None]
+        found = interpret(tape, _PlainFloats(), constants, inputs=inputs, budget=budget)
+        for index, values in enumerate(found):
             out[index] = values
         return out
 
@@ -111,11 +120,11 @@ class FloatTable:
 
             out = np.empty([EDGE * ceil_div(count, EDGE) for count in shape])
             buffers = aligned_zeros(tape.buffer_count, TILE)
-            run_mixed(tape.steps, self._scalars, _tiled(rows), _tiled(columns), buffers, out)
+            run_mixed(tape.steps, self._scalars, tiled(rows), tiled(columns), buffers, out)
             out = out[: shape[0], : shape[1]]
         else:
-            unused = self._scalars[:0]
-            (found,) = interpret(tape, None, self._scalars, rows[..., None], columns, unused)
+            constants = self._scalars[:, None]
+            (found,) = interpret(tape, _PlainFloats(), constants, rows[..., None], columns)
             out = np.broadcast_to(found, shape)
         return out / self.total.to_float()
 
@@ -162,13 +171,6 @@ def _widest_exponent(circuit: Circuit) -> float:
     down = propagate_cost(graph, np.maximum(1 - finite, 0), np.zeros(len(graph)))
     up = propagate_cost(graph, np.where(np.arange(len(finite)), np.maximum(finite, 0), 0), terms)
     return float(down[-1] + up[-1])
-
-
-def _tiled(exports: Floats) -> Floats:
-    count = ceil_div(exports.shape[1], EDGE)
-    padded = np.zeros((len(exports), count * EDGE))
-    padded[:, : exports.shape[1]] = exports
-    return np.ascontiguousarray(padded.reshape(len(exports), count, EDGE).transpose(1, 0, 2))
 
 
 def each_block(

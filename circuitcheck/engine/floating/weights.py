@@ -10,12 +10,19 @@ import numpy as np
 from circuitcheck.engine.growth import propagate_cost
 from circuitcheck.engine.numbers import ScaledFloat
 from circuitcheck.errors import LimitError
-from circuitcheck.ir.arrays import Floats
-from circuitcheck.ir.graph import Graph
+from circuitcheck.ir.arrays import Floats, Int64s
+from circuitcheck.ir.graph import PRODUCT, Graph
+from circuitcheck.ir.layers import Layers
 from circuitcheck.ir.weights import ONE, WeightTable
 
 TOLERANCE = 1e-9
 """Floats stand in for long exact work only if the relative error is provably this small."""
+
+ZERO_EXPONENT = -1e200
+"""That of a zero, where it must be finite so that differences are never NaN."""
+
+MEAN_RUN = 256
+"""A layer's leaves are added up in runs of this many values."""
 
 # Two conversions and a quotient, a power of ten and its product, and the product with the child.
 _ROUNDINGS_PER_WEIGHT = 7
@@ -47,7 +54,7 @@ class ScaledFloats(NamedTuple):
 
 
 _ROUNDED: weakref.WeakKeyDictionary[WeightTable, ScaledFloats] = weakref.WeakKeyDictionary()
-_ERRORS: weakref.WeakKeyDictionary[Graph, float] = weakref.WeakKeyDictionary()
+_ERRORS: weakref.WeakKeyDictionary[Graph | Layers, float] = weakref.WeakKeyDictionary()
 
 
 def rounded(table: WeightTable) -> ScaledFloats:
@@ -71,25 +78,33 @@ def _round(table: WeightTable) -> ScaledFloats:
     return ScaledFloats.of(values, exponents)
 
 
-def relative_error(graph: Graph) -> float:
+def relative_error(body: Graph | Layers) -> float:
     """A bound on the relative error of a computed output, if no weight is negative.
 
     Each monomial of the output passes through at most k roundings, so the error is at most
     k u / (1 - k u) (Higham, "Accuracy and Stability of Numerical Algorithms", Lemma 3.1). A node
     rounds once for each slot. Two more cover a leaf's mean and terms too small to register.
     """
-    if graph not in _ERRORS:
+    if body not in _ERRORS:
+        graph = body.skeleton if isinstance(body, Layers) else body
         costs = np.full(len(graph.weights), float(_ROUNDINGS_PER_WEIGHT))
         costs[ONE] = 0
-        error = (
-            propagate_cost(graph, costs, np.diff(graph.offsets) + 2.0)[graph.root] * _UNIT_ROUNDOFF
-        )
-        _ERRORS[graph] = float(error / (1 - error)) if error < _WORST_ERROR else np.inf
-    return _ERRORS[graph]
+        own = _layer_roundings(body) if isinstance(body, Layers) else np.diff(graph.offsets)
+        error = propagate_cost(graph, costs, own + 2.0)[graph.root] * _UNIT_ROUNDOFF
+        _ERRORS[body] = float(error / (1 - error)) if error < _WORST_ERROR else np.inf
+    return _ERRORS[body]
 
 
-def require_stable(graph: Graph) -> None:
-    if relative_error(graph) == np.inf:
+def _layer_roundings(layers: Layers) -> Int64s:
+    slots, kinds = layers.fan_ins, layers.skeleton.kinds
+    in_runs = np.minimum(slots, MEAN_RUN) + slots // MEAN_RUN + 1
+    weights = np.where(kinds == PRODUCT, 0, _ROUNDINGS_PER_WEIGHT)
+    roundings: Int64s = np.where(layers.skeleton.is_leaf(), in_runs, slots) + weights
+    return roundings
+
+
+def require_stable(body: Graph | Layers) -> None:
+    if relative_error(body) == np.inf:
         raise LimitError(
             "the circuit multiplies nodes by themselves so often that rounding could swamp the "
             "answer; leave out --float (or exact=False)."

@@ -1,6 +1,6 @@
 """The matrix of a circuit across a cut, and its rank, modulo a prime.
 
-A circuit is lowered to a `program` for one cut, shortened by `adjoints` where it is linear in one
-side, and scheduled onto `tapes`. `matrix` runs the tapes, in NumPy or in the `kernels`, and
-`elimination` ranks the result. `spreading` sends the long parts of a matrix to a cluster.
+`matrix` cuts the work of a plan into tasks for a `runner`: `scalars`, which uses the `kernels`, or
+`layers`, which uses `blas`. `spreading` sends long tasks to a cluster, and `elimination` ranks the
+result. `sweep` gives the matrices at all the nodes of a vtree at once.
 """

@@ -24,7 +24,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circuitcheck.engine.modular.residues import EXACT, Residues, by_chunks, reduce
+from circuitcheck.engine.modular.residues import EXACT, Residues, by_chunks, multiply, reduce
 from circuitcheck.engine.tiles import ceil_div
 from circuitcheck.ir.arrays import Floats
 
@@ -61,6 +61,8 @@ def matrix_product(left: Residues, right: Residues, prime: int) -> Residues:
     inner = left.shape[-1]
     if inner != right.shape[-2]:
         raise ValueError(f"cannot multiply matrices of shapes {left.shape} and {right.shape}")
+    if inner == 1:  # as in a mixing layer, whose many tiny matrices BLAS would take one by one
+        return multiply(left, right, prime)
     splitting = choose_splitting(prime, inner)
     total = None
     for start in range(0, max(inner, 1), splitting.run):

@@ -1,20 +1,28 @@
-"""The rank of a matrix modulo a prime, with the rows and columns of a minor that shows it."""
+"""The rank of a matrix modulo a prime, with the rows and columns of a minor that shows it.
+
+Modulo a small prime, nearly all the work is in matrix products, which BLAS does exactly. A large
+prime would need six products for each, so there a compiled kernel is quicker.
+"""
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from circuitcheck._jit import worth_compiling
-from circuitcheck.engine.modular.residues import Residues, invert, multiply, reduce, require_prime
+from circuitcheck.engine.modular.blas import choose_splitting, matrix_product
+from circuitcheck.engine.modular.residues import Residues, multiply, reduce, require_prime
 from circuitcheck.engine.tiles import TILE, aligned_zeros, ceil_div
+from circuitcheck.ir.arrays import Floats, Int64s
 from circuitcheck.limits import UNLIMITED, Budget
 from circuitcheck.parallel import SERIAL, Workers
 
 _PANEL_ROWS = 35  # a tile of each fits the first-level cache, and they make five whole runs
 _CELLS_PER_TASK = 1 << 18
+_BLOCK_ROWS, _FEW_ROWS, _SPARE_COLUMNS = 256, 16, 8
 
 
 class Pivots(NamedTuple):
@@ -33,20 +41,111 @@ def find_pivots(
 ) -> Pivots:
     """Gaussian elimination on a copy of `matrix`. Earlier rows are preferred."""
     require_prime(prime)
-    if worth_compiling(min(matrix.shape) * (20 + matrix.size / 1000)):
+    if not _is_small(prime) and worth_compiling(min(matrix.shape) * (20 + matrix.size / 1000)):
         return _by_panels(matrix, prime, workers, budget, stage)
-    pivots = Pivots([], [])
-    rest, first = matrix, 0
-    while len(live := np.flatnonzero(rest.any(axis=1))):
+    with workers.threaded_blas() if min(matrix.shape) > TILE else nullcontext():
+        return _by_blocks(matrix, prime, budget, stage)
+
+
+def _is_small(prime: int) -> bool:
+    """Whether a float holds a sum of 128 products of residues, or more."""
+    return choose_splitting(prime, _BLOCK_ROWS).more == 1
+
+
+class _Echelon(NamedTuple):
+    """A reduced echelon form: row i of `basis` is 1 at `columns[i]`, where the others are 0."""
+
+    rows: Int64s
+    columns: Int64s
+    basis: Residues
+
+
+def _by_blocks(matrix: Residues, prime: int, budget: Budget, stage: str) -> Pivots:
+    """Reduce a block of rows, and clear its pivots' columns from all the later rows at once.
+
+    Those columns are moved to the front, and left behind. The later rows are reduced modulo the
+    prime only when another product would no longer be exact.
+    """
+    rest, order, pivots = matrix.copy(), np.arange(matrix.shape[1]), Pivots([], [])
+    splitting, terms = choose_splitting(prime, _BLOCK_ROWS), 0
+    size = min(_BLOCK_ROWS, splitting.run)
+    for first in range(0, len(matrix), size):
         budget.step(stage, first, len(matrix))
-        row, rest = rest[live[0]], rest[live[0] + 1 :]
-        column = int(np.flatnonzero(row)[0])
-        factors = multiply(rest[:, column, None], invert(row[column, None], prime), prime)
-        rest = reduce(rest - multiply(factors, row, prime), prime)
-        first += int(live[0]) + 1
-        pivots.rows.append(first - 1)
-        pivots.columns.append(column)
+        if not rest.size:
+            break
+        block, rest = reduce(rest[:size], prime), rest[size:]
+        rows, columns, basis = _echelon(block, prime)
+        count = len(rows)
+        pivots.rows.extend((first + rows).tolist())
+        pivots.columns.extend(order[columns].tolist())
+        factors = reduce(rest.take(columns, axis=1), prime)
+        leaving, gaps = np.setdiff1d(np.arange(count), columns), columns[columns >= count]
+        for array in (rest, basis, order[None]):
+            array[:, gaps] = array[:, leaving]
+        rest, basis, order = rest[:, count:], basis[:, count:], order[count:]
+        if terms + count > splitting.run:
+            reduce(rest, prime, out=rest)
+            terms = 0
+        terms += count
+        for top in range(0, len(rest) if count else 0, 2 * size):
+            budget.step(stage, first, len(matrix))
+            part = slice(top, top + 2 * size)
+            if _is_small(prime):
+                rest[part] -= factors[part] @ basis
+            else:
+                rest[part] = _less_product(rest[part], factors[part], basis, prime)
     return pivots
+
+
+def _echelon(block: Residues, prime: int) -> _Echelon:
+    """The first columns of a wide block nearly always hold all its pivots, so try those alone."""
+    height, width = block.shape
+    window = height + _SPARE_COLUMNS
+    if width > 2 * window:
+        rows, columns, basis = _by_halves(np.hstack([block[:, :window], np.eye(height)]), prime)
+        if (columns < window).all():
+            return _Echelon(rows, columns, matrix_product(basis[:, window:], block, prime))
+    return _by_halves(block, prime)
+
+
+def _by_halves(block: Residues, prime: int) -> _Echelon:
+    if len(block) <= _FEW_ROWS or not block.any():
+        return _by_rows(block[:_FEW_ROWS], prime)
+    half = len(block) // 2
+    top, below = _by_halves(block[:half], prime), block[half:]
+    bottom = _by_halves(_less_product(below, below[:, top.columns], top.basis, prime), prime)
+    cleared = _less_product(top.basis, top.basis[:, bottom.columns], bottom.basis, prime)
+    return _Echelon(
+        np.append(top.rows, half + bottom.rows),
+        np.append(top.columns, bottom.columns),
+        np.vstack([cleared, bottom.basis]),
+    )
+
+
+def _by_rows(block: Residues, prime: int) -> _Echelon:
+    """With a small prime, only the row and the column in use are reduced, until the end."""
+    block, rows, columns, is_small = block.copy(), [], [], _is_small(prime)
+    for number in range(len(block)):
+        row = reduce(block[number], prime)
+        if not row[column := int((row != 0).argmax())]:
+            continue
+        inverse = pow(int(row[column]), -1, prime)
+        unit = multiply(row, np.array(float(inverse - prime * (2 * inverse > prime))), prime)
+        factors = reduce(block[:, column, None], prime)
+        if is_small:
+            block -= factors * unit
+        else:
+            block = reduce(block - multiply(factors, unit, prime), prime)
+        block[number] = unit
+        rows.append(number)
+        columns.append(column)
+    basis = reduce(block[rows], prime)
+    return _Echelon(np.array(rows, np.int64), np.array(columns, np.int64), basis)
+
+
+def _less_product(minuend: Floats, left: Residues, right: Residues, prime: int) -> Residues:
+    product = matrix_product(left, right, prime)
+    return reduce(np.subtract(minuend, product, out=product), prime, out=product)
 
 
 def _by_panels(

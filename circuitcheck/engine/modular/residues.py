@@ -6,7 +6,8 @@ multiply fastest. It is zero modulo p only when it equals 0.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import hashlib
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from random import Random
 from typing import Any, TypeAlias
@@ -15,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from circuitcheck.errors import InputError, quoted
-from circuitcheck.ir.arrays import Floats
+from circuitcheck.ir.arrays import Floats, Int64s
 from circuitcheck.ir.weights import WeightTable
 
 Residues: TypeAlias = Floats
@@ -57,6 +58,13 @@ def small_prime(random: Random) -> int:
     return random_prime(random, SMALL_PRIME_BITS)
 
 
+def random_words(key: bytes, numbers: Sequence[int], count: int) -> Int64s:
+    """`count` words of 63 random bits for each number, the same on every machine and thread."""
+    streams = (hashlib.shake_128(b"%b %d" % (key, n)).digest(8 * count) for n in numbers)
+    words = np.frombuffer(b"".join(streams), "<u8").reshape(len(numbers), count)
+    return words.astype(np.int64) & np.iinfo(np.int64).max
+
+
 def require_prime(modulus: int) -> None:
     from flint import fmpz
 
@@ -91,6 +99,8 @@ def by_chunks(
 
 def reduce(values: Floats, prime: int, out: Floats | None = None) -> Residues:
     """Reduce whole numbers of size up to 2^53 - p, which is at least 7p. `out` may be `values`."""
+    if values.size <= _CHUNK:
+        return _reduce(values, prime, out)
     return by_chunks(lambda piece, out: _reduce(piece, prime, out), values, out=out)
 
 

@@ -13,9 +13,10 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from circuitcheck.engine.modular.matrix import Block, Panel, Plan, ProbeMatrix, Probes, split
+from circuitcheck.engine.modular.matrix import Block, Panel, ProbeMatrix, Probes, split
 from circuitcheck.engine.modular.residues import Residues
-from circuitcheck.engine.program.lower import CONSTANT, MIXED, A, B
+from circuitcheck.engine.program.plan import Plan
+from circuitcheck.engine.program.program import CONSTANT, MIXED, A, B
 from circuitcheck.engine.program.schedule import Tape
 from circuitcheck.engine.tiles import EDGE, TILE, aligned_zeros, ceil_div
 from circuitcheck.limits import Budget
@@ -25,6 +26,7 @@ Inputs: TypeAlias = dict[int, Residues]
 """For each side, the value at [probe, input]."""
 
 _STEPS_PER_SECOND = 2e9  # multiply-adds on one thread, roughly
+_GAIN_OF_BLAS = 4  # multiply-adds of a layer in the time of one step
 _STEPS_PER_TASK = 1 << 30  # long enough to hide Dask's few milliseconds
 _STEPS_PER_NUMBER_SENT = 64  # with fewer, computing here is quicker than sending
 _NUMBERS_PER_TASK = 1 << 20
@@ -47,7 +49,8 @@ class SpreadMatrix(ProbeMatrix):
     ) -> None:
         super().__init__(plan, prime, probes, workers, budget)
         self._plan, self._all_workers = plan, workers
-        self._steps = [len(tape.steps) for tape in plan.tapes]
+        gain = _GAIN_OF_BLAS if plan.tapes[A].is_layered else 1
+        self._steps = [ceil_div(tape.work, gain) for tape in plan.tapes]
         self._inputs = [len(tape.input_values) for tape in plan.tapes]
 
     def fill(self, blocks: Sequence[Block], stage: str = "evaluating") -> None:
@@ -101,7 +104,7 @@ class SpreadMatrix(ProbeMatrix):
     def _run_sides(self, panels: Sequence[Panel], budget: Budget) -> Iterator[Residues]:
         steps = [self._steps[side] * ceil_div(len(probes), TILE) * TILE for side, probes in panels]
         sent = [
-            (self._inputs[side] + len(self._tapes[side].exports)) * len(probes)
+            (self._inputs[side] + self._tapes[side].export_units.sum()) * len(probes)
             for side, probes in panels
         ]
         if len(panels) < 2 or not (threads := self._remote_threads(sum(steps), sum(sent))):
@@ -141,7 +144,8 @@ def _exports(plan: Plan, panels: list[_Tile], budget: Budget) -> list[Residues]:
     for panel in panels:
         budget.step("evaluating")
         side = A if A in panel.inputs else B
-        found.append(_matrix(plan, panel, budget).run_side(side, range(len(panel.inputs[side]))))
+        probes = range(len(panel.inputs[side]))
+        found.append(_matrix(plan, panel, budget).run_side(side, probes, budget))
     return found
 
 

@@ -8,7 +8,6 @@ variables and the adjoint reads the others, so one probe of all the variables se
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -16,8 +15,10 @@ from circuitcheck._jit import array_loop
 from circuitcheck.engine.modular.matrix import Probes
 from circuitcheck.engine.modular.products import OuterProducts
 from circuitcheck.engine.modular.residues import Residues, weight_residues
-from circuitcheck.engine.program.lower import EXTRA_SCALARS, MIXED, A, Program, lower
-from circuitcheck.engine.program.schedule import Tape, schedule
+from circuitcheck.engine.program.adjoints import backward, both_uses
+from circuitcheck.engine.program.lower import EXTRA_SCALARS, lower
+from circuitcheck.engine.program.program import A, Program, terms_of
+from circuitcheck.engine.program.schedule import Tape, exporting
 from circuitcheck.engine.tiles import TILE, aligned_zeros, ceil_div
 from circuitcheck.errors import LimitError
 from circuitcheck.ir.arrays import Indices, Int32s, Int64s, offsets_of
@@ -93,16 +94,9 @@ class Sweep:
         pairs = [self._pairs[self._offsets[node] : self._offsets[node + 1]] for node in nodes]
         buffer_of = np.zeros(len(self._program.sides), np.int64)
         buffer_of[np.concatenate(pairs)] = 1
-        tape = self._tape(wanted := np.flatnonzero(buffer_of))
+        tape = exporting(self._program, wanted := np.flatnonzero(buffer_of))
         buffer_of[wanted] = tape.exports
         return tape, {node: buffer_of[own] for node, own in zip(nodes, pairs, strict=True)}
-
-    def _tape(self, wanted: Indices) -> Tape:
-        """A tape exports what a mixed value reads, in the order of the values' numbers."""
-        program = self._program
-        reader = np.stack(np.broadcast_arrays(len(program.sides), wanted, ONE), 1, dtype=np.int32)
-        sides, terms = np.append(program.sides, np.uint8(MIXED)), np.vstack([program.terms, reader])
-        return schedule(replace(program, sides=sides, terms=terms).pruned())[A]
 
 
 def _places(program: Program, circuit: Circuit, vtree: Vtree) -> Int32s:
@@ -112,7 +106,7 @@ def _places(program: Program, circuit: Circuit, vtree: Vtree) -> Int32s:
     parents[left[left >= 0]] = parents[right[left >= 0]] = np.flatnonzero(left >= 0)
     leaves[list(map(circuit.variables.index, vtree.leaves))] = np.flatnonzero(left < 0)
     at = np.full(len(program.sides), -1, np.int32)
-    at[program.scalar_count :][: len(program.input_variables)] = leaves[program.input_variables]
+    at[program.constant_count :][: len(program.input_variables)] = leaves[program.input_variables]
     _place_values(program.terms, parents, at)
     return at
 
@@ -127,22 +121,17 @@ def _place_values(terms: Int32s, parents: Int32s, at: Int32s) -> None:
 
 def _with_adjoints(program: Program, at: Int32s) -> tuple[Program, Indices, Indices]:
     """Also the values that a parent node reads, and the adjoint of each through that reading."""
-    uses = np.vstack([program.terms, program.terms[:, [0, 2, 1]]])
-    uses = uses[at[uses[:, 1]] >= 0]
-    # Descending values are a backward pass. A value's uses above its node come before the others.
-    keys = 2 * (len(at) - uses[:, 1].astype(np.int64)) + (at[uses[:, 0]] == at[uses[:, 1]])
-    order = np.argsort(keys, kind="stable")
-    uses, keys = uses[order], keys[order]
-    is_first = np.diff(keys, prepend=-1) != 0
-    values, is_outer = uses[is_first, 1], keys[is_first] % 2 == 0
-    numbers = len(at) + np.arange(len(values))
-    whole_adjoint = np.full(len(at), ONE, np.int64)
-    np.maximum.at(whole_adjoint, values, numbers)
-    backward = [len(at) + np.cumsum(is_first) - 1, uses[:, 2], whole_adjoint[uses[:, 0]]]
-    both = numbers[1:][values[1:] == values[:-1]]
-    carried = np.stack(np.broadcast_arrays(both, both - 1, ONE), axis=1)
-    new = np.vstack([np.stack(backward, axis=1), carried])
-    terms = np.vstack([program.terms, new[np.argsort(new[:, 0], kind="stable")]], dtype=np.int32)
-    sides = np.full(len(at) + len(values), A, np.uint8)
-    sides[: program.scalar_count] = program.sides[: program.scalar_count]
-    return replace(program, sides=sides, terms=terms), values[is_outer], numbers[is_outer]
+    uses = both_uses(program)
+    uses = uses[at[uses[:, 2]] >= 0]
+    # Value v counts as two: 2v + 1 is what its parent node reads, and is a copy of 2v.
+    is_outer = at[uses[:, 0]] != at[uses[:, 2]]
+    has_inner, has_outer = np.zeros((2, len(at)), np.bool_)
+    has_inner[uses[~is_outer, 2]] = has_outer[uses[is_outer, 2]] = True
+    targets = 2 * uses[:, 0] + ~has_inner[uses[:, 0]]
+    both = np.flatnonzero(has_inner & has_outer)
+    doubled = terms_of(targets, uses[:, 1], 2 * uses[:, 2] + is_outer)
+    down = backward(program, np.vstack([doubled, terms_of(2 * both + 1, ONE, 2 * both)]), len(at))
+    sides = np.full(len(down.carriers), A, np.uint8)
+    outer = down.carriers[down.carriers % 2 == 1]
+    extended = program.extended(np.vstack([program.terms, down.terms]), sides, down.carriers // 2)
+    return extended, outer // 2, down.adjoint[outer]

@@ -1,68 +1,19 @@
-"""A circuit lowered, for one cut, to sums of two-factor terms.
-
-A value that reads one side is computed once for each probe of that side. A mixed value is
-computed once for each pair of probes, so lowering moves all the work that it can onto the sides.
-"""
+"""A graph of scalars lowered to a program, with a term for each slot."""
 
 from __future__ import annotations
-
-from dataclasses import dataclass, replace
 
 import numpy as np
 
 from circuitcheck._jit import array_loop
+from circuitcheck.engine.program.program import CONSTANT, MIXED, A, B, Program
 from circuitcheck.errors import LimitError
-from circuitcheck.ir.arrays import Bools, Bytes, Indices, Int32s, Int64s, offsets_of
+from circuitcheck.ir.arrays import Bytes, Int32s, Int64s, offsets_of
 from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, PRODUCT, Graph
 from circuitcheck.ir.weights import ONE
 from circuitcheck.limits import MAX_WORKING_BYTES
 
-# What a value reads. The side of a combination is the bitwise or of its parts' sides.
-CONSTANT, A, B, MIXED = range(4)
-
 EXTRA_SCALARS = (0.0, -1.0)
 """These follow the graph's weights among a program's values."""
-
-
-@dataclass(frozen=True, eq=False)
-class Program:
-    """Values are numbered: scalars, then inputs, then computed values in order, the output last.
-
-    Each row (value, x, y) of `terms` adds x * y to a value. A value's terms stand together. The
-    output counts as mixed, whatever it reads.
-
-    An input is the indicator of `input_values[i]` of the variable `input_variables[i]`. A
-    variable's indicators add to 1, so where the circuit reads all of them the last is computed,
-    and is no input. Any numbers put into the inputs then act as an expectation does, which is why
-    a circuit need not be smooth.
-    """
-
-    scalar_count: int
-    input_variables: Int32s
-    input_values: Int32s
-    sides: Bytes
-    terms: Int32s
-
-    @property
-    def output(self) -> int:
-        return len(self.sides) - 1
-
-    @property
-    def input_sides(self) -> Bytes:
-        return self.sides[self.scalar_count : self.scalar_count + len(self.input_values)]
-
-    def pruned(self) -> Program:
-        """Without the terms that the output does not need."""
-        live = needed_by(self.terms, np.array([self.output]), len(self.sides))
-        return replace(self, terms=self.terms.compress(live[self.terms[:, 0]], axis=0))
-
-
-def needed_by(terms: Int32s, values: Indices, value_count: int) -> Bools:
-    """Marks these values, and every value that `terms` computes them from."""
-    live = np.zeros(value_count, np.bool_)
-    live[values] = True
-    _mark_live(terms, live)
-    return live
 
 
 def lower(graph: Graph, sizes: Int64s, variable_sides: Bytes) -> Program:
@@ -186,10 +137,3 @@ def _lower_nodes(
         add_term(ONE, value_of[-1])
         sides[counts[0]] = MIXED
         counts[0] += 1
-
-
-@array_loop
-def _mark_live(terms: Int32s, live: Bools) -> None:
-    for term in range(len(terms) - 1, -1, -1):
-        if live[terms[term, 0]]:
-            live[terms[term, 1]] = live[terms[term, 2]] = True

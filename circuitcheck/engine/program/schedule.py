@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from circuitcheck._jit import array_loop
-from circuitcheck.engine.modular.residues import multiply, reduce
-from circuitcheck.engine.program.lower import CONSTANT, MIXED, A, B, Program
-from circuitcheck.ir.arrays import Bytes, Floats, Int32s
-from circuitcheck.limits import UNLIMITED, Budget
+from circuitcheck.engine.program.program import CONSTANT, MIXED, A, B, Program, terms_of
+from circuitcheck.ir.arrays import Bytes, Indices, Int32s, Int64s
+from circuitcheck.ir.weights import ONE
 
-# An operand is 4 * index + source. Its source is a scalar, a value that side A or side B hands to
+# An operand is 4 * index + source. Its source is a constant, a value that side A or side B hands to
 # the mixed tape, or one of the tape's own buffers.
 SCALAR, ROW, COLUMN, BUFFER = CONSTANT, A, B, MIXED
 
 PENDING = -1
 """In place of a buffer: the sum has more terms."""
 
+_LAYER_FLOATS, _FEWEST_LANES, _MOST_LANES = 1 << 16, 256, 4096
+_TEMPORARIES = 4  # arrays of a layer's size that a step may make
 _KEPT = np.iinfo(np.int32).max
 
 
@@ -36,6 +37,26 @@ class Tape:
     input_variables: Int32s
     input_values: Int32s
     exports: Int32s
+    export_units: Int64s
+    work: int
+    """The multiply-adds for one lane."""
+    floats: int
+    """How many numbers are held at once, for one lane."""
+    widest: int = 1
+    """The most units that a value has."""
+    is_layered: bool = False
+    applies_operators: bool = False
+    dots: dict[int, int] = field(default_factory=dict)
+    """The steps that add a product up over its units, and how many those are."""
+
+    def lanes(self, most_floats: int) -> int:
+        """How many lanes to run a layered tape on at once, in so much memory.
+
+        BLAS is efficient from a few hundred lanes, and the passes between its calls want a few
+        layers to fit the second-level cache.
+        """
+        wanted = min(max(_LAYER_FLOATS // self.widest, _FEWEST_LANES), _MOST_LANES)
+        return max(1, min(wanted, most_floats // self.floats))
 
     def is_one_sum(self) -> bool:
         return bool((self.steps[:-1, 0] == PENDING).all())
@@ -47,27 +68,67 @@ def schedule(program: Program) -> list[Tape]:
     last_use = np.full(len(sides), -1, np.int32)
     _find_last_uses(terms, sides, last_use)
     last_use[program.output] = _KEPT
+    if program.units is not None:
+        # Were their buffers reused, each would go on holding a layer long after its last use.
+        inputs = slice(program.constant_count, program.first_computed)
+        last_use[inputs] = np.maximum(last_use[inputs], _KEPT - 1)
 
-    # How other tapes name a value. What the constant tape exports follows the scalars.
+    # How other tapes name a value. What the constant tape exports follows the constants.
     foreign = np.arange(len(sides), dtype=np.int32) * 4 + SCALAR
     is_export = last_use == _KEPT
-    is_export[: program.scalar_count] = False
+    is_export[: program.constant_count] = False
     buffer_of = np.full(len(sides), -1, np.int32)
     term_sides = sides[terms[:, 0]]
     tapes = []
     for side in (CONSTANT, A, B, MIXED):
         inputs = np.flatnonzero(program.input_sides == side)
-        buffer_of[program.scalar_count + inputs] = np.arange(len(inputs))
+        buffer_of[program.constant_count + inputs] = np.arange(len(inputs))
         steps = terms.compress(term_sides == side, axis=0)
         times = np.flatnonzero(term_sides == side).astype(np.int32)
-        count = _assign_buffers(steps, times, last_use, foreign, buffer_of, len(inputs))
+        count = int(_assign_buffers(steps, times, last_use, foreign, buffer_of, len(inputs)))
         exports = np.flatnonzero(is_export & (sides == side))
-        first = program.scalar_count if side == CONSTANT else 0
+        first = program.constant_count if side == CONSTANT else 0
         foreign[exports] = (first + np.arange(len(exports))) * 4 + side
         variables, values = program.input_variables[inputs], program.input_values[inputs]
-        tapes.append(Tape(side, steps, int(count), variables, values, buffer_of[exports]))
+        ones = np.ones(len(exports), np.int64)
+        tape = Tape(
+            side, steps, count, variables, values, buffer_of[exports], ones, len(steps), count
+        )
+        tapes.append(tape if program.units is None else _with_units(tape, program, times, exports))
         buffer_of[:] = -1
     return tapes
+
+
+def _with_units(tape: Tape, program: Program, times: Indices, exports: Indices) -> Tape:
+    assert program.units is not None
+    terms = program.terms[times]
+    units, work, is_applied = (
+        program.units[terms[:, 0]],
+        program.work(terms),
+        program.is_operator(terms[:, 1]),
+    )
+    widest, is_stored = np.ones(tape.buffer_count, np.int64), tape.steps[:, 0] != PENDING
+    np.maximum.at(widest, tape.steps[is_stored, 0], units[is_stored])
+    dots = np.flatnonzero(~is_applied & (work > units))
+    return replace(
+        tape,
+        export_units=program.units[exports],
+        work=int(work.sum()),
+        floats=int(widest.sum() + _TEMPORARIES * widest.max(initial=1)),
+        widest=int(widest.max(initial=1)),
+        is_layered=True,
+        applies_operators=bool(is_applied.any()),
+        dots=dict(zip(dots.tolist(), work[dots].tolist(), strict=True)),
+    )
+
+
+def exporting(program: Program, wanted: Indices) -> Tape:
+    """One tape that exports some computed values, which are sorted. Every input is on side A."""
+    sides = program.sides.copy()
+    sides[program.constant_count :] = A
+    terms = np.vstack([program.terms, terms_of(len(sides), wanted, ONE)])
+    reading = replace(program, sides=sides).extended(terms, np.uint8([MIXED]), np.array([ONE]))
+    return schedule(reading.pruned())[A]
 
 
 @array_loop
@@ -103,31 +164,3 @@ def _assign_buffers(
             steps[step, 0] = buffer_of[value] = count
             count += 1
     return count
-
-
-def interpret(
-    tape: Tape,
-    prime: int | None,
-    scalars: Floats,
-    rows: Floats,
-    columns: Floats,
-    inputs: Floats,
-    budget: Budget = UNLIMITED,
-) -> list[Floats]:
-    """Run a tape in NumPy, and return its exports. The first axis of each array picks a value.
-
-    Without a prime, the arithmetic is that of plain floats.
-    """
-    buffers = [*inputs] + [scalars[:0]] * (tape.buffer_count - len(inputs))
-    sources = (scalars[:, None], rows, columns, buffers)
-    total = None
-    for buffer, first, second in budget.through("running a tape", tape.steps.tolist()):
-        x, y = sources[first & 3][first >> 2], sources[second & 3][second >> 2]
-        if prime is None:
-            total = x * y if total is None else total + x * y
-        else:
-            term = multiply(x, y, prime)
-            total = term if total is None else reduce(total + term, prime)
-        if buffer != PENDING:
-            buffers[buffer], total = total, None
-    return [buffers[buffer] for buffer in tape.exports.tolist()]

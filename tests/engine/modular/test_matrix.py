@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 from hypothesis import given, strategies as st
 
-from circuitcheck.engine.modular import matrix
-from circuitcheck.engine.modular.matrix import Block, Plan, ProbeMatrix
+from circuitcheck.engine.modular import matrix, scalars
+from circuitcheck.engine.modular.matrix import Block, ProbeMatrix
 from circuitcheck.engine.modular.residues import residues_of
-from circuitcheck.engine.program.lower import CONSTANT, MIXED, A, B
+from circuitcheck.engine.program.plan import Plan
+from circuitcheck.engine.program.program import CONSTANT, MIXED, A, B
 from circuitcheck.ir.builder import CircuitBuilder
 from circuitcheck.parallel import Workers
 from tests import models, oracles
@@ -56,7 +57,7 @@ def test_entries_are_the_circuits_polynomial_at_the_probes(backend, circuit, dat
 @pytest.mark.parametrize("cache_bytes", [0, 2**30])
 @pytest.mark.parametrize("pattern", ["AAAABBBB", "BBBAAAAA", "ABABABAB", "BBAAAABB"])
 def test_many_panels_tasks_and_threads(backend, monkeypatch, pattern, cache_bytes):
-    monkeypatch.setattr(matrix, "_TILE_STEPS_PER_TASK", 500)
+    monkeypatch.setattr(scalars, "_TILE_STEPS_PER_TASK", 500)
     monkeypatch.setattr(matrix, "_CACHE_BYTES", cache_bytes)
     sides = [A if letter == "A" else B for letter in pattern]
     check_entries(models.hmm(3, 2, 8), sides, LARGEST, 131, 70, threads=3)

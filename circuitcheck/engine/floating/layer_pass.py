@@ -1,0 +1,165 @@
+"""A layered circuit with each leaf at its mean: its marginals, and draws from it.
+
+Both need a decomposable circuit with no negative weight.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from circuitcheck.engine.floating.layers import FloatLayers
+from circuitcheck.engine.floating.scaled import Scaled, stacked
+from circuitcheck.engine.floating.tensors import scaled
+from circuitcheck.engine.floating.weights import require_stable
+from circuitcheck.engine.numbers import ScaledFloat
+from circuitcheck.engine.program.adjoints import backward, both_uses
+from circuitcheck.engine.program.interpreter import interpret
+from circuitcheck.engine.program.lower_layers import lower_layers
+from circuitcheck.engine.program.program import A, Program
+from circuitcheck.engine.program.schedule import exporting
+from circuitcheck.ir.arrays import Floats, Indices, Int32s, Int64s, offsets_of
+from circuitcheck.ir.layers import Layer, Layers
+from circuitcheck.ir.tensors import Tensor
+from circuitcheck.ir.weights import ONE
+from circuitcheck.limits import Budget
+
+_CELLS_PER_PIECE = 1 << 22
+
+
+class LayerPass:
+    """The value of every layer, over variables with these domain sizes."""
+
+    def __init__(self, layers: Layers, sizes: Int64s, budget: Budget) -> None:
+        require_stable(layers)
+        self._layers, self._sizes, self._budget = layers, sizes, budget
+        self._arithmetic = FloatLayers(layers)
+        self._program, self._value_of = lower_layers(layers, np.full(len(sizes), A, np.uint8))
+        self._values = self._run(self._program, self._value_of)
+
+    def root(self) -> ScaledFloat:
+        mantissas, exponents = self._values[-1].floats()
+        return ScaledFloat(mantissas.item(), int(exponents.item()) if mantissas.item() else 0)
+
+    def _run(self, program: Program, wanted: Indices) -> list[Scaled]:
+        computed = np.unique(wanted[wanted != ONE])
+        tape = exporting(program, computed)
+        constants = [self._arithmetic.one, None, *program.operators]
+        all_open = np.full((len(tape.input_variables), 1), -1)
+        found = interpret(tape, self._arithmetic, constants, inputs=all_open, budget=self._budget)
+        by_number = dict(zip(computed.tolist(), found, strict=True)) | {ONE: self._arithmetic.one}
+        return [by_number[number] for number in wanted.tolist()]
+
+    # Marginals
+
+    def leaf_flows(self) -> Floats:
+        """The chance that a draw picks each value of each variable at a leaf, in one flat array."""
+        starts, leaves = offsets_of(self._sizes), np.flatnonzero(self._layers.skeleton.is_leaf())
+        by_tensor: dict[Tensor, list[tuple[int, Floats]]] = defaultdict(list)
+        for number, adjoint in zip(leaves.tolist(), self._adjoints(leaves), strict=True):
+            layer = self._layers[number]
+            by_tensor[layer.weights].append((layer.variable, self._flows(number, adjoint)))
+        chosen = np.zeros(starts[-1])
+        for tensor, uses in by_tensor.items():
+            variables, flows = zip(*uses, strict=True)
+            found = self._through_rows(np.array(flows), tensor)
+            for variable, row in zip(variables, found, strict=True):
+                chosen[starts[variable] : starts[variable + 1]] += row
+        return chosen
+
+    def _adjoints(self, numbers: Indices) -> list[Scaled]:
+        program = self._program
+        uses = both_uses(program)
+        down = backward(program, uses[uses[:, 2] >= program.first_computed], len(program.sides))
+        sides = np.full(len(down.carriers), A, np.uint8)
+        program = program.extended(np.vstack([program.terms, down.terms]), sides, down.carriers)
+        return self._run(program, down.adjoint[self._value_of[numbers]])
+
+    def _flows(self, number: int, adjoint: Scaled) -> Floats:
+        """The chance that a draw passes through each unit of a layer."""
+        root = self.root()
+        mantissas, exponents = self._arithmetic.times(adjoint, self._values[number]).floats()
+        flows: Floats = mantissas / root.mantissa * np.exp2(exponents - root.exponent)
+        return flows[:, 0]
+
+    def _through_rows(self, flows: Floats, tensor: Tensor) -> Floats:
+        """Each row of `flows` times the tensor, with the tensor's rows scaled to add to 1."""
+        found = np.zeros((len(flows), tensor.shape[1]))
+        for rows in _pieces(*tensor.shape):
+            self._budget.step("collecting the marginals")
+            shares = scaled(tensor, tensor.values[rows]).in_proportion()
+            totals = shares.sum(axis=1, keepdims=True)
+            found += flows[:, rows] @ (shares / np.where(totals > 0, totals, 1))
+        return found
+
+    # Draws
+
+    def draw(self, random: np.random.Generator, rows: Int32s, budget: Budget) -> None:
+        """Walk down from the root for all the rows at once, and write the leaves' values there."""
+        layers = self._layers
+        # For each layer, the rows whose walks have come to it, and at which unit.
+        arrivals: dict[int, list[tuple[Indices, Indices]]] = defaultdict(list)
+        arrivals[len(layers) - 1].append((np.arange(len(rows)), np.zeros(len(rows), np.int64)))
+        for number in budget.through("drawing", range(len(layers) - 1, -1, -1), every=1):
+            if number not in arrivals:
+                continue
+            layer, (walks, units) = (
+                layers[number],
+                map(np.hstack, zip(*arrivals.pop(number), strict=True)),
+            )
+            if layer.operation == "input":
+                rows[walks, layer.variable] = self._chosen_places(layer, units, random)
+            elif layer.operation == "sum":
+                which, units = layers.children(
+                    layer, units, self._chosen_places(layer, units, random)
+                )
+                for place, below in enumerate(layer.inputs):
+                    if (is_here := which == place).any():
+                        arrivals[below].append((walks[is_here], units[is_here]))
+            else:
+                _, factors = layers.children(layer, units, np.arange(layer.fan_in)[:, None])
+                for below, own in zip(layer.inputs, factors, strict=True):
+                    arrivals[below].append((walks, own))
+
+    def _chosen_places(self, layer: Layer, units: Indices, random: np.random.Generator) -> Indices:
+        """For each of `units`, one of its slots, drawn in proportion to its term."""
+        is_met = np.bincount(units, minlength=layer.units) > 0
+        met, rank = np.flatnonzero(is_met), (np.cumsum(is_met) - 1)[units]
+        # In (0, 1], so that a slot whose term is zero is never the first to reach its point.
+        points, places = 1 - random.random(len(units)), np.empty(len(units), np.int64)
+        for piece in _pieces(len(met), layer.fan_in):
+            running = self._terms(layer, met[piece]).cumsum(axis=1)
+            here = np.flatnonzero((rank >= piece.start) & (rank < piece.stop))
+            places[here] = _first_reaching(running, rank[here] - piece.start, points[here])
+        return places
+
+    def _terms(self, layer: Layer, units: Indices) -> Floats:
+        """A row for each unit, in proportion to its terms."""
+        tensor = layer.weights
+        weights = scaled(tensor, tensor.values[units % tensor.shape[0]])
+        if layer.operation == "input":
+            return weights.in_proportion()
+        groups = units // (layer.units // layer.groups)
+        below = stacked([self._values[number] for number in layer.inputs])
+        below = below.rearranged(lambda values: values.reshape(-1, layer.groups).T[groups])
+        return self._arithmetic.times(weights, below).in_proportion()
+
+
+def _pieces(height: int, width: int) -> Iterator[slice]:
+    step = max(1, _CELLS_PER_PIECE // width)
+    return (slice(first, first + step) for first in range(0, height, step))
+
+
+def _first_reaching(running: Floats, rows: Indices, shares: Floats) -> Indices:
+    """For each of `rows`, the first place where its running total reaches a share of the whole."""
+    width, flat = running.shape[1], running.ravel()
+    starts = rows * width
+    points = np.maximum(shares * flat[starts + width - 1], np.finfo(float).smallest_subnormal)
+    places, left = starts.copy(), width
+    while left > 1:  # a binary search in all the rows at once
+        half = left // 2
+        places += half * (flat[places + (half - 1)] < points)
+        left -= half
+    return places - starts

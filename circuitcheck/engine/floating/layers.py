@@ -1,0 +1,131 @@
+"""A layered program in scaled floats, at rows of data. A sum layer is a matrix product in BLAS."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from circuitcheck.engine.floating.scaled import ONE, Scaled, ScaledArithmetic
+from circuitcheck.engine.floating.tensors import row_means, scaled
+from circuitcheck.engine.floating.weights import ScaledFloats
+from circuitcheck.engine.program.interpreter import interpret
+from circuitcheck.engine.program.lower_layers import lower_layers
+from circuitcheck.engine.program.operators import Lookup, Matrix, Operator, Repeat
+from circuitcheck.engine.program.program import A
+from circuitcheck.engine.program.schedule import Tape, exporting
+from circuitcheck.engine.reuse import ConvertedTensors
+from circuitcheck.engine.tiles import TILE, ceil_div
+from circuitcheck.ir.arrays import Floats, Indices, Int32s
+from circuitcheck.ir.layer_algebra import weighted
+from circuitcheck.ir.layers import Layers
+from circuitcheck.limits import Budget
+from circuitcheck.parallel import Workers
+
+STAGE = "evaluating rows"
+_KEPT_WEIGHTS = 20_000_000  # a transition matrix of 4,096 states fits
+_TASK_FLOATS = 1 << 23
+_WIDE = 1024  # from here on, BLAS's own threads beat a share of the rows for each of ours
+
+
+class FloatLayers(ScaledArithmetic):
+    """The `LayerArithmetic` of scaled floats. An open probe puts each leaf at its mean."""
+
+    one = ONE
+
+    def __init__(self, layers: Layers) -> None:
+        super().__init__(any(tensor.first_negative for tensor in layers.tensors))
+        self._tensors = ConvertedTensors(
+            lambda tensor: scaled(tensor, tensor.values), _KEPT_WEIGHTS
+        )
+
+    def lookup(self, operator: Lookup, probes: Indices) -> Scaled:
+        tensor, is_open = operator.tensor, probes < 0
+        if is_open.all():
+            return row_means(tensor)
+        seen = scaled(tensor, tensor.values.take(probes, axis=1, mode="clip"))
+        if not is_open.any():
+            return seen
+        masks = (Scaled.plain(mask[None].astype(np.float64)) for mask in (~is_open, is_open))
+        return self.plus(*map(self.times, (seen, row_means(tensor)), masks))
+
+    def weighted(self, operator: Matrix, x: Scaled) -> Scaled:
+        tensor, groups, units = operator.tensor, operator.groups, operator.units
+        is_whole = operator.column_count == tensor.shape[1]
+        weights = self._tensors.kept(tensor) if is_whole else None
+        weights = weights or scaled(tensor, tensor.values[:, operator.columns])
+
+        def apply(matrix: Floats, values: Floats) -> Floats:
+            is_transposed = operator.is_transposed
+            sums: Floats = weighted(
+                matrix, values, groups, units, _product, transposed=is_transposed
+            )
+            return sums
+
+        is_full = groups == 1 and not tensor.has_zero
+        return self.linear(apply, weights, x, len(x.values) // groups, is_full)
+
+    def repeated(self, operator: Repeat, x: Scaled) -> Scaled:
+        shape = operator.before, operator.size, operator.after
+        if operator.is_transposed:
+            terms = operator.before * operator.after
+            return self.totals(lambda values: values.reshape(*shape, -1).sum((0, 2)), x, terms)
+
+        def stretched(values: Floats) -> Floats:
+            lanes = values.shape[1]
+            return np.broadcast_to(values[None, :, None], (*shape, lanes)).reshape(-1, lanes)
+
+        return x.rearranged(stretched)
+
+    def dot(self, x: Scaled, y: Scaled, units: int) -> Scaled:
+        return self.repeated(Repeat(units, 1, 1, is_transposed=True), self.times(x, y))
+
+
+def _product(left: Floats, right: Floats) -> Floats:
+    """BLAS would take the many tiny matrices of a mixing layer one by one."""
+    return left * right if left.shape[-1] == 1 else left @ right
+
+
+class RowProgram(NamedTuple):
+    """A tape that exports the output at rows of data, and the operators that it applies."""
+
+    tape: Tape
+    operators: tuple[Operator, ...]
+
+    def run(self, arithmetic: Any, columns: Any, budget: Budget) -> Any:
+        """The output in a `LayerArithmetic`, from the values at [input, row]."""
+        constants = [arithmetic.one, None, *self.operators]
+        return interpret(self.tape, arithmetic, constants, inputs=columns, budget=budget)[0]
+
+
+_PROGRAMS = WeakKeyDictionary[Layers, RowProgram]()
+
+
+def row_program(layers: Layers, variable_count: int) -> RowProgram:
+    if layers not in _PROGRAMS:
+        program, _ = lower_layers(layers, np.full(variable_count, A, np.uint8))
+        tape = exporting(program, np.array([program.output]))
+        _PROGRAMS[layers] = RowProgram(tape, program.operators)
+    return _PROGRAMS[layers]
+
+
+def layer_outputs(layers: Layers, rows: Int32s, workers: Workers, budget: Budget) -> ScaledFloats:
+    """`float_outputs`, for layers."""
+    program, arithmetic = row_program(layers, rows.shape[1]), FloatLayers(layers)
+    step = program.tape.lanes(_TASK_FLOATS)
+    if program.tape.widest < _WIDE:
+        step = min(step, max(TILE, ceil_div(len(rows), workers.threads)))
+    starts, outputs = range(0, len(rows), step), np.empty((2, len(rows)))
+
+    def run(start: int) -> ScaledFloats:
+        columns = rows[start : start + step].T[program.tape.input_variables]
+        root: Scaled = program.run(arithmetic, columns, part.within(STAGE, start, len(rows)))
+        return root.floats()
+
+    part = workers.task_budget(budget)
+    with workers.single_threaded_blas() if len(starts) > 1 else workers.threaded_blas():
+        for start, found in zip(starts, workers.map(run, starts), strict=True):
+            outputs[:, start : start + step] = np.vstack(found)
+            budget.step(STAGE, start, len(rows))
+    return ScaledFloats(*outputs)

@@ -1,0 +1,190 @@
+"""Arrays of floats times powers of two, for whole layers at many rows at once.
+
+The units of a layer mostly *share* one exponent for each row of data, so a sum layer is a plain
+matrix product. Each array carries bounds on the sizes of its floats, from which an operation knows
+beforehand whether it could underflow or overflow. Only then are the floats looked at and rescaled.
+Units that are too far apart to share an exponent get one each, and are summed a *band* at a time.
+So nothing is lost but by rounding, and a result is zero only if it truly is, or terms cancel.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from circuitcheck.engine.floating.weights import ZERO_EXPONENT, ScaledFloats
+from circuitcheck.ir.arrays import Floats
+
+BAND = 400
+"""Numbers that are within this many bits of each other may share an exponent."""
+
+_SAFE = 960  # floats from 2^-960 to 2^960 are far from both ends of the range
+_CANCELLED = 106  # a sum of products is a multiple of the last bits of two factors
+_NO_EXPONENT = np.zeros((1, 1))
+
+
+class Scaled(NamedTuple):
+    """The numbers `values * 2**exponents`, at [unit, lane]. The exponents broadcast.
+
+    Each of `values` is 0, or has a size from 2^`low` to 2^`high`.
+    """
+
+    values: Floats
+    exponents: Floats
+    low: float
+    high: float
+
+    @classmethod
+    def plain(cls, values: Floats, low: float = 0, high: float = 0) -> Scaled:
+        return cls(values, _NO_EXPONENT, low, high)
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether the units have one exponent between them, in each lane."""
+        return len(self.exponents) == 1
+
+    def transposed(self) -> Scaled:
+        return Scaled(self.values.T, self.exponents.T, self.low, self.high)
+
+    def rearranged(self, move: Callable[[Floats], Floats]) -> Scaled:
+        """With its units picked or repeated by a function of the first axis."""
+        exponents = self.exponents if self.is_shared else move(self.exponents)
+        return Scaled(move(self.values), exponents, self.low, self.high)
+
+    def separated(self) -> Scaled:
+        """With an exponent for each number, which is `ZERO_EXPONENT` for a zero."""
+        mantissas, shifts = np.frexp(self.values)
+        exponents = np.where(mantissas == 0, ZERO_EXPONENT, self.exponents + shifts)
+        return Scaled(mantissas, exponents, -1, 0)
+
+    def tidied(self) -> Scaled:
+        """With tight bounds, and with shared exponents if each lane fits in one band."""
+        mantissas, exponents, _, _ = apart = self.separated()
+        tops = _tops(exponents, 0)
+        shifts = np.where(mantissas == 0, 0, exponents - tops)
+        if (lowest := shifts.min()) < -BAND:
+            return apart
+        return Scaled(_shifted(mantissas, shifts), tops, lowest - 1, 0)
+
+    def bands(self, axis: int | None) -> Iterator[Scaled]:
+        """Arrays that add up to this one, each with one exponent along the axis, largest first."""
+        mantissas, exponents, _, _ = self.separated()
+        while True:
+            tops = _tops(exponents, axis)
+            is_inside = exponents >= tops - BAND
+            values = _shifted(np.where(is_inside, mantissas, 0), exponents - tops)
+            yield Scaled(values, tops, -BAND - 1, 0)
+            exponents = np.where(is_inside, ZERO_EXPONENT, exponents)
+            if exponents.max() == ZERO_EXPONENT:
+                return
+            mantissas = np.where(is_inside, 0, mantissas)
+
+    def in_proportion(self) -> Floats:
+        """Plain floats whose rows are in proportion to these, and can be added up."""
+        if self.exponents.shape[1] == 1 and self.high <= _SAFE:
+            return self.values
+        mantissas, exponents, _, _ = self.separated()
+        return _shifted(mantissas, exponents - _tops(exponents, 1))
+
+    def floats(self) -> ScaledFloats:
+        return ScaledFloats.of(self.values, self.exponents)
+
+
+def stacked(parts: Sequence[Scaled]) -> Scaled:
+    """The units of arrays that have the same lanes, end to end."""
+    if len(parts) == 1:
+        return parts[0]
+    mantissas, exponents, _, _ = zip(*(part.separated() for part in parts), strict=True)
+    return Scaled(np.vstack(mantissas), np.vstack(exponents), -1, 0).tidied()
+
+
+def _tops(exponents: Floats, axis: int | None) -> Floats:
+    tops = exponents.max(axis=axis, keepdims=True)
+    return np.where(tops == ZERO_EXPONENT, 0.0, tops)
+
+
+def _shifted(values: Floats, shifts: Floats) -> Floats:
+    return np.ldexp(values, np.maximum(shifts, -2048).astype(np.int32))
+
+
+class ScaledArithmetic:
+    """Sums and products of `Scaled` arrays.
+
+    Args:
+        is_signed: Whether any number may be negative. A sum can then be far below its terms.
+    """
+
+    def __init__(self, is_signed: bool) -> None:
+        self._cancelled = _CANCELLED if is_signed else 0
+
+    def times(self, x: Scaled, y: Scaled) -> Scaled:
+        if x.low + y.low < -_SAFE or x.high + y.high > _SAFE:
+            x, y = x.tidied(), y.tidied()
+        exponents = x.exponents + y.exponents
+        return Scaled(x.values * y.values, exponents, x.low + y.low, x.high + y.high)
+
+    def plus(self, x: Scaled, y: Scaled) -> Scaled:
+        if x.is_shared and y.is_shared:
+            tops = np.maximum(x.exponents, y.exponents)
+            shifts = x.exponents - tops, y.exponents - tops
+            low = min(x.low + shifts[0].min(), y.low + shifts[1].min()) - self._cancelled
+            high = max(x.high, y.high) + 1
+            if low >= -_SAFE and high <= _SAFE:
+                one, other = (
+                    _shifted(term.values, shift) if shift.any() else term.values
+                    for term, shift in zip((x, y), shifts, strict=True)
+                )
+                return Scaled(one + other, tops, low, high)
+        x, y = x.separated(), y.separated()
+        tops = np.maximum(x.exponents, y.exponents)
+        total = _shifted(x.values, x.exponents - tops) + _shifted(y.values, y.exponents - tops)
+        return Scaled(total, tops, -1 - self._cancelled, 1).tidied()
+
+    def linear(
+        self,
+        apply: Callable[[Floats, Floats], Floats],
+        weights: Scaled,
+        x: Scaled,
+        terms: int,
+        is_full: bool = False,
+    ) -> Scaled:
+        """A linear map of the units.
+
+        Args:
+            apply: The map, as a function of plain weights and plain values.
+            weights: Its weights.
+            x: The values.
+            terms: How many terms each sum has, at most.
+            is_full: Every sum has every unit as a term, with a weight that is not zero.
+        """
+        is_narrow = weights.exponents.size == 1 and max(-weights.low, weights.high) <= BAND
+        matrices = [weights] if is_narrow else list(weights.bands(None))
+        growth = math.log2(terms)
+        low, high = matrices[0].low - self._cancelled, matrices[0].high + growth
+        if not x.is_shared or x.low + low < -_SAFE or x.high + high > _SAFE:
+            x = x.tidied()
+        # The largest unit then swamps all that are a band below it, in every sum.
+        first_suffices = is_full and is_narrow and high - weights.low < BAND - 64
+        total = None
+        for band in [x] if x.is_shared else x.bands(0):
+            for matrix in matrices:
+                sums, exponents = (
+                    apply(matrix.values, band.values),
+                    band.exponents + matrix.exponents,
+                )
+                term = Scaled(sums, exponents, band.low + low, band.high + high)
+                total = term if total is None else self.plus(total, term)
+            if first_suffices:
+                break
+        assert total is not None
+        return total
+
+    def totals(self, add_up: Callable[[Floats], Floats], x: Scaled, terms: int) -> Scaled:
+        """A linear map with no weights."""
+        return self.linear(lambda _, values: add_up(values), ONE, x, terms)
+
+
+ONE = Scaled.plain(np.ones((1, 1)))

@@ -1,0 +1,84 @@
+"""A scalar plan's tapes modulo a prime: in NumPy if they are short, and else in the kernels."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from circuitcheck._jit import worth_compiling
+from circuitcheck.engine.modular.residues import Residues
+from circuitcheck.engine.modular.runner import ModularArithmetic
+from circuitcheck.engine.program.interpreter import interpret
+from circuitcheck.engine.program.program import CONSTANT, MIXED, A, B
+from circuitcheck.engine.program.schedule import Tape
+from circuitcheck.engine.tiles import EDGE, TILE, aligned_zeros, ceil_div, tiled, untiled
+from circuitcheck.errors import LimitError
+from circuitcheck.limits import MAX_WORKING_BYTES, UNLIMITED, Budget
+
+_TILE_STEPS_PER_TASK = 1 << 20  # about ten milliseconds
+_PANEL_BYTES = 1 << 25
+
+
+class ScalarRunner:
+    """A `Runner` whose tasks are too short to consult a budget.
+
+    Args:
+        tapes: Those of a scalar plan.
+        prime: The modulus.
+        weights: The residues of the program's constants.
+        fixed: The inputs of the constant tape, at [0, input].
+    """
+
+    def __init__(self, tapes: list[Tape], prime: int, weights: Residues, fixed: Residues) -> None:
+        self.task_bytes = 8 * TILE * max(tape.floats for tape in tapes)
+        if self.task_bytes > MAX_WORKING_BYTES:
+            raise LimitError(
+                f"evaluating across this cut needs {self.task_bytes / 2**30:.1f} GiB of buffers; "
+                f"the limit is {MAX_WORKING_BYTES // 2**30} GiB."
+            )
+        self._tapes, self._prime, self._scalars = tapes, prime, weights
+        self._scalars = np.append(weights, self.run_side(CONSTANT, fixed, UNLIMITED)[0, :, 0])
+        sides = tapes[A], tapes[B]
+        probe_bytes = 8 * max(1, *(len(t.exports) + len(t.input_values) for t in sides))
+        tiles = _TILE_STEPS_PER_TASK // max(1, *(tape.work for tape in sides))
+        self.panel = TILE * max(1, min(tiles, _PANEL_BYTES // (TILE * probe_bytes), 256))
+
+    def run_side(self, side: int, inputs: Residues, budget: Budget) -> Residues:
+        tape, count = self._tapes[side], len(inputs)
+        if len(tape.exports) and _needs_kernel(tape, count):
+            from circuitcheck.engine.modular.kernels import run_side
+
+            out = aligned_zeros(ceil_div(count, EDGE), len(tape.exports), EDGE)
+            buffers, prime = aligned_zeros(tape.buffer_count, TILE), float(self._prime)
+            run_side(tape.steps, tape.exports, prime, self._scalars, inputs, buffers, out)
+            return out
+        exports = np.empty((len(tape.exports), count))
+        for index, values in enumerate(self._interpret(tape, inputs=inputs.T.copy())):
+            exports[index] = values
+        return tiled(exports)
+
+    def task_cells(self, cells: int) -> int:
+        tape = self._tapes[MIXED]
+        if not _needs_kernel(tape, cells):
+            return 2**62
+        return TILE * max(1, _TILE_STEPS_PER_TASK // tape.work)
+
+    def run_mixed(self, rows: Residues, columns: Residues, out: Residues, budget: Budget) -> None:
+        tape, (height, width) = self._tapes[MIXED], out.shape
+        if not _needs_kernel(tape, out.size):
+            rows, columns = untiled(rows, height)[..., None], untiled(columns, width)
+            (out[:],) = self._interpret(tape, rows=rows, columns=columns)
+            return
+        from circuitcheck.engine.modular.kernels import run_mixed
+
+        buffers = aligned_zeros(tape.buffer_count, TILE)
+        padded = np.empty((EDGE * len(rows), EDGE * len(columns)))
+        run_mixed(tape.steps, float(self._prime), self._scalars, rows, columns, buffers, padded)
+        out[:] = padded[:height, :width]
+
+    def _interpret(self, tape: Tape, **sources: Residues) -> list[Residues]:
+        arithmetic, constants = ModularArithmetic(self._prime), self._scalars[:, None]
+        return interpret(tape, arithmetic, constants, budget=UNLIMITED, **sources)
+
+
+def _needs_kernel(tape: Tape, cells: int) -> bool:
+    return worth_compiling(len(tape.steps) * (4 + cells / 200))

@@ -1,0 +1,57 @@
+"""A circuit's way through `lower`, `shorten` and `schedule`, for one cut."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from circuitcheck.engine.program.adjoints import shorten
+from circuitcheck.engine.program.lower import lower
+from circuitcheck.engine.program.lower_layers import lower_layers
+from circuitcheck.engine.program.program import MIXED
+from circuitcheck.engine.program.schedule import schedule
+from circuitcheck.ir.arrays import Bytes
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.layers import Layers
+from circuitcheck.limits import UNLIMITED, Budget
+
+_STAGE = "preparing the circuit"
+
+
+class Plan:
+    """How to evaluate a circuit across one cut. It serves every arithmetic and every probe.
+
+    Args:
+        circuit: It must have no parameters.
+        variable_sides: `A`, `B` or `CONSTANT`, for each variable.
+        layers: The circuit's layers, for a plan whose steps are whole layers. No variable may then
+            be `CONSTANT`.
+    """
+
+    def __init__(
+        self,
+        circuit: Circuit,
+        variable_sides: Bytes,
+        budget: Budget = UNLIMITED,
+        layers: Layers | None = None,
+    ) -> None:
+        budget.step(_STAGE, 0, 3)
+        if layers is None:
+            sizes = np.array(circuit.variables.sizes, np.int64)
+            program = lower(circuit._scalars(), sizes, variable_sides)
+        else:
+            program, _ = lower_layers(layers, variable_sides)
+        budget.step(_STAGE, 1, 3)
+        program = shorten(program)
+        budget.step(_STAGE, 2, 3)
+        self.tapes = schedule(program)
+        self.operators = program.operators
+        self.weights = circuit._scalars().weights if layers is None else None
+        """Those of a scalar plan."""
+
+    @property
+    def factor_count(self) -> int | None:
+        """In the linear case the output is a sum of this many terms, each of rank at most 1."""
+        mixed = self.tapes[MIXED]
+        if not mixed.is_one_sum() or mixed.applies_operators:
+            return None
+        return mixed.work
