@@ -66,6 +66,7 @@ MAX_GRAM_SIDE = 8_192
 
 # Of a circuit that is compiled, transformed or built here.
 MAX_BUILT_EDGES = 2**26
+MAX_BUILT_WEIGHTS = 2**30  # in layers, where a tied weight counts once
 MAX_GATES = 2**23
 
 MAX_PAINTED_NODES = 500

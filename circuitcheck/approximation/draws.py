@@ -27,7 +27,7 @@ class Distribution:
     """Probabilities are FLINT's intervals, which neither underflow nor overflow."""
 
     def __init__(self, circuit: Circuit, budget: Budget) -> None:
-        self.circuit = circuit
+        self.circuit, self._problem = circuit, Problem.plain(circuit, budget)
         self._rounding = arb(1, output_error(circuit))
         self._mean = self._ball(float_mean(circuit, budget))
         self._mass = self._mean * cell_count(circuit)
@@ -36,7 +36,8 @@ class Distribution:
         return arb(number.mantissa) * arb(2) ** number.exponent * self._rounding
 
     def draw(self, count: int, random: np.random.Generator, budget: Budget) -> Int32s:
-        return drawn_rows(Problem.plain(self.circuit, budget), count, random)
+        self._problem.budget = budget
+        return drawn_rows(self._problem, count, random)
 
     def chances(self, rows: Int32s, workers: Workers, budget: Budget) -> list[arb]:
         """The midpoints. Every row leaves the same variables open, with -1."""

@@ -53,7 +53,7 @@ def exact_table(
     graph, sizes = circuit._scalars(), circuit.variables.sizes
     outer = [variable for variable in axes if sizes[variable] > 1]  # NumPy allows only 64 axes
     inner: list[int] = []
-    live_bytes = most_live(graph) * cell_bytes(min(bits, height(graph)))
+    live_bytes = most_live(graph) * cell_bytes(min(bits, height(circuit)))
     room = min(_SLICE_BYTES / live_bytes, _SLICE_CELLS)
     while outer and (sizes[outer[-1]] <= room or not inner):
         room /= sizes[outer[-1]]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterator, Sequence
-from functools import cache
 
 import numpy as np
 import torch
@@ -12,7 +11,6 @@ import torch
 from circuitcheck.engine.enumerate import assignments_at
 from circuitcheck.errors import Interrupted
 from circuitcheck.experiments.results import Rank
-from circuitcheck.families.sequences import tree
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.selection import select
 from circuitcheck.ir.variables import Variables
@@ -22,15 +20,6 @@ from circuitcheck.rank.separation import separation_rank
 
 # Near float64's rounding error, and where only what the model has learned is left.
 TOLERANCES = (1e-12, 1e-2)
-_SMALL_EDGES = 10_000  # such circuits get ample seconds, and mostly need no compiled kernel
-
-
-@cache
-def _compile_kernels() -> None:
-    """On a fresh install, compiling would take all the seconds that the first ranks get."""
-    circuit = tree(8, 128)
-    for cut in ("A", "Odd"):
-        separation_rank(circuit, cut, seed=0)
 
 
 def exact_ranks(
@@ -39,8 +28,6 @@ def exact_ranks(
     for done, cut in enumerate(cuts):
         budget.step("ranks", done, len(cuts))
         try:
-            if circuit.edge_count > _SMALL_EDGES:
-                _compile_kernels()
             found = separation_rank(
                 circuit, cut, seed=0, time_limit=min(seconds, budget.remaining())
             )

@@ -9,29 +9,33 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from random import Random
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from circuitcheck.errors import InputError, require_choice
 from circuitcheck.families.arguments import (
-    random_distribution,
+    random_distributions,
     require_count,
     require_edges,
+    require_weight_count,
 )
 from circuitcheck.families.layouts import layout_vtree
 from circuitcheck.ir.arrays import Indices
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, SUM
+from circuitcheck.ir.graph import INDICATOR, SUM
 from circuitcheck.ir.graph_builder import GraphBuilder
+from circuitcheck.ir.layer_builder import LayerBuilder
 from circuitcheck.ir.polynomial_text import read_weight
+from circuitcheck.ir.tensors import Tensor, as_matrix, copied_tensor
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree, child_arrays, rewritten
 from circuitcheck.ir.weights import WeightLike
 from circuitcheck.limits import Budget, Listener, timed
 from circuitcheck.seeds import chosen_seed
 
-Rows: TypeAlias = Sequence[Sequence[WeightLike]]
+Rows: TypeAlias = Sequence[Sequence[WeightLike]] | NDArray[Any]
 
 TASKS = ("local", "induction", "mixed")
 
@@ -42,7 +46,7 @@ def hmm(
     symbols: int = 2,
     *,
     seed: int = 0,
-    start: Sequence[WeightLike] | None = None,
+    start: Sequence[WeightLike] | NDArray[Any] | None = None,
     transitions: Rows | None = None,
     emissions: Rows | None = None,
     time_limit: float | None = None,
@@ -50,9 +54,19 @@ def hmm(
 ) -> Circuit:
     """A hidden Markov model, with weights tied across positions.
 
-    Tables that are left out are drawn from `seed`. Those that are given have a row for each state,
-    fix the sizes, and may hold polynomials. A generic one has rank min(states, symbols^k,
-    symbols^(length - k)) across a prefix of k.
+    A generic one has rank min(states, symbols^k, symbols^(length - k)) across a prefix of k.
+    Tables may be lists, arrays or torch tensors, and may hold polynomials. They fix the sizes.
+
+    Args:
+        length: The number of tokens.
+        states: The number of hidden states.
+        symbols: The number of values of a token.
+        seed: For the tables that are left out.
+        start: The weight of each first state.
+        transitions: A row for each state, over the next states.
+        emissions: A row for each state, over the symbols.
+        time_limit: In seconds.
+        progress: Is called with each step of the work.
     """
     states = next(
         (len(given) for given in (start, transitions, emissions) if given is not None), states
@@ -60,19 +74,21 @@ def hmm(
     symbols = len(emissions[0]) if emissions is not None and states else symbols
     for name, count in (("the length", length), ("states", states), ("symbols", symbols)):
         require_count(name, count)
-    require_edges(length * states * (states + symbols + 2))
-    variables, draft, random = _tokens(length, symbols), GraphBuilder(), Random(chosen_seed(seed))
+    require_weight_count(states * (states + symbols))
+    variables, random = _tokens(length, symbols), Random(chosen_seed(seed))
+    b, names = LayerBuilder(variables), variables.names
     with timed(time_limit, progress) as budget:
-        first = _entries(draft, None if start is None else [start], 1, states, random, budget)
-        moves = _entries(draft, transitions, states, states, random, budget)
-        outputs = _entries(draft, emissions, states, symbols, random, budget)
-        futures = _leaves(draft, length - 1, outputs)
-        for variable in range(length - 2, -1, -1):
-            budget.step("building", length - variable, length)
-            futures = draft.pairs(_leaves(draft, variable, outputs), _sums(draft, futures, moves))
-    root = int(_sums(draft, futures, first)[0])
+        first = _table(start, (states,), random, budget)
+        moves = _table(transitions, (states, states), random, budget)
+        outputs = _table(emissions, (states, symbols), random, budget)
+        futures = b.input(names[-1], outputs, id=f"emit{length}")
+        for position in budget.through("building", range(length - 1, 0, -1)):
+            emitted = b.input(names[position - 1], outputs, id=f"emit{position}")
+            moved = b.sum([futures], moves, id=f"move{position}")
+            futures = b.hadamard([emitted, moved], id=f"state{position}")
+    circuit = b.build(b.sum([futures], first, id="start"))
     title = f"A hidden Markov model of {states} states"
-    return _finished(draft, root, variables, Vtree.right_linear(variables), title)
+    return _finished(circuit, Vtree.right_linear(variables), title)
 
 
 def tree(
@@ -90,25 +106,20 @@ def tree(
     `standard` makes neighbours siblings, and `shifted-induction` tokens that are half the length
     apart; for both, the length is a power of two. docs/learning.md lists the other layouts.
     """
-    variables, draft = tree_variables(length, channels, symbols), GraphBuilder()
-    require_edges(8 * length * channels * (2 * channels + symbols))  # no weight is tied
+    variables = tree_variables(length, channels, symbols)
+    require_weight_count(length * channels * (2 * channels + symbols))
     vtree, random = layout_vtree(layout, variables.names), Random(chosen_seed(seed))
     with timed(time_limit, progress) as budget:
 
-        def drawn(height: int, width: int) -> Indices:
-            return _entries(draft, None, height, width, random, budget)
+        def drawn(height: int, width: int) -> Tensor:
+            return random_distributions(random, height, width, budget)
 
-        return tree_on(vtree, variables, channels, draft, drawn, layout)
-
-
-def require_tree(length: int, channels: int, symbols: int) -> None:
-    for name, count in (("the length", length), ("channels", channels), ("symbols", symbols)):
-        require_count(name, count)
-    require_edges(length * channels * (2 * channels + symbols))
+        return tree_on(vtree, variables, channels, drawn, layout)
 
 
 def tree_variables(length: int, channels: int, symbols: int) -> Variables:
-    require_tree(length, channels, symbols)
+    for name, count in (("the length", length), ("channels", channels), ("symbols", symbols)):
+        require_count(name, count)
     return _tokens(length, symbols)
 
 
@@ -116,11 +127,10 @@ def tree_on(
     vtree: Vtree,
     variables: Variables,
     channels: int,
-    draft: GraphBuilder,
-    table: Callable[[int, int], Indices],
+    table: Callable[[int, int], Tensor],
     layout: str,
 ) -> Circuit:
-    """Leaves, then sums and products a level at a time. `table` gives a matrix of entries."""
+    """Leaves, then sums and products a level at a time. `table` gives each matrix in turn."""
     left, right = (side.tolist() for side in child_arrays(vtree))
     heights: list[int] = []
     levels: dict[int, list[int]] = defaultdict(list)
@@ -129,16 +139,20 @@ def tree_on(
             0 if token is not None else 1 + max(heights[left[node]], heights[right[node]])
         )
         levels[heights[-1]].append(node)
+    b = LayerBuilder(variables)
     made = {
-        node: _leaves(draft, variables.index(name), table(channels, variables[name]))
+        node: b.input(name, table(channels, variables[name]), id=f"leaf{node}")
         for node, name in zip(levels.pop(0), vtree.leaves, strict=True)
     }
     for _, level in sorted(levels.items()):
-        children = (made.pop(side[node]) for node in level for side in (left, right))
-        mixed = [_sums(draft, nodes, table(channels, channels)) for nodes in children]
-        made.update(zip(level, map(draft.pairs, mixed[::2], mixed[1::2]), strict=True))
-    root = int(_sums(draft, made.popitem()[1], table(1, channels))[0])
-    return _finished(draft, root, variables, vtree, f"A tree of {channels} channels, {layout}")
+        for node in level:
+            mixed = [
+                b.sum([made.pop(child)], table(channels, channels), id=f"sum{child}")
+                for child in (left[node], right[node])
+            ]
+            made[node] = b.hadamard(mixed, id=f"product{node}")
+    circuit = b.build(b.sum([made.popitem()[1]], table(1, channels), id="root"))
+    return _finished(circuit, vtree, f"A tree of {channels} channels, {layout}")
 
 
 def copied_pairs(length: int, task: str) -> list[list[tuple[int, int]]]:
@@ -202,31 +216,22 @@ def copy(
         root, names = roots[0], variables.names
         partners = {names[a]: [names[a], names[b], None] for a, b in pairings[0]}
         vtree = rewritten(Vtree.balanced(partners), partners.__getitem__)
-    return _finished(draft, root, variables, vtree, f"The {task} copy distribution")
+    return _finished(draft.circuit(root, variables), vtree, f"The {task} copy distribution")
 
 
 def _tokens(length: int, symbols: int) -> Variables:
     return Variables([symbols] * len(Variables(length)))
 
 
-def _entries(
-    draft: GraphBuilder, given: Rows | None, height: int, width: int, random: Random, budget: Budget
-) -> Indices:
-    if given is not None:
-        if len(given) != height or any(len(row) != width for row in given):
-            raise InputError(f"a table of this model needs {height} rows of {width} weights.")
-        return np.array([[draft.weights.add(read_weight(w, None)) for w in row] for row in given])
-    rows = []
-    for _ in range(height):
-        budget.step("drawing weights")
-        rows.append(list(map(draft.weights.add, random_distribution(random, width))))
-    return np.array(rows)
-
-
-def _leaves(draft: GraphBuilder, variable: int, entries: Indices) -> Indices:
-    height, width = entries.shape
-    values = np.tile(np.arange(width), height)
-    return draft.extend(CATEGORICAL, np.full(height, width), values, entries.ravel(), variable)
+def _table(given: Any, shape: tuple[int, ...], random: Random, budget: Budget) -> Tensor:
+    """A matrix or one row of weights, which is drawn unless it is given."""
+    height, width = (1, *shape)[-2:]
+    if given is None:
+        return random_distributions(random, height, width, budget)
+    is_ragged = len(shape) == 2 and any(len(row) != width for row in given)
+    if is_ragged or (matrix := as_matrix(given)).shape != (height, width):
+        raise InputError(f"a table of this model needs {height} rows of {width} weights.")
+    return copied_tensor(matrix, lambda weight: read_weight(weight, None))
 
 
 def _sums(draft: GraphBuilder, children: Indices, entries: Indices) -> Indices:
@@ -234,13 +239,12 @@ def _sums(draft: GraphBuilder, children: Indices, entries: Indices) -> Indices:
     return draft.extend(SUM, np.full(height, width), np.tile(children, height), entries.ravel())
 
 
-def _finished(
-    draft: GraphBuilder, root: int, variables: Variables, vtree: Vtree | None, title: str
-) -> Circuit:
+def _finished(circuit: Circuit, vtree: Vtree | None, title: str) -> Circuit:
+    variables = circuit.variables
     names, sizes = variables.names, {*variables.sizes}
     cuts = {"A": names[: len(names) // 2], "Odd": names[::2]}
     symbols = f"{'up to ' * (len(sizes) > 1)}{max(sizes)} symbols"
-    return draft.circuit(root, variables).annotated(
+    return circuit.annotated(
         vtree=vtree,
         cuts={cut: side for cut, side in cuts.items() if cut not in variables},
         description=f"{title}, over {len(names)} tokens of {symbols}.",

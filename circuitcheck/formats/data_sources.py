@@ -21,6 +21,7 @@ from circuitcheck.formats.csv_options import FROM_CONTENT, CsvOptions
 from circuitcheck.formats.csv_sheet import read_sheet
 from circuitcheck.formats.data import MISSING, Data, data_of
 from circuitcheck.formats.samples_csv import FileSamples
+from circuitcheck.ir.arrays import as_array
 from circuitcheck.ir.samples import Samples
 from circuitcheck.ir.variables import Variables, is_integer
 from circuitcheck.limits import UNLIMITED, Budget
@@ -50,6 +51,7 @@ def as_data(
         return data_of(_of_samples(rows, variables), variables, frozenset())
     if is_frame(rows):
         return data_of(sheet_of_frame(rows), variables, options.missing)
+    rows = as_array(rows)
     if options.missing is None and _are_indices(rows, variables):
         return Data(rows.astype(np.int32, copy=False))
     return data_of(_of_rows(rows, variables, options, budget), variables, options.missing)
@@ -159,7 +161,7 @@ def _in_order(row: Any, variables: Variables) -> Sequence[Any]:
         for name, cell in row.items():
             cells[variables.index(name)] = cell
         return cells
-    if len(row) != len(variables):
+    if len(row := as_array(row)) != len(variables):
         raise InputError(f"expected {len(variables)} values, and found {len(row)}.")
     return list(row)
 

@@ -1,14 +1,15 @@
-"""cirkit's compiled circuits. Each layer becomes an array of nodes, by fold and unit."""
+"""cirkit's compiled circuits. Each fold of each of its layers becomes a layer of ours."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from circuitcheck.errors import InputError
-from circuitcheck.interop.grids import Grids, Names
+from circuitcheck.interop.choices import Names, chosen_output
+from circuitcheck.interop.draft import Draft
 from circuitcheck.interop.objects import Library, floats, integers, require_shape, unknown_layer
 from circuitcheck.interop.tables import Table, binomials
 from circuitcheck.ir.arrays import Indices
@@ -22,19 +23,29 @@ _SEMIRINGS = ("SumProductSemiring", "LSESumSemiring", "ComplexLSESumSemiring")
 def from_cirkit(model: object, *, variables: Names = None, output: int | None = None) -> Circuit:
     """The circuit that a compiled cirkit model computes with its present weights.
 
-    `variables` names the columns that the model reads, in order, and may map each name to its
-    labels; by default column 0 is X1. Where there are several outputs, `output` is an index into
-    `model(x)[0].flatten()`. Raises `InputError` for a layer that docs/interop.md does not list.
+    It keeps the model's layers, and has a vtree if the model is structured. Unit 5 of fold 2 of
+    `model.layers[7]` is the node `layer7.2[5]`.
+
+    Args:
+        model: What cirkit's `compile` returns.
+        variables: A name for each column that the model reads, in order, or a mapping from those
+            names to labels. By default column 0 is X1.
+        output: If there are several, an index into `model(x)[0].flatten()`.
+
+    Raises:
+        InputError: For a layer that docs/interop.md does not list.
     """
-    grids, results = Grids(), list[Indices]()
+    draft, results = Draft(), list[Indices]()
     with _CIRKIT.reading(model):
         *entries, last = _address_book(model)
     for entry in entries:
         with _CIRKIT.reading(entry.module):
-            results.append(_layer(grids, entry, results))
+            results.append(_folds(draft, entry, results))
     with _CIRKIT.reading(model):
         outputs = _gathered(last, results)
-    return grids.finish(outputs, output, variables)
+        (units,) = set(map(draft.units, outputs.ravel().tolist()))
+    place = chosen_output((*outputs.shape, units), output, range(outputs.size * units))
+    return draft.finish(int(outputs.flat[place // units]), place % units, variables)
 
 
 def _address_book(model: Any) -> Any:
@@ -48,32 +59,47 @@ def _address_book(model: Any) -> Any:
 
 
 def _gathered(entry: Any, results: list[Indices]) -> Indices:
-    """A layer's inputs, by fold, input and unit. This undoes folding."""
+    """A layer's inputs, by fold and input. This undoes folding."""
     (sources,), (index,) = entry.in_module_ids, entry.in_fold_idx
     folds = np.concatenate([results[source] for source in sources])
     picked: Indices = folds[index if isinstance(index, tuple) else integers(index)]
     return picked
 
 
-def _layer(grids: Grids, entry: Any, results: list[Indices]) -> Indices:
+def _folds(draft: Draft, entry: Any, results: list[Indices]) -> Indices:
+    """The number in the draft of each of the layer's folds."""
     layer = entry.module
     name = _CIRKIT.name_of(type(layer))
     if name not in _INNER and name not in _INPUTS and name not in _CONSTANTS:
         raise unknown_layer()
     if _CIRKIT.name_of(layer.semiring) not in _SEMIRINGS:
         raise InputError(f"its semiring, {layer.semiring.__name__}, is not a supported one.")
+    made = []
+    folds = _each_fold(draft, name, entry, results)
+    for fold in range(layer.num_folds):
+        draft.name = f"layer{len(results)}.{fold}"
+        made.append(next(folds))
+    if any(draft.units(number) != layer.num_output_units for number in made):
+        raise ValueError(f"it does not have its {layer.num_output_units} units")
+    return np.array(made)
+
+
+def _each_fold(draft: Draft, name: str | None, entry: Any, results: list[Indices]) -> Iterator[int]:
+    layer = entry.module
     if name in _INNER:
         inputs = _gathered(entry, results)
-        require_shape(inputs, layer.num_folds, layer.arity, layer.num_input_units)
-        nodes = _INNER[name](grids, layer, inputs)
+        require_shape(inputs, layer.num_folds, layer.arity)
+        weights = floats(layer.weight()) if name not in _PRODUCTS else np.empty((len(inputs), 0))
+        for own, matrix in zip(inputs.tolist(), weights, strict=True):
+            yield _INNER[name](draft, own, Table(matrix))
     elif name in _INPUTS:
-        columns = integers(layer.scope_idx)
+        columns, table = integers(layer.scope_idx), _INPUTS[name](layer)
         require_shape(columns, layer.num_folds, 1)
-        nodes = grids.leaves(columns, _INPUTS[name](layer))
+        for fold, (column,) in enumerate(columns.tolist()):
+            yield draft.input(column, table.at(fold))
     else:
-        nodes = grids.constants(_CONSTANTS[name](layer))
-    require_shape(nodes, layer.num_folds, layer.num_output_units)
-    return nodes
+        table = _CONSTANTS[name](layer)
+        yield from (draft.constants(table.at(fold)) for fold in range(layer.num_folds))
 
 
 def _embedding(layer: Any) -> Table:
@@ -114,34 +140,30 @@ def _evidence(layer: Any) -> Table:
     return table.holding(table.values[np.arange(layer.num_folds), :, observed[:, 0]])
 
 
-def _hadamard(grids: Grids, layer: Any, inputs: Indices) -> Indices:
-    return grids.products(list(inputs.swapaxes(0, 1)))
+def _sum(draft: Draft, inputs: list[int], weights: Table) -> int:
+    """cirkit writes a mixing layer as a matrix of diagonal blocks, which is nearly all zeros."""
+    units, columns = weights.values.shape
+    if len(inputs) > 1 and columns == len(inputs) * units:
+        diagonals = weights.values.reshape(units, len(inputs), units).diagonal(0, 0, 2).T
+        if np.count_nonzero(diagonals) == np.count_nonzero(weights.values):
+            return draft.sum(inputs, Table(diagonals), groups=units)
+    return draft.sum(inputs, weights)
 
 
-def _kronecker(grids: Grids, layer: Any, inputs: Indices) -> Indices:
-    return grids.outer_products(list(inputs.swapaxes(0, 1)))
+def _sum_of(product: Callable[[Draft, list[int]], int]) -> Callable[[Draft, list[int], Table], int]:
+    def fused(draft: Draft, inputs: list[int], weights: Table) -> int:
+        name, draft.name = draft.name, f"{draft.name}.product"
+        below, draft.name = product(draft, inputs), name
+        return draft.sum([below], weights)
+
+    return fused
 
 
-def _sum(grids: Grids, layer: Any, inputs: Indices) -> Indices:
-    children, weights = inputs.reshape(len(inputs), 1, -1), floats(layer.weight())
-    require_shape(weights, len(inputs), layer.num_output_units, children.shape[-1])
-    return grids.sums(children, Table(weights))
-
-
-def _cp_transposed(grids: Grids, layer: Any, inputs: Indices) -> Indices:
-    return _sum(grids, layer, _hadamard(grids, layer, inputs))
-
-
-def _tucker(grids: Grids, layer: Any, inputs: Indices) -> Indices:
-    return _sum(grids, layer, _kronecker(grids, layer, inputs))
-
-
-def _tensor_dot(grids: Grids, layer: Any, inputs: Indices) -> Indices:
+def _tensor_dot(draft: Draft, inputs: list[int], weights: Table) -> int:
     """The units are a matrix. The weights sum out its rows, and the result is transposed."""
-    weights = floats(layer.weight())
-    folds, _, rows = weights.shape
-    columns = inputs.reshape(folds, rows, -1).swapaxes(1, 2)
-    return grids.sums(columns[:, :, None], Table(weights[:, None])).reshape(folds, -1)
+    (below,) = inputs
+    groups = draft.units(below) // weights.values.shape[1]
+    return draft.sum(inputs, weights, groups=groups, tied=True)
 
 
 _INPUTS: dict[str | None, Callable[[Any], Table]] = {
@@ -153,11 +175,12 @@ _CONSTANTS: dict[str | None, Callable[[Any], Table]] = {
     "TorchConstantValueLayer": _constant,
     "TorchEvidenceLayer": _evidence,
 }
-_INNER: dict[str | None, Callable[[Grids, Any, Indices], Indices]] = {
-    "TorchHadamardLayer": _hadamard,
-    "TorchKroneckerLayer": _kronecker,
+_PRODUCTS = ("TorchHadamardLayer", "TorchKroneckerLayer")
+_INNER: dict[str | None, Callable[[Draft, list[int], Table], int]] = {
+    "TorchHadamardLayer": lambda draft, inputs, _: draft.hadamard(inputs),
+    "TorchKroneckerLayer": lambda draft, inputs, _: draft.kronecker(inputs),
     "TorchSumLayer": _sum,
-    "TorchCPTLayer": _cp_transposed,
-    "TorchTuckerLayer": _tucker,
+    "TorchCPTLayer": _sum_of(Draft.hadamard),
+    "TorchTuckerLayer": _sum_of(Draft.kronecker),
     "TorchTensorDotLayer": _tensor_dot,
 }

@@ -1,4 +1,4 @@
-"""The leaves of SPFlow 1, as arrays of nodes by feature, channel and repetition."""
+"""The leaves of SPFlow 1, as layers."""
 
 from __future__ import annotations
 
@@ -8,25 +8,20 @@ from typing import Any
 import numpy as np
 
 from circuitcheck.errors import InputError
-from circuitcheck.interop.grids import UNIT, Grids
+from circuitcheck.interop.draft import Draft
 from circuitcheck.interop.objects import floats, integers, require_shape
+from circuitcheck.interop.spflow_channels import Channels, Grid, grid_of, require_declared_shape
 from circuitcheck.interop.tables import Table, binomials
-from circuitcheck.ir.arrays import Indices
 
 
-def leaf_nodes(grids: Grids, name: str, leaf: Any) -> Indices:
+def leaf_grid(draft: Draft, name: str, leaf: Any) -> Grid:
     if leaf.parameter_fn is not None:
         raise InputError("it is conditional: a function of other variables gives its weights.")
     columns = np.array([int(column) for column in leaf.scope.query])
     require_shape(columns, leaf.out_shape.features)
-    nodes = LEAVES[name](grids, leaf, columns[:, None, None])
-    require_declared_shape(nodes, leaf)
-    return nodes
-
-
-def require_declared_shape(nodes: Indices, module: Any) -> None:
-    shape = module.out_shape
-    require_shape(nodes, shape.features, shape.channels, shape.repetitions)
+    grid = LEAVES[name](draft, leaf, columns.tolist())
+    require_declared_shape(draft, grid, leaf)
+    return grid
 
 
 def softmax_table(weights: Any, logarithms: Callable[[], Any]) -> Table:
@@ -39,45 +34,59 @@ def softmax_table(weights: Any, logarithms: Callable[[], Any]) -> Table:
     return Table(values)
 
 
-def _categorical(grids: Grids, leaf: Any, columns: Indices) -> Indices:
-    return grids.leaves(columns, softmax_table(leaf.probs, lambda: leaf.logits.log_softmax(-1)))
+def _inputs(draft: Draft, columns: list[int], tables: list[Table]) -> Grid:
+    """Each feature's table is by channel, repetition and value."""
+
+    def layer(feature: int, repetition: int) -> int:
+        table = tables[feature]
+        return draft.input(columns[feature], table.holding(table.values[:, repetition]))
+
+    return grid_of(draft, (len(tables), tables[0].values.shape[1]), layer)
 
 
-def _bernoulli(grids: Grids, leaf: Any, columns: Indices) -> Indices:
-    return grids.leaves(columns, binomials(np.array(1), floats(leaf.logits)))
+def _categorical(draft: Draft, leaf: Any, columns: list[int]) -> Grid:
+    table = softmax_table(leaf.probs, lambda: leaf.logits.log_softmax(-1))
+    return _inputs(draft, columns, list(map(table.holding, table.values)))
 
 
-def _binomial(grids: Grids, leaf: Any, columns: Indices) -> Indices:
+def _bernoulli(draft: Draft, leaf: Any, columns: list[int]) -> Grid:
+    return _inputs(draft, columns, [binomials(np.array(1), odds) for odds in floats(leaf.logits)])
+
+
+def _binomial(draft: Draft, leaf: Any, columns: list[int]) -> Grid:
     logits = floats(leaf.logits)
     trials = np.broadcast_to(integers(leaf.total_count), logits.shape)
-    # A feature at a time, because each may have its own number of values.
-    features = zip(columns, trials, logits, strict=True)
-    return np.stack([grids.leaves(column, binomials(n, odds)) for column, n, odds in features])
+    return _inputs(draft, columns, list(map(binomials, trials, logits)))
 
 
-def _chow_liu_tree(grids: Grids, leaf: Any, columns: Indices) -> Indices:
+def _chow_liu_tree(draft: Draft, leaf: Any, columns: list[int]) -> Grid:
     """Variable elimination from the tree's leaves up. Feature 0 has the result, and the rest 1."""
-    parents = integers(leaf.parents).tolist()
+    parents, order = integers(leaf.parents).tolist(), integers(leaf.post_order).tolist()
     if parents.count(-1) != 1:
         raise InputError("its tree has not been learned yet.")
-    tables = floats(leaf.log_cpt)  # by feature, channel, repetition, value and parent's value
-    nodes = np.full(tables.shape[:3], UNIT, np.int32)
-    messages: dict[int, list[Indices]] = {feature: [] for feature in range(len(parents))}
-    indicators = Table(np.eye(leaf.K))
-    for feature in integers(leaf.post_order).tolist():
-        own = grids.leaves(columns[feature, 0], indicators)
-        below = grids.products([own, *messages.pop(feature)])
-        if parents[feature] == -1:
-            nodes[0] = grids.sums(below, Table(tables[feature, ..., 0], logarithmic=True))
-        else:
-            given = Table(tables[feature].swapaxes(-1, -2), logarithmic=True)
-            messages[parents[feature]].append(grids.sums(below[..., None, :], given))
-    if messages:
+    if sorted(order) != list(range(len(parents))):
         raise ValueError("the order of the tree leaves features out")
-    return nodes
+    tables = floats(leaf.log_cpt)  # by feature, channel, repetition, value and parent's value
+    features, channels, repetitions = tables.shape[:3]
+    indicators = [draft.input(column, Table(np.eye(leaf.K))) for column in columns]
+
+    def tree(channel: int, repetition: int) -> int:
+        messages: dict[int, list[int]] = {feature: [] for feature in [-1, *order]}
+        for feature in order:
+            below = draft.hadamard([indicators[feature], *messages.pop(feature)])
+            given = tables[feature, channel, repetition].T[: 1 if parents[feature] == -1 else None]
+            messages[parents[feature]].append(draft.sum([below], Table(given, logarithmic=True)))
+        return messages[-1][0]
+
+    def trees(feature: int, repetition: int) -> Channels:
+        return Channels(
+            tuple(draft.one if feature else tree(c, repetition) for c in range(channels))
+        )
+
+    return grid_of(draft, (features, repetitions), trees)
 
 
-LEAVES: dict[str, Callable[[Grids, Any, Indices], Indices]] = {
+LEAVES: dict[str, Callable[[Draft, Any, list[int]], Grid]] = {
     "Categorical": _categorical,
     "Bernoulli": _bernoulli,
     "Binomial": _binomial,

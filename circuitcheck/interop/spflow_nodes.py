@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 
 from circuitcheck.errors import InputError
-from circuitcheck.interop.grids import Grids
+from circuitcheck.interop.draft import Draft
 from circuitcheck.interop.objects import Library, children_first, require_shape, unknown_layer
 from circuitcheck.interop.tables import Table
-from circuitcheck.ir.arrays import Indices
 
 LEGACY = Library("spn", "SPFlow 0.0.41")
 
 
-def root_node(grids: Grids, root: object) -> Indices:
-    results: dict[int, Indices] = {}
+def root_node(draft: Draft, root: object) -> int:
+    results: dict[int, int] = {}
     sizes: dict[int, int] = {}
     for node in children_first(root, _children):
         children = [results[id(child)] for child in _children(node)]
+        draft.name = f"{type(node).__name__}{len(results)}"
         with LEGACY.reading(node):
-            results[id(node)] = _node(grids, node, children, sizes)
+            results[id(node)] = _node(draft, node, children, sizes)
     return results[id(root)]
 
 
@@ -35,14 +35,14 @@ def _children(node: Any) -> list[Any]:
         return list(node.children)
 
 
-def _node(grids: Grids, node: Any, children: list[Indices], sizes: dict[int, int]) -> Indices:
+def _node(draft: Draft, node: Any, children: list[int], sizes: dict[int, int]) -> int:
     name = type(node).__name__
     if name == "Product":
-        return grids.products(children)
+        return draft.hadamard(children)
     if name == "Sum":
         weights = np.array(node.weights, np.float64)
         require_shape(weights, len(children))
-        return grids.sums(np.stack(children), Table(weights))
+        return draft.sum(children, Table(weights[None]))
     (column,) = node.scope
     chances = np.array(node.p if name == "Categorical" else [1 - node.p, node.p], np.float64)
     require_shape(chances, len(chances))
@@ -52,4 +52,4 @@ def _node(grids: Grids, node: Any, children: list[Indices], sizes: dict[int, int
             f"it gives column {column} {len(chances)} values, "
             f"and another leaf gives it {sizes[column]}."
         )
-    return grids.leaves(np.array(int(column)), Table(chances))
+    return draft.input(int(column), Table(chances[None]))

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from circuitcheck.errors import InputError, LimitError
-from circuitcheck.families.arguments import require_edges
+from circuitcheck.families.arguments import require_weight_count
 from circuitcheck.ir.arrays import Bools, Floats, Int64s
-from circuitcheck.ir.weights import WeightTable
+from circuitcheck.ir.tensors import Tensor
 from circuitcheck.limits import MAX_DOMAIN_SIZE, MAX_LOG_WEIGHT, MIN_LOG_WEIGHT
 
 
@@ -24,6 +24,9 @@ class Table(NamedTuple):
     def holding(self, values: NDArray[np.floating[Any]]) -> Table:
         return Table(values, self.logarithmic)
 
+    def at(self, *index: int) -> Table:
+        return self.holding(self.values[index])
+
     @property
     def zero(self) -> float:
         return -math.inf if self.logarithmic else 0.0
@@ -32,23 +35,19 @@ class Table(NamedTuple):
         zero: Bools = self.values == self.zero
         return zero
 
-    def require_finite(self) -> None:
+    def tensor(self) -> Tensor:
+        """A copy of a matrix, with the exact values of its floats or of their exponentials."""
         if not (np.isfinite(self.values) | self.is_zero()).all():
             raise InputError("one of its weights is infinite or NaN. Did training diverge?")
-        if self.logarithmic:
-            beyond = (self.values < MIN_LOG_WEIGHT) | (self.values > MAX_LOG_WEIGHT)
-            if (beyond & ~self.is_zero()).any():
-                raise LimitError(
-                    f"one of its log weights is outside the limits of {MIN_LOG_WEIGHT:,} and "
-                    f"{MAX_LOG_WEIGHT:,}. For a weight of zero, use -inf."
-                )
-
-    def exact(self) -> WeightTable:
-        """The weight 1, and then these in row-major order."""
-        values = np.append(float(not self.logarithmic), self.values).astype(np.float64)
-        if self.logarithmic:
-            return WeightTable.of_logs(values)
-        return WeightTable.of_floats(values, np.zeros(len(values), np.int32))
+        if not self.logarithmic:
+            return Tensor(np.array(self.values, order="C"))
+        beyond = (self.values < MIN_LOG_WEIGHT) | (self.values > MAX_LOG_WEIGHT)
+        if (beyond & ~self.is_zero()).any():
+            raise LimitError(
+                f"one of its log weights is outside the limits of {MIN_LOG_WEIGHT:,} and "
+                f"{MAX_LOG_WEIGHT:,}. For a weight of zero, use -inf."
+            )
+        return Tensor.of_logs(self.values)
 
 
 def binomials(trials: Int64s, logits: NDArray[np.floating[Any]]) -> Table:
@@ -61,7 +60,7 @@ def binomials(trials: Int64s, logits: NDArray[np.floating[Any]]) -> Table:
         raise InputError("its number of trials is negative.")
     if (size := int(trials.max()) + 1) > MAX_DOMAIN_SIZE:
         raise LimitError(f"its variable has {size:,} values; the limit is {MAX_DOMAIN_SIZE:,}.")
-    require_edges(logits.size * size)
+    require_weight_count(logits.size * size)
     log_factorials = np.array([math.lgamma(count + 1) for count in range(size)])
     successes = np.arange(size)
     failures = trials[..., None] - successes

@@ -8,6 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 from circuitcheck.errors import InputError, quoted
+from circuitcheck.ir.arrays import as_array
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import subgraphs
 from circuitcheck.ir.graph_builder import GraphBuilder, finish
@@ -108,7 +109,7 @@ class CircuitBuilder:
     ) -> Expression:
         """A leaf with one weight for each of the variable's values."""
         index = self._variables.index(variable)
-        entries = list(map(self._entry, weights))
+        entries = list(map(self._entry, as_array(weights)))
         if len(entries) != self._variables[variable]:
             raise InputError(
                 f"variable {quoted(variable)} has {self._variables[variable]} values, "
@@ -138,7 +139,7 @@ class CircuitBuilder:
     ) -> Expression:
         """The weighted sum of any number of children; of none, 0. Weights default to 1."""
         terms = [self._own(child) for child in children]
-        given: list[WeightLike] = [1] * len(terms) if weights is None else list(weights)
+        given: list[WeightLike] = [1] * len(terms) if weights is None else list(as_array(weights))
         for place, term in enumerate(terms[: len(given)]):
             if term._weight is not _UNIT:
                 given[place] = self._value(given[place]) * term._weight

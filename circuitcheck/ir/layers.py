@@ -17,7 +17,7 @@ import numpy as np
 from circuitcheck.errors import LimitError
 from circuitcheck.ir.arrays import Indices, Int32s, Int64s, offsets_of, spans
 from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, PRODUCT, SUM, Graph, subgraphs
-from circuitcheck.ir.names import NodeIds, UnitIds
+from circuitcheck.ir.names import UnitIds
 from circuitcheck.ir.tensors import Tensor
 from circuitcheck.ir.weights import ONE, WeightPool
 from circuitcheck.limits import MAX_BUILT_EDGES
@@ -76,7 +76,7 @@ class Layers(Sequence[Layer]):
     def __init__(self, layers: Sequence[Layer], root: int) -> None:
         self.skeleton, kept = next(subgraphs(_skeleton_of(layers), [[root]]))
         """A graph with a node for each layer, and no weights."""
-        self._layers = tuple(
+        self._layers: tuple[Layer, ...] = tuple(
             replace(layers[old], inputs=tuple(self.skeleton.children(new)))
             for new, old in enumerate(kept.tolist())
         )
@@ -136,7 +136,7 @@ class Layers(Sequence[Layer]):
         return which, flat - starts[which]
 
     @cached_property
-    def scalars(self) -> tuple[Graph, NodeIds]:
+    def scalars(self) -> tuple[Graph, UnitIds]:
         """The circuit with a node for each unit, and their ids. Past the limit it is refused."""
         if not self.can_lower:
             raise LoweringError(self._too_large())
@@ -144,6 +144,15 @@ class Layers(Sequence[Layer]):
         numbers = np.repeat(np.arange(len(self), dtype=np.int32), self.units)
         units = spans(np.zeros_like(self.units), self.units, dtype=np.int32)[1]
         return graph, UnitIds(numbers[nodes], units[nodes], [layer.name for layer in self])
+
+    def unit_nodes(self) -> list[Indices]:
+        """For each layer, the nodes of `scalars` that its units are."""
+        return np.split(self.scalars[1].in_layer_order(), offsets_of(self.units)[1:-1])
+
+    def with_tensors(self, tensors: Sequence[Tensor | None]) -> Layers:
+        """The same layers, with another tensor of as many columns for each."""
+        pairs = zip(self, tensors, strict=True)
+        return Layers([replace(layer, tensor=tensor) for layer, tensor in pairs], len(self) - 1)
 
     def _unit_graph(self) -> Graph:
         """The units in the order of their layers."""

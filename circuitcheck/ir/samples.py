@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from circuitcheck.errors import InputError, quoted
-from circuitcheck.ir.arrays import Bools, Int32s, frozen
+from circuitcheck.ir.arrays import Bools, Int32s, as_array, frozen
 from circuitcheck.ir.variables import Variables, VariableSpec
 
 
@@ -29,7 +29,7 @@ class Samples:
         if names and variables is not None and set(names) == set(order := Variables(variables)):
             rows = rows[list(order)]
         try:
-            table = np.asarray(rows)
+            table = np.asarray(as_array(rows))
         except ValueError:
             raise InputError("the rows differ in length.") from None
         if table.ndim != 2 or not table.size or table.dtype.kind not in "biuf":

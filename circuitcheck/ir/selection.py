@@ -5,13 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
-from typing import TypeAlias
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from circuitcheck.errors import InputError, quoted
+from circuitcheck.ir.arrays import Bools, as_array
 from circuitcheck.ir.labels import composed
 from circuitcheck.ir.variables import Variables, is_integer
 
-Selection: TypeAlias = str | int | Iterable[str | int]
+Selection: TypeAlias = str | int | Iterable[str | int] | Bools
 
 _NO_CUTS: Mapping[str, Sequence[str]] = MappingProxyType({})
 _INDEX = re.compile(r"[0-9]{1,18}")
@@ -25,15 +28,31 @@ def select(
 
     An item is a name, a named cut, a position from 1, or a range; a name wins over the rest.
     A range such as `X2..X11` goes by the names' numbers, and any other by the declared order.
+    A Boolean mask has an entry for each variable, in any shape, and is read row by row.
 
     >>> select(Variables(9), "X1..X3, 5-6, 9")
     [0, 1, 2, 4, 5, 8]
     >>> select(Variables(["X1", "X3", "X2"]), "X1..X2")
     [0, 2]
     """
-    if isinstance(selection, str) or not isinstance(selection, Iterable):
-        selection = [selection]
-    return sorted({index for item in selection for index in _resolve(variables, item, cuts)})
+    given = as_array(selection)
+    if isinstance(given, np.ndarray):
+        given = given.tolist()
+    items = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
+    if (mask := _as_mask(items)) is None:
+        return sorted({index for item in items for index in _resolve(variables, item, cuts)})
+    if len(mask) != len(variables):
+        raise InputError(
+            f"the mask has {len(mask):,} entries, and needs one for each of the "
+            f"{len(variables):,} variables."
+        )
+    return [index for index, is_chosen in enumerate(mask) if is_chosen]
+
+
+def _as_mask(items: list[Any]) -> list[bool] | None:
+    while items and all(isinstance(item, list | tuple | np.ndarray) for item in items):
+        items = [entry for item in items for entry in item]
+    return items if items and all(isinstance(item, bool | np.bool_) for item in items) else None
 
 
 def _resolve(

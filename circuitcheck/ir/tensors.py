@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from circuitcheck.errors import InputError, quoted
 from circuitcheck.ir.arrays import Bools, Indices, Int32s, as_array, frozen
 from circuitcheck.ir.polynomials import Weight
-from circuitcheck.ir.weights import ONE, WeightPool, WeightTable
+from circuitcheck.ir.weights import ONE, WeightPool, WeightTable, exponentials
 
 MOST_DECIMALS = 22
 """Up to here a power of ten is a float, so a decimal weight becomes one with a single rounding."""
@@ -56,6 +56,16 @@ class Tensor:
         used, places = np.unique(np.append(ONE, entries), return_inverse=True)
         return cls(places[1:].astype(np.int32).reshape(entries.shape), table=table.take(used))
 
+    @classmethod
+    def of_logs(cls, logs: NDArray[Any], signs: NDArray[Any] | float = 1.0) -> Tensor:
+        """The weights of `WeightTable.of_logs`, as float64 unless one is out of its range."""
+        values, twos = exponentials(logs.astype(np.float64).ravel())
+        values = values.reshape(logs.shape) * signs
+        if not twos.any():
+            return cls(values)
+        table = WeightTable.of_floats(np.append(1.0, values), np.insert(twos, 0, 0))
+        return cls(np.arange(1, len(table), dtype=np.int32).reshape(logs.shape), table=table)
+
     @property
     def shape(self) -> tuple[int, ...]:
         return self.values.shape
@@ -88,9 +98,27 @@ class Tensor:
 
     def columns(self, chosen: slice) -> Tensor:
         """A copy of some columns."""
+        return self._holding(self.values[:, chosen])
+
+    def row(self, number: int) -> Tensor:
+        """A copy of one row."""
+        return self._holding(self.values[number : number + 1])
+
+    def _holding(self, values: NDArray[Any]) -> Tensor:
         if self.table is not None:
-            return Tensor.of_entries(self.values[:, chosen], self.table)
-        return Tensor(self.values[:, chosen].copy(), self.decimals)
+            return Tensor.of_entries(values, self.table)
+        return Tensor(values.copy(), self.decimals)
+
+    def padded(self, columns: int) -> Tensor:
+        """With zeros on the right, up to so many columns."""
+        if columns == self.shape[1]:
+            return self
+        widths = (0, 0), (0, columns - self.shape[1])
+        if self.table is None:
+            return Tensor(np.pad(self.values, widths), self.decimals)
+        pool = WeightPool()
+        entries = np.pad(self.add_to(pool), widths, constant_values=pool.add(0))
+        return Tensor(entries, table=pool.table())
 
     def is_nonzero(self, values: NDArray[Any]) -> Bools:
         """For each of some `values`, whether the weight that it stands for is not zero."""
@@ -133,7 +161,8 @@ class Tensor:
     def add_to(self, pool: WeightPool) -> Int32s:
         """Put the weights in a pool, and return the matrix of their entries there."""
         if self.table is not None:
-            return pool.include(self.table)[self.values]
+            entries: Int32s = pool.include(self.table)[self.values]
+            return entries
         values = np.append(1.0, self.values)
         table = WeightTable.of_floats(values, np.zeros(len(values), np.int32))
         if self.decimals:

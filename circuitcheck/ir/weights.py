@@ -74,12 +74,7 @@ class WeightTable:
     @classmethod
     def of_logs(cls, logs: Floats, signs: Floats | float = 1.0) -> WeightTable:
         """The exact values of the floats `math.exp(logs)`, with a wider exponent where needed."""
-        # NumPy's exp may differ from math.exp in the last bit, and ranks depend on every bit.
-        values = np.fromiter(map(math.exp, np.minimum(logs, _LARGEST_EXPONENT).data), np.float64)
-        twos = np.zeros(len(values), np.int32)
-        beyond = ((values == 0) & np.isfinite(logs)) | (logs > _LARGEST_EXPONENT)
-        twos[beyond] = np.rint(logs[beyond] / _LN2)
-        values[beyond] = list(map(math.exp, (logs[beyond] - twos[beyond] * _LN2).tolist()))
+        values, twos = exponentials(logs)
         return cls.of_floats(values * signs, twos)
 
     @classmethod
@@ -148,6 +143,17 @@ class WeightTable:
         return WeightTable(
             numerators, denominators, self.twos[entries], self.tens[entries], objects
         )
+
+
+def exponentials(logs: Floats) -> tuple[Floats, NDArray[np.int32]]:
+    """Floats and powers of two. The power is 0 wherever `math.exp` of the logarithm is in range."""
+    # NumPy's exp may differ from math.exp in the last bit, and ranks depend on every bit.
+    values = np.fromiter(map(math.exp, np.minimum(logs, _LARGEST_EXPONENT).data), np.float64)
+    twos = np.zeros(len(values), np.int32)
+    beyond = ((values == 0) & np.isfinite(logs)) | (logs > _LARGEST_EXPONENT)
+    twos[beyond] = np.rint(logs[beyond] / _LN2)
+    values[beyond] = list(map(math.exp, (logs[beyond] - twos[beyond] * _LN2).tolist()))
+    return values, twos
 
 
 class WeightPool:

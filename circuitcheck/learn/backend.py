@@ -2,16 +2,25 @@
 
 from __future__ import annotations
 
+import math
+
+import numpy as np
 import torch
 
-from circuitcheck.ir.arrays import Floats, Int32s
+from circuitcheck.engine.floating.layers import STAGE, row_program
+from circuitcheck.ir.arrays import Floats, Int32s, Int64s
 from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.layers import Layers
 from circuitcheck.learn.circuit_module import CircuitModule
 from circuitcheck.learn.devices import find_device, on_threads
+from circuitcheck.learn.layer_logs import LayerLogs
+from circuitcheck.learn.logspace import ZERO
 from circuitcheck.learn.memory import within_memory
 from circuitcheck.learn.model import rows_at_once
 from circuitcheck.limits import Budget
 from circuitcheck.queries.likelihoods import Backend
+
+_FLOATS_AT_ONCE = 1 << 25
 
 
 def torch_backend(device: str, threads: int | None) -> Backend:
@@ -19,12 +28,30 @@ def torch_backend(device: str, threads: int | None) -> Backend:
 
     @within_memory()
     def log_sums(circuit: Circuit, rows: Int32s, budget: Budget) -> Floats:
+        if layers := circuit._dense:
+            with on_threads(threads):
+                return _on_layers(layers, np.array(circuit.variables.sizes), rows, where, budget)
         module, parts = CircuitModule(circuit, form="log", device=where), []
         step = rows_at_once(module, rows.shape[1])
         with torch.no_grad(), on_threads(threads):
             for start in range(0, len(rows), step):
-                budget.step("evaluating rows", start, len(rows))
+                budget.step(STAGE, start, len(rows))
                 parts.append(module(rows[start : start + step]).cpu())
         return torch.cat(parts).numpy()
 
     return log_sums
+
+
+def _on_layers(
+    layers: Layers, sizes: Int64s, rows: Int32s, device: torch.device, budget: Budget
+) -> Floats:
+    program, arithmetic = row_program(layers, len(sizes)), LayerLogs(layers, device)
+    step, logs = program.tape.lanes(_FLOATS_AT_ONCE), np.empty(len(rows))
+    for start in range(0, len(rows), step):
+        part = rows[start : start + step]
+        columns = part.T[program.tape.input_variables]
+        root = program.run(arithmetic, columns, budget.within(STAGE, start, len(rows))).signed()
+        found = root.sizes.masked_fill(root.signs < 0, math.nan)
+        found = found.masked_fill(root.sizes < ZERO / 2, -math.inf)
+        logs[start : start + step] = found.cpu().numpy()[0] + (part < 0) @ np.log(sizes)
+    return logs

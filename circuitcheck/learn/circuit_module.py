@@ -18,6 +18,9 @@ from circuitcheck.errors import InputError, PreconditionError, quoted, require_c
 from circuitcheck.formats.data import MISSING
 from circuitcheck.ir.arrays import Floats
 from circuitcheck.ir.circuit import Circuit, Node, require_circuit, require_numbers
+from circuitcheck.ir.graph import Graph
+from circuitcheck.ir.layers import Layers
+from circuitcheck.ir.tensors import Tensor as WeightTensor
 from circuitcheck.ir.weights import ONE, WeightTable
 from circuitcheck.learn.devices import find_device
 from circuitcheck.learn.logspace import ZERO
@@ -155,7 +158,7 @@ class CircuitModule(TractableModel):
         """The circuit with the current weights, each at the exact value of a float.
 
         That float is the parameter itself if the form is `linear`, and else its exponential in
-        float64, as for a file of log weights.
+        float64, as for a file of log weights. A layered circuit stays layered, but is not tied.
         """
         if self._form == "softmax":
             found = self.distributions.exported().numpy()
@@ -164,16 +167,37 @@ class CircuitModule(TractableModel):
         is_linear = self._form == "linear"
         for entry in np.flatnonzero(~np.isfinite(found) & (is_linear | (found != -np.inf)))[:1]:
             raise PreconditionError(f"node {self._node_at(entry)} has a weight that is not finite.")
-        if is_linear:
+        signs = np.ones(1) if self._signs is None else self._signs.cpu().numpy()
+        signs = np.broadcast_to(signs, found.shape)
+        found = found if is_linear else _within_limits(found)
+        result = copy.copy(self._circuit)
+        result._origin = None
+        if layers := self._circuit._layers:
+            result._body = self._trained_layers(layers, found, signs)
+        else:
+            result._body = self._trained_graph(found, signs)
+        return result
+
+    def _trained_graph(self, found: Floats, signs: Floats) -> Graph:
+        if self._form == "linear":
             table = WeightTable.of_floats(np.append(1.0, found), np.zeros(len(found) + 1, np.int32))
         else:
-            table = _table_of_logs(found, self._signs)
+            table = WeightTable.of_logs(np.append(0.0, found), np.append(1.0, signs))
         entries = np.full(self._circuit._slot_count, ONE, np.int32)
         entries[self._plan.slots()] = np.arange(1, len(table))
-        result = copy.copy(self._circuit._lowered())
-        result._body = replace(self._circuit._scalars(), weights=table, slot_weights=entries)
-        result._origin = None
-        return result
+        return replace(self._circuit._scalars(), weights=table, slot_weights=entries)
+
+    def _trained_layers(self, layers: Layers, found: Floats, signs: Floats) -> Layers:
+        tensors: list[WeightTensor | None] = []
+        for layer, nodes in zip(layers, layers.unit_nodes(), strict=True):
+            places = self._plan.starts[nodes, None] + np.arange(layer.fan_in)
+            if layer.tensor is None:
+                tensors.append(None)
+            elif self._form == "linear":
+                tensors.append(WeightTensor(found[places]))
+            else:
+                tensors.append(WeightTensor.of_logs(found[places], signs[places]))
+        return layers.with_tensors(tensors)
 
     @cached_property
     def _overlap(self) -> Overlap | None:
@@ -226,8 +250,7 @@ def _plain(table: ScaledFloats) -> Floats:
         return np.ldexp(table.mantissas, np.clip(table.exponents, -4096, 4096).astype(np.int32))
 
 
-def _table_of_logs(logs: Floats, signs: Tensor | None) -> WeightTable:
+def _within_limits(logs: Floats) -> Floats:
     if logs.max(initial=0) > MAX_LOG_WEIGHT:
         raise PreconditionError(f"a weight has grown past exp({MAX_LOG_WEIGHT:,}).")
-    logs = np.append(0.0, np.where(logs < MIN_LOG_WEIGHT, -np.inf, logs))
-    return WeightTable.of_logs(logs, 1.0 if signs is None else np.append(1.0, signs.cpu().numpy()))
+    return np.where(logs < MIN_LOG_WEIGHT, -np.inf, logs)

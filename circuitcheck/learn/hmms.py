@@ -73,7 +73,7 @@ class HMM(TractableModel):
     def to_circuit(self) -> Circuit:
         """The chain unrolled, with each probability at the exact value of a float64."""
         tables = matrices(self.tables.exported().exp(), self.tables.shapes)
-        (start,), moves, outputs = (table.tolist() for table in tables)
+        (start,), moves, outputs = (table.numpy() for table in tables)
         return hmm(len(self._sizes), start=start, transitions=moves, emissions=outputs)
 
     def _require_joint(self) -> None:

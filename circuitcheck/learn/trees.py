@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import math
 from fractions import Fraction
+from functools import cache
 
 import numpy as np
 import torch
 
 from circuitcheck.errors import InputError, quoted
+from circuitcheck.families.arguments import require_count, require_edges
 from circuitcheck.families.layouts import layout_vtree
-from circuitcheck.families.sequences import require_tree, tree_on, tree_variables
+from circuitcheck.families.sequences import tree_on, tree_variables
 from circuitcheck.formats.files import PathLike, extension
 from circuitcheck.formats.vtrees import load_vtree
-from circuitcheck.ir.arrays import Indices
 from circuitcheck.ir.graph import CATEGORICAL, PRODUCT, SUM
-from circuitcheck.ir.graph_builder import GraphBuilder
+from circuitcheck.ir.tensors import Tensor
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree, require_leaves
+from circuitcheck.ir.weights import WeightPool
 from circuitcheck.learn.circuit_module import CircuitModule
 from circuitcheck.learn.memory import within_memory
 from circuitcheck.learn.model import seeded
@@ -53,17 +55,15 @@ class TreeCircuit(CircuitModule):
     ) -> None:
         if not 0 <= spread <= 100:
             raise InputError(f"the spread must be from 0 to 100, not {quoted(spread)}.")
-        variables, draft = _declared(variables, channels, symbols), GraphBuilder()
+        variables = _declared(variables, channels, symbols)
+        require_edges(len(variables) * channels * (2 * channels + max(variables.sizes, default=1)))
         if not isinstance(layout, Vtree) and extension(str(layout)) == "vtree":
             layout = load_vtree(layout, variables)
         vtree = layout if isinstance(layout, Vtree) else layout_vtree(str(layout), variables.names)
         require_leaves(vtree, variables.names)
 
-        def uniform(height: int, width: int) -> Indices:
-            return np.full((height, width), draft.weights.add(Fraction(1, width)), np.int32)
-
         name = layout if isinstance(layout, str) else "on a given vtree"
-        circuit = tree_on(vtree, variables, channels, draft, uniform, name)
+        circuit = tree_on(vtree, variables, channels, cache(_uniform), name)
         super().__init__(circuit, form="softmax", dtype=torch.float32)
         self.vtree = vtree
         with seeded(seed), torch.no_grad():
@@ -88,9 +88,16 @@ class TreeCircuit(CircuitModule):
         self.weights[starts[sums] + np.arange(len(sums)) % channels] = lead + math.log(channels)
 
 
+def _uniform(height: int, width: int) -> Tensor:
+    pool = WeightPool()
+    entries = np.full((height, width), pool.add(Fraction(1, width)), np.int32)
+    return Tensor(entries, table=pool.table())
+
+
 def _declared(variables: Variables | int, channels: int, symbols: int | None) -> Variables:
     if isinstance(variables, Variables) and symbols is None:
-        require_tree(len(variables), channels, max(variables.sizes, default=1))
+        require_count("the length", len(variables))
+        require_count("channels", channels)
         return variables
     if isinstance(variables, Variables) or symbols is None:
         raise InputError("give `Variables` and no `symbols`, or a length and `symbols`.")

@@ -99,7 +99,8 @@ def _log_mass(
 ) -> tuple[float | None, str | None]:
     """The logarithm of the mass, or else why there is no distribution within reach."""
     log: float | None
-    if problem.overlap or (problem.negative and problem.size(problem.axes) <= _FEW_CELLS):
+    is_few = problem.size(problem.axes) <= _FEW_CELLS and problem.circuit._can_lower
+    if problem.overlap or (problem.negative and is_few):
         patient = Problem.plain(problem.circuit, problem.budget.at_most(_ENUMERATION_SECONDS))
         try:
             table = enumerated(patient, "the mass", problem.overlap)
@@ -134,7 +135,7 @@ def _arithmetic(problem: Problem, rows: int) -> Arithmetic:
         return "float"
     if problem.negative is None and 2 * output_error(problem.circuit) <= TOLERANCE:
         work = (rows + 64) * problem.circuit._slot_count
-        if work * 64 > _QUICK_WORK:  # whatever the bits, so that layers need not be lowered
+        if work * 64 > _QUICK_WORK or not problem.circuit._can_lower:  # whatever the bits
             return "bounded"
         if work * (Rationals(problem.circuit, use_flint=False).bits[-1] + 64) > _QUICK_WORK:
             return "bounded"

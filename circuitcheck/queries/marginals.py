@@ -123,7 +123,8 @@ def leaf_flows(problem: Problem, flows: Floats) -> tuple[Floats, Floats]:
     offsets, slots = take_rows(graph.offsets, leaves)
     variables = np.repeat(graph.leaf_variables[leaves], np.diff(offsets))
     chosen = np.bincount(starts[variables] + graph.targets[slots], flows[slots], starts[-1])
-    return chosen.astype(np.float64), _bypassing(problem, chosen)
+    shares = chosen.astype(np.float64)
+    return shares, _bypassing(problem, shares)
 
 
 def _bypassing(problem: Problem, chosen: Floats) -> Floats:

@@ -98,7 +98,7 @@ class _Question:
         masses = table.keeping(self._chosen)
         best = masses.argmax()
         row = assignments_at(problem.variables.sizes, best, self._chosen, np.int32)
-        value = table.number(masses.flat[best]).times(problem.size(self._summed - {*problem.axes}))
+        value = table.number(masses.max()).times(problem.size(self._summed - {*problem.axes}))
         return self._with_value(row, value, value, "enumeration", None)
 
     def _found_by(self, search: Search, obstacle: str | None) -> MapResult:

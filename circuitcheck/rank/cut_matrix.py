@@ -122,7 +122,7 @@ class CutMatrix:
 
     def is_tiny(self) -> bool:
         """Whether exact arithmetic is so quick that trials would gain nothing."""
-        if self.cells > _TINY_CELLS:
+        if self.cells > _TINY_CELLS or not self.circuit._can_lower:
             return False
         work = (self.cells + 100) * (self.circuit._slot_count + 1)
         return work * cell_bytes(self.height(self.shape[1])) <= _TINY_WORK

@@ -13,7 +13,7 @@ from circuitcheck._numerals import format_short, product_of
 from circuitcheck.engine.enumerate import all_assignments
 from circuitcheck.engine.exact import Integers
 from circuitcheck.errors import InputError, LimitError, quoted
-from circuitcheck.ir.arrays import Bools
+from circuitcheck.ir.arrays import Bools, as_array
 from circuitcheck.ir.polynomial_text import read_weight
 from circuitcheck.ir.polynomials import Weight
 from circuitcheck.ir.sympy_bridge import is_sympy
@@ -39,7 +39,7 @@ class ExactFunction:
             self._source, self.variables = source, Variables(variables)
             _require_size(self.variables.sizes)
             return
-        if isinstance(source, np.ndarray):
+        if isinstance(source := as_array(source), np.ndarray):
             _require_size(source.shape)
         self._source = np.array(source, object)
         shape = list(self._source.shape)

@@ -23,7 +23,8 @@ def furthest_totals(layers: Layers, budget: Budget) -> Iterator[tuple[str, Fract
         for rows in tensor.row_pieces():
             budget.step("adding up weights", done, len(layers.tensors))
             for row, total in _candidates(tensor, rows, gap):
-                gap = max(gap, math.nextafter(float(min(abs(total - 1), 2**1000)), 0))
+                distance = min(abs(total - 1), Fraction(2**1000))
+                gap = max(gap, math.nextafter(float(distance), 0))
                 yield layer.id(rows.start + row), total
 
 

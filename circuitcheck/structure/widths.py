@@ -38,7 +38,7 @@ def widths(layout: Layout) -> Int64s:
     units, row_units = np.ones(len(bottom), np.int64), np.ones(len(layout.products), np.int64)
     if (layers := layout.layers) is not None:
         units[: len(graph)] = layers.units
-        is_outer = [layers[number].operation == "kronecker" for number in layout.products]
+        is_outer = [layers[number].operation == "kronecker" for number in layout.products.tolist()]
         row_units = np.where(is_outer, _EVERY_PAIR, layers.units[layout.products])
     items = _Items(bottom, top, units)
     _export_factors(layout.factor_offsets, layout.factors, joins, row_units, len(graph), items)

@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from fractions import Fraction
+
+import numpy as np
 
 from circuitcheck.errors import InputError
 from circuitcheck.ir.alignment import joint_variables, renamed
+from circuitcheck.ir.arrays import as_array
 from circuitcheck.ir.circuit import Circuit, require_circuit
 from circuitcheck.ir.evidence import pairs_in
 from circuitcheck.ir.graph_builder import GraphBuilder
+from circuitcheck.ir.layers import Layer, Layers
 from circuitcheck.ir.polynomial_text import read_weight
-from circuitcheck.ir.weights import WeightLike
-from circuitcheck.limits import Listener, timed
+from circuitcheck.ir.polynomials import Weight
+from circuitcheck.ir.tensors import Tensor
+from circuitcheck.ir.weights import WeightLike, WeightPool
+from circuitcheck.limits import MAX_LAYER_NAME_LENGTH, Listener, timed
 from circuitcheck.structure.structured import respected_vtree
 from circuitcheck.transform.carrying import carried, include
 
@@ -34,14 +41,34 @@ def mix(
         raise InputError("a mixture needs a list of at least one circuit.")
     for part in parts:
         require_circuit(part)
-    shares = [Fraction(1, len(parts))] * len(parts) if weights is None else weights
-    variables, draft = joint_variables(parts), GraphBuilder()
-    entries = [draft.weights.add(read_weight(share, None)) for share in shares]
-    root = draft.sum([include(draft, part, variables) for part in parts], entries)
-    result = draft.circuit(root, variables)
+    shares = [Fraction(1, len(parts))] * len(parts) if weights is None else as_array(weights)
+    variables, values = joint_variables(parts), [read_weight(share, None) for share in shares]
+    if len(values) == len(parts) and all(p._layers and p.variables == variables for p in parts):
+        result = Circuit(_mixed_layers(parts, values), variables)
+    else:
+        draft = GraphBuilder()
+        entries = list(map(draft.weights.add, values))
+        root = draft.sum([include(draft, part, variables) for part in parts], entries)
+        result = draft.circuit(root, variables)
     with timed(time_limit, progress) as budget:
         vtree = respected_vtree(result, budget, [part.vtree for part in parts])
     return carried(result, *parts, vtree=vtree)
+
+
+def _mixed_layers(parts: list[Circuit], shares: list[Weight]) -> Layers:
+    """Each layer's name gets its part's number in front, as in `2:sum5`."""
+    layers, roots = list[Layer](), []
+    for number, part in enumerate(parts, 1):
+        first = len(layers)
+        for layer in part._layers or ():
+            name = f"{number}:{layer.name}"
+            name = name if len(name) <= MAX_LAYER_NAME_LENGTH else f"{number}-{len(layers)}"
+            layers.append(replace(layer, name=name, inputs=tuple(first + i for i in layer.inputs)))
+        roots.append(len(layers) - 1)
+    pool = WeightPool()
+    entries = np.array([list(map(pool.add, shares))], np.int32)
+    layers.append(Layer("mixture", "sum", 1, tuple(roots), Tensor(entries, table=pool.table())))
+    return Layers(layers, len(layers) - 1)
 
 
 def rename(circuit: Circuit, names: str | Mapping[str, str]) -> Circuit:

@@ -1,7 +1,6 @@
 """Against cirkit itself. docs/interop.md says how to run these."""
 
 import itertools
-import time
 
 import numpy as np
 import pytest
@@ -17,7 +16,7 @@ from cirkit.templates import data_modalities, pgms, tensor_factorizations
 from cirkit.templates.utils import Parameterization
 from cirkit.utils.scope import Scope
 
-from circuitcheck import InputError, LimitError, check, likelihood, mass, separation_rank
+from circuitcheck import InputError, check, likelihood, mass, separation_rank
 from circuitcheck.interop import from_cirkit
 from tests.interop.agreement import assert_usable, every_row, outputs, some_rows, train
 
@@ -215,10 +214,32 @@ def test_a_subclass_or_a_new_semiring_is_not_guessed_at():
         from_cirkit(model)
 
 
-def test_a_huge_square_is_refused_quickly():
+def test_a_square_of_a_billion_edges_keeps_its_factors():
     symbolic = tabular("cp", "embedding", {"num_states": 2}, 16, 256)
-    model = compiled(operators.multiply(symbolic, symbolic), "complex-lse-sum")
-    start = time.process_time()
-    with pytest.raises(LimitError, match="67,108,864 edges"):
-        from_cirkit(model)
-    assert time.process_time() - start < 2
+    model = compiled(operators.multiply(symbolic, symbolic), "complex-lse-sum").double()
+    circuit, rows = from_cirkit(model), some_rows([2] * 16, 4)
+    assert circuit.edge_count > 10**9
+    assert sum(tensor.values.size for tensor in circuit._layers.tensors) < 10**7
+    expected = model(torch.tensor(rows)).detach().real.numpy().ravel()
+    np.testing.assert_allclose(likelihood(circuit, rows, exact=False).log_outputs, expected, 1e-8)
+
+
+@each_compilation
+def test_each_output_of_a_product_of_classifiers(fold, optimize):
+    one, other = (
+        tabular("cp-t", "embedding", {"num_states": 2}, 4, units, num_classes=units)
+        for units in (2, 3)
+    )
+    model = compiled(operators.multiply(one, other), "complex-lse-sum", fold, optimize)
+    assert_agrees(model, every_row([2] * 4), signed=True)
+
+
+def test_a_mixing_layer_has_an_edge_for_each_input_and_a_witness_names_its_unit():
+    model = compiled(image((1, 4, 4), "quad-graph", "cp", units=32))
+    circuit = from_cirkit(model)
+    assert {layer.fan_in for layer in circuit._layers if layer.groups == 32} == {2}
+    name, unit = check(circuit).deterministic.witness.node.rstrip("]").split("[")
+    number, fold = map(int, name.removeprefix("layer").split("."))
+    assert model.layers[number].weight()[fold, int(unit)].tolist() == list(
+        circuit.node(f"{name}[{unit}]").weights
+    )

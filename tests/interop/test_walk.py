@@ -71,9 +71,27 @@ def test_folds_are_undone_and_floats_are_exact():
     assert oracles.table(circuit) == [Fraction(13421773, 2**27), 5, -3, 7]
 
 
-def test_edges_of_weight_zero_are_left_out_unless_all_are():
-    assert from_cirkit(cirkit_model()).root.weights == (Fraction(0.1), 2)
-    assert from_cirkit(cirkit_model([[0.0] * 4])).root.scope == {"X2", "X5"}
+def test_an_import_keeps_its_layers_and_has_a_vtree():
+    circuit = from_cirkit(cirkit_model())
+    assert (circuit.root.id, circuit.root.weights) == ("layer1.0[0]", (Fraction(0.1), 0, 0, 2))
+    product = circuit.root.children[1]
+    assert product.id == "layer1.0.product[1]"
+    assert [leaf.id for leaf in product.children] == ["layer0.1[0]", "layer0.0[1]"]
+    assert set(circuit.vtree.leaves) == {"X2", "X5"}
+    assert len(circuit._layers.tensors) == 2  # the two leaves have equal weights
+
+
+def test_an_input_whose_weights_are_all_zero_is_left_out_unless_all_are():
+    leaves = [node("Bernoulli", p=0.25, scope=[column]) for column in (0, 1)]
+    assert from_spflow(node("Sum", children=leaves, weights=[0, 2])).root.scope == {"X2"}
+    assert from_spflow(node("Sum", children=leaves, weights=[0, 0])).root.scope == {"X1", "X2"}
+
+
+def test_a_model_that_is_changed_afterwards_does_not_change_the_circuit():
+    model = cirkit_model()
+    circuit = from_cirkit(model)
+    model.address_book[1].module.weight.values[:] = 7
+    assert oracles.table(circuit) == [Fraction(0.1), 0, 0, 2]
 
 
 def test_logits_are_not_normalised_and_do_not_underflow():
@@ -162,7 +180,7 @@ def test_what_from_spflow_refuses():
 def test_limits_come_before_the_work():
     leaves = spflow_leaf("Bernoulli", range(40), 2, logits=Tensor(np.zeros((40, 2, 1))))
     split = class_of("spflow", "SplitInterleaved")(inputs=leaves, dim=1, num_splits=40)
-    with pytest.raises(LimitError, match=r"OuterProduct: .* 67,108,864 edges"):
+    with pytest.raises(LimitError, match=r"OuterProduct: .* the limit is 16,777,216"):
         from_spflow(class_of("spflow", "OuterProduct")(inputs=split))
     huge = spflow_leaf("Binomial", (0,), 1, logits=Tensor([[[0.0]]]), total_count=Tensor(10**12))
     with pytest.raises(LimitError, match="the limit is 1,000,000"):

@@ -20,9 +20,10 @@ from circuitcheck.approximation.draws import Distribution
 from circuitcheck.approximation.operands import require_distribution
 from circuitcheck.approximation.spectra import grams, information
 from circuitcheck.approximation.spectra.information import Information
+from circuitcheck.approximation.spectra.layer_grams import layer_grams
 from circuitcheck.approximation.tables import cell_count
+from circuitcheck.engine.floating.batch import float_mean
 from circuitcheck.engine.floating.decompositions import singular_values
-from circuitcheck.engine.floating.single import FloatPass
 from circuitcheck.engine.floating.tables import FloatTable
 from circuitcheck.engine.program.program import A, B
 from circuitcheck.errors import InputError, LimitError, PreconditionError, quoted, require_choice
@@ -217,12 +218,12 @@ class _Factor:
     ) -> None:
         self.circuit, self._in_a, self._workers, self._budget = circuit, in_a, workers, budget
         self.information: Information | None = None
-        cells, place = cell_count(circuit), None
+        cells, sides = cell_count(circuit), None
         if method == "gram" or (method == "auto" and cells > _QUICK_CELLS):
-            place = grams.vtree_with(circuit, in_a, budget)
-        self.is_gram = place is not None
-        if place is not None:
-            self._by_grams(*grams.squared_values(circuit, *place, budget))
+            sides = layer_grams(circuit, in_a, budget) or grams.node_grams(circuit, in_a, budget)
+        self.is_gram = sides is not None
+        if sides is not None:
+            self._by_grams(*grams.squared_values(*sides, len(in_a), budget))
         elif method == "gram":
             raise PreconditionError(
                 "Gram matrices need a structured circuit, and a cut at a node of a vtree that it "
@@ -257,7 +258,7 @@ class _Factor:
     def _by_grams(self, squares: Floats, error: float, log_unit: float) -> None:
         circuit, self.width = self.circuit, len(squares)
         cells, noise = cell_count(circuit), error / squares[0]
-        log_mass = FloatPass(circuit, budget=self._budget).root().times(cells).log() or 0.0
+        log_mass = float_mean(circuit, self._budget).times(cells).log() or 0.0
         log_largest = (math.log(squares[0]) + log_unit) / 2 - log_mass
         relative = squares[squares > error] / squares[0]
         self.values = _Values(
@@ -266,7 +267,7 @@ class _Factor:
             math.sqrt(noise),
             log_largest,
         )
-        if cells <= _INFORMATION_WORK // 64:
+        if cells <= _INFORMATION_WORK // 64 and circuit._can_lower:
             table = self._table()
             if table.work <= _INFORMATION_WORK and max(table.shape.values()) <= MAX_SPECTRUM_CELLS:
                 self.information = information.by_table(table, None, self._workers, self._budget)

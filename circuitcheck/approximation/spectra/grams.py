@@ -45,7 +45,15 @@ class _Terms(NamedTuple):
     logs: Floats
 
 
-def vtree_with(circuit: Circuit, in_a: Bools, budget: Budget) -> tuple[Vtree, int] | None:
+def node_grams(circuit: Circuit, in_a: Bools, budget: Budget) -> tuple[Gram, Gram] | None:
+    """The Gram matrices of the two sides, or None unless the cut is at a node of some vtree."""
+    if (place := _vtree_with(circuit, in_a, budget)) is None:
+        return None
+    vtree, node = place
+    return _Grams(on_vtree(circuit, vtree, budget), vtree, budget).across(node)
+
+
+def _vtree_with(circuit: Circuit, in_a: Bools, budget: Budget) -> tuple[Vtree, int] | None:
     """A vtree that the circuit respects, and its node that holds just one side of the cut."""
     for side in (None, in_a, ~in_a):
         shape = circuit if side is None else _with_cluster(circuit, side)
@@ -75,10 +83,9 @@ def _with_cluster(circuit: Circuit, side: Bools) -> Circuit:
 
 
 def squared_values(
-    circuit: Circuit, vtree: Vtree, node: int, budget: Budget
+    inner: Gram, outer: Gram, variable_count: int, budget: Budget
 ) -> tuple[Floats, float, float]:
     """The squared singular values, falling; their likely error; and the log of their unit."""
-    inner, outer = _Grams(on_vtree(circuit, vtree, budget), vtree, budget).across(node)
     logs = inner.logs + outer.logs
     scales = np.exp(logs - logs.max())
     values, vectors = eigenpairs(inner.cosines * scales * scales[:, None], budget)
@@ -87,7 +94,7 @@ def squared_values(
     for start in budget.through(_STAGE, range(0, len(roots), step), every=1):
         middle[start : start + step] = roots.T[start : start + step] @ outer.cosines @ roots
     squares = eigenvalues(middle, budget)[::-1]
-    roundings = len(logs) + len(vtree.leaves) + np.abs([inner.logs, outer.logs]).max()
+    roundings = len(logs) + variable_count + np.abs([inner.logs, outer.logs]).max()
     error = 8 * roundings * np.finfo(float).eps * values[-1] * outer.cosines.sum(axis=0).max()
     return squares, float(error), 2 * float(logs.max())
 

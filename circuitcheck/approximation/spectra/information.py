@@ -16,7 +16,7 @@ from circuitcheck.limits import Budget
 from circuitcheck.parallel import Workers
 
 _TAIL = 10.0
-_BATCH_CELLS = 1 << 20
+_BATCH_CELLS = 1 << 22
 
 
 class Information(NamedTuple):

@@ -25,7 +25,7 @@ _SCHEDULES: weakref.WeakKeyDictionary[Graph, Schedule] = weakref.WeakKeyDictiona
 
 
 def output_error(circuit: Circuit) -> float:
-    """A bound on the relative error of `float_outputs` and `float_mean`, without negative weights."""
+    """A bound on the relative error of the functions below, if no weight is negative."""
     return relative_error(circuit._dense or circuit._scalars())
 
 

@@ -162,4 +162,5 @@ def _first_reaching(running: Floats, rows: Indices, shares: Floats) -> Indices:
         half = left // 2
         places += half * (flat[places + (half - 1)] < points)
         left -= half
-    return places - starts
+    found: Indices = places - starts
+    return found

@@ -90,7 +90,9 @@ def relative_error(body: Graph | Layers) -> float:
         costs = np.full(len(graph.weights), float(_ROUNDINGS_PER_WEIGHT))
         costs[ONE] = 0
         own = _layer_roundings(body) if isinstance(body, Layers) else np.diff(graph.offsets)
-        error = propagate_cost(graph, costs, own + 2.0)[graph.root] * _UNIT_ROUNDOFF
+        error = (
+            propagate_cost(graph, costs, own.astype(np.float64) + 2)[graph.root] * _UNIT_ROUNDOFF
+        )
         _ERRORS[body] = float(error / (1 - error)) if error < _WORST_ERROR else np.inf
     return _ERRORS[body]
 

@@ -167,7 +167,8 @@ class ModularLayers(ModularArithmetic):
         if (table := tensor.table) is not None:
             if table not in self._tables:
                 self._tables[table] = weight_residues(table, self.prime)
-            return self._tables[table][values]
+            entries: Residues = self._tables[table][values]
+            return entries
         residues = array_residues(values, self.prime)
         if not tensor.decimals:
             return residues

@@ -198,7 +198,8 @@ def _require_finite(values: NDArray[Any]) -> None:
 def _last_place_exponents(exponent_bits: int, fraction_bits: int) -> NDArray[np.int64]:
     """The power of two that a float's last bit stands for, by the float's exponent field."""
     bias: int = 2 ** (exponent_bits - 1) - 1
-    return np.maximum(np.arange(2**exponent_bits), 1) - bias - fraction_bits
+    exponents: Int64s = np.maximum(np.arange(2**exponent_bits), 1) - bias - fraction_bits
+    return exponents
 
 
 @lru_cache(maxsize=16)

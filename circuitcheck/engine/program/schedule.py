@@ -70,8 +70,7 @@ def schedule(program: Program) -> list[Tape]:
     last_use[program.output] = _KEPT
     if program.units is not None:
         # Were their buffers reused, each would go on holding a layer long after its last use.
-        inputs = slice(program.constant_count, program.first_computed)
-        last_use[inputs] = np.maximum(last_use[inputs], _KEPT - 1)
+        last_use[program.constant_count : program.first_computed] = _KEPT - 1
 
     # How other tapes name a value. What the constant tape exports follows the constants.
     foreign = np.arange(len(sides), dtype=np.int32) * 4 + SCALAR
@@ -127,7 +126,9 @@ def exporting(program: Program, wanted: Indices) -> Tape:
     sides = program.sides.copy()
     sides[program.constant_count :] = A
     terms = np.vstack([program.terms, terms_of(len(sides), wanted, ONE)])
-    reading = replace(program, sides=sides).extended(terms, np.uint8([MIXED]), np.array([ONE]))
+    reading = replace(program, sides=sides).extended(
+        terms, np.array([MIXED], np.uint8), np.array([ONE])
+    )
     return schedule(reading.pruned())[A]
 
 

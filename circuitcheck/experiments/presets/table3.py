@@ -85,7 +85,6 @@ PRESETS = {
         _mixtures(Text("atis", 32, 2_000), 4, Recipe(AdamW(1e-4, 1e-4), 3, 64), 60, options=_FAINT),
     ),
     # The copy task at the size that we infer, with a channel for each symbol.
-    # Its circuit would fill 1.3 GB.
     "wide": (
         _mixtures(
             Copy("mixed", 32, 512, 60_000, 4_000),

@@ -1,0 +1,89 @@
+"""Gram matrices of a layered circuit, from the same plan as its rank.
+
+In the linear case the plan ends in one dot product, of what side A exports and what side B does.
+The tapes that compute those are run here on Gram matrices. A linear map acts on both axes, and a
+product of functions of disjoint variables has the product of their Gram matrices.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from circuitcheck.approximation.spectra.grams import Gram
+from circuitcheck.engine.floating.layers import FloatLayers
+from circuitcheck.engine.floating.scaled import ONE, Scaled
+from circuitcheck.engine.floating.tensors import scaled
+from circuitcheck.engine.program.interpreter import interpret, layer_constants
+from circuitcheck.engine.program.operators import Lookup, Matrix, Repeat
+from circuitcheck.engine.program.plan import Plan
+from circuitcheck.engine.program.program import CONSTANT, MIXED, A, B
+from circuitcheck.engine.program.schedule import PENDING
+from circuitcheck.ir.arrays import Bools
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.layers import Layers
+from circuitcheck.limits import MAX_GRAM_SIDE, Budget
+from circuitcheck.rank.cut_matrix import sides_of
+from circuitcheck.structure.decomposability import find_overlap
+
+
+def layer_grams(circuit: Circuit, in_a: Bools, budget: Budget) -> tuple[Gram, Gram] | None:
+    """The Gram matrices of the two sides, or None if the circuit or the cut is not of that kind.
+
+    A sum over several layers would need their inner products with each other, and is not.
+    """
+    if (layers := circuit._dense) is None or find_overlap(circuit, budget) is not None:
+        return None
+    plan = Plan(circuit, sides_of(in_a), budget, layers)
+    tapes = plan.tapes
+    has_sums = any((tape.steps[:, 0] == PENDING).any() for tape in tapes)
+    if has_sums or len(tapes[MIXED].steps) > 1 or tapes[MIXED].applies_operators:
+        return None
+    if max(tape.widest for tape in tapes) > MAX_GRAM_SIDE or any(t.dots for t in tapes[:MIXED]):
+        return None
+    arithmetic = _GramArithmetic(layers)
+    sources = {CONSTANT: layer_constants(plan.operators, tapes[CONSTANT], arithmetic)}
+    for side in (A, B):
+        inputs = tapes[side].input_variables
+        sources[side] = interpret(
+            tapes[side], arithmetic, sources[CONSTANT], (), (), inputs, budget
+        )
+    one, other = (sources[code & 3][code >> 2] for code in tapes[MIXED].steps[0, 1:].tolist())
+    is_live = (one.values.diagonal() != 0) & (other.values.diagonal() != 0)
+    return _as_gram(one, is_live), _as_gram(other, is_live)
+
+
+def _as_gram(products: Scaled, kept: Bools) -> Gram:
+    mantissas, exponents = (part[np.ix_(kept, kept)] for part in products.floats())
+    lengths, halves = np.sqrt(mantissas.diagonal()), exponents.diagonal() / 2
+    cosines = mantissas / np.outer(lengths, lengths) * np.exp2(exponents - halves - halves[:, None])
+    return Gram(cosines, np.log(lengths) + halves * np.log(2))
+
+
+class _GramArithmetic:
+    """A `LayerArithmetic` in which a layer's value is the inner products of its units."""
+
+    one = ONE
+
+    def __init__(self, layers: Layers) -> None:
+        self._floats = FloatLayers(layers)
+
+    def lookup(self, operator: Lookup, probes: object) -> Scaled:
+        weights = scaled(operator.tensor, operator.tensor.values)
+        return self._floats.linear(
+            np.matmul, weights, weights.transposed(), operator.tensor.shape[1]
+        )
+
+    def weighted(self, operator: Matrix, x: Scaled) -> Scaled:
+        return self._floats.weighted(operator, self._floats.weighted(operator, x).transposed())
+
+    def repeated(self, operator: Repeat, x: Scaled) -> Scaled:
+        return self._floats.repeated(operator, self._floats.repeated(operator, x).transposed())
+
+    def times(self, x: Scaled, y: Scaled) -> Scaled:
+        return self._floats.times(x, y)
+
+    def plus(self, x: Scaled, y: Scaled) -> Scaled:
+        raise AssertionError("a tape with a sum has been turned away")
+
+    def dot(self, x: Scaled, y: Scaled, units: int) -> Scaled:
+        return self.repeated(Repeat(units, 1, 1, is_transposed=True), self.times(x, y))

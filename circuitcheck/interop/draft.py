@@ -1,0 +1,162 @@
+"""The layers of a model that is being imported, while its variables are still unknown."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from circuitcheck.errors import InputError, LimitError
+from circuitcheck.interop.choices import Names, named_variables
+from circuitcheck.interop.tables import Table
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.layers import Layer, Layers, Operation
+from circuitcheck.ir.tensors import Tensor
+from circuitcheck.limits import MAX_DOMAIN_SIZE, MAX_UNITS
+from circuitcheck.structure.structured import infer_vtree
+
+
+class Draft:
+    """Each method adds a layer, as `LayerBuilder`'s does, and returns its number.
+
+    A new layer is called `name`. Further layers under one name get `~1`, `~2` and so on after it.
+    An input layer reads a column of the model's data.
+    """
+
+    def __init__(self) -> None:
+        self.name = "one"
+        self._layers: list[Layer] = []
+        self._uses = Counter[str]()
+        self._reads_a_variable: list[bool] = []
+        self._sizes: dict[int, int] = {}  # the number of values of each column
+        self._stored: dict[Hashable, Tensor] = {}
+        self._picked: dict[tuple[int, int], int] = {}
+        self.one = self._add("hadamard", 1, ())
+        """The constant 1."""
+
+    def units(self, layer: int) -> int:
+        return self._layers[layer].units
+
+    def reads_a_variable(self, layer: int) -> bool:
+        return self._reads_a_variable[layer]
+
+    def input(self, column: int, weights: Table) -> int:
+        units, size = weights.values.shape
+        if size > MAX_DOMAIN_SIZE:
+            raise LimitError(f"its variable has {size:,} values; the limit is {MAX_DOMAIN_SIZE:,}.")
+        if column < 0:
+            raise InputError(f"it reads column {column}, but columns are numbered from 0.")
+        self._sizes[column] = max(size, self._sizes.get(column, 0))
+        return self._add("input", units, (), self._tensor(weights), column)
+
+    def constants(self, values: Table) -> int:
+        return self.sum([self.one], values.holding(values.values[:, None]))
+
+    def sum(
+        self, inputs: Sequence[int], weights: Table, *, groups: int = 1, tied: bool = False
+    ) -> int:
+        """An input whose weights are all zero is left out, unless every input is like that."""
+        rows, columns = weights.values.shape
+        counts, spare = np.divmod([self.units(layer) for layer in inputs], groups)
+        if spare.any() or counts.sum() != columns or (rows % groups and not tied):
+            raise ValueError(f"weights of the shape {(rows, columns)} do not fit their inputs")
+        if len(inputs) > 1:
+            is_used = np.logical_or.reduceat(~weights.is_zero().all(0), np.cumsum(counts) - counts)
+            if is_used.any() and not is_used.all():
+                inputs = [layer for layer, used in zip(inputs, is_used, strict=True) if used]
+                weights = weights.holding(weights.values[:, np.repeat(is_used, counts)])
+        units = rows * groups if tied else rows
+        return self._add("sum", units, inputs, self._tensor(weights), groups=groups)
+
+    def hadamard(self, inputs: Sequence[int]) -> int:
+        """An input of one unit multiplies every unit of the others."""
+        inputs = [layer for layer in inputs if layer != self.one]
+        (units,) = np.broadcast_shapes((1,), *{(self.units(layer),) for layer in inputs})
+        if singles := [layer for layer in inputs if self.units(layer) < units]:
+            wide = [layer for layer in inputs if self.units(layer) == units]
+            return self.kronecker([self.hadamard(wide), *singles])
+        return self._product("hadamard", units, inputs)
+
+    def kronecker(self, inputs: Sequence[int]) -> int:
+        inputs = [layer for layer in inputs if layer != self.one]
+        return self._product("kronecker", math.prod(map(self.units, inputs)), inputs)
+
+    def _product(self, operation: Operation, units: int, inputs: list[int]) -> int:
+        if len(inputs) <= 1:
+            return inputs[0] if inputs else self.one
+        return self._add(operation, units, inputs)
+
+    def _add(
+        self,
+        operation: Operation,
+        units: int,
+        inputs: Sequence[int],
+        tensor: Tensor | None = None,
+        column: int = -1,
+        groups: int = 1,
+        name: str | None = None,
+    ) -> int:
+        if not 1 <= units <= MAX_UNITS:
+            raise LimitError(f"a layer would have {units:,} units; the limit is {MAX_UNITS:,}.")
+        name = name or self.name
+        earlier = self._uses[name]
+        self._uses[name] += 1
+        name += f"~{earlier}" * bool(earlier)
+        self._layers.append(Layer(name, operation, units, tuple(inputs), tensor, column, groups))
+        self._reads_a_variable.append(column >= 0 or any(map(self.reads_a_variable, inputs)))
+        return len(self._layers) - 1
+
+    def _tensor(self, weights: Table) -> Tensor:
+        """Equal matrices are stored once. A library hands out a tied one afresh for each use."""
+        tensor = weights.tensor()
+        corners = tensor.values[:2, :8].tobytes() + tensor.values[-2:, -8:].tobytes()
+        known = self._stored.setdefault((tensor.shape, corners), tensor)
+        return known if known is tensor or known.is_stored_like(tensor) else tensor
+
+    def finish(self, root: int, unit: int, names: Names) -> Circuit:
+        """The circuit of one unit, over the columns that it reads, with its vtree if it has one."""
+        top = self._only(root, unit)
+        layers, columns = Layers(self._layers, top), sorted(self._sizes)
+        variables = named_variables({column: self._sizes[column] for column in columns}, names)
+        read = layers.skeleton.read_variables()
+        index_of = {column: index for index, column in enumerate(read)}
+        placed = [
+            replace(
+                layer,
+                variable=index_of[layer.variable],
+                tensor=layer.weights.padded(self._sizes[layer.variable]),
+            )
+            if layer.operation == "input"
+            else layer
+            for layer in layers
+        ]
+        variables = variables.subset(np.searchsorted(columns, read).tolist())
+        circuit = Circuit(Layers(placed, len(placed) - 1), variables)
+        return circuit.annotated(vtree=infer_vtree(circuit))
+
+    def _only(self, number: int, unit: int) -> int:
+        """A layer that is just one unit of another, so that the rest are no part of the circuit."""
+        if self.units(number) > 1 and (number, unit) not in self._picked:
+            self._picked[number, unit] = self._pick(number, unit)
+        return self._picked.get((number, unit), number)
+
+    def _pick(self, number: int, unit: int) -> int:
+        layer = self._layers[number]
+        name, inputs = f"{layer.name}/{unit}", list(layer.inputs)
+        if layer.tensor is None:
+            sizes, is_outer = list(map(self.units, inputs)), layer.operation == "kronecker"
+            picks = np.unravel_index(unit, sizes) if is_outer else [unit] * len(sizes)
+            return self._add(
+                "hadamard", 1, list(map(self._only, inputs, map(int, picks))), name=name
+            )
+        if layer.groups > 1 and layer.fan_in > len(inputs):
+            # To follow each of its terms down would take the layers below apart, unit by unit.
+            chosen = Tensor(np.eye(1, layer.units, unit, np.float32))
+            return self._add("sum", 1, [number], chosen, name=name)
+        if layer.groups > 1:
+            inputs = [self._only(below, unit // (layer.units // layer.groups)) for below in inputs]
+        row = layer.tensor.row(unit % layer.tensor.shape[0])
+        return self._add(layer.operation, 1, inputs, row, layer.variable, name=name)

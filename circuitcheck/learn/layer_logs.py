@@ -1,0 +1,65 @@
+"""A layered circuit's tape in PyTorch, on logarithms. The tensors stay tied."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+import torch
+
+from circuitcheck.engine.floating.scaled import ONE, Scaled
+from circuitcheck.engine.floating.tensors import row_means, scaled
+from circuitcheck.engine.program.operators import Lookup, Matrix, Repeat
+from circuitcheck.engine.reuse import ConvertedTensors
+from circuitcheck.ir.arrays import Indices
+from circuitcheck.ir.layers import Layers
+from circuitcheck.learn.logspace import ZERO, Logs
+
+_KEPT_WEIGHTS = 1 << 28
+
+
+class LayerLogs:
+    """The `LayerArithmetic` of `Logs` in float64, at [unit, row], for a program with no adjoints.
+
+    An open probe puts each leaf at its mean. Of an input layer, only the columns that the probes
+    pick are sent to the device.
+    """
+
+    def __init__(self, layers: Layers, device: torch.device) -> None:
+        self._device = device
+        self._is_signed = any(tensor.first_negative for tensor in layers.tensors)
+        self._tensors = ConvertedTensors(lambda t: self._logs(scaled(t, t.values)), _KEPT_WEIGHTS)
+        self.one = self._logs(ONE)
+
+    def _logs(self, numbers: Scaled) -> Logs:
+        values, exponents = (torch.tensor(part, device=self._device) for part in numbers[:2])
+        return Logs.of(values, self._is_signed, exponents * math.log(2))
+
+    def lookup(self, operator: Lookup, probes: Indices) -> Logs:
+        tensor = operator.tensor
+        seen = self._logs(scaled(tensor, tensor.values.take(probes, axis=1, mode="clip")))
+        if len(gaps := np.flatnonzero(probes < 0)):
+            units = torch.arange(tensor.shape[0], device=self._device)[:, None]
+            seen[units, torch.tensor(gaps, device=self._device)] = self._logs(row_means(tensor))
+        return seen
+
+    def weighted(self, operator: Matrix, x: Logs) -> Logs:
+        tensor, groups, count = operator.tensor, operator.groups, operator.column_count
+        whole = self._tensors.kept(tensor) or self._logs(scaled(tensor, tensor.values))
+        shape = groups, operator.units // groups, count
+        blocks = whole.map(lambda w: w[:, operator.columns].reshape(-1, *shape[1:]).expand(shape))
+        by_group = x.map(lambda values: values.reshape(count, groups, -1).transpose(0, 1))
+        return (blocks @ by_group).map(lambda sums: sums.flatten(0, 1))
+
+    def repeated(self, operator: Repeat, x: Logs) -> Logs:
+        shape = operator.before, operator.size, operator.after, -1
+        return x.map(lambda values: values[None, :, None].expand(shape).flatten(0, 2))
+
+    def times(self, x: Logs, y: Logs) -> Logs:
+        product = x * y
+        return Logs(product.sizes.clamp_(min=ZERO), product.signs)
+
+    def plus(self, x: Logs, y: Logs) -> Logs:
+        shape = torch.broadcast_shapes(x.sizes.shape, y.sizes.shape)
+        one, other = (term.map(lambda values: values.expand(1, *shape)) for term in (x, y))
+        return one.beside(other, 0).sum(0).map(lambda total: total[0])

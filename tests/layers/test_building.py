@@ -1,0 +1,175 @@
+import json
+import math
+import zipfile
+from fractions import Fraction
+from random import Random
+
+import numpy as np
+import pytest
+from hypothesis import given, strategies as st
+
+from circuitcheck import (
+    InputError,
+    LayerBuilder,
+    LimitError,
+    check,
+    families,
+    load,
+    save,
+    transform,
+)
+from circuitcheck.families.arguments import random_distribution
+from tests import oracles
+from tests.layered import as_if_dense, layered, layered_with_tables, never_lowered
+
+
+@given(layered_with_tables())
+def test_the_scalars_compute_what_the_layers_say(pair):
+    circuit, table = pair
+    assert oracles.table(circuit) == table
+    graph = circuit._scalars()
+    assert (len(circuit.nodes), circuit.edge_count) == (len(graph), graph.edge_count())
+
+
+@given(layered())
+def test_an_archive_holds_the_layers_and_their_ties(tmp_path_factory, circuit):
+    path = tmp_path_factory.mktemp("layers") / "model.npz"
+    with never_lowered(circuit) as large:
+        save(large, path)
+        loaded = load(path)
+    assert len(loaded._layers.tensors) == len(circuit._layers.tensors)
+    assert loaded == circuit
+    assert oracles.table(loaded) == oracles.table(circuit)
+
+
+def pair_of_inputs(b):
+    return [b.input(name, np.eye(2), id=name.lower()) for name in ("X1", "X2")]
+
+
+def test_an_array_that_is_given_twice_is_stored_once_and_later_changes_do_not_reach_it():
+    b, weights = LayerBuilder(3), np.array([[1.0, 2.0], [3.0, 4.0]])
+    x, y = b.input("X1", weights), b.input("X2", weights)
+    weights[0, 0] = 5
+    z = b.input("X3", weights)
+    circuit = b.build(b.sum([b.hadamard([x, y, z])], [1, 0]))
+    weights[:] = 0
+    assert len(circuit._layers.tensors) == 3
+    assert oracles.table(circuit) == [5, 2, 10, 4, 10, 4, 20, 8]
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda b, x, y: b.input("X1", np.ones((2, 3))), "input layer 'layer2': .* 2 values"),
+        (lambda b, x, y: b.sum([x, y], np.ones((1, 3)), id="top"), "'top': each unit sums 4"),
+        (lambda b, x, y: b.sum([x], [[1, 2], [3]]), "'layer2': the rows .* differ"),
+        (lambda b, x, y: b.sum([x], np.array([1, math.nan])), "'layer2': .* column 1 is nan"),
+        (lambda b, x, y: b.sum([x], [[math.inf, 1]]), "'layer2': .* finite"),
+        (lambda b, x, y: b.sum([x], np.array([1j, 1])), "'layer2': .* complex"),
+        (lambda b, x, y: b.sum([x], [1, 1], groups=3), "'layer2': the number of groups"),
+        (lambda b, x, y: b.hadamard([x, b.kronecker([x, y])]), "'layer3': .* 'x1' has 2"),
+        (lambda b, x, y: b.hadamard(pair_of_inputs(LayerBuilder(2))), "'x1' belongs to another"),
+        (lambda b, x, y: b.build(x), "'x1' has 2 units, and a circuit has one output"),
+        (lambda b, x, y: b.hadamard([x, y], id="x1"), "'x1' is taken"),
+    ],
+)
+def test_a_mistake_gets_a_message_that_names_the_layer(make, message):
+    b = LayerBuilder(2)
+    with pytest.raises(InputError, match=message):
+        make(b, *pair_of_inputs(b))
+
+
+def rewritten(path, change):
+    with np.load(path) as archive:
+        members = dict(archive)
+    header = json.loads(members["header"].tobytes())
+    change(header, members)
+    members["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
+    np.savez(path, **members)
+
+
+@pytest.fixture
+def stored(tmp_path):
+    b = LayerBuilder(2)
+    top = b.sum([b.hadamard(pair_of_inputs(b), id="both")], np.ones(2), id="top")
+    save(b.build(top), tmp_path / "model.npz")
+    return tmp_path / "model.npz"
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda h, m: h["layers"][2].update(inputs=[0, 3]), "'both'.* earlier layers"),
+        (lambda h, m: h["layers"][2].update(operation="max"), "'both'.*'operation'"),
+        (lambda h, m: h["layers"][3].update(tensor=9), "'top'.*'tensor'"),
+        (lambda h, m: h["layers"][3].update(tensor=0), "'top' has 2 units"),
+        (lambda h, m: h["layers"][3].update(groups=0), "'top': the number of groups"),
+        (lambda h, m: h["layers"][0].update(variable="X9"), "'x1': .*X9"),
+        (lambda h, m: m.update(tensor0=np.ones((2, 3))), "'x1': .* 2 values"),
+        (lambda h, m: m.update(tensor0=np.full((2, 2), np.nan)), "'x1': .* nan"),
+        (lambda h, m: m.update(tensor0=np.ones((2, 2), object)), "'x1'"),
+        (lambda h, m: m.pop("tensor0"), "'x1'.* in the archive"),
+    ],
+)
+def test_a_lying_archive_gets_a_message_that_names_the_layer(stored, change, message):
+    rewritten(stored, change)
+    with pytest.raises(InputError, match=f"model.npz.*{message}"):
+        load(stored)
+
+
+def test_a_damaged_tensor_is_noticed(stored):
+    with zipfile.ZipFile(stored) as archive:
+        start = archive.getinfo("tensor0.npy").header_offset
+    data = bytearray(stored.read_bytes())
+    data[data.index(np.eye(2).tobytes(), start) + 7] ^= 1
+    stored.write_bytes(data)
+    with pytest.raises(InputError, match="'x1'"):
+        load(stored)
+
+
+def test_work_that_needs_scalars_says_how_many_and_what_to_shrink(tmp_path):
+    circuit = families.hmm(64, 32, 50_257)
+    with pytest.raises(LimitError, match=r"102,994,\d+, .* 1\.53 times .* fewer values .* emit1"):
+        save(circuit, tmp_path / "model.json")
+    assert not list(tmp_path.iterdir())
+
+
+@given(st.integers(0, 2**32), st.sampled_from([1, 2, 7, 1000, 70_000]))
+def test_seeded_weights_are_the_gaps_between_sampled_marks(seed, size):
+    ours, theirs = Random(seed), Random(seed)
+    marks = [0, *sorted(theirs.sample(range(1, 10**9), size - 1)), 10**9]
+    assert random_distribution(ours, size) == [f"{gap}e-9" for gap in np.diff(marks)]
+    assert ours.random() == theirs.random()
+
+
+@given(layered(), layered())
+def test_a_mixture_of_layered_circuits_is_layered(one, other):
+    other = other if other.variables == one.variables else one
+    with never_lowered(one) as left, never_lowered(other) as right:
+        mixture = transform.mix([left, right], ["1/3", 2])
+    pairs = zip(oracles.table(one), oracles.table(other), strict=True)
+    assert oracles.table(mixture) == [Fraction(1, 3) * x + 2 * y for x, y in pairs]
+
+
+@given(layered())
+def test_check_on_layers_agrees_with_check_on_scalars(circuit):
+    names = ["smooth", "decomposable", "structured", "non_negative", "normalised"]
+    expected = check(circuit._lowered(), only=names)
+    with never_lowered(circuit) as large:
+        found = check(large, only=names)
+    assert [getattr(found, n).holds for n in names] == [getattr(expected, n).holds for n in names]
+    assert found.normalisation_gap == expected.normalisation_gap
+    if overlap := found.decomposable.witness:
+        children = circuit.node(overlap.node).children
+        assert {*overlap.children} <= {child.id for child in children}
+        assert all(overlap.variable in circuit.node(id).scope for id in overlap.children)
+
+
+@given(layered(extreme=False))
+def test_a_dense_witness_against_determinism_is_true(circuit):
+    with as_if_dense():
+        found = check(circuit, only="deterministic").deterministic
+    assert found.holds == check(circuit._lowered(), only="deterministic").deterministic.holds
+    if collision := found.witness:
+        node = circuit.node(collision.node)
+        assert {*collision.children} <= {child.id for child in node.children}

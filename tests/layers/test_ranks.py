@@ -1,0 +1,192 @@
+import math
+from random import Random
+from unittest import mock
+
+import numpy as np
+import pytest
+from hypothesis import given, strategies as st
+
+from circuitcheck import InputError, LayerBuilder, families, load, save, separation_rank, verify
+from circuitcheck.engine.heights import height
+from circuitcheck.engine.modular import layers as modular_layers
+from circuitcheck.engine.modular.matrix import Block, ProbeMatrix
+from circuitcheck.engine.program.plan import Plan
+from circuitcheck.engine.program.program import A, B
+from circuitcheck.parallel import Workers
+from circuitcheck.rank import search
+from circuitcheck.rank.bounds import Bounder
+from circuitcheck.rank.cut_matrix import sides_of
+from circuitcheck.rank.probes import RandomProbes, UniformProbes
+from circuitcheck.structure.layout import Layout
+from circuitcheck.structure.structured import infer_vtree
+from circuitcheck.structure.widths import widths
+from tests import oracles
+from tests.engine.modular.primes import LARGEST
+from tests.layered import as_if_dense, decomposable, grid_of_pixels, layered, never_lowered, pixels
+
+SMALL = 2**22 - 3
+
+
+def some_cut(data, circuit):
+    return np.array([data.draw(st.booleans()) for _ in circuit.variables])
+
+
+def entries(circuit, in_a, prime, probes, shape, threads=1):
+    plan, found = Plan(circuit, sides_of(in_a), layers=circuit._layers), np.full(shape, np.nan)
+    with Workers(threads) as workers:
+        block = Block(range(shape[0]), range(shape[1]), found)
+        ProbeMatrix(plan, prime, probes, workers).fill([block])
+    assert np.abs(found).max() <= (prime + 1) // 2
+    return found
+
+
+def is_congruent(residue, number, prime):
+    return int(residue) * number.denominator % prime == number.numerator % prime
+
+
+@given(layered(), st.sampled_from([SMALL, LARGEST]), st.data())
+def test_entries_at_assignments_are_the_outputs(circuit, prime, data):
+    in_a, names = some_cut(data, circuit), circuit.variables.names
+    axes = {A: np.flatnonzero(in_a).tolist(), B: np.flatnonzero(~in_a).tolist()}
+    probes = UniformProbes(circuit, axes, Random(0))
+    found, function = entries(circuit, in_a, prime, probes, (9, 3)), oracles.function_of(circuit)
+    for i, j in [(0, 0), (8, 2), (3, 1)]:
+        values = [*probes.assignments(A, [i])[0], *probes.assignments(B, [j])[0]]
+        point = {names[v]: value for v, value in zip(axes[A] + axes[B], values, strict=True)}
+        assert is_congruent(found[i, j], function(point), prime)
+
+
+@given(layered(), st.sampled_from([SMALL, LARGEST]), st.data())
+def test_entries_at_open_probes_are_the_polynomial_at_mixtures(circuit, prime, data):
+    in_a = some_cut(data, circuit)
+
+    def probes(tape, numbers):
+        return -1 - 10 * np.array(numbers)[:, None] - tape.input_variables
+
+    found, arithmetic = (
+        entries(circuit, in_a, prime, probes, (2, 10)),
+        modular_layers.ModularLayers(prime),
+    )
+    point = {}
+    for variable, (name, size) in enumerate(circuit.variables.items()):
+        seed = -1 - 10 * (1 if in_a[variable] else 9) - variable
+        *others, _ = map(int, arithmetic._mixtures(np.array([seed]), size)[:, 0])
+        point[name] = [*others, 1 - sum(others)]
+    assert is_congruent(found[1, 9], oracles.polynomial(circuit, point), prime)
+
+
+@pytest.mark.parametrize("cut", [(2, 2), (3, 1)], ids=["linear", "with a core"])
+def test_tasks_threads_and_pieces_change_no_entry(monkeypatch, cut):
+    circuit, in_a = grid_of_pixels(4, 3, 5, is_graph=True), pixels(4, *cut).ravel()
+    probes = RandomProbes(LARGEST, Random(0))
+    expected = entries(circuit, in_a, LARGEST, probes, (37, 21))
+    for name, value in {"_TASK_FLOATS": 1, "_COLUMNS_PER_PIECE": 2, "_KEPT_WEIGHTS": 40}.items():
+        monkeypatch.setattr(modular_layers, name, value)
+    assert (entries(circuit, in_a, LARGEST, probes, (37, 21), threads=3) == expected).all()
+
+
+@pytest.mark.parametrize("prime", [SMALL, LARGEST])
+def test_a_wide_layer_of_the_largest_residues_stays_exact(prime):
+    b, edge, width = LayerBuilder(2), prime // 2, 9_000
+    x, y = (b.input(name, [[edge, edge]] * width) for name in ("X1", "X2"))
+    circuit = b.build(b.hadamard([b.sum([layer], [edge] * width) for layer in (x, y)]))
+    probes = UniformProbes(circuit, {A: [0], B: [1]}, Random(0))
+    (entry,) = entries(circuit, np.array([True, False]), prime, probes, (1, 1))[0]
+    assert is_congruent(entry, (width * edge**2) ** 2, prime)
+
+
+@given(layered(), st.data())
+def test_the_rank_on_layers_is_that_of_the_table(circuit, data):
+    in_a = some_cut(data, circuit)
+    cut = [name for name, is_in in zip(circuit.variables, in_a, strict=True) if is_in]
+    with never_lowered(circuit) as large:
+        result = separation_rank(large, in_a, seed=0)
+    assert result.rank == oracles.separation_rank(circuit, cut)
+    assert result.rank <= result.upper
+
+
+@given(layered(), st.data())
+def test_the_bounds_on_layers_hold(circuit, data):
+    in_a = some_cut(data, circuit)
+    cut = [name for name, is_in in zip(circuit.variables, in_a, strict=True) if is_in]
+    with never_lowered(circuit) as large:
+        upper, bits = Bounder(large).across(in_a).upper, height(large)
+    assert oracles.separation_rank(circuit, cut) <= upper
+    table = oracles.table(circuit)
+    common = math.lcm(*(output.denominator for output in table))
+    assert max(common, *(abs(output) * common for output in table)).numerator.bit_length() <= bits
+
+
+@given(decomposable())
+def test_widths_on_layers_are_those_of_the_scalars(circuit):
+    if (vtree := infer_vtree(circuit._lowered())) is not None:
+        with never_lowered(circuit) as large:
+            found = widths(Layout.outlined(large, vtree))
+        assert found.tolist() == widths(Layout(circuit._lowered(), vtree)).tolist()
+
+
+def test_a_rank_that_meets_the_width_needs_only_a_small_prime(monkeypatch):
+    monkeypatch.setattr(search, "random_prime", None)
+    result = separation_rank(grid_of_pixels(8, 24, 16), pixels(8, 4, 4), seed=0)
+    assert (result.rank, result.status, result.at_vtree_node) == (24, "proved", True)
+
+
+def test_a_rank_that_a_small_prime_hides_is_still_found(monkeypatch):
+    monkeypatch.setattr(search, "small_prime", lambda random: SMALL)
+    b = LayerBuilder([64] * 2)
+    x, y = (b.input(name, np.eye(4, 64)) for name in ("X1", "X2"))
+    circuit = b.build(b.sum([b.hadamard([x, y])], [1, SMALL, 0.5, SMALL**2]))
+    with never_lowered(circuit) as large:
+        result = separation_rank(large, "X1", seed=0)
+    assert (result.rank, result.status) == (4, "proved")
+
+
+def test_a_small_prime_that_divides_a_denominator_is_set_aside():
+    b = LayerBuilder([64] * 2)
+    x, y = (b.input(name, np.eye(2, 64)) for name in ("X1", "X2"))
+    circuit = b.build(b.sum([b.hadamard([x, y])], [1, f"1/{SMALL}"]))
+    with never_lowered(circuit) as large, mock.patch.object(search, "small_prime", lambda _: SMALL):
+        assert separation_rank(large, "X1", seed=0).rank == 2
+
+
+def test_a_rank_below_the_width_is_probable_with_the_usual_error():
+    random = np.random.default_rng(0)
+    moves = random.integers(1, 9, (40, 5)) @ random.integers(1, 9, (5, 40))
+    circuit = families.hmm(12, transitions=moves, emissions=random.random((40, 100)))
+    result = separation_rank(circuit, "A", seed=0)
+    assert (result.rank, result.upper, result.status) == (5, 40, "probable")
+    assert 0 < result.error_bound <= 1e-12
+
+
+def test_independent_layered_factors_multiply():
+    b, random = LayerBuilder([50] * 40), np.random.default_rng(0)
+    inputs = [b.input(name, random.random((30, 50))) for name in b.variables]
+    pairs = [b.sum([b.hadamard(inputs[i::20])], random.random(30)) for i in range(20)]
+    with never_lowered(b.build(b.hadamard(pairs))) as large:
+        result = separation_rank(large, "1-20", seed=0)
+    assert (result.rank, result.status) == (30**20, "proved")
+
+
+def test_an_hmm_over_a_whole_vocabulary():
+    result = separation_rank(families.hmm(32, 64, 50_257), "A", seed=0)
+    assert (result.rank, result.status) == (64, "proved")
+
+
+def test_a_certificate_and_a_conditional_of_a_dense_circuit(tmp_path):
+    save(families.hmm(6, 3, 3), path := tmp_path / "model.npz")
+    with as_if_dense():
+        circuit = load(path)
+        assert (
+            separation_rank(circuit, "A", method="sketch", certificate=tmp_path / "c.json").rank
+            == 3
+        )
+        assert verify(tmp_path / "c.json", path).valid
+        found = separation_rank(circuit, "1-2", conditional="X6=0", seed=0).rank
+    assert found == separation_rank(circuit._lowered(), "1-2", conditional="X6=0", seed=0).rank
+
+
+@pytest.mark.parametrize("mask", [[True, False, True, False], np.array([[1, 0], [1, 0]]) == 1])
+def test_a_mask_is_a_cut(mask):
+    assert separation_rank(families.hmm(4), mask).cut == ("X1", "X3")
+    with pytest.raises(InputError, match=r"the mask has 4 entries.* 5 variables"):
+        separation_rank(families.hmm(5), mask)
