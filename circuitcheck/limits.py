@@ -94,6 +94,10 @@ class OutOfTime(Exception):
     """
 
 
+class OutOfWork(OutOfTime):
+    """A subtask that may be given up has done all the work that it was allowed."""
+
+
 @dataclass(frozen=True)
 class Progress:
     """What a long computation is doing. `total` is None where the end is not known."""
@@ -175,8 +179,15 @@ def _deadline_after(seconds: float | None) -> float:
     return min(now + seconds, max(shared.deadline, now + LEAST_STAGE_SECONDS))
 
 
+@dataclass
+class _Allowance:
+    left: float
+
+
 class Budget:
     """A deadline and a progress listener, which long work consults between short steps."""
+
+    _allowances: tuple[_Allowance, ...] = ()
 
     def __init__(
         self,
@@ -233,10 +244,26 @@ class Budget:
         return Budget(None, self._progress)
 
     def at_most(self, seconds: float) -> Budget:
-        """A share for a subtask that may be given up. The next `step` tells which one ran out."""
+        """A subtask's share of the user's time limit. The next `step` tells which one ran out."""
         inner = copy.copy(self)
         inner._deadline = min(self._deadline, CLOCK.now() + seconds)
         return inner
+
+    def at_most_work(self, work: float) -> Budget:
+        """For a subtask that may be given up, at the same point on every machine.
+
+        Work is counted by `spend`, in units of about one statement of Python, or a microsecond.
+        """
+        inner = copy.copy(self)
+        inner._allowances = (*self._allowances, _Allowance(work))
+        return inner
+
+    def spend(self, work: float) -> None:
+        """Count some work, and raise `OutOfWork` if that is more than `at_most_work` allowed."""
+        for allowance in self._allowances:
+            allowance.left -= work
+            if allowance.left < 0:
+                raise OutOfWork
 
 
 UNLIMITED = Budget()

@@ -45,8 +45,7 @@ from circuitcheck.transform.pairs import on_vtree
 
 Method: TypeAlias = Literal["nodes", "probe", "enumeration", "circuit", "search"]
 
-_SOLVER_SECONDS = 10.0
-_GLANCE_SECONDS = 2.0
+_SOLVER_WORK = 10_000_000
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -194,9 +193,9 @@ class _Test:
         return self._answer(row, "enumeration")
 
     def _share_a_vtree(self) -> bool:
-        """A quick look, since it only decides whether a proof is suggested."""
+        """It only decides whether a proof is suggested, so running out of time is a no."""
         with suppress(OutOfTime):
-            budget = self._budget.at_most(_GLANCE_SECONDS)
+            budget = self._budget
             return not self._is_symbolic and common_vtree(self._p, self._q, budget) is not None
         return False
 
@@ -213,7 +212,7 @@ class _Test:
         if not any(circuit._has_parameters for circuit in (self._p, self._q)):
             for one, other in ((self._p, self._q), (self._q, self._p)):
                 with suppress(OutOfTime):
-                    row = only_in_support(one, other, self._budget.at_most(_SOLVER_SECONDS))
+                    row = only_in_support(one, other, self._budget.at_most_work(_SOLVER_WORK))
                     if row is not None:
                         return self._answer(np.array(row)[self._read], "search")
         return self.so_far(

@@ -22,12 +22,14 @@ from circuitcheck.ir.alignment import redeclared
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import SUM, subgraphs
 from circuitcheck.ir.graph_builder import GraphBuilder
-from circuitcheck.limits import DEFAULT_SEARCH_SECONDS, Budget, Listener, OutOfTime, timed
+from circuitcheck.limits import Budget, Listener, OutOfTime, timed
 from circuitcheck.structure.decomposability import require_decomposable
 from circuitcheck.structure.determinism import find_nondeterminism
 from circuitcheck.structure.support import Support
 from circuitcheck.transform.smoothing import smoothed
 from circuitcheck.transform.splitting import binarise
+
+_DETERMINISM_WORK = 60_000_000
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -101,9 +103,13 @@ def rectangles(
         support = support_of(circuit, budget)
         shaped = binarise(smoothed(support, budget), sums=False)
         cover = _cover(shaped, budget)
-        partition, patience = None, min(DEFAULT_SEARCH_SECONDS, budget.remaining() / 2)
+        partition, share = None, budget.at_most(budget.remaining() / 2)
         with suppress(OutOfTime):
-            partition = None if find_nondeterminism(support, budget.at_most(patience)) else True
+            partition = (
+                None
+                if find_nondeterminism(support, share.at_most_work(_DETERMINISM_WORK))
+                else True
+            )
         means = Rationals(cover).values(budget) if partition else None
         graph, scopes, cells = cover._scalars(), cover._scopes(budget), cell_count(cover)
 

@@ -79,9 +79,15 @@ def _slice(circuit: Circuit, axes: list[int], fixed: Mapping[int, int], budget: 
     """A node's table spans its own scope alone, and broadcasting does the rest."""
     shape = [circuit.variables.sizes[variable] for variable in axes]
     step = max(1, _CELLS_PER_STEP // math.prod(shape))
-    root = fold(circuit._scalars(), _Tables(circuit, axes, fixed), budget, nodes_per_step=step)
+    tables = _Tables(circuit, axes, fixed)
+    root = fold(circuit._scalars(), tables, budget, nodes_per_step=step, weigh=_work_of)
     numerators = np.broadcast_to(np.asarray(root.numerators, object), shape)
     return Table(numerators.reshape(-1), root.denominator)
+
+
+def _work_of(table: Table) -> float:
+    cells = getattr(table.numerators, "size", 1)
+    return 2 + cells * (1 + table.denominator.bit_length() / 512) / 10
 
 
 class _Tables:

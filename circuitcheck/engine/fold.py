@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import operator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -48,15 +49,20 @@ def fold(
     budget: Budget = UNLIMITED,
     *,
     nodes_per_step: int = _NODES_PER_STEP,
+    weigh: Callable[[T], float] | None = None,
 ) -> T:
     """The value of the root. Other values are dropped soon after their last use.
 
     Values are dropped and the budget is consulted every `nodes_per_step` nodes, so a semiring
-    with large values asks for short steps.
+    with large values asks for short steps. It also gives `weigh`, the further work that each of a
+    node's slots has cost, from the node's value.
     """
     by_last_use, dead_before = _lifetimes(graph)
     values: list[T] = []
     for done in _walk(graph, semiring, values, budget, nodes_per_step):
+        if weigh is not None:
+            slots = np.diff(graph.offsets[done.start : done.stop + 1]).tolist()
+            budget.spend(sum(map(operator.mul, slots, map(weigh, values[done.start :]))))
         for node in by_last_use[dead_before[done.start] : dead_before[done.stop]].tolist():
             values[node] = None  # type: ignore[assignment]
     return values[graph.root]
@@ -89,6 +95,7 @@ def _walk(
         first, last = run.start, run.stop
         budget.step("evaluating the circuit", first, len(graph))
         offsets = graph.offsets[first : last + 1].tolist()
+        budget.spend(len(run) + (offsets[-1] - offsets[0]) / 4)
         kinds = graph.kinds[first:last].tolist()
         variables = graph.leaf_variables[first:last].tolist()
         for kind, variable, start, end in zip(kinds, variables, offsets, offsets[1:], strict=False):

@@ -31,7 +31,13 @@ class Polynomials:
         self._fixed: Mapping[int, int] = {}
 
     def root(self, budget: Budget) -> Element:
-        return fold(self._graph, self, budget, nodes_per_step=_NODES_PER_STEP)
+        return fold(
+            self._graph,
+            self,
+            budget,
+            nodes_per_step=_NODES_PER_STEP,
+            weigh=lambda f: 5 + len(f) / 4,
+        )
 
     def values(self, budget: Budget) -> list[Element]:
         return fold_all(self._graph, self, budget, nodes_per_step=_NODES_PER_STEP)

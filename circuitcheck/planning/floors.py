@@ -17,11 +17,12 @@ from circuitcheck.ir.arrays import Bools
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.limits import Budget, OutOfTime
 from circuitcheck.parallel import Workers
-from circuitcheck.queries.entropies import entropy
+from circuitcheck.queries.entropies import entropy_of
+from circuitcheck.queries.problem import Problem
 from circuitcheck.structure.decomposability import find_overlap
 
 CONFIDENCE = DEFAULT_CONFIDENCE
-_ENTROPY_SECONDS = 3.0
+_ENTROPY_WORK = 3_000_000
 
 
 class Floors(NamedTuple):
@@ -69,6 +70,6 @@ def floors_across(
 
 
 def entropy_if_quick(circuit: Circuit, budget: Budget) -> float | None:
-    with suppress(CircuitCheckError):
-        return entropy(circuit, time_limit=min(_ENTROPY_SECONDS, budget.remaining())).entropy
+    with suppress(CircuitCheckError, OutOfTime):
+        return entropy_of(Problem.plain(circuit, budget.at_most_work(_ENTROPY_WORK)))[0]
     return None

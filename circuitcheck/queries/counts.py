@@ -24,7 +24,7 @@ from circuitcheck.structure.support import Support
 from circuitcheck.structure.support_solver import SupportSolver
 
 _MOST_PRIMES = 150  # a pass for each costs what one pass in Python's integers does
-_SOLVER_SECONDS = 5.0
+_SOLVER_WORK = 5_000_000
 
 
 def count(
@@ -91,7 +91,7 @@ def _sum_of_ones(circuit: Circuit, assignments: int, problem: Problem) -> int | 
 
 
 def _is_provably_full(support: Support, problem: Problem) -> bool:
-    budget = problem.budget.at_most(_SOLVER_SECONDS)
+    budget = problem.budget.at_most_work(_SOLVER_WORK)
     with suppress(OutOfTime), SupportSolver(support, budget) as solver:
         return solver.find(zero=[support.graph.root]) is None
     return False

@@ -35,17 +35,19 @@ def entropy(
     2.0
     """
     with posed(circuit, given, True, time_limit, progress) as problem:
-        require_numbers(circuit, "the entropy")
-        circuit.variables._require_count("the entropy")
-        method: Method
-        if obstacle := problem.negative or problem.overlap or problem.collision:
-            shares = float_distribution(problem, "the entropy", obstacle)
-            nats = math.fsum(shares * _surprisals(shares, np.array([0, len(shares)])))
-            nats += math.log(problem.size({*problem.free} - {*problem.axes}))
-            method = "enumeration"
-        else:
-            nats, method = _by_flows(problem), "circuit"
+        nats, method = entropy_of(problem)
     return EntropyResult(entropy=nats, bits=nats / math.log(2), method=method)
+
+
+def entropy_of(problem: Problem) -> tuple[float, Method]:
+    """The entropy in nats, and how it was found."""
+    require_numbers(problem.original, "the entropy")
+    problem.variables._require_count("the entropy")
+    if not (obstacle := problem.negative or problem.overlap or problem.collision):
+        return _by_flows(problem), "circuit"
+    shares = float_distribution(problem, "the entropy", obstacle)
+    nats = math.fsum(shares * _surprisals(shares, np.array([0, len(shares)])))
+    return nats + math.log(problem.size({*problem.free} - {*problem.axes})), "enumeration"
 
 
 def _by_flows(problem: Problem) -> float:

@@ -34,7 +34,7 @@ Backend = Callable[[Circuit, Int32s, Budget], Floats]
 """The logarithm of each row's sum over its completions, and NaN where that is negative."""
 
 _QUICK_WORK = 1 << 28  # rows times slots times bits: about a second
-_ENUMERATION_SECONDS = 30.0
+_ENUMERATION_WORK = 30_000_000
 _FEW_CELLS = 1 << 12
 
 
@@ -101,7 +101,7 @@ def _log_mass(
     log: float | None
     is_few = problem.size(problem.axes) <= _FEW_CELLS and problem.circuit._can_lower
     if problem.overlap or (problem.negative and is_few):
-        patient = Problem.plain(problem.circuit, problem.budget.at_most(_ENUMERATION_SECONDS))
+        patient = Problem.plain(problem.circuit, problem.budget.at_most_work(_ENUMERATION_WORK))
         try:
             table = enumerated(patient, "the mass", problem.overlap)
         except (PreconditionError, LimitError, OutOfTime):

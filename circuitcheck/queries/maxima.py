@@ -21,7 +21,7 @@ from circuitcheck.queries.results import MapResult, Method, fields_of
 from circuitcheck.structure.determinism import find_unseparated_sum
 
 _QUICK_TABLE = 1 << 21  # cells times slots
-_LADDER_SECONDS = 20.0
+_LADDER_WORK = 20_000_000
 
 
 def map_assignment(
@@ -84,9 +84,9 @@ class _Question:
         """Whether the largest of a sum's terms can stand for the sum."""
         problem = self._problem
         if len(self._chosen) == len(problem.axes):
-            return problem.is_deterministic(_LADDER_SECONDS)
+            return problem.is_deterministic(_LADDER_WORK)
         with suppress(OutOfTime):
-            budget = problem.budget.at_most(_LADDER_SECONDS)
+            budget = problem.budget.at_most_work(_LADDER_WORK)
             return find_unseparated_sum(problem.circuit, self._chosen, budget) is None
         return False
 

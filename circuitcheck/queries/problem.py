@@ -44,7 +44,7 @@ class Undecided:
 
 Obstacle = Overlap | Collision | NegativeWeight | Undecided
 
-_PATIENCE_SECONDS = 10.0
+_PATIENT_WORK = 10_000_000
 _NEEDS = {
     Overlap: "a decomposable circuit",
     Collision: "a deterministic circuit",
@@ -145,14 +145,14 @@ class Problem:
         if not self.enumerable:
             return self._find_collision(self.search_budget())
         try:
-            return self._find_collision(self.budget.at_most(_PATIENCE_SECONDS))
+            return self._find_collision(self.budget.at_most_work(_PATIENT_WORK))
         except OutOfTime:
             return Undecided()
 
-    def is_deterministic(self, seconds: float) -> bool:
-        """Whether determinism can be proved in this time."""
+    def is_deterministic(self, work: float) -> bool:
+        """Whether determinism can be proved with this much work."""
         try:
-            return self._find_collision(self.budget.at_most(seconds)) is None
+            return self._find_collision(self.budget.at_most_work(work)) is None
         except OutOfTime:
             return False
 

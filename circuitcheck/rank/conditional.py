@@ -38,7 +38,7 @@ from circuitcheck.structure.support_solver import SupportSolver
 from circuitcheck.structure.weights import find_negative_weight
 
 _CELLS_PER_CHECK = 1 << 20
-_SOLVER_SECONDS = 10.0
+_SOLVER_WORK = 10_000_000
 _CHECKING = "checking that every context has mass"
 
 
@@ -83,7 +83,7 @@ class ConditionalMatrix(CutMatrix):
             return False  # the outputs at X's values could cancel
         summed = conditioned(self.circuit, {self.variable: EVERY_VALUE})
         try:
-            with SupportSolver(Support(summed), self.budget.at_most(_SOLVER_SECONDS)) as solver:
+            with SupportSolver(Support(summed), self.budget.at_most_work(_SOLVER_WORK)) as solver:
                 found = solver.find(zero=[summed._scalars().root])
         except OutOfTime:
             self.budget.step(_CHECKING)

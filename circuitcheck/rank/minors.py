@@ -78,6 +78,8 @@ class PolynomialMatrix:
                 self.budget.step("eliminating over the parameters")
                 below = row.pop(j)
                 for k in row:
+                    pairs = len(row[k]) * len(pivot) + len(below) * len(top[k])
+                    self.budget.spend(10 + pairs / 50)
                     row[k] = (times(row[k], pivot) - times(below, top[k])) / last
             pivot_rows.append(i)
             pivot_columns.append(j)

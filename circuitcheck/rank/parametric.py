@@ -27,7 +27,7 @@ from circuitcheck.rank.options import RankOptions
 
 Drops: TypeAlias = tuple[tuple[Symbolic, ...], ...]
 
-_DROP_SECONDS = 10.0
+_DROP_WORK = 10_000_000
 
 
 def at_random_point(
@@ -65,7 +65,7 @@ def of_table(entries: Integers, names: list[str], budget: Budget) -> PolynomialM
 def drops(matrix: PolynomialMatrix) -> Drops | None:
     """`RankResult.drops_where`, or None if that takes too much work."""
     with suppress(LimitError, OutOfTime):
-        if (systems := matrix.drops(matrix.budget.at_most(_DROP_SECONDS))) is not None:
+        if (systems := matrix.drops(matrix.budget.at_most_work(_DROP_WORK))) is not None:
             return tuple(tuple(to_sympy(matrix.ring.weight(f)) for f in s) for s in systems)
     return None
 

@@ -46,7 +46,7 @@ from circuitcheck.rank.tables import ExactFunction, scaled_rows
 
 _CELLS_PER_CHUNK = 1 << 20
 _LEAST_SAMPLES = 256
-_UNASKED_SECONDS = 10.0
+_UNASKED_WORK = 10_000_000
 
 
 class CutRankSearch:
@@ -417,7 +417,7 @@ class CutRankSearch:
     def _eliminate_parameters(self) -> None:
         budget = self.options.budget
         if self.conditional is None:
-            share = budget if self.options.prove else budget.at_most(_UNASKED_SECONDS)
+            share = budget if self.options.prove else budget.at_most_work(_UNASKED_WORK)
             try:
                 self._rank_polynomials(parametric.of_circuit(self.matrix, share))
             except OutOfTime:

@@ -18,7 +18,7 @@ from circuitcheck.ir.variables import Variables
 from circuitcheck.limits import Budget, OutOfTime
 from circuitcheck.structure.determinism import find_nondeterminism
 
-_MOST_SECONDS = 2.0
+_MOST_WORK = 2_000_000
 _SHARE_OF_TIME = 1 / 4
 _ARITHMETIC = ("arithmetic circuit",)
 _INSTEAD = (
@@ -34,7 +34,7 @@ class RankSubject:
     - `output`: the circuit's output, or the table that was given.
     - `boolean`: the Boolean function of a deterministic circuit whose weights are all 0 or 1.
     - `or_as_sum`: the output of such a circuit that is not deterministic, which may exceed 1.
-    - `or_as_sum_unchecked`: the same, where determinism was not settled in the time.
+    - `or_as_sum_unchecked`: the same, where determinism was not settled quickly.
     - `conditional`: the distribution of one variable given all the rest.
     """
 
@@ -85,7 +85,7 @@ def subject_of(circuit: Circuit, budget: Budget) -> RankSubject:
     """What the circuit's output stands for. This takes a small share of the budget at most."""
     if find_other_weight(circuit) is not None:
         return OUTPUT
-    share = budget.at_most(min(_MOST_SECONDS, _SHARE_OF_TIME * budget.remaining()))
+    share = budget.at_most(_SHARE_OF_TIME * budget.remaining()).at_most_work(_MOST_WORK)
     try:
         collision = find_nondeterminism(circuit, share)
     except (OutOfTime, LoweringError):

@@ -124,6 +124,7 @@ def _unseparated(terms: list[_Term], budget: Budget) -> Iterator[tuple[int, int]
         for count, (later, ones, zeros) in enumerate(group):
             if count > 256:
                 budget.step(_STAGE)
+                budget.spend(count / 8)
             for earlier, other_ones, other_zeros in group[:count]:
                 if not (ones & other_zeros or zeros & other_ones):
                     yield earlier, later

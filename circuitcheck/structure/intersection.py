@@ -158,6 +158,7 @@ class Intersections:
 
     def _spend(self, work: int) -> None:
         self._work += work
+        self._budget.spend(work)
         if self._work < self._next_step:
             return
         if self._work > _PAIRS_UNSTRUCTURED and self._work > self._limit:

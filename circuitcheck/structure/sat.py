@@ -18,7 +18,7 @@ class Solver:
         # On the main thread, python-sat takes over Ctrl-C, and leaves the signal blocked and the
         # solver broken. On another thread it leaves the signal to Python.
         self._worker = ThreadPoolExecutor(1)
-        self._count = 0
+        self._count = self._literals = 0
 
     def variable(self) -> int:
         self._count += 1
@@ -26,6 +26,12 @@ class Solver:
 
     def add(self, clause: Sequence[int]) -> None:
         self._solver.add_clause(clause)
+        self._literals += len(clause)
+
+    def work(self) -> float:
+        """All that has been done so far, in the units of `Budget.spend`."""
+        counts = self._solver.accum_stats()
+        return float(self._literals + 20 * counts["conflicts"] + counts["propagations"] / 10)
 
     def solve_briefly(self, assumptions: Sequence[int]) -> bool | None:
         """Whether the clauses and assumptions can all hold, or None if one slice cannot tell.

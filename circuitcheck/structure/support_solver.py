@@ -16,6 +16,7 @@ from circuitcheck.structure.sat import Solver
 from circuitcheck.structure.support import Support
 
 _NODES_PER_STEP = 1 << 12
+_WORK_PER_QUESTION = 100
 
 
 class SupportSolver:
@@ -30,6 +31,7 @@ class SupportSolver:
         self._of_node: dict[int, int] = {}
         self._of_value: dict[tuple[int, int], int] = {}
         self._bits: dict[int, list[int]] = {}
+        self._spent = 0.0
 
     def __enter__(self) -> Self:
         return self
@@ -54,6 +56,7 @@ class SupportSolver:
                 if [truth[node] for node in nodes] == wanted:
                     return assignment
                 self._correct(self._solver.model(), truth, assignment)
+                self._spend(_WORK_PER_QUESTION + len(self._of_node))
             self._budget.step("asking the SAT solver")
         return None
 
@@ -69,12 +72,17 @@ class SupportSolver:
         """Work for a moment: an assignment that meets the condition, False, or None to go on."""
         verdict = self._solver.solve_briefly([condition])
         if not verdict:
+            self._spend(_WORK_PER_QUESTION)
             return verdict
         model = self._solver.model()
         assignment = [0] * len(self._sizes)
         for variable, bits in self._bits.items():
             assignment[variable] = sum(1 << i for i, bit in enumerate(bits) if bit in model)
         return assignment
+
+    def _spend(self, own_work: int) -> None:
+        before, self._spent = self._spent, self._solver.work()
+        self._budget.spend(own_work + self._spent - before)
 
     def _correct(self, model: set[int], truth: dict[int, bool], assignment: list[int]) -> None:
         """Fix, at this assignment to its scope, each lowest sum that the model has wrong."""
@@ -106,6 +114,7 @@ class SupportSolver:
                 of_node[node] = self._gate(node, [of_node[child] for child in below])
             if len(of_node) % _NODES_PER_STEP == 0:
                 self._budget.step("encoding the circuit", len(of_node))
+                self._spend(4 * _NODES_PER_STEP)
         return of_node[top]
 
     def _gate(self, node: int, inputs: list[int]) -> int:

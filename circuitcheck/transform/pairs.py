@@ -112,6 +112,7 @@ def _live_pairs(first: Graph, second: Graph, budget: Budget) -> Int64s:
         budget.step("pairing nodes", int(state[1]))
         if state[1] == len(found):
             require_buildable(len(found))
+            budget.spend(len(found) / 4)
             found = np.append(found, np.empty(max(len(found), 256), np.int64))
             table, state[2] = np.full(2 * len(found) + 1, -1, np.int32), 0
         _search(*one, depths[0], *other, depths[1], stack, state, found, table)

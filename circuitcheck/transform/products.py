@@ -24,7 +24,7 @@ from circuitcheck.transform.cleaning import pruned, simplified
 from circuitcheck.transform.pairs import Pairs, on_vtree
 from circuitcheck.transform.smoothing import aligned
 
-_DETERMINISM_SECONDS = 5.0
+_DETERMINISM_WORK = 5_000_000
 
 
 def multiply(
@@ -100,7 +100,7 @@ def square(
     """
     require_circuit(circuit)
     with timed(time_limit, progress) as budget, suppress(OutOfTime):
-        patience = budget.at_most(_DETERMINISM_SECONDS)
+        patience = budget.at_most_work(_DETERMINISM_WORK)
         if not (find_overlap(circuit, budget) or find_nondeterminism(circuit, patience)):
             graph, pool = circuit._scalars(), WeightPool()
             entries_in_turn = budget.through("squaring the weights", range(len(graph.weights)))

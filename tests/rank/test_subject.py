@@ -44,7 +44,7 @@ def test_only_a_function_of_zeros_and_ones_is_called_boolean(circuit, is_logical
 
 
 def test_determinism_that_is_not_settled_is_not_assumed(monkeypatch):
-    monkeypatch.setattr(subject, "_MOST_SECONDS", 0)
+    monkeypatch.setattr(subject, "_MOST_WORK", 0)
     result = cc.separation_rank(overlapping_terms(3), "1-3")
     assert (result.rank, result.ranked.kind) == (3, "or_as_sum_unchecked")
     assert result.ranked.bounds_width_of == ("arithmetic circuit",)

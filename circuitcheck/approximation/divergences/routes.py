@@ -63,7 +63,7 @@ from circuitcheck.transform.pairs import on_vtree
 
 METHODS = ("auto", "enumeration", "circuit", "float-enumeration", "sampling")
 
-_PATIENCE_SECONDS = 60.0
+_CIRCUITS_WORK = 60_000_000
 
 
 def distance(
@@ -162,8 +162,8 @@ class _Routes:
         work, cells = tables.table_work(*self._pair, budget=self._budget), self._cells
         if exact and work > tables.QUICK_WORK:
             with suppress(PreconditionError, BudgetError, LimitError, OutOfTime):
-                seconds = min(_PATIENCE_SECONDS, self._budget.remaining() / 2)
-                return self._by_circuits(self._budget.at_most(seconds))
+                share = self._budget.at_most(self._budget.remaining() / 2)
+                return self._by_circuits(share.at_most_work(_CIRCUITS_WORK))
         if exact and work <= tables.PATIENT_WORK:
             with suppress(LimitError):
                 return self._by_table()

@@ -26,7 +26,7 @@ from circuitcheck.ir.arrays import Indices
 from circuitcheck.limits import Budget, OutOfTime
 from circuitcheck.parallel import Workers
 
-_SOLVER_SECONDS = 10.0
+_SOLVER_WORK = 10_000_000
 _CLIPS = [4.0**level for level in range(8)]
 _DIGITS = 6
 _BATCH_CELLS = 1 << 22
@@ -86,7 +86,7 @@ class Sampler:
         if (self._measure.only_p if one is self._p else self._measure.only_q) is not None:
             return math.inf
         with suppress(OutOfTime):
-            budget = self._budget.at_most(_SOLVER_SECONDS)
+            budget = self._budget.at_most_work(_SOLVER_WORK)
             if (row := only_in_support(one.circuit, other.circuit, budget)) is None:
                 return ends(one.ceiling / other.floor)[1]
             self._witness = np.array(row)
