@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from circuitcheck.errors import PreconditionError
 from circuitcheck.ir.circuit import Circuit, require_circuit, require_numbers
 from circuitcheck.ir.graph_builder import GraphBuilder
-from circuitcheck.ir.scopes import EMPTY
+from circuitcheck.ir.scope_unions import EMPTY
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.limits import Budget

@@ -18,19 +18,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from circuitcheck._jit import array_loop
-from circuitcheck.ir.arrays import Bytes, Indices, Int32s, Int64s, frozen, take_rows
-from circuitcheck.ir.graph import LEAVES, PRODUCT, Graph
+from circuitcheck.ir.arrays import Indices, Int32s, Int64s, frozen, take_rows
+from circuitcheck.ir.graph import Graph
+from circuitcheck.ir.scope_unions import (
+    EMPTY,
+    FULL,
+    SCOPE_COUNT,
+    WORD,
+    Nodes,
+    Scratch,
+    Table,
+    unite,
+)
 from circuitcheck.limits import UNLIMITED, Budget
-
-EMPTY = 0
-"""The number of the empty scope. The variable at place p, alone, is scope p + 1."""
-
-WORD = 63
-FULL = (1 << WORD) - 1
 
 _NODES_PER_STEP = 1 << 16
 _RECENT_UNIONS = 1 << 16
-_HASH_PRIME = 2**31 - 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,14 +125,16 @@ def compute_scopes(graph: Graph, budget: Budget = UNLIMITED) -> Scopes:
     sizes[places + 1], piece_offsets[places + 2] = 1, places + 1
     pieces = np.stack([places // WORD, places // WORD + 1, 1 << places % WORD], axis=1)
     state = np.array([len(places) + 1, len(graph), len(graph)])
-    node = 0
+    nodes = Nodes(graph.kinds, graph.offsets, graph.targets, of_node)
+    bits, ends, touched = np.zeros((3, words), np.int64)
+    scratch, node = Scratch(bits, ends, touched, recent), 0
     while node < len(graph):
         budget.step("finding scopes", node, len(graph))
-        if piece_offsets[state[0]] + words > len(pieces):
+        if piece_offsets[state[SCOPE_COUNT]] + words > len(pieces):
             pieces = np.pad(pieces, ((0, len(pieces) + words + len(graph)), (0, 0)))
         stop = min(node + _NODES_PER_STEP, len(graph))
-        tables = (of_node, sizes, makers, bases, piece_offsets, pieces, hash_table, recent, state)
-        node = _unite(node, stop, words, graph.kinds, graph.offsets, graph.targets, *tables)
+        table = Table(sizes, makers, bases, piece_offsets, pieces, hash_table, state)
+        node = unite(node, stop, nodes, table, scratch)
     count, uneven, overlapping = state.tolist()
     return Scopes(
         graph,
@@ -155,156 +160,3 @@ def _place_leaves(graph: Graph) -> tuple[Int32s, Int32s]:
     of_node = np.zeros(len(graph), np.int32)
     of_node[leaves] = np.argsort(order)[which] + 1
     return read[order], of_node
-
-
-@array_loop
-def _unite(
-    start: int,
-    stop: int,
-    words: int,
-    kinds: Bytes,
-    offsets: Int64s,
-    targets: Int32s,
-    of_node: Int32s,
-    sizes: Int32s,
-    makers: Int32s,
-    bases: Int32s,
-    piece_offsets: Int64s,
-    pieces: Int64s,
-    hash_table: Int32s,
-    recent: Int32s,
-    state: Int64s,
-) -> int:
-    """Find the scopes of nodes from `start`. Return `stop`, or the node at which `pieces` is full.
-
-    `state` holds the number of scopes, the first uneven sum and the first overlapping product.
-    """
-    word_bits, word_ends = np.zeros(words, np.int64), np.zeros(words, np.int64)
-    touched = np.zeros(words, np.int64)
-    for node in range(start, stop):
-        if kinds[node] in LEAVES or offsets[node] == offsets[node + 1]:
-            continue
-        scope = of_node[targets[offsets[node]]]
-        slot = offsets[node] + 1
-        if kinds[node] != PRODUCT:
-            while slot < offsets[node + 1] and of_node[targets[slot]] == scope:
-                slot += 1
-        if slot == offsets[node + 1]:
-            of_node[node] = scope
-            continue
-
-        bottom = piece_offsets[state[0]]
-        if bottom + words > len(pieces):
-            return node
-
-        # Many nodes unite the same scopes, and the first has also told whether they fit.
-        # Within one word, a union is quicker to make again than to find.
-        start_slot, arity = offsets[node], offsets[node + 1] - offsets[node]
-        if words > 1:
-            key = alike = 0
-            for slot in range(start_slot, start_slot + arity):
-                key = (key * 40503 + int(of_node[targets[slot]])) & len(recent) - 1
-            twin, recent[key] = recent[key], node
-            if kinds[twin] == kinds[node] and offsets[twin + 1] - offsets[twin] == arity:
-                for i in range(arity):
-                    alike += of_node[targets[offsets[twin] + i]] == of_node[targets[start_slot + i]]
-            if alike == arity:
-                of_node[node] = of_node[twin]
-                continue
-
-        # Lay the children's pieces over each other, by their first words.
-        count = total = read = 0
-        for slot in range(start_slot, start_slot + arity):
-            part = of_node[targets[slot]]
-            total += int(sizes[part])
-            if sizes[part] > sizes[scope]:
-                scope = part
-            while part != EMPTY:
-                for piece in range(piece_offsets[part], piece_offsets[part + 1]):
-                    word = pieces[piece, 0]
-                    if word_bits[word] == 0:
-                        touched[count] = word
-                        count += 1
-                    word_bits[word] |= pieces[piece, 2]
-                    word_ends[word] = max(word_ends[word], pieces[piece, 1])
-                    read += 1
-                part = bases[part]
-        if count == 2:  # the common case, for which a call to sort costs more than all the rest
-            touched[0], touched[1] = min(touched[0], touched[1]), max(touched[0], touched[1])
-        elif count > 2:
-            touched[:count].sort()
-
-        # Write the union's pieces after the last scope's.
-        top, reach = bottom, 0
-        for place in range(count):
-            word = touched[place]
-            bits, end = word_bits[word], word_ends[word]
-            word_bits[word] = word_ends[word] = 0
-            if end <= reach:
-                continue
-            if top > bottom and word <= reach and bits == FULL and pieces[top - 1, 2] == FULL:
-                pieces[top - 1, 1] = end
-            else:
-                pieces[top, 0], pieces[top, 1], pieces[top, 2] = word, end, bits
-                top += 1
-            reach = end
-        size = code = 0
-        for piece in range(bottom, top):
-            bits, ones = pieces[piece, 2], 0
-            code = (code * 1000003 + bits % _HASH_PRIME + pieces[piece, 0]) % _HASH_PRIME
-            code = (code * 1103515245 + pieces[piece, 1]) % _HASH_PRIME
-            while bits:
-                bits &= bits - 1
-                ones += 1
-            size += ones * (pieces[piece, 1] - pieces[piece, 0])
-
-        # Unless the union is the largest child's scope, look it up, and keep it if it is new.
-        largest = scope
-        while sizes[scope] != size:
-            code &= len(hash_table) - 1
-            other = hash_table[code]
-            if other == EMPTY:
-                scope = hash_table[code] = state[0]
-                sizes[scope], makers[scope], piece_offsets[scope + 1] = size, node, top
-                state[0] += 1
-            elif sizes[other] == size:  # then it is the union if it lies within it
-                part, is_within = other, True
-                while part != EMPTY and is_within:
-                    for piece in range(piece_offsets[part], piece_offsets[part + 1]):
-                        low, high = bottom, top
-                        while high - low > 1:
-                            middle = (low + high) // 2
-                            if pieces[middle, 0] <= pieces[piece, 0]:
-                                low = middle
-                            else:
-                                high = middle
-                        is_within &= pieces[low, 0] <= pieces[piece, 0]
-                        is_within &= pieces[low, 1] >= pieces[piece, 1]
-                        is_within &= pieces[piece, 2] & ~pieces[low, 2] == 0
-                    part = bases[part]
-                if is_within:
-                    scope = other
-            code += 1
-
-        # Put in its stead what the other children add to the largest, if that is far less.
-        if makers[scope] == node and read <= 2 * (top - bottom):
-            added, part = read, largest
-            while part != EMPTY:
-                added -= piece_offsets[part + 1] - piece_offsets[part]
-                part = bases[part]
-            if 4 * added <= top - bottom:
-                top = bottom
-                for slot in range(start_slot, start_slot + arity):
-                    part = of_node[targets[slot]]
-                    while part != EMPTY and part != largest:
-                        for piece in range(piece_offsets[part], piece_offsets[part + 1]):
-                            pieces[top] = pieces[piece]
-                            top += 1
-                        part = bases[part]
-                bases[scope], piece_offsets[scope + 1] = largest, top
-        of_node[node] = scope
-        if kinds[node] != PRODUCT:
-            state[1] = min(state[1], node)
-        elif total != size:
-            state[2] = min(state[2], node)
-    return stop

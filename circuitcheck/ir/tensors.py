@@ -122,13 +122,12 @@ class Tensor:
 
     def is_nonzero(self, values: NDArray[Any]) -> Bools:
         """For each of some `values`, whether the weight that it stands for is not zero."""
-        found: Bools = values != 0 if self.table is None else self._nonzero_entries[values]
+        found: Bools = self._signed(values) != 0
         return found
 
-    @cached_property
-    def _nonzero_entries(self) -> Bools:
-        assert self.table is not None
-        return ~self.table.is_zero()
+    def _signed(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Numbers with the signs of the weights that some `values` stand for."""
+        return values if self.table is None else self.table.signs[values]
 
     @cached_property
     def has_zero(self) -> bool:
@@ -139,9 +138,9 @@ class Tensor:
     @cached_property
     def first_negative(self) -> tuple[int, int] | None:
         """The row and the column of the first negative weight."""
-        if self.table is not None:
-            return self.find(self.table.is_negative().__getitem__)
-        return None if self.extent.least >= 0 else self.find(lambda values: values < 0)
+        if self.table is None and self.extent.least >= 0:
+            return None
+        return self.find(lambda values: self._signed(values) < 0)
 
     def first_other_weight(self) -> tuple[int, int] | None:
         """The row and the column of the first weight that is neither 0 nor 1."""

@@ -129,6 +129,11 @@ class WeightTable:
         long = self._among_objects(lambda weight: isinstance(weight, Fraction) and weight < 0)
         return long | (self.numerators < 0)
 
+    @cached_property
+    def signs(self) -> NDArray[np.int8]:
+        """-1, 0 or 1 for each entry, and 1 for a polynomial."""
+        return frozen(np.where(self.is_negative(), -1, ~self.is_zero()).astype(np.int8))
+
     def _among_objects(self, test: Callable[[Weight], bool]) -> Bools:
         found, boxed = np.zeros(len(self), np.bool_), np.flatnonzero(self.denominators == 0)
         found[boxed] = [test(self.objects[index]) for index in self.numerators[boxed]]

@@ -18,7 +18,7 @@ from circuitcheck.ir.arrays import Bools
 from circuitcheck.ir.circuit import Circuit, require_circuit, require_numbers
 from circuitcheck.ir.evidence import Evidence, read_evidence, shown
 from circuitcheck.ir.graph import Graph
-from circuitcheck.ir.scopes import EMPTY
+from circuitcheck.ir.scope_unions import EMPTY
 from circuitcheck.limits import (
     DEFAULT_SEARCH_SECONDS,
     MAX_EXACT_CELLS,

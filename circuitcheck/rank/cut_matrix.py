@@ -14,6 +14,7 @@ import numpy as np
 from circuitcheck._numerals import product_of
 from circuitcheck.engine.exact import Integers, cell_bytes, exact_table
 from circuitcheck.engine.heights import height
+from circuitcheck.engine.lifting import dense_layers
 from circuitcheck.engine.modular.matrix import Block, Probes
 from circuitcheck.engine.modular.spreading import SpreadMatrix
 from circuitcheck.engine.program.plan import Plan
@@ -75,7 +76,7 @@ class CutMatrix:
 
     @cached_property
     def plan(self) -> Plan:
-        layers = None if self._by_scalars else self.circuit._dense
+        layers = None if self._by_scalars else dense_layers(self.circuit)
         return Plan(self.circuit, self.sides, self.budget, layers)
 
     @property

@@ -18,7 +18,8 @@ import numpy as np
 from circuitcheck._jit import array_loop
 from circuitcheck.ir.arrays import Indices, Int32s, Int64s, offsets_of
 from circuitcheck.ir.graph import PRODUCT
-from circuitcheck.ir.scopes import EMPTY, Scopes
+from circuitcheck.ir.scope_unions import EMPTY
+from circuitcheck.ir.scopes import Scopes
 from circuitcheck.limits import Budget
 from circuitcheck.structure.overlaps import overlap_components
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from circuitcheck.ir.scopes import FULL, Scopes
+from circuitcheck.ir.scope_unions import FULL
+from circuitcheck.ir.scopes import Scopes
 
 
 def overlap_components(scopes: Scopes, members: Iterable[int]) -> dict[int, int]:

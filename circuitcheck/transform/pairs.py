@@ -8,6 +8,7 @@ therefore never pair what lies below them.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -99,12 +100,8 @@ class Pairs:
 def _live_pairs(first: Graph, second: Graph, budget: Budget) -> Int64s:
     if not (first.read_variables() and second.read_variables()):
         return np.empty(0, np.int64)
-    depths = levels(first), levels(second)
-    one, other = (
-        (graph.kinds, graph.offsets, graph.targets, ~graph.weights.is_zero()[graph.slot_weights])
-        for graph in (first, second)
-    )
-    stack = np.zeros((depths[0][-1] + depths[1][-1] + 2, 3), np.int64)
+    one, other = _side(first), _side(second)
+    stack = np.zeros((one.depths[-1] + other.depths[-1] + 2, 3), np.int64)
     stack[0, 0] = first.root << 32 | second.root
     state = np.array([1, 0, 0], np.int64)
     found, table = np.empty(0, np.int64), np.empty(0, np.int32)
@@ -115,27 +112,27 @@ def _live_pairs(first: Graph, second: Graph, budget: Budget) -> Int64s:
             budget.spend(len(found) / 4)
             found = np.append(found, np.empty(max(len(found), 256), np.int64))
             table, state[2] = np.full(2 * len(found) + 1, -1, np.int32), 0
-        _search(*one, depths[0], *other, depths[1], stack, state, found, table)
+        _search(one, other, stack, state, found, table)
     found = found[: state[1]]
     return np.sort(found[found >= 0]) if found[-1] >= 0 else found[:0]
 
 
+class _Side(NamedTuple):
+    kinds: Bytes
+    offsets: Int64s
+    targets: Int32s
+    nonzero: Bools
+    depths: Int64s
+
+
+def _side(graph: Graph) -> _Side:
+    nonzero = ~graph.weights.is_zero()[graph.slot_weights]
+    return _Side(graph.kinds, graph.offsets, graph.targets, nonzero, levels(graph))
+
+
 @array_loop
 def _search(
-    kinds: Bytes,
-    offsets: Int64s,
-    targets: Int32s,
-    nonzero: Bools,
-    depths: Int64s,
-    other_kinds: Bytes,
-    other_offsets: Int64s,
-    other_targets: Int32s,
-    other_nonzero: Bools,
-    other_depths: Int64s,
-    stack: Int64s,
-    state: Int64s,
-    found: Int64s,
-    table: Int32s,
+    first: _Side, second: _Side, stack: Int64s, state: Int64s, found: Int64s, table: Int32s
 ) -> None:
     """Go on with a depth-first search, until it ends, `found` is full, or a while has passed.
 
@@ -143,6 +140,8 @@ def _search(
     the height of the stack, the number found and the number hashed. A row of the stack has a pair,
     the number of its children that are settled, and how many of those are live.
     """
+    kinds, offsets, targets, nonzero, depths = first
+    other_kinds, other_offsets, other_targets, other_nonzero, other_depths = second
 
     def place_of(key: int) -> int:
         place = ((key >> 32) * 1103515245 + (key & _LOW) * 214013) % len(table)

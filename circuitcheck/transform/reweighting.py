@@ -19,7 +19,7 @@ from circuitcheck.ir.graph import CATEGORICAL, SUM
 from circuitcheck.ir.graph_builder import GraphBuilder
 from circuitcheck.ir.polynomial_text import read_weight
 from circuitcheck.ir.polynomials import Weight, names_in
-from circuitcheck.ir.scopes import EMPTY
+from circuitcheck.ir.scope_unions import EMPTY
 from circuitcheck.ir.sympy_bridge import Symbolic
 from circuitcheck.ir.weights import ONE, WeightLike, WeightPool
 from circuitcheck.limits import Budget, Listener, timed

@@ -13,6 +13,7 @@ from circuitcheck.approximation.spectra.grams import Gram
 from circuitcheck.engine.floating.layers import FloatLayers
 from circuitcheck.engine.floating.scaled import ONE, Scaled
 from circuitcheck.engine.floating.tensors import scaled
+from circuitcheck.engine.lifting import dense_layers
 from circuitcheck.engine.program.interpreter import interpret, layer_constants
 from circuitcheck.engine.program.operators import Lookup, Matrix, Repeat
 from circuitcheck.engine.program.plan import Plan
@@ -31,7 +32,7 @@ def layer_grams(circuit: Circuit, in_a: Bools, budget: Budget) -> tuple[Gram, Gr
 
     A sum over several layers would need their inner products with each other, and is not.
     """
-    if (layers := circuit._dense) is None or find_overlap(circuit, budget) is not None:
+    if (layers := dense_layers(circuit)) is None or find_overlap(circuit, budget) is not None:
         return None
     plan = Plan(circuit, sides_of(in_a), budget, layers)
     tapes = plan.tapes

@@ -11,6 +11,7 @@ from circuitcheck.engine.floating.layers import STAGE, layer_outputs
 from circuitcheck.engine.floating.schedule import Schedule, schedule
 from circuitcheck.engine.floating.single import FloatPass
 from circuitcheck.engine.floating.weights import ScaledFloats, relative_error, require_stable
+from circuitcheck.engine.lifting import dense_layers
 from circuitcheck.engine.numbers import ScaledFloat
 from circuitcheck.engine.tiles import TILE, aligned_zeros
 from circuitcheck.errors import LimitError
@@ -26,12 +27,12 @@ _SCHEDULES: weakref.WeakKeyDictionary[Graph, Schedule] = weakref.WeakKeyDictiona
 
 def output_error(circuit: Circuit) -> float:
     """A bound on the relative error of the functions below, if no weight is negative."""
-    return relative_error(circuit._dense or circuit._scalars())
+    return relative_error(dense_layers(circuit) or circuit._scalars())
 
 
 def float_mean(circuit: Circuit, budget: Budget, row: Int32s | None = None) -> ScaledFloat:
     """The output with each leaf at its mean, or at its variable's value in `row`."""
-    if circuit._dense is None:
+    if dense_layers(circuit) is None:
         return FloatPass(circuit, None, row, budget).root()
     row = np.full(len(circuit.variables), -1, np.int32) if row is None else row
     return float_outputs(circuit, row[None], budget=budget).item(0)
@@ -40,7 +41,7 @@ def float_mean(circuit: Circuit, budget: Budget, row: Int32s | None = None) -> S
 def float_outputs(
     circuit: Circuit, rows: Int32s, workers: Workers = SERIAL, budget: Budget = UNLIMITED
 ) -> ScaledFloats:
-    if layers := circuit._dense:
+    if layers := dense_layers(circuit):
         require_stable(layers)
         return layer_outputs(layers, rows, workers, budget)
     graph, outputs = circuit._scalars(), np.empty((2, len(rows)))

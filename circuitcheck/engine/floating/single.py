@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from circuitcheck._jit import array_loop
+from circuitcheck._jit import array_loop, kernel_helper
 from circuitcheck.engine.floating.weights import ScaledFloats, require_stable, rounded
 from circuitcheck.engine.numbers import ScaledFloat
 from circuitcheck.ir.arrays import Bools, Bytes, Floats, Int32s, Int64s
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.graph import INNER, LEAVES, PRODUCT, SUM
+from circuitcheck.ir.graph import INNER, LEAVES, PRODUCT
 from circuitcheck.limits import UNLIMITED, Budget
 
 _NODES_PER_STEP = 1 << 16
@@ -38,14 +39,19 @@ class FloatPass:
         self.choices = np.zeros(len(graph), np.int32)
         self.values = ScaledFloats(np.empty(len(graph)), np.empty(len(graph)))
         self.shares = np.ones(len(graph.targets))
-        columns = (graph.kinds, graph.leaf_variables, graph.offsets, graph.targets)
-        inputs = (*columns, graph.slot_weights, *rounded(graph.weights))
+        columns = (
+            graph.kinds,
+            graph.leaf_variables,
+            graph.offsets,
+            graph.targets,
+            graph.slot_weights,
+        )
         sizes = np.array(circuit.variables.sizes, np.float64)
+        given = _Given(*columns, *rounded(graph.weights), sizes, takes_max, fixed)
+        found = _Found(*self.values, self.shares, self.choices)
         for first in range(0, len(graph), _NODES_PER_STEP):
             budget.step("evaluating the circuit", first, len(graph))
-            last = min(first + _NODES_PER_STEP, len(graph))
-            arguments = (*inputs, sizes, takes_max, fixed, *self.values, self.shares, self.choices)
-            _ascend(first, last, *arguments)
+            _ascend(first, min(first + _NODES_PER_STEP, len(graph)), given, found)
 
     def root(self) -> ScaledFloat:
         return self.values.item(self._graph.root)
@@ -62,65 +68,94 @@ class FloatPass:
         return flows
 
 
+class _Given(NamedTuple):
+    kinds: Bytes
+    leaf_variables: Int32s
+    offsets: Int64s
+    targets: Int32s
+    slot_weights: Int32s
+    weight_mantissas: Floats
+    weight_exponents: Floats
+    sizes: Floats
+    takes_max: Bools
+    fixed: Int32s
+
+
+class _Found(NamedTuple):
+    mantissas: Floats
+    exponents: Floats
+    shares: Floats
+    choices: Int32s
+
+
 @array_loop
-def _ascend(
-    first: int,
-    last: int,
-    kinds: Bytes,
-    leaf_variables: Int32s,
-    offsets: Int64s,
-    targets: Int32s,
-    slot_weights: Int32s,
-    weight_mantissas: Floats,
-    weight_exponents: Floats,
-    sizes: Floats,
-    takes_max: Bools,
-    fixed: Int32s,
-    mantissas: Floats,
-    exponents: Floats,
-    shares: Floats,
-    choices: Int32s,
-) -> None:
+def _ascend(first: int, last: int, given: _Given, found: _Found) -> None:
     for node in range(first, last):
-        kind, start, end = kinds[node], offsets[node], offsets[node + 1]
-        if kind == PRODUCT:
-            total, scale = 1.0, 0.0
-            for slot in range(start, end):
-                total *= mantissas[targets[slot]]
-                scale += exponents[targets[slot]]
-                if abs(total) < 2.0**-500:
-                    total, scale = total * 2.0**500, scale - 500
+        if given.kinds[node] == PRODUCT:
+            total, scale = _product(given, found, node)
         else:
-            total, scale, best = 0.0, -1e300, start
-            value = fixed[leaf_variables[node]] if kind in LEAVES else -1
-            if value >= 0:  # only one slot counts, if any: a leaf's values are consecutive
-                shares[start:end] = 0
-                best = start + value - targets[start]
-                start, end = (best, best + 1) if start <= best < end else (start, start)
-            for slot in range(start, end):
-                below = exponents[targets[slot]] if kind == SUM else 0.0
-                scale = max(scale, below + weight_exponents[slot_weights[slot]])
-            for slot in range(start, end):
-                term = weight_mantissas[slot_weights[slot]]
-                shift = weight_exponents[slot_weights[slot]] - scale
-                if kind == SUM:
-                    term *= mantissas[targets[slot]]
-                    shift += exponents[targets[slot]]
-                shares[slot] = term = math.ldexp(term, int(max(shift, -1100.0)))
-                total += term
-                best = slot if term > shares[best] else best
-            choices[node] = best - offsets[node]
-            if takes_max[node] and total != 0:
-                total = shares[best]
-                shares[start:end] = 0
-                shares[best] = 1
-            elif total != 0:
-                for slot in range(start, end):
-                    shares[slot] /= total
-            if kind in LEAVES and value < 0 and not takes_max[node]:
-                total /= sizes[leaf_variables[node]]
-        mantissas[node], extra = math.frexp(total)
-        exponents[node] = scale + extra if total != 0 else -np.inf
+            total, scale = _sum_or_leaf(given, found, node)
+        found.mantissas[node], extra = math.frexp(total)
+        found.exponents[node] = scale + extra if total != 0 else -np.inf
+
+
+@kernel_helper
+def _product(given: _Given, found: _Found, node: int) -> tuple[float, float]:
+    """A float and a power of two."""
+    total, scale = 1.0, 0.0
+    for slot in range(given.offsets[node], given.offsets[node + 1]):
+        total *= found.mantissas[given.targets[slot]]
+        scale += found.exponents[given.targets[slot]]
+        if abs(total) < 2.0**-500:
+            total, scale = total * 2.0**500, scale - 500
+    return total, scale
+
+
+@kernel_helper
+def _sum_or_leaf(given: _Given, found: _Found, node: int) -> tuple[float, float]:
+    """A float and a power of two. This also writes the node's shares and its choice."""
+    start, end, shares = given.offsets[node], given.offsets[node + 1], found.shares
+    is_leaf, best = given.kinds[node] in LEAVES, start
+    value = given.fixed[given.leaf_variables[node]] if is_leaf else -1
+    if value >= 0:  # only one slot counts, if any: a leaf's values are consecutive
+        for slot in range(start, end):
+            shares[slot] = 0
+        best = start + value - given.targets[start]
+        start, end = (best, best + 1) if start <= best < end else (start, start)
+    total, scale = _write_terms(given, found, is_leaf, start, end)
+    for slot in range(start, end):
+        best = slot if shares[slot] > shares[best] else best
+    found.choices[node] = best - given.offsets[node]
+    if total != 0 and given.takes_max[node]:
+        total = shares[best]
+        for slot in range(start, end):
+            shares[slot] = slot == best
+    elif total != 0:
+        for slot in range(start, end):
+            shares[slot] /= total
+        if is_leaf and value < 0:
+            total /= given.sizes[given.leaf_variables[node]]
+    return total, scale
+
+
+@kernel_helper
+def _write_terms(
+    given: _Given, found: _Found, is_leaf: bool, start: int, end: int
+) -> tuple[float, float]:
+    """Put the terms of some slots in their shares, over a power of two. Return the sum and that."""
+    total, scale = 0.0, -1e300
+    for slot in range(start, end):
+        below = 0.0 if is_leaf else found.exponents[given.targets[slot]]
+        scale = max(scale, below + given.weight_exponents[given.slot_weights[slot]])
+    for slot in range(start, end):
+        term = given.weight_mantissas[given.slot_weights[slot]]
+        shift = given.weight_exponents[given.slot_weights[slot]] - scale
+        if not is_leaf:
+            term *= found.mantissas[given.targets[slot]]
+            shift += found.exponents[given.targets[slot]]
+        found.shares[slot] = term = math.ldexp(term, int(max(shift, -1100.0)))
+        total += term
+    return total, scale
 
 
 @array_loop
