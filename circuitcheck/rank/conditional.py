@@ -111,7 +111,7 @@ class ConditionalMatrix(CutMatrix):
     def term_count(self) -> None:
         return None
 
-    def entries(self, prime: int, probes: Probes) -> Entries:
+    def entries(self, prime: int, probes: Probes, size: int = 0) -> Entries:
         assert isinstance(probes, AssignmentProbes)
         return _Ratios(self, prime, probes, mean_suffices=super().is_multilinear())
 

@@ -16,6 +16,7 @@ from circuitcheck.engine.exact import Integers, cell_bytes, exact_table
 from circuitcheck.engine.heights import height
 from circuitcheck.engine.lifting import dense_layers
 from circuitcheck.engine.modular.matrix import Block, Probes
+from circuitcheck.engine.modular.residues import PRIME_BITS
 from circuitcheck.engine.modular.spreading import SpreadMatrix
 from circuitcheck.engine.program.plan import Plan
 from circuitcheck.engine.program.program import MIXED, A, B
@@ -31,6 +32,8 @@ _TINY_CELLS = 1 << 12
 _TINY_WORK = 1 << 27
 _MOST_FIRST_PROBES = 512
 _LEAST_BLAS_SIZE = 1024
+_WIDEST_FOR_SCALARS = 96
+_WORK_OF_STARTING, _WORK_OF_LOWERING = 1 << 27, 100  # numba, and each slot, in multiply-adds
 
 
 class Entries(Protocol):
@@ -113,13 +116,29 @@ class CutMatrix:
 
     def gains_by_a_small_prime(self, size: int) -> bool:
         """Whether a trial of this size is mostly matrix products, which a small prime speeds up."""
-        work = [tape.work for tape in self.plan.tapes]
-        evaluating = work[MIXED] * size**2 + (work[A] + work[B]) * size
-        return self.is_layered or (size >= _LEAST_BLAS_SIZE and 8 * evaluating <= size**3)
+        return self.is_layered or (size >= _LEAST_BLAS_SIZE and 8 * self._work(size) <= size**3)
 
-    def entries(self, prime: int, probes: Probes) -> Entries:
-        """Raises UnluckyPrime if the prime divides a denominator."""
-        return SpreadMatrix(self.plan, prime, probes, self.workers, self.budget)
+    def _work(self, size: int) -> int:
+        """The multiply-adds in a matrix of so many probes a side."""
+        work = [tape.work for tape in self.plan.tapes]
+        return work[MIXED] * size**2 + (work[A] + work[B]) * size
+
+    def entries(self, prime: int, probes: Probes, size: int = 0) -> Entries:
+        """Raises UnluckyPrime if the prime divides a denominator. `size` is that of a trial."""
+        plan = self._scalar_plan if self._is_better_lowered(prime, size) else self.plan
+        return SpreadMatrix(plan, prime, probes, self.workers, self.budget)
+
+    def _is_better_lowered(self, prime: int, size: int) -> bool:
+        """A large prime costs narrow layers several times what it costs the kernel for scalars."""
+        if not self.is_layered or prime < 2**PRIME_BITS or not self.circuit._can_lower:
+            return False
+        is_narrow = max(tape.widest for tape in self.plan.tapes) <= _WIDEST_FOR_SCALARS
+        starting = _WORK_OF_STARTING + _WORK_OF_LOWERING * self.circuit._slot_count
+        return is_narrow and self._work(size) > starting
+
+    @cached_property
+    def _scalar_plan(self) -> Plan:
+        return Plan(self.circuit, self.sides, self.budget)
 
     def is_tiny(self) -> bool:
         """Whether exact arithmetic is so quick that trials would gain nothing."""

@@ -307,11 +307,12 @@ class CutRankSearch:
 
         A sample goes on until its rank is far behind.
         """
-        entries, most = self.matrix.entries(prime, probes), min(most, MAX_MATRIX_SIDE)
+        most = min(most, MAX_MATRIX_SIDE)
         square, pieces = np.empty((0, 0)), list[range]()
         size = self._known.lower + 1
         if size == 1 or not self.matrix.is_layered:
             size = max(size, self.matrix.first_size())
+        entries = self.matrix.entries(prime, probes, min(size, most))
         while True:
             size = ceil_div(size, EDGE) * EDGE
             size = most if 1.2 * size >= most else size

@@ -1,0 +1,38 @@
+"""Import cirkit's quad-tree of width 128, check it, and rank it at a node of its vtree.
+
+Unlike the other scripts, this one uses circuitcheck: whichever version PYTHONPATH names.
+"""
+
+import json
+import resource
+import time
+
+import torch
+from cirkit.pipeline import PipelineContext
+from cirkit.templates.data_modalities import image_data
+from cirkit.templates.utils import Parameterization
+
+from circuitcheck import check, separation_rank
+from circuitcheck.interop import from_cirkit
+
+torch.manual_seed(0)
+symbolic = image_data(
+    (1, 28, 28),
+    "quad-tree-2",
+    input_layer="categorical",
+    num_input_units=128,
+    sum_product_layer="cp",
+    num_sum_units=128,
+    sum_weight_param=Parameterization(activation="softmax"),
+)
+model = PipelineContext("torch", semiring="lse-sum", fold=True, optimize=True).compile(symbolic)
+corner = [28 * row + column + 1 for row in range(16) for column in range(16)]
+
+start = time.perf_counter()
+circuit = from_cirkit(model)
+assert check(circuit).structured
+result = separation_rank(circuit, corner, seed=0, threads=1)
+seconds = time.perf_counter() - start
+assert (result.rank, result.status, result.at_vtree_node) == (128, "proved", True)
+peak = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+print(json.dumps({"seconds": seconds, "bytes": peak}))
