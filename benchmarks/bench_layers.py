@@ -89,6 +89,8 @@ def large_likelihood():
 
 def sketch_rate():
     """As the search runs it: a new prime each time, and as many probes as units."""
+    import numba  # noqa: F401 (once it has started, a kernel does the reductions)
+
     for side, width in ((28, 128), (12, 512)):
         circuit, in_a = grid_of_pixels(side, width), pixels(side, 8, 8).ravel()
         matrix, random = CutMatrix(circuit, sides_of(in_a)), Random(0)

@@ -24,6 +24,7 @@ R = TypeVar("R")
 # Array lengths at which compiled code wins: counting numba's start, and once it has started.
 COLD_THRESHOLD = 100_000
 WARM_THRESHOLD = 500
+ENTRIES_PER_STEP = 1_000  # fusing saves about one interpreted step on so many
 
 # Rough prices, for a loop that is not in the cache: of interpreting it, for each entry of its
 # longest array, and of compiling it, for each byte of its bytecode and its helpers'.
@@ -54,6 +55,17 @@ def worth_compiling(steps: float) -> bool:
         return True
     _interpreted_steps += steps
     return False
+
+
+def worth_fusing(entries: int) -> bool:
+    """Whether to use a kernel for a few passes of NumPy over so many entries.
+
+    One such job never repays numba's start, but a long run of them does.
+    """
+    global _interpreted_steps
+    _interpreted_steps += entries / ENTRIES_PER_STEP
+    is_warm = numba_started() or _interpreted_steps >= 5 * COLD_THRESHOLD
+    return is_warm and entries >= 8 * WARM_THRESHOLD
 
 
 def longest_array(arguments: Iterable[object]) -> int:

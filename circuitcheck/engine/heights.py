@@ -39,11 +39,10 @@ def _tensor_bits(tensors: list[Tensor]) -> float:
     twos = tens = 0
     largest = others = 0.0
     for tensor in (tensor for tensor in tensors if tensor.table is None):
-        least, greatest, smallest = tensor.extent
+        least, greatest, _ = tensor.extent
         largest = max(largest, math.frexp(max(-least, greatest))[1])
         tens = max(tens, tensor.decimals)
-        if tensor.values.dtype.kind == "f":  # no bit is below the smallest weight's last
-            twos = max(twos, np.finfo(tensor.values.dtype).nmant + 1 - math.frexp(smallest)[1])
+        twos = max(twos, -tensor.last_bit)
     if tables := list(dict.fromkeys(t.table for t in tensors if t.table is not None)):
         table = WeightTable.joined(tables)
         largest, others = max(largest, _magnitude_bits(table)), _denominator_bits(table)

@@ -84,6 +84,13 @@ class Tensor:
         smallest = min(float(np.where(size > 0, size, np.inf).min()) for size in sizes)
         return Extent(least, greatest, 1.0 if math.isinf(smallest) else smallest)
 
+    @property
+    def last_bit(self) -> int:
+        """Each of `values` is a whole multiple of two to this power."""
+        if self.values.dtype.kind != "f":
+            return 0
+        return math.frexp(self.extent.smallest)[1] - 1 - np.finfo(self.values.dtype).nmant
+
     def row_pieces(self) -> Iterator[slice]:
         """Runs of rows that fit the cache, so that no temporary is as large as the tensor."""
         step = max(1, _CELLS_PER_PIECE // self.shape[1])

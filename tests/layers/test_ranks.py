@@ -1,4 +1,5 @@
 import math
+from fractions import Fraction
 from random import Random
 from unittest import mock
 
@@ -8,10 +9,11 @@ from hypothesis import given, strategies as st
 
 from circuitcheck import InputError, LayerBuilder, families, load, save, separation_rank, verify
 from circuitcheck.engine.heights import height
-from circuitcheck.engine.modular import layers as modular_layers
+from circuitcheck.engine.modular import layer_arithmetic, layers as modular_layers
 from circuitcheck.engine.modular.matrix import Block, ProbeMatrix
 from circuitcheck.engine.program.plan import Plan
 from circuitcheck.engine.program.program import A, B
+from circuitcheck.ir.tensors import Tensor
 from circuitcheck.parallel import Workers
 from circuitcheck.rank import search
 from circuitcheck.rank.bounds import Bounder
@@ -45,7 +47,7 @@ def is_congruent(residue, number, prime):
 
 
 @given(layered(), st.sampled_from([SMALL, LARGEST]), st.data())
-def test_entries_at_assignments_are_the_outputs(circuit, prime, data):
+def test_entries_at_assignments_are_the_outputs(backend, circuit, prime, data):
     in_a, names = some_cut(data, circuit), circuit.variables.names
     axes = {A: np.flatnonzero(in_a).tolist(), B: np.flatnonzero(~in_a).tolist()}
     probes = UniformProbes(circuit, axes, Random(0))
@@ -65,7 +67,7 @@ def test_entries_at_open_probes_are_the_polynomial_at_mixtures(circuit, prime, d
 
     found, arithmetic = (
         entries(circuit, in_a, prime, probes, (2, 10)),
-        modular_layers.ModularLayers(prime),
+        layer_arithmetic.ModularLayers(prime),
     )
     point = {}
     for variable, (name, size) in enumerate(circuit.variables.items()):
@@ -80,19 +82,32 @@ def test_tasks_threads_and_pieces_change_no_entry(monkeypatch, cut):
     circuit, in_a = grid_of_pixels(4, 3, 5, is_graph=True), pixels(4, *cut).ravel()
     probes = RandomProbes(LARGEST, Random(0))
     expected = entries(circuit, in_a, LARGEST, probes, (37, 21))
-    for name, value in {"_TASK_FLOATS": 1, "_COLUMNS_PER_PIECE": 2, "_KEPT_WEIGHTS": 40}.items():
-        monkeypatch.setattr(modular_layers, name, value)
+    monkeypatch.setattr(modular_layers, "_TASK_FLOATS", 1)
+    monkeypatch.setattr(layer_arithmetic, "_COLUMNS_PER_PIECE", 2)
+    monkeypatch.setattr(layer_arithmetic, "_KEPT_WEIGHTS", 40)
     assert (entries(circuit, in_a, LARGEST, probes, (37, 21), threads=3) == expected).all()
 
 
 @pytest.mark.parametrize("prime", [SMALL, LARGEST])
-def test_a_wide_layer_of_the_largest_residues_stays_exact(prime):
+def test_a_wide_layer_of_the_largest_residues_stays_exact(backend, prime):
     b, edge, width = LayerBuilder(2), prime // 2, 9_000
     x, y = (b.input(name, [[edge, edge]] * width) for name in ("X1", "X2"))
     circuit = b.build(b.hadamard([b.sum([layer], [edge] * width) for layer in (x, y)]))
     probes = UniformProbes(circuit, {A: [0], B: [1]}, Random(0))
     (entry,) = entries(circuit, np.array([True, False]), prime, probes, (1, 1))[0]
     assert is_congruent(entry, (width * edge**2) ** 2, prime)
+
+
+@pytest.mark.parametrize("prime", [SMALL, LARGEST])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("spread", [0, 1, 26, 27, 28, 29, 30, 31])
+def test_weights_on_both_sides_of_the_range_that_counts_as_whole(prime, dtype, spread):
+    for smallest in (np.finfo(dtype).smallest_subnormal, dtype(1 / 3), dtype(2.0**60 / 3)):
+        odd = np.nextafter(smallest * dtype(2.0**spread), dtype(0))
+        weights = np.array([[smallest, odd, -odd, 0]], dtype)
+        found = layer_arithmetic.ModularLayers(prime)._columns(Tensor(weights), slice(None))
+        for residue, weight in zip(found.residues[0], weights[0].tolist(), strict=True):
+            assert is_congruent(int(residue) * found.factor, Fraction(weight), prime)
 
 
 @given(layered(), st.data())

@@ -15,6 +15,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from circuitcheck._jit import compiled, worth_fusing
 from circuitcheck.errors import InputError, quoted
 from circuitcheck.ir.arrays import Floats, Int64s
 from circuitcheck.ir.weights import WeightTable
@@ -33,6 +34,7 @@ SMALL_PRIME_BITS = 21
 EXACT = 2**53
 """Every whole number up to this size is a float64."""
 
+_LARGE = 2**27  # below this, a product of residues is at most 2^52
 _CHUNK = 1 << 14  # a few arrays of so many entries fit the second-level cache
 
 
@@ -85,7 +87,7 @@ def by_chunks(
     The arrays are broadcast. `function(*pieces, out)` writes to `out` unless that is None, and
     returns the result. `out` may be one of the arrays.
     """
-    if np.broadcast(*arrays).size <= _CHUNK:
+    if (arrays[0] if len(arrays) == 1 else np.broadcast(*arrays)).size <= _CHUNK:
         return function(*arrays, out)
     modes: list[Any] = [["readonly"] for _ in arrays] + [["writeonly", "allocate"]]
     dtypes: list[Any] = [None for _ in arrays] + [np.float64]
@@ -99,6 +101,9 @@ def by_chunks(
 
 def reduce(values: Floats, prime: int, out: Floats | None = None) -> Residues:
     """Reduce whole numbers of size up to 2^53 - p, which is at least 7p. `out` may be `values`."""
+    if out is values and prime < _LARGE and values.flags.c_contiguous and worth_fusing(values.size):
+        _reduce_in_place(values.reshape(-1), float(prime))
+        return values
     if values.size <= _CHUNK:
         return _reduce(values, prime, out)
     return by_chunks(lambda piece, out: _reduce(piece, prime, out), values, out=out)
@@ -112,13 +117,22 @@ def _reduce(values: Floats, prime: int, out: Floats | None = None) -> Residues:
     return reduced
 
 
+@compiled
+def _reduce_in_place(values: Floats, prime: float) -> None:
+    for place in range(len(values)):
+        values[place] -= np.rint(values[place] / prime) * prime
+
+
 def multiply(left: Residues, right: Residues, prime: int, out: Floats | None = None) -> Residues:
     """The product of each pair of entries, with broadcasting. `out` may be one of the factors."""
+    if prime < _LARGE:
+        product = np.multiply(left, right, out=out)
+        return reduce(product, prime, out=product)
     return by_chunks(lambda x, y, out: _multiply(x, y, prime, out), left, right, out=out)
 
 
 def _multiply(left: Residues, right: Residues, prime: int, out: Floats | None) -> Residues:
-    if prime < 2**27:  # the product is at most 2^52
+    if prime < _LARGE:
         return _reduce(left * right, prime, out)
     # The quotient is off by less than 1, so the remainder is small, and arithmetic that wraps
     # round at 2^64 gets it right.

@@ -1,0 +1,157 @@
+"""Layers modulo a prime. A sum layer is a matrix product in BLAS."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from circuitcheck.engine.modular.blas import matrix_product
+from circuitcheck.engine.modular.residues import (
+    Residues,
+    UnluckyPrime,
+    array_residues,
+    multiply,
+    random_words,
+    reduce,
+    residues_of,
+    weight_residues,
+)
+from circuitcheck.engine.program.operators import Lookup, Matrix, Repeat
+from circuitcheck.engine.reuse import ConvertedTensors
+from circuitcheck.ir.arrays import Int64s
+from circuitcheck.ir.layer_algebra import weighted
+from circuitcheck.ir.tensors import Tensor
+from circuitcheck.ir.weights import WeightTable
+
+_KEPT_WEIGHTS = 1 << 26
+_COLUMNS_PER_PIECE = 1 << 11
+_WHOLE_BITS = 52  # `reduce` takes whole numbers below this power of two
+_LEAST_BIT = -1000  # from here up, the power of two that makes floats whole is a float
+
+
+class Multiple(NamedTuple):
+    """Residues times a factor that has not been multiplied in.
+
+    Most tensors hold whole numbers times one unit, and whole numbers are the quickest to reduce.
+    """
+
+    residues: Residues
+    factor: int
+
+    def map(self, linear: Callable[[Residues], Residues]) -> Multiple:
+        return Multiple(linear(self.residues), self.factor)
+
+
+class ModularLayers:
+    """The `LayerArithmetic` of residues, at [unit, row probe, column probe].
+
+    An open probe mixes its variable's values with random residues, which its number seeds.
+    """
+
+    one = Multiple(np.ones((1, 1, 1)), 1)
+
+    def __init__(self, prime: int) -> None:
+        self._prime, self._product = prime, partial(matrix_product, prime=prime)
+        self._tables: dict[WeightTable, Residues] = {}
+        self._tensors = ConvertedTensors(self._compact_residues, _KEPT_WEIGHTS)
+
+    def settled(self, x: Multiple, factor: int = 1) -> Residues:
+        """The residues that give the same value with another factor."""
+        if x.factor == factor:
+            return x.residues
+        ratio = x.factor * pow(factor, -1, self._prime) % self._prime
+        return multiply(x.residues, residues_of(np.array([ratio]), self._prime), self._prime)
+
+    def times(self, x: Multiple, y: Multiple) -> Multiple:
+        factor = x.factor * y.factor % self._prime
+        return Multiple(multiply(x.residues, y.residues, self._prime), factor)
+
+    def plus(self, x: Multiple, y: Multiple) -> Multiple:
+        total = x.residues + self.settled(y, x.factor)
+        return Multiple(reduce(total, self._prime, out=total), x.factor)
+
+    def lookup(self, operator: Lookup, probes: Int64s) -> Multiple:
+        tensor, flat = operator.tensor, probes.ravel()
+        found = self._columns(tensor, flat) if flat.min() >= 0 else self._mixed(tensor, flat)
+        return found.map(lambda residues: residues.reshape(-1, *probes.shape))
+
+    def _mixed(self, tensor: Tensor, probes: Int64s) -> Multiple:
+        mixtures, total = self._mixtures(probes, tensor.shape[1]), None
+        for first in range(0, len(mixtures), _COLUMNS_PER_PIECE):
+            piece = slice(first, first + _COLUMNS_PER_PIECE)
+            weights, factor = self._columns(tensor, piece)
+            term = Multiple(self._product(weights, mixtures[piece]), factor)
+            total = term if total is None else self.plus(total, term)
+        assert total is not None
+        return total
+
+    def _mixtures(self, probes: Int64s, size: int) -> Residues:
+        """The weight at [value, probe]. The last value has what the others leave of 1."""
+        mixtures = np.empty((size, len(probes)))
+        words = random_words(b"mixture", probes.tolist(), size - 1)
+        mixtures[:-1] = residues_of(words.T, self._prime)
+        mixtures[-1] = reduce(1 - self._total(mixtures[:-1]), self._prime)
+        return mixtures
+
+    def weighted(self, operator: Matrix, x: Multiple) -> Multiple:
+        weights, factor = self._columns(operator.tensor, operator.columns)
+        shape, is_transposed = (operator.groups, operator.units), operator.is_transposed
+        sums = weighted(weights, x.residues, *shape, self._product, transposed=is_transposed)
+        return Multiple(sums, factor * x.factor % self._prime)
+
+    def repeated(self, operator: Repeat, x: Multiple) -> Multiple:
+        shape, lanes = (operator.before, operator.size, operator.after), x.residues.shape[1:]
+        if operator.is_transposed:
+            terms = np.moveaxis(x.residues.reshape(*shape, *lanes), 1, 2)
+            return Multiple(self._total(terms.reshape(-1, operator.size, *lanes)), x.factor)
+        stretched = np.broadcast_to(x.residues[None, :, None], (*shape, *lanes))
+        return Multiple(stretched.reshape(-1, *lanes), x.factor)
+
+    def dot(self, x: Multiple, y: Multiple, units: int) -> Multiple:
+        rows, columns = sorted((x.residues, y.residues), key=lambda z: z.shape[2] - z.shape[1])
+        if rows.shape[2] == columns.shape[1] == 1:
+            products = self._product(rows[:, :, 0].T, columns[:, 0])
+            return Multiple(products[None], x.factor * y.factor % self._prime)
+        return self.times(x, y).map(lambda terms: self._total(terms)[None])
+
+    def _total(self, terms: Residues) -> Residues:
+        """The sum along the first axis."""
+        flat = terms.reshape(len(terms), math.prod(terms.shape[1:]))
+        return self._product(np.ones((1, len(terms))), flat).reshape(terms.shape[1:])
+
+    def _columns(self, tensor: Tensor, columns: slice | Int64s) -> Multiple:
+        """The residues of some columns. Of a large tensor, few are ever read."""
+
+        def chosen(matrix: NDArray[Any]) -> NDArray[Any]:
+            return (
+                matrix[:, columns] if isinstance(columns, slice) else matrix.take(columns, axis=1)
+            )
+
+        if (kept := self._tensors.kept(tensor)) is None:
+            return self._residues(tensor, chosen(tensor.values))
+        return kept.map(lambda residues: chosen(residues).astype(np.float64, copy=False))
+
+    def _compact_residues(self, tensor: Tensor) -> Multiple:
+        dtype: Any = np.float32 if self._prime < 2**24 else np.float64
+        return self._residues(tensor, tensor.values).map(lambda x: x.astype(dtype, copy=False))
+
+    def _residues(self, tensor: Tensor, values: NDArray[Any]) -> Multiple:
+        prime = self._prime
+        if (table := tensor.table) is not None:
+            if table not in self._tables:
+                self._tables[table] = weight_residues(table, prime)
+            return Multiple(self._tables[table][values], 1)
+        (least, greatest, _), last_bit = tensor.extent, tensor.last_bit
+        if last_bit < _LEAST_BIT or math.frexp(max(-least, greatest))[1] > last_bit + _WHOLE_BITS:
+            return Multiple(array_residues(values, prime), 1)
+        if tensor.decimals and 10 % prime == 0:
+            raise UnluckyPrime
+        wholes = values.astype(np.float64)
+        wholes *= 2.0**-last_bit
+        unit = pow(2, last_bit, prime) * pow(10, -tensor.decimals, prime) % prime
+        return Multiple(reduce(wholes, prime, out=wholes), unit)
