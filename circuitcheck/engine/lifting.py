@@ -7,6 +7,7 @@ result only speeds up evaluation: it computes the same function, and has no ids 
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -18,6 +19,7 @@ from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, PRODUCT, Graph
 from circuitcheck.ir.layers import Layer, Layers, kronecker_strides
 from circuitcheck.ir.tensors import Tensor
 
+_LEAST_NARROW_LAYER, _LEAST_NARROW_CIRCUIT = 32, 1 << 12  # slots, as for `Layers.is_dense`
 _LEAST_SLOTS_PER_NODE = 4
 _MOST_GROWTH = 1.25  # a node that stands in several vectors is computed in each
 
@@ -30,17 +32,25 @@ class _NotLayered(Exception):
 
 def dense_layers(circuit: Circuit) -> Layers | None:
     """Layers to evaluate the circuit on, its own or lifted, or None if scalars serve better."""
-    if circuit._layers is not None:
+    is_large = circuit._slot_count >= layered.LEAST_DENSE_CIRCUIT
+    layers = circuit._layers or (_lifted(circuit) if is_large else None)
+    return layers if layers and layers.is_dense else None
+
+
+def row_layers(circuit: Circuit) -> Layers | None:
+    """The same for rows of data, where an exponent for each scalar makes narrow layers pay too."""
+    if circuit._dense or circuit._slot_count < _LEAST_NARROW_CIRCUIT:
         return circuit._dense
-    graph = circuit._scalars()
-    if len(graph.targets) < max(layered.LEAST_DENSE_CIRCUIT, _LEAST_SLOTS_PER_NODE * len(graph)):
-        return None
-    if graph not in _LIFTED:
-        try:
-            layers = _Lifter(circuit).run()
-            _LIFTED[graph] = layers if layers.is_dense else None
-        except _NotLayered:
-            _LIFTED[graph] = None
+    layers = circuit._layers or _lifted(circuit)
+    return layers if layers and layers.slot_count >= _LEAST_NARROW_LAYER * len(layers) else None
+
+
+def _lifted(circuit: Circuit) -> Layers | None:
+    if (graph := circuit._scalars()) not in _LIFTED:
+        _LIFTED[graph] = None
+        if len(graph.targets) >= _LEAST_SLOTS_PER_NODE * len(graph):
+            with suppress(_NotLayered):
+                _LIFTED[graph] = _Lifter(circuit).run()
     return _LIFTED[graph]
 
 
@@ -62,7 +72,7 @@ class _Lifter:
         while len(layers) < len(self._vectors):
             layers.append(self._layer(str(len(layers)), self._vectors[len(layers)]))
             self._room -= layers[-1].units * layers[-1].fan_in
-            too_many = len(layers) * layered.LEAST_DENSE_LAYER > len(self._graph.targets)
+            too_many = len(layers) * _LEAST_NARROW_LAYER > len(self._graph.targets)
             if self._room < 0 or too_many:
                 raise _NotLayered
         return Layers(layers, 0)

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from circuitcheck.engine.floating.layers import STAGE, row_program
-from circuitcheck.engine.lifting import dense_layers
+from circuitcheck.engine.lifting import row_layers
 from circuitcheck.ir.arrays import Floats, Int32s, Int64s
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.layers import Layers
@@ -29,7 +29,7 @@ def torch_backend(device: str, threads: int | None) -> Backend:
 
     @within_memory()
     def log_sums(circuit: Circuit, rows: Int32s, budget: Budget) -> Floats:
-        if layers := dense_layers(circuit):
+        if layers := row_layers(circuit):
             with on_threads(threads):
                 return _on_layers(layers, np.array(circuit.variables.sizes), rows, where, budget)
         module, parts = CircuitModule(circuit, form="log", device=where), []

@@ -1,16 +1,18 @@
-"""The device, and the number of threads, that a user names."""
+"""The device and the number of threads that a user names, and the precision of products."""
 
 from __future__ import annotations
 
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import torch
 
 from circuitcheck.errors import SettingError, quoted
 from circuitcheck.families.arguments import require_count
+
+_LIBRARIES = torch.backends.cuda, torch.backends.mkldnn
 
 
 def find_device(name: str | torch.device) -> torch.device:
@@ -37,3 +39,25 @@ def on_threads(count: int | None) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+@contextmanager
+def full_precision(device: torch.device) -> Iterator[None]:
+    """Around matrix products that must keep every bit of their dtype, whatever a user has set.
+
+    TF32 keeps 10 of a float32's 23 bits, and autocast keeps fewer.
+    """
+    # From PyTorch 2.9 each backend has a setting. Once one is set, the old one cannot be read.
+    backends = [getattr(library, "matmul", None) for library in _LIBRARIES]
+    own = {x: x.fp32_precision for x in backends if x and hasattr(x, "fp32_precision")}
+    shared = "highest"
+    with suppress(RuntimeError):
+        shared = torch.get_float32_matmul_precision()
+    torch.set_float32_matmul_precision("highest")
+    try:
+        with torch.autocast(device.type, enabled=False):
+            yield
+    finally:
+        torch.set_float32_matmul_precision(shared)
+        for matmul, precision in own.items():
+            matmul.fp32_precision = precision

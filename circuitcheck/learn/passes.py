@@ -15,6 +15,7 @@ from torch.autograd.function import once_differentiable
 from torch.nn.functional import hardshrink
 
 from circuitcheck.learn.buffers import buffer
+from circuitcheck.learn.devices import full_precision
 from circuitcheck.learn.layers import Batch, Layer
 from circuitcheck.learn.logspace import ZERO, Logs, floor, zeros as zero_logs
 from circuitcheck.learn.plan import Plan
@@ -68,7 +69,7 @@ class Evaluation(torch.autograd.Function):
         values = flat.map(lambda x: buffer(x, len(plan), columns.shape[1]))
         batch, weights = Batch(columns, has_missing, values), _Weights(plan, flat)
         pieces = plan.pieces(parameter.device, columns.shape[1])
-        with torch.autocast(parameter.device.type, enabled=False):
+        with full_precision(parameter.device):
             for layer in pieces:
                 found = layer.forward(batch, weights.of(layer))
                 values[layer.nodes] = found.map(lambda x: x.flatten(0, 1))
@@ -93,7 +94,7 @@ class Evaluation(torch.autograd.Function):
         upstream = upstream.masked_fill(batch.values.sizes[-1] < ZERO / 2, 0)
         # A weight's gradient is its flow over itself, which magnifies the terms that were dropped.
         is_mild = not is_linear or bool((sizes.abs() < -floor(sizes) / 4).all())
-        with torch.autocast(upstream.device.type, enabled=False):
+        with full_precision(upstream.device):
             if signs is None and is_mild:
                 found = _flows(plan, pieces, batch, flat, upstream)
                 return found.div_(flat.values()) if is_linear else found, *[None] * 5

@@ -10,12 +10,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
-from circuitcheck.engine.groups import find_leaders
 from circuitcheck.engine.growth import levels
 from circuitcheck.ir.arrays import Indices, Int64s, offsets_of, take_rows
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, PRODUCT, SUM
 from circuitcheck.learn import layers
+from circuitcheck.learn.groups import find_leaders
 from circuitcheck.learn.layers import Layer
 
 _LEAST_DENSE = 3  # sums in a block, and children, from which a matrix product wins

@@ -8,8 +8,9 @@ from contextlib import suppress
 import numpy as np
 
 from circuitcheck._jit import worth_compiling
-from circuitcheck.engine.counting import BITS_PER_PRIME, whole_total
 from circuitcheck.engine.floating.single import FloatPass
+from circuitcheck.engine.floating.weights import relative_error
+from circuitcheck.engine.modular.counting import BITS_PER_PASS, whole_total
 from circuitcheck.engine.numbers import Exact, Number, ScaledFloat
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.evidence import Evidence
@@ -23,7 +24,7 @@ from circuitcheck.structure.layer_support import has_full_support
 from circuitcheck.structure.support import Support
 from circuitcheck.structure.support_solver import SupportSolver
 
-_MOST_PRIMES = 150  # a pass for each costs what one pass in Python's integers does
+_MOST_PASSES = 30  # so many of the kernel cost what one in Python's integers does
 _SOLVER_WORK = 5_000_000
 
 
@@ -62,9 +63,11 @@ def _count(problem: Problem) -> tuple[int | Number, Method]:
             return symbolic.count_by_enumeration(problem), "enumeration"
         problem = problem.about(numeric)
     everything = problem.size(problem.free)
-    if problem.negative is None and has_full_support(problem.circuit):
+    if problem.negative is None and problem.circuit._dense and has_full_support(problem.circuit):
         return everything, "full-support"
     support = Support(problem.circuit)
+    if problem.negative is None and support.is_full():
+        return everything, "full-support"
     obstacle = problem.overlap or problem.collision
     if obstacle is None:
         return _sum_of_ones(
@@ -81,11 +84,12 @@ def _count(problem: Problem) -> tuple[int | Number, Method]:
 
 def _sum_of_ones(circuit: Circuit, assignments: int, problem: Problem) -> int | Number:
     if problem.exact and worth_compiling(circuit._slot_count):
-        bits = assignments.bit_length()
-        if bits > 8 * BITS_PER_PRIME:  # the count itself is often far shorter
-            estimate = FloatPass(circuit, budget=problem.budget).root().times(assignments)
-            bits = max(0, math.frexp(estimate.mantissa)[1] + estimate.exponent + 1)
-        if bits < _MOST_PRIMES * BITS_PER_PRIME:
+        estimate = FloatPass(circuit, budget=problem.budget).root().times(assignments)
+        # Two more roundings have made it a total. A short count is then the nearest whole number.
+        if estimate.to_float() * (relative_error(circuit._scalars()) + 2.0**-51) < 1 / 4:
+            return round(estimate.to_float())
+        bits = math.frexp(estimate.mantissa)[1] + estimate.exponent + 1
+        if bits < _MOST_PASSES * BITS_PER_PASS:
             return whole_total(circuit, assignments, bits, problem.budget)
     return mean_output(circuit, problem).times(assignments)
 

@@ -14,7 +14,12 @@ from tests.strategies import circuits
 
 @given(st.one_of(layered().map(Circuit._lowered), circuits(structure="any")))
 def test_whatever_is_lifted_computes_the_same_function(circuit):
-    with as_if_dense(), mock.patch.multiple(lifting, _LEAST_SLOTS_PER_NODE=0, _MOST_GROWTH=20):
+    with (
+        as_if_dense(),
+        mock.patch.multiple(
+            lifting, _LEAST_SLOTS_PER_NODE=0, _LEAST_NARROW_LAYER=0, _MOST_GROWTH=20
+        ),
+    ):
         layers = dense_layers(circuit)
     if layers is not None:
         assert oracles.table(Circuit(layers, circuit.variables)) == oracles.table(circuit)

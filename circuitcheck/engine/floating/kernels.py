@@ -1,33 +1,34 @@
-"""The circuit at 64 rows at once. A node's buffer is a tile of mantissas and one of exponents."""
+"""A scalar tape at 64 rows at once. A buffer is a tile of mantissas and one of exponents."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from circuitcheck._jit import compiled
-from circuitcheck.engine.floating.schedule import ALIGN, MULTIPLY, OWN_SHIFT, READ
+import numpy as np
+
+from circuitcheck._jit import compiled, kernel_helper
+from circuitcheck.engine.floating.scalars import Leaves
 from circuitcheck.engine.floating.weights import ZERO_EXPONENT
+from circuitcheck.engine.program.schedule import PENDING, SCALAR
 from circuitcheck.engine.tiles import TILE
 from circuitcheck.engine.vectors import (
     FLOATS,
     INTEGERS,
     constant,
-    fill,
-    fma,
     inline,
     load,
+    load_scalar,
     operation,
     store,
 )
 from circuitcheck.ir.arrays import Floats, Int32s, Int64s
 
 _BUFFER = 2 * TILE
+_MOST_FACTORS = 200  # each is at least 1/2, so a term stays far above those that a sum drops
 _EXPONENT_BITS = 0x7FF << 52
-_FACTORS_PER_RESCALE = 512  # each is at least 1/2
 
 _add = operation(lambda builder, x, y: builder.fadd(x, y))
 _times = operation(lambda builder, x, y: builder.fmul(x, y))
-_add_product = operation(lambda builder, total, x, y: fma(builder, x, y, total))
 
 
 def _larger(builder: Any, x: Any, y: Any) -> Any:
@@ -72,64 +73,65 @@ def _keep(memory: int, buffer: int, value: Any, scale: Any) -> None:
     store(memory, buffer * _BUFFER + TILE, _exponent(value, scale))
 
 
+@inline
+def _operand(code: int, part: int, weights: int, memory: int) -> Any:
+    """Its mantissas, or with a `part` of 1 its exponents."""
+    if code & 3 == SCALAR:
+        return load_scalar(weights, 2 * (code >> 2) + part)
+    return load(memory, (code >> 2) * _BUFFER + part * TILE)
+
+
 @compiled
 def run_tile(
-    steps: Int64s,
-    operands: Int32s,
-    mantissas: Floats,
-    exponents: Floats,
-    scales: Floats,
-    columns: Int32s,
-    buffers: Floats,
-    shared: Floats,
+    steps: Int32s, weights: Floats, leaves: Leaves, columns: Int32s, buffers: Floats
 ) -> None:
-    """Run a `Schedule` on `columns[variable, row]`. `shared` holds a group's aligned children."""
-    memory, terms = buffers.ctypes.data, shared.ctypes.data
-    for step in range(len(steps)):
-        action, buffer, start, end = steps[step, 0], steps[step, 1], steps[step, 2], steps[step, 3]
-        if action >= READ:
-            variable, first = action - READ, operands[start]
-            for lane in range(TILE):
-                value = columns[variable, lane]
-                slot = start + value - first
-                if value < 0:
-                    mantissa, exponent = scales[step, 0], scales[step, 1]
-                elif start <= slot < end:
-                    mantissa, exponent = mantissas[slot], exponents[slot]
-                else:
-                    mantissa, exponent = 0.0, ZERO_EXPONENT
-                buffers[buffer, 0, lane], buffers[buffer, 1, lane] = mantissa, exponent
-        elif action == MULTIPLY:
-            total, scale = fill(1.0), fill(0.0)
-            for slot in range(start, end):
-                total = _times(total, load(memory, operands[slot] * _BUFFER))
-                scale = _add(scale, load(memory, operands[slot] * _BUFFER + TILE))
-                if (slot + 1) % _FACTORS_PER_RESCALE == 0:
-                    total, scale = _mantissa(total), _exponent(total, scale)
-            _keep(memory, buffer, total, scale)
-        elif action == OWN_SHIFT:
-            total, scale = fill(0.0), fill(ZERO_EXPONENT)
-            for slot in range(start, end):
-                below = load(memory, operands[slot] * _BUFFER + TILE)
-                scale = _maximum(scale, _add(below, fill(exponents[slot])))
-            for slot in range(start, end):
-                place = operands[slot] * _BUFFER
-                below = _add(load(memory, place + TILE), fill(exponents[slot]))
-                term = _aligned(load(memory, place), below, scale)
-                total = _add_product(total, term, fill(mantissas[slot]))
-            _keep(memory, buffer, total, scale)
+    """Run a tape on `columns[variable, row]`. A row of `weights` is a mantissa and an exponent."""
+    memory, constants, step = buffers.ctypes.data, weights.ctypes.data, 0
+    # For each buffer, how many mantissas have been multiplied since it was last rescaled.
+    factors = np.ones(len(buffers), np.int64)
+    while step < len(steps):
+        buffer, x, y = steps[step, 0], steps[step, 1], steps[step, 2]
+        step += 1
+        if x & 3 == SCALAR and x >> 2 >= len(weights):
+            _look_up(leaves, (x >> 2) - len(weights), weights, columns, buffers, buffer)
+            factors[buffer] = 1
+            continue
+        count = _factors_in(x, factors) + _factors_in(y, factors)
+        total = _times(_operand(x, 0, constants, memory), _operand(y, 0, constants, memory))
+        scale = _add(_operand(x, 1, constants, memory), _operand(y, 1, constants, memory))
+        if buffer != PENDING and count <= _MOST_FACTORS:
+            store(memory, buffer * _BUFFER, total)
+            store(memory, buffer * _BUFFER + TILE, scale)
+            factors[buffer] = count
+            continue
+        while buffer == PENDING:
+            buffer, x, y = steps[step, 0], steps[step, 1], steps[step, 2]
+            step += 1
+            term = _times(_operand(x, 0, constants, memory), _operand(y, 0, constants, memory))
+            own = _add(_operand(x, 1, constants, memory), _operand(y, 1, constants, memory))
+            top = _maximum(scale, own)
+            total, scale = _add(_aligned(total, scale, top), _aligned(term, own, top)), top
+        _keep(memory, buffer, total, scale)
+        factors[buffer] = 1
+
+
+@kernel_helper
+def _factors_in(code: int, factors: Int64s) -> int:
+    return 1 if code & 3 == SCALAR else int(factors[code >> 2])
+
+
+@kernel_helper
+def _look_up(
+    leaves: Leaves, leaf: int, weights: Floats, columns: Int32s, buffers: Floats, buffer: int
+) -> None:
+    start, end, variable = leaves.starts[leaf], leaves.ends[leaf], leaves.variables[leaf]
+    for lane in range(TILE):
+        slot = start + columns[variable, lane] - leaves.first_values[leaf]
+        if columns[variable, lane] < 0:
+            mantissa, exponent = leaves.means[leaf, 0], leaves.means[leaf, 1]
+        elif start <= slot < end:
+            entry = leaves.slot_weights[slot]
+            mantissa, exponent = weights[entry, 0], weights[entry, 1]
         else:
-            if action == ALIGN:
-                scale = fill(ZERO_EXPONENT)
-                for slot in range(start, end):
-                    scale = _maximum(scale, load(memory, operands[slot] * _BUFFER + TILE))
-                store(terms, 0, scale)
-                for slot in range(start, end):
-                    place = operands[slot] * _BUFFER
-                    term = _aligned(load(memory, place), load(memory, place + TILE), scale)
-                    store(terms, (1 + slot - start) * TILE, term)
-            total = fill(0.0)
-            for slot in range(start, end):
-                term = load(terms, (1 + slot - start) * TILE)
-                total = _add_product(total, term, fill(mantissas[slot]))
-            _keep(memory, buffer, total, _add(load(terms, 0), fill(scales[step, 1])))
+            mantissa, exponent = 0.0, ZERO_EXPONENT
+        buffers[buffer, 0, lane], buffers[buffer, 1, lane] = mantissa, exponent

@@ -29,7 +29,7 @@ from circuitcheck.engine.vectors import (
     operation,
     store,
 )
-from circuitcheck.ir.arrays import Int32s, Int64s
+from circuitcheck.ir.arrays import Floats, Int32s, Int64s
 
 _TERMS_PER_REDUCTION = 12
 _ROUNDER = 1.5 * 2.0**52  # adding this rounds to a whole number
@@ -60,6 +60,7 @@ def _add_product(builder: Any, total: Any, x: Any, y: Any, prime: Any, reciproca
 
 
 _fma = operation(fma)
+_reciprocal = operation(lambda builder, x: builder.fdiv(constant(1.0), x))
 
 
 @operation
@@ -105,10 +106,10 @@ def operand(code: int, scalars: int, rows: int, columns: int, own: int) -> Any:
 
 @inline
 def _run(
-    steps: Int32s, prime: float, scalars: int, rows: int, columns: int, own: int, is_loose: bool
+    steps: Int32s, primes: Any, scalars: int, rows: int, columns: int, own: int, is_loose: bool
 ) -> None:
     """If `is_loose`, a value of one term is stored as it is, at up to 0.6 p."""
-    p, reciprocal = fill(prime), fill(1 / prime)
+    p, reciprocal = primes, _reciprocal(primes)
     step = 0
     while step < len(steps):
         x = operand(steps[step, 1], scalars, rows, columns, own)
@@ -131,19 +132,30 @@ def _run(
 def run_side(
     steps: Int32s,
     exports: Int32s,
-    prime: float,
+    primes: Floats,
     scalars: Residues,
     inputs: Residues,
     buffers: Residues,
     out: Residues,
 ) -> None:
-    """Run a side's tape on `inputs[probe, input]`, into `out[probe // 8, export, probe % 8]`."""
+    """Run a side's tape on `inputs[probe, input]`, into `out[probe // 8, export, probe % 8]`.
+
+    Each of a tile's 64 probes has its own entry of `primes`.
+    """
     for first in range(0, len(inputs), TILE):
         count = min(TILE, len(inputs) - first)
         for index in range(inputs.shape[1]):
             for lane in range(TILE):
                 buffers[index, lane] = inputs[first + lane, index] if lane < count else 0.0
-        _run(steps, prime, scalars.ctypes.data, 0, 0, buffers.ctypes.data, False)
+        _run(
+            steps,
+            load(primes.ctypes.data, 0),
+            scalars.ctypes.data,
+            0,
+            0,
+            buffers.ctypes.data,
+            False,
+        )
         for group in range((count + EDGE - 1) // EDGE):
             for index in range(len(exports)):
                 for lane in range(EDGE):
@@ -166,7 +178,7 @@ def run_mixed(
     for i in range(len(rows)):
         for j in range(len(columns)):
             row, column = rows[i].ctypes.data, columns[j].ctypes.data
-            _run(steps, prime, scalars.ctypes.data, row, column, buffers.ctypes.data, True)
+            _run(steps, fill(prime), scalars.ctypes.data, row, column, buffers.ctypes.data, True)
             total = _reduce(load(result.ctypes.data, 0), fill(prime), fill(1 / prime))
             store(result.ctypes.data, 0, total)
             for lane in range(TILE):

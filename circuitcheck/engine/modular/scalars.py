@@ -48,8 +48,9 @@ class ScalarRunner:
             from circuitcheck.engine.modular.kernels import run_side
 
             out = aligned_zeros(ceil_div(count, EDGE), len(tape.exports), EDGE)
-            buffers, prime = aligned_zeros(tape.buffer_count, TILE), float(self._prime)
-            run_side(tape.steps, tape.exports, prime, self._scalars, inputs, buffers, out)
+            buffers = aligned_zeros(tape.buffer_count, TILE)
+            primes = np.full(TILE, float(self._prime))
+            run_side(tape.steps, tape.exports, primes, self._scalars, inputs, buffers, out)
             return out
         exports = np.empty((len(tape.exports), count))
         for index, values in enumerate(self._interpret(tape, inputs=inputs.T.copy())):

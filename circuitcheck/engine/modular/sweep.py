@@ -60,11 +60,12 @@ class Sweep:
 
         scalars = np.append(weight_residues(self._weights, prime), EXTRA_SCALARS)
         products = {node: OuterProducts(prime) for node in sizes}
+        primes = np.full(TILE, float(prime))
 
         def run(number: int) -> None:
             inputs = probes(tape, range(number * TILE, (number + 1) * TILE))
             values, nothing = buffers[number % len(buffers)], np.empty((0, 0, 0))
-            run_side(tape.steps, tape.exports[:0], float(prime), scalars, inputs, values, nothing)
+            run_side(tape.steps, tape.exports[:0], primes, scalars, inputs, values, nothing)
             for node, matrix in products.items():
                 matrix.add_tile(number, values, terms[node])
 

@@ -7,7 +7,7 @@ import numpy as np
 from circuitcheck._jit import array_loop
 from circuitcheck.engine.program.program import CONSTANT, MIXED, A, B, Program
 from circuitcheck.errors import LimitError
-from circuitcheck.ir.arrays import Bytes, Int32s, Int64s, offsets_of
+from circuitcheck.ir.arrays import Bytes, Indices, Int32s, Int64s, offsets_of
 from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, PRODUCT, Graph
 from circuitcheck.ir.weights import ONE
 from circuitcheck.limits import MAX_WORKING_BYTES
@@ -15,12 +15,11 @@ from circuitcheck.limits import MAX_WORKING_BYTES
 EXTRA_SCALARS = (0.0, -1.0)
 """These follow the graph's weights among a program's values."""
 
+_LOOKUP = 4  # beside the kinds of node
+
 
 def lower(graph: Graph, sizes: Int64s, variable_sides: Bytes) -> Program:
     """Lower a graph whose variables have these domain sizes, and lie on these sides."""
-    capacity = 2 * len(graph.targets) + len(graph) + 1
-    if 24 * capacity > 2 * MAX_WORKING_BYTES:
-        raise LimitError("the circuit has too many edges to evaluate in the working memory limit.")
     scalar_count = len(graph.weights) + len(EXTRA_SCALARS)
     minus_one = scalar_count - 1
 
@@ -37,25 +36,46 @@ def lower(graph: Graph, sizes: Int64s, variable_sides: Bytes) -> Program:
     last_terms = np.stack([number[last_of], np.full(len(others), minus_one), number[others]], 1)
     last_terms[~is_input[others], 1:] = ONE
 
-    sides = np.zeros(scalar_count + len(variables) + capacity, np.uint8)
-    sides[number] = variable_sides[variables]
-    terms = np.empty((len(last_terms) + capacity, 3), np.int32)
-    terms[: len(last_terms)] = last_terms
     operands = graph.targets.copy()
     operands[np.repeat(graph.is_leaf(), np.diff(graph.offsets))] = number[slot_indicators]
-    counts = np.array([scalar_count + len(variables), len(last_terms)])
-    uses = np.bincount(graph.edge_targets(), minlength=len(graph))
-    zero = scalar_count - 2
-    _lower_nodes(
-        graph.kinds, graph.offsets, operands, graph.slot_weights, uses, zero, sides, terms, counts
+    first_sides = np.zeros(scalar_count + len(variables), np.uint8)
+    first_sides[number] = variable_sides[variables]
+    sides, terms = _with_nodes(graph, graph.kinds, operands, first_sides, last_terms)
+    return Program(scalar_count, variables[is_input], values[is_input], sides, terms).pruned()
+
+
+def lower_to_lookups(graph: Graph) -> Program:
+    """A program for rows of data, in which a leaf costs one term however many values it has.
+
+    It has no inputs. Its last constants stand for the leaves in their order, and a term whose x is
+    one of them looks that leaf up at the row.
+    """
+    is_leaf, first_leaf = graph.is_leaf(), len(graph.weights) + len(EXTRA_SCALARS)
+    operands, count = graph.targets.copy(), first_leaf + int(is_leaf.sum())
+    operands[graph.offsets[:-1][is_leaf]] = np.arange(first_leaf, count)
+    kinds, none = np.where(is_leaf, _LOOKUP, graph.kinds), np.empty(0, np.int32)
+    sides, terms = _with_nodes(
+        graph, kinds, operands, np.zeros(count, np.uint8), none.reshape(0, 3)
     )
-    return Program(
-        scalar_count,
-        variables[is_input],
-        values[is_input],
-        sides[: counts[0]].copy(),
-        terms[: counts[1]],
-    ).pruned()
+    return Program(count, none, none, sides, terms).pruned()
+
+
+def _with_nodes(
+    graph: Graph, kinds: Bytes, operands: Int32s, first_sides: Bytes, first_terms: Indices
+) -> tuple[Bytes, Int32s]:
+    """The sides of all the values, and all the terms. A leaf's operands are values already."""
+    capacity = 2 * len(graph.targets) + len(graph) + 1
+    if 24 * capacity > 2 * MAX_WORKING_BYTES:
+        raise LimitError("the circuit has too many edges to evaluate in the working memory limit.")
+    sides = np.zeros(len(first_sides) + capacity, np.uint8)
+    terms = np.empty((len(first_terms) + capacity, 3), np.int32)
+    sides[: len(first_sides)], terms[: len(first_terms)] = first_sides, first_terms
+    counts = np.array([len(first_sides), len(first_terms)])
+    uses, zero = np.bincount(graph.edge_targets(), minlength=len(graph)), len(graph.weights)
+    _lower_nodes(
+        kinds, graph.offsets, operands, graph.slot_weights, uses, zero, sides, terms, counts
+    )
+    return sides[: counts[0]].copy(), terms[: counts[1]]
 
 
 def _read_indicators(graph: Graph, sizes: Int64s) -> tuple[Int32s, Int32s, Int64s]:
@@ -104,6 +124,11 @@ def _lower_nodes(
         start, end, values_before = offsets[node], offsets[node + 1], counts[0]
         if kinds[node] == INDICATOR:
             value_of[node] = operands[start]
+        elif kinds[node] == _LOOKUP:
+            add_term(operands[start], ONE)
+            value_of[node] = counts[0]
+            counts[0] += 1
+            continue
         elif kinds[node] == PRODUCT:
             groups[:] = ONE
             for slot in range(start, end):

@@ -122,14 +122,16 @@ def _with_units(tape: Tape, program: Program, times: Indices, exports: Indices) 
 
 
 def exporting(program: Program, wanted: Indices) -> Tape:
-    """One tape that exports some computed values, which are sorted. Every input is on side A."""
+    """One tape that computes just some values, which are sorted, and exports them.
+
+    Every input must be on side A. If the output alone is wanted, the program must be pruned.
+    """
     sides = program.sides.copy()
     sides[program.constant_count :] = A
     terms = np.vstack([program.terms, terms_of(len(sides), wanted, ONE)])
-    reading = replace(program, sides=sides).extended(
-        terms, np.array([MIXED], np.uint8), np.array([ONE])
-    )
-    return schedule(reading.pruned())[A]
+    reader = np.array([MIXED], np.uint8)
+    reading = replace(program, sides=sides).extended(terms, reader, np.array([ONE]))
+    return schedule(reading if np.array_equal(wanted, [program.output]) else reading.pruned())[A]
 
 
 @array_loop

@@ -24,7 +24,7 @@ def test_the_pivots_give_a_largest_nonzero_minor(backend, prime, height, width, 
     assert oracles.matrix_rank(matrix[np.ix_(rows, columns)], prime) == len(rows)
 
 
-@pytest.mark.parametrize("prime", [LARGEST, 3])
+@pytest.mark.parametrize("prime", [LARGEST, 3, 2**22 - 3])
 @pytest.mark.parametrize(
     ("height", "width", "rank", "density"),
     [
@@ -33,6 +33,8 @@ def test_the_pivots_give_a_largest_nonzero_minor(backend, prime, height, width, 
         (700, 129, 128, 0.02),
         (65, 64, 64, 0.1),
         (90, 5, 0, 1),
+        (300, 640, 280, 1),
+        (530, 700, 400, 0.004),
     ],
 )
 def test_many_panels_agree_with_flint(backend, prime, height, width, rank, density):
@@ -62,6 +64,21 @@ def test_long_runs_of_the_largest_products_stay_exact(backend):
         bottom = np.full((1, size), multiplier, object) @ top
         matrix = residues_of(np.vstack([top, bottom]), LARGEST)
         assert len(find_pivots(matrix, LARGEST).rows) == size
+
+
+@pytest.mark.parametrize("prime", [2**22 - 3, 2**24 - 3])
+def test_updates_that_wait_to_be_reduced_stay_exact(prime):
+    # The last row takes an update of the largest size, and of one sign, from every block above it.
+    edge, size = prime // 2, 2400 if prime < 2**22 else 600
+    top = np.hstack([np.eye(size, dtype=np.int64), np.full((size, 3), edge)])
+    matrix = residues_of(np.vstack([top, np.full(size, edge) @ top]), prime)
+    assert find_pivots(matrix, prime).rows == list(range(size))
+
+
+def test_earlier_rows_are_preferred():
+    prime, random = 2**22 - 3, np.random.default_rng(0)
+    matrix = random.integers(prime, size=(200, 900)).repeat(3, axis=0)
+    assert find_pivots(residues_of(matrix, prime), prime).rows == list(range(0, 600, 3))
 
 
 @pytest.mark.parametrize("modulus", [6, 1, 0, -5, 2**61 - 1])
