@@ -191,8 +191,9 @@ class Layers(Sequence[Layer]):
             f"this needs every edge and leaf weight of the circuit written out. It has "
             f"{self.slot_count:,}, which is {self.slot_count / MAX_BUILT_EDGES:.3g} times the "
             f"limit of {MAX_BUILT_EDGES:,}. Use fewer variables, or fewer {shrink} in layers such "
-            f"as {largest.name} ({largest.units:,} x {largest.fan_in:,}). At this size, check, "
-            "sep-rank, spectrum, sampling, queries with --float and .npz files work on the layers."
+            f"as {largest.name} ({largest.units:,} x {largest.fan_in:,}). At this size, these "
+            "work: .npz files, check and sep-rank without a certificate, sampling, likelihoods, "
+            "and mass, probability and marginals with --float."
         )
 
 

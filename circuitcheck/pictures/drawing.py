@@ -91,7 +91,7 @@ def _summary(survey: Survey) -> Scene:
     """Layers need no search, so they also serve when the time runs out."""
     with suppress(OutOfTime):
         if (layout := survey.layout) is not None:
-            return WidthScene(layout)
+            return WidthScene(survey.circuit, layout)
     return LayerScene(survey.circuit)
 
 
@@ -135,7 +135,7 @@ def _of_circuit(
                 "the circuit is not structured, so it has no widths. The layers view summarises "
                 "it, and --witness structured shows why it is not."
             )
-        return WidthScene(survey.layout)
+        return WidthScene(circuit, survey.layout)
     if circuit.vtree is not None:
         vtree = circuit.vtree
     elif survey.layout is not None:

@@ -36,17 +36,19 @@ class LayerScene(Scene):
 
     def __init__(self, circuit: Circuit) -> None:
         super().__init__(f"Circuit of {size_of(circuit)}, by layer")
-        graph = circuit._scalars()
+        graph, layers = circuit._outline._scalars(), circuit._dense
+        units = np.ones(len(graph), np.int64) if layers is None else layers.units
+        slots = np.diff(graph.offsets) if layers is None else units * layers.fan_ins
         level = levels(graph)
         depth = int(level[graph.root])
         # The leaves keep a row of their own, as there are often more of them than of the rest.
         step = max(1, math.ceil(depth / (_MOST_ROWS - 1)))
         rows, count = -(-level // step), -(-depth // step) + 1
         groups = graph.kinds == SUM, graph.kinds == PRODUCT, graph.is_leaf()
-        self.nodes = np.stack([np.bincount(rows[g], minlength=count) for g in groups], 1)[::-1]
+        nodes = [np.bincount(rows[group], units[group], count) for group in groups]
+        self.nodes = np.stack(nodes, 1).astype(np.int64)[::-1]
         """Sums, products and leaves in each row, from the root down."""
-        fan_in = np.diff(graph.offsets) * (graph.is_inner())
-        self.edges = np.bincount(rows, fan_in, count).astype(np.int64)[::-1]
+        self.edges = np.bincount(rows, slots * graph.is_inner(), count).astype(np.int64)[::-1]
         spans = [(max(0, (row - 1) * step + 1), min(row * step, depth)) for row in range(count)]
         self.names = [f"{a:,}" if a == b else f"{a:,} to {b:,}" for a, b in reversed(spans)]
         self.summarised = True

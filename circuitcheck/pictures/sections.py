@@ -69,7 +69,8 @@ def properties(circuit: Circuit, found: CheckResult, gallery: Gallery) -> Sectio
                 failures.append(Failure(name, verdict.witness))
         rows.append([spelt(name).capitalize(), _badge(badge), meaning])
     verdicts = table(["Property", "Holds", "Meaning, or witness"], rows, class_="verdicts")
-    witnesses = [_witness(circuit, failure, gallery) for failure in failures]
+    # A witness is drawn node by node.
+    witnesses = [_witness(circuit, failure, gallery) for failure in failures if circuit._can_lower]
     # A total that misses 1 is usual: a logical circuit's weights are all 1.
     if witnesses and failures[0].name != "normalised":
         witnesses[0].set("open", "")

@@ -56,7 +56,7 @@ class Survey:
     def layout(self) -> Layout | None:
         """On a vtree that the circuit respects. Raises `OutOfTime` if that comes first."""
         vtree = respected_vtree(self.circuit, self.budget) if self.circuit.variables else None
-        return None if vtree is None else Layout(self.circuit, vtree, self.budget)
+        return None if vtree is None else Layout.outlined(self.circuit, vtree, self.budget)
 
     @cached_property
     def _function(self) -> Circuit:

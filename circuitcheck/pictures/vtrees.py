@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from circuitcheck._numerals import counted
+from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.pictures import capacity
 from circuitcheck.pictures.dot import statement
@@ -231,11 +232,12 @@ class WidthScene(VtreeScene):
     view = "widths"
     _largest = _WIDEST
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, circuit: Circuit, layout: Layout) -> None:
         super().__init__(layout.vtree, FEW_TIPS)
-        self.title = f"Circuit of {size_of(layout.circuit)}, by vtree node"
+        self.title = f"Circuit of {size_of(circuit)}, by vtree node"
         self._widths = widths(layout)
-        self._counts = np.bincount(layout.at[layout.at >= 0], minlength=len(layout.tree))
+        at = layout.at if layout.layers is None else layout.at.repeat(layout.layers.units)
+        self._counts = np.bincount(at[at >= 0], minlength=len(layout.tree))
         inner = self._widths[:-1]
         self._widest = int(inner.max(initial=1))
         is_rare = _is_rare(int((inner == self._widest).sum()), len(inner))

@@ -110,7 +110,7 @@ def _answer(sources: list[_Table | _Sketch], queries: list[Query], budget: Budge
 
 def _with_numbers(circuit: Circuit, random: Random) -> Circuit:
     """The rank at a random point is a lower bound on the generic one, and nearly always is it."""
-    numeric = None if circuit._scalars().weights.has_parameters else circuit
+    numeric = None if circuit._has_parameters else circuit
     while numeric is None:
         point = {name: Fraction(random.getrandbits(60)) for name in circuit.parameters}
         numeric = substitute_keeping_support(circuit, point)
@@ -164,7 +164,7 @@ class _Table:
 class _Sketch:
     def __init__(self, circuit: Circuit, seed: int) -> None:
         self._circuit, self._seed, self._sides = circuit, seed, Sides(circuit.variables)
-        self.per_task = min(8, math.ceil(_SLOTS_PER_TASK / (len(circuit._scalars().targets) + 1)))
+        self.per_task = min(8, math.ceil(_SLOTS_PER_TASK / (circuit._slot_count + 1)))
 
     def ranks(self, queries: list[Query], budget: Budget) -> list[int]:
         return [self._rank(side, cap, budget) for side, cap in queries]

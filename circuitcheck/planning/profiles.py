@@ -51,7 +51,7 @@ class Profiler:
     def measure(self, vtree: Vtree) -> None:
         """Raises `OutOfTime` if that came first."""
         cuts = list(map(self._sides.cut, self._sides.of(vtree)))
-        is_large = len(cuts) * len(self.circuit._scalars().targets) >= _LEAST_SWEPT
+        is_large = len(cuts) * self.circuit._slot_count >= _LEAST_SWEPT
         if is_large and not self._known.keys() >= {*cuts}:
             with suppress(LimitError):
                 self._by_sweep(vtree, cuts)
@@ -99,15 +99,15 @@ class Profiler:
 
 def layout_on(circuit: Circuit, vtree: Vtree, budget: Budget) -> Layout | None:
     """None unless the circuit respects the vtree."""
-    layout = Layout(circuit, vtree, budget)
+    layout = Layout.outlined(circuit, vtree, budget)
     return layout if layout.crossing() is None else None
 
 
 class SweptRanks:
     """The sketch at all the nodes of a circuit's own vtree, in step. The root is left out."""
 
-    def __init__(self, layout: Layout, options: RankOptions) -> None:
-        circuit, vtree, self._options = layout.circuit, layout.vtree, options
+    def __init__(self, circuit: Circuit, layout: Layout, options: RankOptions) -> None:
+        vtree, self._options = layout.vtree, options
         self._random, self._has_tried = Random(options.seed), False
         self._degree, self._height = len(circuit.variables), height(circuit)
         self._sweep = Sweep(aligned(circuit, vtree, options.budget), vtree)
@@ -116,11 +116,11 @@ class SweptRanks:
 
     @classmethod
     def of(cls, circuit: Circuit, vtree: Vtree, options: RankOptions) -> SweptRanks | None:
-        """None unless the circuit is one of numbers that respects the vtree."""
-        if circuit._scalars().weights.has_parameters or len(vtree.leaves) < 2:
+        """None unless the circuit is one of numbers that respects the vtree, and can be lowered."""
+        if circuit._has_parameters or not circuit._can_lower or len(vtree.leaves) < 2:
             return None
         layout = layout_on(circuit, vtree, options.budget)
-        return None if layout is None else cls(layout, options)
+        return None if layout is None else cls(circuit, layout, options)
 
     def run(self) -> None:
         """Run trials until each rank's error is small enough."""

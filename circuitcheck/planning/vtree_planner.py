@@ -139,7 +139,7 @@ class CircuitPlanner(VtreePlanner):
     def _prove(self) -> None:
         """Unasked, only where it is quick, and would turn `optimal` from probable to proved."""
         top = largest([rank for ranks in self.ranks() for rank in ranks]).lower
-        slots = sum(len(circuit._scalars().targets) for circuit in self._circuits)
+        slots = sum(circuit._slot_count for circuit in self._circuits)
         is_quick = math.prod(self.sides.variables.sizes) * slots <= _UNASKED_PROOF_STEPS
         if self.options.prove or (is_quick and top == self.least_possible):
             for profiler in self._profilers:

@@ -56,7 +56,7 @@ def node_grams(circuit: Circuit, in_a: Bools, budget: Budget) -> tuple[Gram, Gra
 def _vtree_with(circuit: Circuit, in_a: Bools, budget: Budget) -> tuple[Vtree, int] | None:
     """A vtree that the circuit respects, and its node that holds just one side of the cut."""
     for side in (None, in_a, ~in_a):
-        shape = circuit if side is None else _with_cluster(circuit, side)
+        shape = circuit if side is None else _with_cluster(circuit._outline, side)
         if (vtree := respected_vtree(shape, budget)) is None:
             if side is None:
                 return None

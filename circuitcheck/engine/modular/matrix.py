@@ -32,7 +32,7 @@ Panel: TypeAlias = tuple[int, range]
 _CACHE_BYTES = MAX_WORKING_BYTES // 4
 
 _LATEST = WeakKeyDictionary[Plan, tuple[int, Residues | LayerRunner]]()
-"""A plan's residues for its latest prime, since each task on a cluster's worker asks for them."""
+"""The residues of the latest plan and prime, since each task on a cluster's worker asks again."""
 
 
 class Block(NamedTuple):
@@ -127,6 +127,7 @@ class ProbeMatrix:
 def _runner(plan: Plan, prime: int, probes: Probes) -> Runner:
     known, found = _LATEST.get(plan, (0, None))
     if found is None or known != prime:
+        _LATEST.clear()
         if plan.weights is None:
             found = LayerRunner(plan, prime)
         else:
