@@ -41,6 +41,7 @@ nav:
       - conjectures.md
       - pictures.md
       - cluster.md
+      - layers.md
       - interop.md
   - Methods:
       - separation-rank.md

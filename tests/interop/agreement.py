@@ -1,11 +1,6 @@
 """Comparing an imported circuit with the library that the model came from.
 
-Both versions of SPFlow have one name, so the older goes in a folder of its own:
-
-    python -m venv .venv-peers
-    .venv-peers/bin/pip install -e . pytest hypothesis torch==2.13.0 libcirkit==0.3.1 spflow==1.1.0
-    .venv-peers/bin/pip install --no-deps --target .venv-peers/legacy spflow==0.0.41
-    PYTHONPATH=.venv-peers/legacy .venv-peers/bin/pytest tests/interop
+`.ci/run` shows how to install the libraries and run these tests.
 """
 
 import itertools
