@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.harness import Row, best_time, corpus_file, traced
-from circuitcheck.formats import load, save
+from circuitcheck.formats import load, nnf_writer, save
 from circuitcheck.ir.graph import INDICATOR, PRODUCT, SUM, Graph
 from circuitcheck.ir.graph_builder import finish
 from circuitcheck.ir.names import NumberedIds
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.weights import WeightTable
+from circuitcheck.limits import UNLIMITED
 
 
 def layered(edges, *, width=500, fan_in=2, weighted=True):
@@ -48,7 +49,12 @@ def layered(edges, *, width=500, fan_in=2, weighted=True):
 
 def saved(folder, format, edges, **shape):
     path = Path(folder) / f"{edges}.{format}"
-    save(layered(edges, weighted=format != "nnf", **shape), path)
+    circuit = layered(edges, weighted=format != "nnf", **shape)
+    if format == "nnf":  # as it is, without the smoothing that an export adds
+        with path.open("wb") as stream:
+            nnf_writer.write(circuit, stream, UNLIMITED)
+    else:
+        save(circuit, path)
     return path
 
 

@@ -71,6 +71,20 @@ def test_metadata_that_would_change_is_refused(metadata, tmp_path):
         save(b.build(b.constant(1), metadata=metadata), tmp_path / "model.json")
 
 
+def test_a_saved_file_of_layers_still_opens():
+    circuit = load(Path(__file__).parent / "saved" / "version-2.npz")
+    coin = [[Fraction(1, 2), Fraction(1, 4)], [3, 0]]
+    die = [[Fraction(1, 10), Fraction(2, 10), Fraction(7, 10)], [1, 0, 0]]
+    expected = [
+        Fraction(2, 3) * sum(coin[u][c] ** 2 * die[u][d] for u in (0, 1)) - coin[0][c] * die[1][d]
+        for c in (0, 1)
+        for d in (0, 1, 2)
+    ]
+    assert oracles.table(circuit) == expected
+    assert (circuit.root.id, circuit.cuts) == ("top[0]", {"A": ("Coin",)})
+    assert circuit.variables.labels("Coin") == ("tails", "heads")
+
+
 @pytest.mark.parametrize("name", ["version-1.json", "version-1.npz"])
 def test_files_saved_by_earlier_releases_still_open(name):
     """These files are never regenerated: they stand for what users have on disk."""

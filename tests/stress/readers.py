@@ -138,6 +138,7 @@ READERS = {
     "model.json.gz": (gzip.compress(_saved("formats/saved/version-1.json"), mtime=0), _load),
     "archive.npz": (_NPZ, _load),
     "members.npz": (_NPZ, _load, damaged_member),
+    "layers.npz": (_saved("formats/saved/version-2.npz"), _load, damaged_member),
     "a.cnf": (
         _lines("c 1 a / p cnf 3 2 / c p show 1 0 / c p weight 1 0.3 0 / 1 -2 0 3 0"),
         _load,

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
 from circuitcheck._jit import worth_compiling
@@ -13,8 +15,11 @@ from circuitcheck.engine.lifting import row_layers
 from circuitcheck.engine.numbers import ScaledFloat
 from circuitcheck.ir.arrays import Int32s
 from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.layers import Layers
 from circuitcheck.limits import UNLIMITED, Budget
 from circuitcheck.parallel import SERIAL, Workers
+
+_MEANS = WeakKeyDictionary[Layers, ScaledFloats]()  # which every likelihood asks for again
 
 
 def output_error(circuit: Circuit) -> float:
@@ -35,7 +40,11 @@ def float_outputs(
 ) -> ScaledFloats:
     if layers := row_layers(circuit):
         require_stable(layers)
-        return layer_outputs(layers, rows, workers, budget)
+        if len(rows) != 1 or (rows >= 0).any():
+            return layer_outputs(layers, rows, workers, budget)
+        if layers not in _MEANS:
+            _MEANS[layers] = layer_outputs(layers, rows, workers, budget)
+        return _MEANS[layers]
     if worth_compiling(len(rows) * (circuit._slot_count + circuit._node_count + 10)):
         return scalar_outputs(circuit, rows, workers, budget)
     outputs = np.empty((2, len(rows)))

@@ -20,12 +20,13 @@ from circuitcheck.engine.tiles import TILE, ceil_div
 from circuitcheck.ir.arrays import Floats, Indices, Int32s
 from circuitcheck.ir.layer_algebra import weighted
 from circuitcheck.ir.layers import Layers
+from circuitcheck.ir.tensors import Tensor
 from circuitcheck.limits import Budget
 from circuitcheck.parallel import Workers
 
 STAGE = "evaluating rows"
 _KEPT_WEIGHTS = 20_000_000  # a transition matrix of 4,096 states fits
-_TASK_FLOATS = 1 << 23
+_TASK_FLOATS = 1 << 25
 _WIDE = 1024  # from here on, BLAS's own threads beat a share of the rows for each of ours
 
 
@@ -40,11 +41,17 @@ class FloatLayers(ScaledArithmetic):
             lambda tensor: scaled(tensor, tensor.values), _KEPT_WEIGHTS
         )
 
+    def _whole(self, tensor: Tensor) -> Scaled:
+        return self._tensors.kept(tensor) or scaled(tensor, tensor.values)
+
     def lookup(self, operator: Lookup, probes: Indices) -> Scaled:
         tensor, is_open = operator.tensor, probes < 0
         if is_open.all():
             return row_means(tensor)
-        seen = scaled(tensor, tensor.values.take(probes, axis=1, mode="clip"))
+        if tensor.shape[1] < len(probes):  # convert whichever is smaller
+            seen = self._whole(tensor).at_lanes(probes)
+        else:
+            seen = scaled(tensor, tensor.values.take(probes, axis=1, mode="clip"))
         if not is_open.any():
             return seen
         masks = (Scaled.plain(mask[None].astype(np.float64)) for mask in (~is_open, is_open))
@@ -52,9 +59,10 @@ class FloatLayers(ScaledArithmetic):
 
     def weighted(self, operator: Matrix, x: Scaled) -> Scaled:
         tensor, groups, units = operator.tensor, operator.groups, operator.units
-        is_whole = operator.column_count == tensor.shape[1]
-        weights = self._tensors.kept(tensor) if is_whole else None
-        weights = weights or scaled(tensor, tensor.values[:, operator.columns])
+        if operator.column_count == tensor.shape[1]:
+            weights = self._whole(tensor)
+        else:
+            weights = scaled(tensor, tensor.values[:, operator.columns])
 
         def apply(matrix: Floats, values: Floats) -> Floats:
             is_transposed = operator.is_transposed

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from circuitcheck.engine.floating.weights import ZERO_EXPONENT, ScaledFloats
-from circuitcheck.ir.arrays import Floats
+from circuitcheck.ir.arrays import Floats, Indices
 
 BAND = 400
 """Numbers that are within this many bits of each other may share an exponent."""
@@ -53,6 +53,14 @@ class Scaled(NamedTuple):
         """With its units picked or repeated by a function of the first axis."""
         exponents = self.exponents if self.is_shared else move(self.exponents)
         return Scaled(move(self.values), exponents, self.low, self.high)
+
+    def at_lanes(self, lanes: Indices) -> Scaled:
+        """Some of its lanes. A negative number stands for the first."""
+        values, exponents = (
+            array.take(lanes, axis=1, mode="clip") if array.shape[1] > 1 else array
+            for array in (self.values, self.exponents)
+        )
+        return Scaled(values, exponents, self.low, self.high)
 
     def separated(self) -> Scaled:
         """With an exponent for each number, which is `ZERO_EXPONENT` for a zero."""

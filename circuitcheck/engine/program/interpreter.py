@@ -13,6 +13,7 @@ from circuitcheck.limits import UNLIMITED, Budget
 V = TypeVar("V")
 
 _STAGE = "evaluating the circuit"
+_STEPS_PER_LOOK, _MANY_WEIGHTS = 64, 1 << 12  # the budget is asked before any long step
 _THE_NUMBER_ONE = 4 * ONE + SCALAR
 
 
@@ -54,9 +55,10 @@ def interpret(
     layered = cast(LayerArithmetic[V], arithmetic)  # which it is, if the tape has a step for one
     total = None
     for step, (buffer, first, second) in enumerate(tape.steps.tolist()):
-        if tape.is_layered or step % 1024 == 0:
-            budget.step(_STAGE, step, len(tape.steps))
         x, y = sources[first & 3][first >> 2], sources[second & 3][second >> 2]
+        is_long = isinstance(x, Lookup | Matrix) and x.tensor.values.size >= _MANY_WEIGHTS
+        if is_long or step % _STEPS_PER_LOOK == 0:
+            budget.step(_STAGE, step, len(tape.steps))
         if step in tape.dots:
             term = layered.dot(x, y, tape.dots[step])
         elif isinstance(x, Lookup | Matrix | Repeat):
