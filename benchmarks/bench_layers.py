@@ -78,12 +78,12 @@ def memory():
 
 
 def large_likelihood():
-    for name in ("quad-tree-2", "quad-graph", "hmm"):
+    for name, rows in (("quad-tree-2", 256), ("quad-graph", 256), ("hmm", 64)):
         with using(HERE):
-            found = run_peer("cirkit_large", name, 256)
+            found = run_peer("cirkit_large", name, rows)
         for dtype, goal in (("float64", {"at_least": 1}), ("float32", {})):
             detail = f"{found['ours']:.2f} s in float64, against {found[dtype]:.2f} s"
-            job = f"256 rows of a large {name}, against cirkit in {dtype}"
+            job = f"{rows} rows of a large {name}, against cirkit in {dtype}"
             yield Row(job, found[dtype] / found["ours"], "times", detail, **goal)
 
 

@@ -36,6 +36,7 @@ from circuitcheck.planning import oracle
 from circuitcheck.rank import cuts
 from tests import clusters, models
 from tests.clusters import eventually, local_cluster
+from tests.layered import grid_of_pixels
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 MODEL = EXAMPLES / "model.json"
@@ -99,6 +100,14 @@ def test_the_tiles_of_one_cut(cluster, sent, options):
     expected = separation_rank(circuit, **options)
     assert separation_rank(circuit, cluster=cluster.address, **options) == expected
     assert sent.count("_entries") > 1
+
+
+@pytest.mark.parametrize("cuts", [["1,3,9"], ["1-8", "1,9"]], ids=["tiles", "whole cuts"])
+def test_a_layered_circuit(cluster, sent, cuts):
+    circuit = grid_of_pixels(4, 48, 4)
+    expected = separation_rank(circuit, cuts=cuts, seed=1)
+    assert separation_rank(circuit, cuts=cuts, seed=1, cluster=cluster.address) == expected
+    assert len(sent) > 1
 
 
 @pytest.mark.parametrize(("cut", "task"), [("1,3,5,7,9", "_entries"), ("1-8", "_exports")])

@@ -1,9 +1,12 @@
 import threading
 from itertools import count, islice
 
+import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from circuitcheck.errors import InputError
+from circuitcheck.limits import Budget
 from circuitcheck.parallel import Workers
 
 
@@ -36,3 +39,30 @@ def test_an_error_in_a_task_reaches_the_caller():
 def test_a_bad_thread_count_is_refused(threads):
     with pytest.raises(InputError, match="threads"):
         Workers(threads)
+
+
+def test_overlapping_blocks_put_the_threads_of_blas_back():
+    def threads():
+        return {
+            library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"
+        }
+
+    np.ones((2, 2)) @ np.ones((2, 2))
+    with threadpool_limits(2, "blas"), Workers(2) as workers:
+        first, second = workers.single_threaded_blas(), workers.single_threaded_blas()
+        first.__enter__()
+        second.__enter__()
+        first.__exit__(None, None, None)
+        assert 1 in threads()
+        second.__exit__(None, None, None)
+        assert threads() == {2}
+
+
+def test_a_long_task_stops_once_its_pool_is_closed():
+    def endless(number):
+        while number:
+            budget.step("working")
+
+    with Workers(2) as workers:
+        budget = workers.task_budget(Budget())
+        assert next(workers.map(endless, range(2))) is None

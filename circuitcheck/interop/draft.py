@@ -14,7 +14,7 @@ from circuitcheck.interop.choices import Names, named_variables
 from circuitcheck.interop.tables import Table
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.layers import Layer, Layers, Operation
-from circuitcheck.ir.tensors import Tensor
+from circuitcheck.ir.tensors import Tensor, same_values
 from circuitcheck.limits import MAX_DOMAIN_SIZE, MAX_UNITS
 from circuitcheck.structure.structured import infer_vtree
 
@@ -111,10 +111,15 @@ class Draft:
 
     def _tensor(self, weights: Table) -> Tensor:
         """Equal matrices are stored once. A library hands out a tied one afresh for each use."""
+        values, is_logarithmic = weights
+        key = values.shape, is_logarithmic, values[:2, :8].tobytes(), values[-2:, -8:].tobytes()
+        known = self._stored.get(key)
+        if known and not is_logarithmic and same_values(known, values):
+            return known
         tensor = weights.tensor()
-        corners = tensor.values[:2, :8].tobytes() + tensor.values[-2:, -8:].tobytes()
-        known = self._stored.setdefault((tensor.shape, corners), tensor)
-        return known if known is tensor or known.is_stored_like(tensor) else tensor
+        if not (known and known.is_stored_like(tensor)):
+            self._stored[key] = tensor
+        return self._stored[key]
 
     def finish(self, root: int, unit: int, names: Names) -> Circuit:
         """The circuit of one unit, over the columns that it reads, with its vtree if it has one."""

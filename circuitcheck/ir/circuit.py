@@ -14,11 +14,13 @@ import numpy as np
 
 from circuitcheck._notebook import Shown
 from circuitcheck.errors import InputError, PreconditionError, did_you_mean, listed, quoted
+from circuitcheck.ir.arrays import as_array
 from circuitcheck.ir.graph import INDICATOR, INNER, PRODUCT, Graph
 from circuitcheck.ir.layers import Layers, stored_alike
 from circuitcheck.ir.names import NodeIds, UnitIds, check_name
 from circuitcheck.ir.polynomials import names_in
 from circuitcheck.ir.scopes import Scopes, compute_scopes
+from circuitcheck.ir.selection import masked
 from circuitcheck.ir.sympy_bridge import Symbolic, to_sympy
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Nested, Vtree, require_leaves
@@ -139,8 +141,10 @@ class Circuit(Shown):
             raise InputError(f"cut {quoted(name)} has the name of a variable; rename it.")
         if isinstance(cut, str | Mapping) or not isinstance(cut, Iterable):
             raise InputError(f"cut {quoted(name)} must be a list of variables' names.")
-        members = tuple(cut)
+        members = tuple(as_array(cut))
         try:
+            if (chosen := masked(self._variables, members)) is not None:
+                return tuple(self._variables.names[index] for index in chosen)
             for member in members:
                 self._variables.index(member)
         except InputError as error:

@@ -39,20 +39,23 @@ def select(
     if isinstance(given, np.ndarray):
         given = given.tolist()
     items = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
-    if (mask := _as_mask(items)) is None:
-        return sorted({index for item in items for index in _resolve(variables, item, cuts)})
-    if len(mask) != len(variables):
-        raise InputError(
-            f"the mask has {len(mask):,} entries, and needs one for each of the "
-            f"{len(variables):,} variables."
-        )
-    return [index for index, is_chosen in enumerate(mask) if is_chosen]
+    if (chosen := masked(variables, items)) is not None:
+        return chosen
+    return sorted({index for item in items for index in _resolve(variables, item, cuts)})
 
 
-def _as_mask(items: list[Any]) -> list[bool] | None:
+def masked(variables: Variables, items: Sequence[Any]) -> list[int] | None:
+    """The indices that a Boolean mask chooses, or None if the items are no mask."""
     while items and all(isinstance(item, list | tuple | np.ndarray) for item in items):
         items = [entry for item in items for entry in item]
-    return items if items and all(isinstance(item, bool | np.bool_) for item in items) else None
+    if not items or not all(isinstance(item, bool | np.bool_) for item in items):
+        return None
+    if len(items) != len(variables):
+        raise InputError(
+            f"the mask has {len(items):,} entries, and needs one for each of the "
+            f"{len(variables):,} variables."
+        )
+    return [index for index, is_chosen in enumerate(items) if is_chosen]
 
 
 def _resolve(

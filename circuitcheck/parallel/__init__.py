@@ -8,12 +8,12 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, nullcontext
-from functools import cache
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from circuitcheck.errors import InputError, needing, quoted
 from circuitcheck.limits import Budget, OutOfTime, Progress
+from circuitcheck.parallel.blas import blas_threads
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -126,11 +126,11 @@ class Workers:
 
     def threaded_blas(self) -> AbstractContextManager[Any]:
         """Around matrix products on this thread, which BLAS then spreads over `threads`."""
-        return _blas_threads(self.threads)
+        return blas_threads(self.threads)
 
     def single_threaded_blas(self, *, wanted: bool = True) -> AbstractContextManager[Any]:
         """Around matrix products in `map`, whose own threads would contend with those of BLAS."""
-        return _blas_threads(1) if wanted else nullcontext()
+        return blas_threads(1) if wanted else nullcontext()
 
     def spread(
         self, task: Callable[[S, T, Budget], R], shared: S, items: Iterable[T], budget: Budget
@@ -181,20 +181,6 @@ class Workers:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-
-@cache
-def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
-
-
-def _blas_threads(count: int) -> AbstractContextManager[Any]:
-    """Never more than BLAS has already, which a user may have set."""
-    most = max((library.num_threads for library in _blas().lib_controllers), default=1)
-    limit: AbstractContextManager[Any] = _blas().limit(limits=min(count, most))
-    return limit
 
 
 SERIAL = Workers(1)

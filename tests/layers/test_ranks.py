@@ -203,5 +203,6 @@ def test_a_certificate_and_a_conditional_of_a_dense_circuit(tmp_path):
 @pytest.mark.parametrize("mask", [[True, False, True, False], np.array([[1, 0], [1, 0]]) == 1])
 def test_a_mask_is_a_cut(mask):
     assert separation_rank(families.hmm(4), mask).cut == ("X1", "X3")
+    assert families.hmm(4).annotated(cuts={"left": mask}).cuts == {"left": ("X1", "X3")}
     with pytest.raises(InputError, match=r"the mask has 4 entries.* 5 variables"):
         separation_rank(families.hmm(5), mask)
