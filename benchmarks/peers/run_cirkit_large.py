@@ -39,8 +39,11 @@ def image(graph, width=256):
     )
 
 
-def tied_hmm(states=4096, symbols=50_257, length=128):
-    """cirkit's own template has new weights at each position, which would take 114 GB."""
+def tied_hmm(states=4096, symbols=50_257, length=16):
+    """cirkit's own template has new weights at each position, of 0.9 GB each.
+
+    It copies a tied tensor at each use, so 128 positions would take it ten minutes here.
+    """
 
     def uses(*shape):
         first = Parameter.from_input(TensorParameter(*shape, initializer=UniformInitializer()))

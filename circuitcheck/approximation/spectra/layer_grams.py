@@ -42,7 +42,7 @@ def layer_grams(circuit: Circuit, in_a: Bools, budget: Budget) -> tuple[Gram, Gr
     if max(tape.widest for tape in tapes) > MAX_GRAM_SIDE or any(t.dots for t in tapes[:MIXED]):
         return None
     arithmetic = _GramArithmetic(layers)
-    sources = {CONSTANT: layer_constants(plan.operators, tapes[CONSTANT], arithmetic)}
+    sources = {CONSTANT: layer_constants(arithmetic, plan.operators, tapes[CONSTANT])}
     for side in (A, B):
         inputs = tapes[side].input_variables
         sources[side] = interpret(

@@ -16,7 +16,7 @@ from circuitcheck.engine.floating.tensors import scaled
 from circuitcheck.engine.floating.weights import require_stable
 from circuitcheck.engine.numbers import ScaledFloat
 from circuitcheck.engine.program.adjoints import backward, both_uses
-from circuitcheck.engine.program.interpreter import interpret
+from circuitcheck.engine.program.interpreter import interpret, layer_constants
 from circuitcheck.engine.program.lower_layers import lower_layers
 from circuitcheck.engine.program.program import A, Program
 from circuitcheck.engine.program.schedule import exporting
@@ -46,7 +46,7 @@ class LayerPass:
     def _run(self, program: Program, wanted: Indices) -> list[Scaled]:
         computed = np.unique(wanted[wanted != ONE])
         tape = exporting(program, computed)
-        constants = [self._arithmetic.one, None, *program.operators]
+        constants = layer_constants(self._arithmetic, program.operators)
         all_open = np.full((len(tape.input_variables), 1), -1)
         found = interpret(tape, self._arithmetic, constants, inputs=all_open, budget=self._budget)
         by_number = dict(zip(computed.tolist(), found, strict=True)) | {ONE: self._arithmetic.one}

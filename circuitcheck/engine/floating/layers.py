@@ -10,7 +10,7 @@ import numpy as np
 from circuitcheck.engine.floating.scaled import ONE, Scaled, ScaledArithmetic
 from circuitcheck.engine.floating.tensors import row_means, scaled
 from circuitcheck.engine.floating.weights import ScaledFloats
-from circuitcheck.engine.program.interpreter import interpret
+from circuitcheck.engine.program.interpreter import interpret, layer_constants
 from circuitcheck.engine.program.lower_layers import lower_layers
 from circuitcheck.engine.program.operators import Lookup, Matrix, Operator, Repeat
 from circuitcheck.engine.program.program import A
@@ -103,7 +103,7 @@ class RowProgram(NamedTuple):
 
     def run(self, arithmetic: Any, columns: Any, budget: Budget) -> Any:
         """The output in a `LayerArithmetic`, from the values at [input, row]."""
-        constants = [arithmetic.one, None, *self.operators]
+        constants = layer_constants(arithmetic, self.operators)
         return interpret(self.tape, arithmetic, constants, inputs=columns, budget=budget)[0]
 
 

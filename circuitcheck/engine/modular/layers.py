@@ -30,7 +30,7 @@ class LayerRunner:
 
     def __init__(self, plan: Plan, prime: int) -> None:
         self._tapes, self._arithmetic = plan.tapes, ModularLayers(prime)
-        self._constants = layer_constants(plan.operators, plan.tapes[CONSTANT], self._arithmetic)
+        self._constants = layer_constants(self._arithmetic, plan.operators, plan.tapes[CONSTANT])
         self.panel = EDGE * max(1, min(plan.tapes[s].lanes(_TASK_FLOATS) for s in (A, B)) // EDGE)
         floats = [tape.floats for tape in plan.tapes]
         self.task_bytes = 8 * max(self.panel * max(floats), self.task_cells(0) * floats[MIXED])

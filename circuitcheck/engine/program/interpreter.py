@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, Protocol, TypeVar, cast
 
-from circuitcheck.engine.program.operators import Lookup, Matrix, Repeat
+from circuitcheck.engine.program.operators import Lookup, Matrix, Operator, Repeat
 from circuitcheck.engine.program.schedule import PENDING, SCALAR, Tape
 from circuitcheck.ir.weights import ONE
 from circuitcheck.limits import UNLIMITED, Budget
@@ -74,14 +74,14 @@ def interpret(
 
 
 def layer_constants(
-    operators: Sequence[Any], tape: Tape, arithmetic: LayerArithmetic[V]
+    arithmetic: LayerArithmetic[V], operators: Sequence[Operator], tape: Tape | None = None
 ) -> list[Any]:
     """The constants of a layered program, and then the exports of its constant tape."""
-    constants = [arithmetic.one, None, *operators]
-    return constants + interpret(tape, arithmetic, constants)
+    constants = [arithmetic.one, None, *operators]  # the first operator has an even number
+    return constants if tape is None else constants + interpret(tape, arithmetic, constants)
 
 
-def _applied(arithmetic: LayerArithmetic[V], operator: Lookup | Matrix | Repeat, x: V) -> V:
+def _applied(arithmetic: LayerArithmetic[V], operator: Operator, x: V) -> V:
     if isinstance(operator, Lookup):
         return arithmetic.lookup(operator, x)
     if isinstance(operator, Matrix):

@@ -88,10 +88,16 @@ def schedule(program: Program) -> list[Tape]:
         exports = np.flatnonzero(is_export & (sides == side))
         first = program.constant_count if side == CONSTANT else 0
         foreign[exports] = (first + np.arange(len(exports))) * 4 + side
-        variables, values = program.input_variables[inputs], program.input_values[inputs]
-        ones = np.ones(len(exports), np.int64)
         tape = Tape(
-            side, steps, count, variables, values, buffer_of[exports], ones, len(steps), count
+            side,
+            steps,
+            buffer_count=count,
+            input_variables=program.input_variables[inputs],
+            input_values=program.input_values[inputs],
+            exports=buffer_of[exports],
+            export_units=np.ones(len(exports), np.int64),
+            work=len(steps),
+            floats=count,
         )
         tapes.append(tape if program.units is None else _with_units(tape, program, times, exports))
         buffer_of[:] = -1
@@ -99,13 +105,11 @@ def schedule(program: Program) -> list[Tape]:
 
 
 def _with_units(tape: Tape, program: Program, times: Indices, exports: Indices) -> Tape:
+    """With the sizes of a layered program. `times` are the places of its steps among the terms."""
     assert program.units is not None
     terms = program.terms[times]
-    units, work, is_applied = (
-        program.units[terms[:, 0]],
-        program.work(terms),
-        program.is_operator(terms[:, 1]),
-    )
+    units, work = program.units[terms[:, 0]], program.work(terms)
+    is_applied = program.is_operator(terms[:, 1])
     widest, is_stored = np.ones(tape.buffer_count, np.int64), tape.steps[:, 0] != PENDING
     np.maximum.at(widest, tape.steps[is_stored, 0], units[is_stored])
     dots = np.flatnonzero(~is_applied & (work > units))
