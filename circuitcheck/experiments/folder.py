@@ -37,7 +37,7 @@ class OutputFolder:
         try:
             for lab in self._labs:
                 lab.folder("checkpoints").mkdir(parents=True, exist_ok=True)
-                if lab.design.cuts:
+                if lab.design.has_circuits:
                     lab.folder("circuits").mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(

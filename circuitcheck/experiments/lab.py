@@ -157,7 +157,10 @@ class Lab:
             return None
         if (run.valid_losses, run.seconds) != (fit.result.valid_losses, fit.result.seconds):
             return None
-        return run if run.circuit is None or (self._out / run.circuit).exists() else None
+        if run.circuit is None:
+            is_circuit = self.design.has_circuits and isinstance(fit.model, TractableModel)
+            return None if is_circuit else run
+        return run if (self._out / run.circuit).exists() else None
 
     def _measured(self, fit: Fit, chosen: str | None, budget: Budget) -> Run:
         design, model = self.design, fit.model
@@ -179,7 +182,7 @@ class Lab:
 
     def _export(self, fit: Fit, budget: Budget) -> tuple[str | None, list[Rank]]:
         design = self.design
-        if not (design.cuts and isinstance(fit.model, TractableModel)):
+        if not (design.has_circuits and isinstance(fit.model, TractableModel)):
             return None, []
         path = self.circuit(fit.label)
         try:

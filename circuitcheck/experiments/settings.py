@@ -60,7 +60,7 @@ class Mixtures:
 
 @dataclass(frozen=True)
 class Design:
-    """A study to be run. Circuits are exported, and ranked across `cuts`, if there are any."""
+    """A study to be run. The models that are circuits are exported, and ranked across `cuts`."""
 
     name: str
     data: Copy | Text
@@ -70,6 +70,10 @@ class Design:
     rank_seconds: float = 1.0
     numerical: bool = False
     """Whether to enumerate every model's table, for numerical ranks."""
+
+    @property
+    def has_circuits(self) -> bool:
+        return bool(self.cuts) or any(isinstance(model, Mixtures) for model in self.models)
 
 
 def telling_cuts(length: int) -> tuple[str, ...]:
