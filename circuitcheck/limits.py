@@ -218,17 +218,17 @@ class Budget:
 
     def within(self, stage: str, done: int = 0, total: int | None = None) -> Budget:
         """The same deadline, for a subtask whose own steps are all reported as this one step."""
-        inner = copy.copy(self)
-        if (listener := self._progress) is not None:
-            inner._progress = lambda _: listener(Progress(stage, done, total))
-        return inner
+        if (listener := self._progress) is None:
+            return self
+        return self.reporting_to(lambda _: listener(Progress(stage, done, total)))
 
     def about(self, subject: str) -> Budget:
         """The same deadline, for a subtask whose steps are reported under this heading."""
-        inner = copy.copy(self)
-        if (listener := self._progress) is not None:
-            inner._progress = lambda step: listener(replace(step, stage=f"{subject}: {step.stage}"))
-        return inner
+        if (listener := self._progress) is None:
+            return self
+        return self.reporting_to(
+            lambda step: listener(replace(step, stage=f"{subject}: {step.stage}"))
+        )
 
     def reporting_to(self, listener: Listener) -> Budget:
         """The same deadline, with another listener."""

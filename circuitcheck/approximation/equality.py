@@ -194,9 +194,10 @@ class _Test:
 
     def _share_a_vtree(self) -> bool:
         """It only decides whether a proof is suggested, so running out of time is a no."""
+        if self._is_symbolic:
+            return False
         with suppress(OutOfTime):
-            budget = self._budget
-            return not self._is_symbolic and common_vtree(self._p, self._q, budget) is not None
+            return common_vtree(self._p, self._q, self._budget) is not None
         return False
 
     def _norm_is_zero(self) -> bool:

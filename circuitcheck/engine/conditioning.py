@@ -56,7 +56,7 @@ def conditioned(circuit: Circuit, evidence: Mapping[int, int]) -> Circuit:
 
 
 def _of_layers(layers: Layers, evidence: Mapping[int, int]) -> Layers:
-    result = [Layer(unused_name("one", layers), "hadamard", 1)]
+    result = [Layer(unused_name("one", {layer.name for layer in layers}), "hadamard", 1)]
     for layer in layers:
         if layer.operation == "input" and layer.variable in evidence:
             value = evidence[layer.variable]

@@ -11,7 +11,7 @@ import numpy as np
 
 from circuitcheck.errors import InputError, LimitError, quoted
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.layers import Layer, Layers
+from circuitcheck.ir.layers import Layer, Layers, unused_name
 from circuitcheck.ir.names import check_name
 from circuitcheck.ir.polynomial_text import checked_parameters, read_weight
 from circuitcheck.ir.tensors import Tensor, as_matrix, copied_tensor, require_finite, same_values
@@ -225,9 +225,7 @@ class LayerBuilder:
     def _making(self, operation: str, id: str | None) -> Iterator[str]:
         """Around the making of one layer, so that every refusal names it."""
         if id is None:
-            name = f"layer{len(self._layers)}"
-            while name in self._names:
-                name += "'"
+            name = unused_name(f"layer{len(self._layers)}", self._names)
         elif len(name := check_name(id, "a layer's id")) > MAX_LAYER_NAME_LENGTH:
             raise LimitError(f"a layer's id may have {MAX_LAYER_NAME_LENGTH} characters.")
         elif name in self._names:

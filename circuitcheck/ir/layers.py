@@ -7,7 +7,7 @@ no single edge run on the `skeleton` or on the tensors instead.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, TypeAlias
@@ -107,6 +107,11 @@ class Layers(Sequence[Layer]):
     @cached_property
     def has_parameters(self) -> bool:
         return any(tensor.has_parameters for tensor in self.tensors)
+
+    @property
+    def is_signed(self) -> bool:
+        """Whether some weight is negative."""
+        return any(tensor.first_negative is not None for tensor in self.tensors)
 
     @property
     def can_lower(self) -> bool:
@@ -212,8 +217,7 @@ def _skeleton_of(layers: Sequence[Layer]) -> Graph:
     )
 
 
-def unused_name(name: str, layers: Iterable[Layer]) -> str:
-    taken = {layer.name for layer in layers}
+def unused_name(name: str, taken: Container[str]) -> str:
     while name in taken:
         name += "'"
     return name

@@ -49,7 +49,8 @@ def _layers_of(skeleton: Graph, old: list[Layer], summed: bool) -> Layers:
     ]
     has_new_root = len(skeleton) > len(old)
     tops = tuple(skeleton.children(skeleton.root) if has_new_root else [skeleton.root])
-    name, units = unused_name("root", layers), sum(layers[top].units for top in tops)
+    name = unused_name("root", {layer.name for layer in layers})
+    units = sum(layers[top].units for top in tops)
     if summed and units > 1:
         layers.append(Layer(name, "sum", 1, tops, Tensor(np.ones((1, units), np.float32))))
     elif has_new_root:

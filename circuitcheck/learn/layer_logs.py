@@ -27,7 +27,7 @@ class LayerLogs:
 
     def __init__(self, layers: Layers, device: torch.device) -> None:
         self._device = device
-        self._is_signed = any(tensor.first_negative for tensor in layers.tensors)
+        self._is_signed = layers.is_signed
         self._tensors = ConvertedTensors(lambda t: self._logs(scaled(t, t.values)), _KEPT_WEIGHTS)
         self.one = self._logs(ONE)
 

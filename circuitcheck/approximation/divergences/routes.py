@@ -112,7 +112,7 @@ def distance(
 
     read = list(range(len(p.variables)))
     if chosen.f:  # a variable that neither reads is uniform in both, and changes nothing
-        read = sorted({*p._read_variables(), *q._scalars().read_variables()})
+        read = sorted({*p._read_variables(), *q._read_variables()})
     else:
         p.variables._require_count(f"the measure {quoted(measure)}")
     variables = p.variables.subset(read)

@@ -58,9 +58,10 @@ class LayerPass:
         """The chance that a draw picks each value of each variable at a leaf, in one flat array."""
         starts, leaves = offsets_of(self._sizes), np.flatnonzero(self._layers.skeleton.is_leaf())
         by_tensor: dict[Tensor, list[tuple[int, Floats]]] = defaultdict(list)
+        root = self.root()
         for number, adjoint in zip(leaves.tolist(), self._adjoints(leaves), strict=True):
             layer = self._layers[number]
-            by_tensor[layer.weights].append((layer.variable, self._flows(number, adjoint)))
+            by_tensor[layer.weights].append((layer.variable, self._flows(number, adjoint, root)))
         chosen = np.zeros(starts[-1])
         for tensor, uses in by_tensor.items():
             variables, flows = zip(*uses, strict=True)
@@ -77,9 +78,8 @@ class LayerPass:
         program = program.extended(np.vstack([program.terms, down.terms]), sides, down.carriers)
         return self._run(program, down.adjoint[self._value_of[numbers]])
 
-    def _flows(self, number: int, adjoint: Scaled) -> Floats:
+    def _flows(self, number: int, adjoint: Scaled, root: ScaledFloat) -> Floats:
         """The chance that a draw passes through each unit of a layer."""
-        root = self.root()
         mantissas, exponents = self._arithmetic.times(adjoint, self._values[number]).floats()
         flows: Floats = mantissas / root.mantissa * np.exp2(exponents - root.exponent)
         return flows[:, 0]
@@ -105,10 +105,8 @@ class LayerPass:
         for number in budget.through("drawing", range(len(layers) - 1, -1, -1), every=1):
             if number not in arrivals:
                 continue
-            layer, (walks, units) = (
-                layers[number],
-                map(np.hstack, zip(*arrivals.pop(number), strict=True)),
-            )
+            layer = layers[number]
+            walks, units = map(np.hstack, zip(*arrivals.pop(number), strict=True))
             if layer.operation == "input":
                 rows[walks, layer.variable] = self._chosen_places(layer, units, random)
             elif layer.operation == "sum":

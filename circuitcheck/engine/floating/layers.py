@@ -36,7 +36,7 @@ class FloatLayers(ScaledArithmetic):
     one = ONE
 
     def __init__(self, layers: Layers) -> None:
-        super().__init__(any(tensor.first_negative for tensor in layers.tensors))
+        super().__init__(layers.is_signed)
         self._tensors = ConvertedTensors(
             lambda tensor: scaled(tensor, tensor.values), _KEPT_WEIGHTS
         )
