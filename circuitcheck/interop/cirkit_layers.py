@@ -152,8 +152,8 @@ def _sum(draft: Draft, inputs: list[int], weights: Table) -> int:
 
 def _sum_of(product: Callable[[Draft, list[int]], int]) -> Callable[[Draft, list[int], Table], int]:
     def fused(draft: Draft, inputs: list[int], weights: Table) -> int:
-        name, draft.name = draft.name, f"{draft.name}.product"
-        below, draft.name = product(draft, inputs), name
+        with draft.inner_products():
+            below = product(draft, inputs)
         return draft.sum([below], weights)
 
     return fused

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from circuitcheck.errors import InputError, LimitError
 from circuitcheck.interop.choices import Names, named_variables
 from circuitcheck.interop.tables import Table
+from circuitcheck.ir.alignment import renumbered
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.layers import Layer, Layers, Operation
 from circuitcheck.ir.tensors import Tensor, same_values
@@ -36,6 +38,14 @@ class Draft:
         self._picked: dict[tuple[int, int], int] = {}
         self.one = self._add("hadamard", 1, ())
         """The constant 1."""
+
+    @contextmanager
+    def inner_products(self) -> Iterator[None]:
+        """Around the making of the products that one of the model's layers fuses with a sum."""
+        name = self.name
+        self.name = f"{name}.product"
+        yield
+        self.name = name
 
     def units(self, layer: int) -> int:
         return self._layers[layer].units
@@ -127,20 +137,15 @@ class Draft:
         layers, columns = Layers(self._layers, top), sorted(self._sizes)
         variables = named_variables({column: self._sizes[column] for column in columns}, names)
         read = layers.skeleton.read_variables()
-        index_of = {column: index for index, column in enumerate(read)}
-        placed = [
-            replace(
-                layer,
-                variable=index_of[layer.variable],
-                tensor=layer.weights.padded(self._sizes[layer.variable]),
-            )
-            if layer.operation == "input"
-            else layer
-            for layer in layers
-        ]
+        places = {column: place for place, column in enumerate(read)}
         variables = variables.subset(np.searchsorted(columns, read).tolist())
-        circuit = Circuit(Layers(placed, len(placed) - 1), variables)
+        circuit = Circuit(renumbered(map(self._padded, layers), places), variables)
         return circuit.annotated(vtree=infer_vtree(circuit))
+
+    def _padded(self, layer: Layer) -> Layer:
+        if layer.operation != "input":
+            return layer
+        return replace(layer, tensor=layer.weights.padded(self._sizes[layer.variable]))
 
     def _only(self, number: int, unit: int) -> int:
         """A layer that is just one unit of another, so that the rest are no part of the circuit."""

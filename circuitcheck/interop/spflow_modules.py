@@ -226,18 +226,17 @@ def _elementwise_sum(draft: Draft, module: Any, inputs: list[Grid]) -> Grid:
 
 
 def _linsum(draft: Draft, module: Any, inputs: list[Grid]) -> Grid:
-    pairs, name = np.stack(np.broadcast_arrays(*inputs), axis=-1), draft.name
-    draft.name += ".product"
-    products = grid_of(draft, pairs.shape[:2], lambda f, r: multiplied(draft, pairs[f, r]))
-    draft.name = name
+    pairs = np.stack(np.broadcast_arrays(*inputs), axis=-1)
+    with draft.inner_products():
+        products = grid_of(draft, pairs.shape[:2], lambda f, r: multiplied(draft, pairs[f, r]))
     return _sums(draft, products, _weights(module, 0, 2, 1, 3))
 
 
 def _einsum(draft: Draft, module: Any, inputs: list[Grid]) -> Grid:
     weights = floats(module.weights)  # this layer does not compute with their logarithms
     require_shape(weights, *weights.shape[:3], *(channel_count(draft, grid) for grid in inputs))
-    name, draft.name = draft.name, f"{draft.name}.product"
-    products, draft.name = _outer_products(draft, inputs), name
+    with draft.inner_products():
+        products = _outer_products(draft, inputs)
     return _sums(draft, products, Table(weights.reshape(*weights.shape[:3], -1).swapaxes(1, 2)))
 
 

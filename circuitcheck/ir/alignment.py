@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,8 +12,10 @@ from circuitcheck.errors import InputError, did_you_mean, listed, quoted
 from circuitcheck.ir.arrays import offsets_of, take_rows
 from circuitcheck.ir.circuit import Circuit, require_circuit
 from circuitcheck.ir.graph import INDICATOR, Graph
+from circuitcheck.ir.layers import Layer, Layers
 from circuitcheck.ir.numbering import file_numbers
 from circuitcheck.ir.proved import inherit_determinism
+from circuitcheck.ir.tensors import Tensor
 from circuitcheck.ir.variables import Domain, Variables
 from circuitcheck.ir.vtree import rewritten
 
@@ -196,36 +198,56 @@ def redeclared(circuit: Circuit, variables: Variables) -> Circuit:
     own = circuit.variables
     if own is variables:
         return circuit
-    body, ids = circuit._body, circuit._given_ids
-    places = list(map(variables._find, own))
+    body = circuit._body
+    found = enumerate(map(variables._find, own))
+    places = {old: new for old, new in found if new is not None}
     if own != variables:
-        value_maps = [
-            range(own[name])
-            if place is None
-            else value_map(own, name, variables, variables.names[place])
-            for name, place in zip(own, places, strict=True)
-        ]
-        graph = _with_values_moved(circuit._scalars(), value_maps)
-        renumbered = np.array([-1 if p is None else p for p in (*places, None)], np.int32)
-        body, ids = replace(graph, leaf_variables=renumbered[graph.leaf_variables]), circuit._ids
-    result = Circuit(body, variables, ids)
+        moved = {}
+        for old, new in places.items():
+            values = value_map(own, own.names[old], variables, variables.names[new])
+            if not isinstance(values, range) and list(values) != sorted(values):
+                moved[old] = values
+        if isinstance(body, Layers):
+            body = renumbered(_with_columns_moved(body, moved), places)
+        else:
+            indices = np.array([places.get(old, -1) for old in range(len(own) + 1)], np.int32)
+            graph = _with_values_moved(body, moved)
+            body = replace(graph, leaf_variables=indices[graph.leaf_variables])
+    result = Circuit(body, variables, circuit._given_ids)
     result._declared = circuit._declared
     inherit_determinism(result, circuit)
-    if circuit.vtree is None or len(variables) != len(own) or None in places:
+    if circuit.vtree is None or not len(variables) == len(own) == len(places):
         return result
     return result.annotated(
         vtree=rewritten(circuit.vtree, lambda name: [variables.names[variables.index(name)]])
     )
 
 
-def _with_values_moved(graph: Graph, value_maps: Sequence[Sequence[int]]) -> Graph:
-    """A graph in which value x of variable v has become `value_maps[v][x]`."""
-    moved = [
-        variable
-        for variable, values in enumerate(value_maps)
-        if not isinstance(values, range) and list(values) != sorted(values)
+def renumbered(layers: Iterable[Layer], places: Mapping[int, int]) -> Layers:
+    """The same layers, the last as their root, in which variable v has become `places[v]`."""
+    placed = [
+        replace(layer, variable=places[layer.variable]) if layer.operation == "input" else layer
+        for layer in layers
     ]
-    if not moved:
+    return Layers(placed, len(placed) - 1)
+
+
+def _with_columns_moved(layers: Layers, value_maps: Mapping[int, Sequence[int]]) -> list[Layer]:
+    """`_with_values_moved` for layers. Those that share a tensor and a map still share one."""
+    made: dict[tuple[Tensor, bytes], Tensor] = {}
+
+    def moved(layer: Layer) -> Layer:
+        old, order = layer.weights, np.argsort(value_maps[layer.variable])
+        if (key := (old, order.tobytes())) not in made:
+            made[key] = replace(old, values=old.values.take(order, axis=1))
+        return replace(layer, tensor=made[key])
+
+    return [moved(layer) if layer.variable in value_maps else layer for layer in layers]
+
+
+def _with_values_moved(graph: Graph, value_maps: Mapping[int, Sequence[int]]) -> Graph:
+    """A graph in which value x of variable v has become `value_maps[v][x]`, if v is listed."""
+    if not (moved := sorted(value_maps)):
         return graph
     leaves = np.flatnonzero(np.isin(graph.leaf_variables, moved))
     bounds, slots = take_rows(graph.offsets, leaves)

@@ -8,8 +8,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from circuitcheck.errors import InputError
-from circuitcheck.ir.alignment import joint_variables, renamed
+from circuitcheck.errors import InputError, quoted
+from circuitcheck.ir.alignment import joint_variables, redeclared, renamed
 from circuitcheck.ir.arrays import as_array
 from circuitcheck.ir.circuit import Circuit, require_circuit
 from circuitcheck.ir.evidence import pairs_in
@@ -42,9 +42,17 @@ def mix(
     for part in parts:
         require_circuit(part)
     shares = [Fraction(1, len(parts))] * len(parts) if weights is None else as_array(weights)
+    if not isinstance(shares, Iterable):
+        raise InputError(f"a mixture's weights must be a list, not {quoted(shares)}.")
     variables, values = joint_variables(parts), [read_weight(share, None) for share in shares]
-    if len(values) == len(parts) and all(p._layers and p.variables == variables for p in parts):
-        result = Circuit(_mixed_layers(parts, values), variables)
+    if len(values) != len(parts):
+        raise InputError(
+            f"a mixture needs one weight for each circuit, which makes {len(parts)}, "
+            f"not {len(values)}."
+        )
+    if all(part._layers for part in parts):
+        aligned = [redeclared(part, variables) for part in parts]
+        result = Circuit(_mixed_layers(aligned, values), variables)
     else:
         draft = GraphBuilder()
         entries = list(map(draft.weights.add, values))

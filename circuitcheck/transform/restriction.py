@@ -8,9 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from circuitcheck.engine.conditioning import EVERY_VALUE, conditioned
+from circuitcheck.ir.alignment import redeclared
 from circuitcheck.ir.circuit import Circuit, require_circuit
 from circuitcheck.ir.evidence import Evidence, read_evidence
-from circuitcheck.ir.layers import Layers
 from circuitcheck.ir.proved import inherit_determinism
 from circuitcheck.ir.selection import Selection, select
 from circuitcheck.ir.weights import WeightPool
@@ -79,9 +79,5 @@ def marginalise(
 
 def _without(result: Circuit, gone: Collection[int], source: Circuit) -> Circuit:
     left = source.variables.subset(i for i in range(len(source.variables)) if i not in gone)
-    if (layers := result._layers) is None:
-        return carried(pruned(over(result, left)), source)
-    index_of = {source.variables.index(name): index for index, name in enumerate(left)}
-    moved = [replace(layer, variable=index_of.get(layer.variable, -1)) for layer in layers]
-    smaller = Circuit(Layers(moved, len(moved) - 1), left)
-    return carried(inherit_determinism(smaller, result), source)
+    smaller = pruned(over(result, left)) if result._layers is None else redeclared(result, left)
+    return carried(smaller, source)

@@ -211,6 +211,7 @@ def test_rename_swaps_and_carries_annotations():
         (lambda m: transform.rename(m, {"x": 3}), "non-empty string"),
         (lambda m: transform.mix([]), "at least one"),
         (lambda m: transform.mix([m, m], [1]), "one weight for each"),
+        (lambda m: transform.mix([m, m], 1), "weights must be a list"),
         (
             lambda m: transform.mix([m, transform.rename(cc.families.hmm(1, 1, 3), "X1=x")]),
             "rename one",
