@@ -84,21 +84,21 @@ class LayerBuilder:
         Args:
             weights: An array, a tensor or nested lists. A vector is one row.
         """
-        if isinstance(weights, Tensor):
-            tensor = weights
-        else:
-            matrix = as_matrix(weights)
-            is_array = matrix.dtype != object
-            place = (matrix.ctypes.data, matrix.strides, matrix.shape) if is_array else id(weights)
-            known = self._stored.get(place)
-            if known and known.table is None and same_values(known, matrix):
-                return known
-            tensor = copied_tensor(matrix, lambda entry: read_weight(entry, self._parameters))
-            if known and known.is_stored_like(tensor):
-                return known
-            self._stored[place] = tensor
+        tensor = weights if isinstance(weights, Tensor) else self._copy_of(weights)
         require_finite(tensor)
         return tensor
+
+    def _copy_of(self, weights: Any) -> Tensor:
+        matrix = as_matrix(weights)
+        is_array = matrix.dtype != object
+        place = (matrix.ctypes.data, matrix.strides, matrix.shape) if is_array else id(weights)
+        known = self._stored.get(place)
+        if known and known.table is None and same_values(known, matrix):
+            return known
+        tensor = copied_tensor(matrix, lambda entry: read_weight(entry, self._parameters))
+        if not (known and known.is_stored_like(tensor)):
+            self._stored[place] = tensor
+        return self._stored[place]
 
     def input(self, variable: str, weights: Any, *, id: str | None = None) -> LayerExpression:
         """A layer of categoricals of one variable.
@@ -178,11 +178,12 @@ class LayerBuilder:
             sizes, (rows, columns) = [self._layers[n].units for n in inputs], tensor.shape
             if not inputs:
                 raise InputError("a sum needs at least one layer to sum.")
-            if not is_integer(groups) or groups < 1 or any(size % groups for size in sizes):
+            if not is_integer(groups) or groups < 1 or any(size % int(groups) for size in sizes):
                 raise InputError(
                     f"the number of groups must divide each input's number of units, "
                     f"{quoted(sizes)}, and {quoted(groups)} does not."
                 )
+            groups = int(groups)  # a NumPy integer could overflow
             if columns != (needed := sum(sizes) // groups):
                 raise InputError(
                     f"each unit sums {needed:,} units, so the weights need that many columns, but "
@@ -190,8 +191,8 @@ class LayerBuilder:
                 )
             if not tied and rows % groups:
                 raise InputError(f"{rows:,} rows of weights do not divide into {groups:,} groups.")
-            units = rows * int(groups) if tied else rows
-            return self._add(Layer(name, "sum", units, inputs, tensor, groups=int(groups)))
+            units = rows * groups if tied else rows
+            return self._add(Layer(name, "sum", units, inputs, tensor, groups=groups))
 
     def build(
         self,
