@@ -28,7 +28,7 @@ from circuitcheck.ir.graph import INDICATOR, SUM
 from circuitcheck.ir.graph_builder import GraphBuilder
 from circuitcheck.ir.layer_builder import LayerBuilder
 from circuitcheck.ir.polynomial_text import read_weight
-from circuitcheck.ir.tensors import Tensor, as_matrix, copied_tensor
+from circuitcheck.ir.tensors import Tensor, as_matrix, copied_tensor, require_finite
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree, child_arrays, rewritten
 from circuitcheck.ir.weights import WeightLike
@@ -68,19 +68,32 @@ def hmm(
         time_limit: In seconds.
         progress: Is called with each step of the work.
     """
-    states = next(
-        (len(given) for given in (start, transitions, emissions) if given is not None), states
-    )
-    symbols = len(emissions[0]) if emissions is not None and states else symbols
+    tables = {"start": start, "transitions": transitions, "emissions": emissions}
+    given = {name: _given_table(name, rows) for name, rows in tables.items() if rows is not None}
+    if "emissions" in given:
+        states, symbols = given["emissions"].shape
+    if "transitions" in given:
+        states = given["transitions"].shape[0]
+    if "start" in given:
+        states = given["start"].shape[1]
     for name, count in (("the length", length), ("states", states), ("symbols", symbols)):
         require_count(name, count)
     require_weight_count(states * (states + symbols))
     variables, random = _tokens(length, symbols), Random(chosen_seed(seed))
     b, names = LayerBuilder(variables), variables.names
     with timed(time_limit, progress) as budget:
-        first = _table(start, (states,), random, budget)
-        moves = _table(transitions, (states, states), random, budget)
-        outputs = _table(emissions, (states, symbols), random, budget)
+
+        def table(name: str, shape: tuple[int, int]) -> Tensor:
+            if name not in given:
+                return random_distributions(random, *shape, budget)
+            if given[name].shape != shape:
+                raise InputError(
+                    f"{name} needs the shape {shape} in this model, not {given[name].shape}."
+                )
+            return given[name]
+
+        first, moves = table("start", (1, states)), table("transitions", (states, states))
+        outputs = table("emissions", (states, symbols))
         futures = b.input(names[-1], outputs, id=f"emit{length}")
         for position in budget.through("building", range(length - 1, 0, -1)):
             emitted = b.input(names[position - 1], outputs, id=f"emit{position}")
@@ -223,15 +236,14 @@ def _tokens(length: int, symbols: int) -> Variables:
     return Variables([symbols] * len(Variables(length)))
 
 
-def _table(given: Any, shape: tuple[int, ...], random: Random, budget: Budget) -> Tensor:
-    """A matrix or one row of weights, which is drawn unless it is given."""
-    height, width = (1, *shape)[-2:]
-    if given is None:
-        return random_distributions(random, height, width, budget)
-    is_ragged = len(shape) == 2 and any(len(row) != width for row in given)
-    if is_ragged or (matrix := as_matrix(given)).shape != (height, width):
-        raise InputError(f"a table of this model needs {height} rows of {width} weights.")
-    return copied_tensor(matrix, lambda weight: read_weight(weight, None))
+def _given_table(name: str, rows: Any) -> Tensor:
+    """A copy of a user's matrix or row of weights. A refusal names the argument."""
+    try:
+        tensor = copied_tensor(as_matrix(rows), lambda weight: read_weight(weight, None))
+        require_finite(tensor)
+    except InputError as error:
+        raise type(error)(f"{name}: {error.message}") from None
+    return tensor
 
 
 def _sums(draft: GraphBuilder, children: Indices, entries: Indices) -> Indices:

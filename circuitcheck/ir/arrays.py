@@ -6,6 +6,8 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from circuitcheck.errors import InputError
+
 Bools: TypeAlias = NDArray[np.bool_]
 Bytes: TypeAlias = NDArray[np.uint8]
 Int32s: TypeAlias = NDArray[np.int32]
@@ -22,13 +24,25 @@ def frozen(array: A) -> A:
 
 
 def as_array(given: Any) -> Any:
-    """A torch tensor as a NumPy array of the same values. Anything else is left as it is."""
+    """A torch tensor as a NumPy array of the same values, also where it stands in lists.
+
+    A tensor without axes becomes a NumPy scalar. Anything else is left as it is.
+    """
     torch = sys.modules.get("torch")  # whoever has a tensor has imported it
-    if torch is None or not isinstance(given, torch.Tensor):
+    if torch is None:
         return given
+    if type(given) in (list, tuple):
+        kinds = set(map(type, given))
+        may_hold_tensors = any(issubclass(kind, (list, tuple, torch.Tensor)) for kind in kinds)
+        return type(given)(map(as_array, given)) if may_hold_tensors else given
+    if not isinstance(given, torch.Tensor):
+        return given
+    if given.is_meta:
+        raise InputError("the tensor is on the meta device, where it has no values.")
     if given.is_floating_point() and given.element_size() < 4:
         given = given.float()  # which is exact, and NumPy has no bfloat16
-    return given.to_dense().numpy(force=True)
+    array = given.to_dense().numpy(force=True)
+    return array if array.ndim else array[()]
 
 
 def offsets_of(counts: Indices) -> Int64s:

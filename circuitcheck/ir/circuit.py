@@ -15,7 +15,7 @@ import numpy as np
 from circuitcheck._notebook import Shown
 from circuitcheck.errors import InputError, PreconditionError, did_you_mean, listed, quoted
 from circuitcheck.ir.arrays import as_array
-from circuitcheck.ir.graph import INDICATOR, INNER, PRODUCT, Graph
+from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, INNER, PRODUCT, Graph
 from circuitcheck.ir.layers import Layers, stored_alike
 from circuitcheck.ir.names import NodeIds, UnitIds, check_name
 from circuitcheck.ir.polynomials import names_in
@@ -139,9 +139,11 @@ class Circuit(Shown):
     def _checked_cut(self, name: str, cut: Iterable[str]) -> tuple[str, ...]:
         if check_name(name, "a cut's name") in self._variables:
             raise InputError(f"cut {quoted(name)} has the name of a variable; rename it.")
-        if isinstance(cut, str | Mapping) or not isinstance(cut, Iterable):
+        if isinstance(given := as_array(cut), np.ndarray):
+            given = given.tolist()
+        if isinstance(given, str | Mapping) or not isinstance(given, Iterable):
             raise InputError(f"cut {quoted(name)} must be a list of variables' names.")
-        members = tuple(as_array(cut))
+        members = tuple(given)
         try:
             if (chosen := masked(self._variables, members)) is not None:
                 return tuple(self._variables.names[index] for index in chosen)
@@ -217,6 +219,12 @@ class Circuit(Shown):
         if isinstance(self._body, Layers) and node == self._node_count - 1:
             return self._body[-1].id(0)  # the root needs no lowering
         return str(node) if self._ids is None else self._ids[node]
+
+    def _kind(self, node: int) -> int:
+        if isinstance(self._body, Layers) and node == self._node_count - 1:
+            kind = int(self._body.skeleton.kinds[-1])  # the root needs no lowering
+            return CATEGORICAL if kind == INDICATOR else kind
+        return int(self._scalars().kinds[node])
 
     def _all_ids(self) -> Iterable[str]:
         return map(str, range(self._node_count)) if self._ids is None else self._ids
@@ -356,7 +364,7 @@ class Node:
 
     @property
     def _kind(self) -> int:
-        return int(self._graph.kinds[self.index])
+        return self._circuit._kind(self.index)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Node):
