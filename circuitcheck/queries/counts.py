@@ -20,7 +20,7 @@ from circuitcheck.queries.enumeration import enumerated
 from circuitcheck.queries.masses import mean_output
 from circuitcheck.queries.problem import Problem, posed
 from circuitcheck.queries.results import CountResult, Method
-from circuitcheck.structure.layer_support import has_full_support
+from circuitcheck.structure.layer_support import has_full_term
 from circuitcheck.structure.support import Support
 from circuitcheck.structure.support_solver import SupportSolver
 
@@ -63,7 +63,7 @@ def _count(problem: Problem) -> tuple[int | Number, Method]:
             return symbolic.count_by_enumeration(problem), "enumeration"
         problem = problem.about(numeric)
     everything = problem.size(problem.free)
-    if problem.negative is None and problem.circuit._dense and has_full_support(problem.circuit):
+    if problem.negative is None and has_full_term(problem.circuit):
         return everything, "full-support"
     support = Support(problem.circuit)
     if problem.negative is None and support.is_full():

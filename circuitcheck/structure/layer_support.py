@@ -15,7 +15,8 @@ from circuitcheck.ir.tensors import Tensor
 from circuitcheck.limits import UNLIMITED, Budget
 from circuitcheck.structure.support import Support
 
-_GUESSES = 62
+_MOST_GUESSES = 62
+_MOST_CELLS = 1 << 26  # nodes times guesses: a Kronecker layer can have millions of units
 
 
 class LayerCollision(NamedTuple):
@@ -31,13 +32,14 @@ def guess_layer_collision(
 
     It is in the first layer that has one, so nothing below it has cancelled.
     """
-    shape = len(sizes), _GUESSES
+    lanes = min(max(_MOST_CELLS // layers.node_count, 1), _MOST_GUESSES)
+    shape = len(sizes), lanes
     guesses = np.random.default_rng(0).integers(0, np.array(sizes, np.int64)[:, None], shape)
 
     def at_guesses(layer: Layer) -> Bools:
         return layer.weights.is_nonzero(layer.weights.values[:, guesses[layer.variable]])
 
-    for layer, inputs, terms in _count_terms(layers, at_guesses, _GUESSES, budget):
+    for layer, inputs, terms in _count_terms(layers, at_guesses, lanes, budget):
         if layer.operation == "sum" and terms.max() >= 2:
             unit, guess = map(int, np.argwhere(terms >= 2)[0])
             one, other, *_ = _nonzero_children(layers, layer, unit, [x[:, guess] for x in inputs])
@@ -47,9 +49,12 @@ def guess_layer_collision(
 
 def has_full_support(circuit: Circuit) -> bool:
     """True proves that the output is nowhere zero, cancellation aside."""
-    if layers := circuit._dense:
-        return _reaches_root(layers, np.all) or (circuit._can_lower and Support(circuit).is_full())
-    return Support(circuit).is_full()
+    return has_full_term(circuit) or (circuit._can_lower and Support(circuit).is_full())
+
+
+def has_full_term(circuit: Circuit) -> bool:
+    """Whether the circuit is dense, and some term of its root is nowhere zero."""
+    return (layers := circuit._dense) is not None and _reaches_root(layers, np.all)
 
 
 def has_support(circuit: Circuit) -> bool:

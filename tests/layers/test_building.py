@@ -1,5 +1,6 @@
 import json
 import math
+import tracemalloc
 import zipfile
 from fractions import Fraction
 from random import Random
@@ -9,16 +10,21 @@ import pytest
 from hypothesis import given, strategies as st
 
 from circuitcheck import (
+    Circuit,
     InputError,
     LayerBuilder,
     LimitError,
+    Variables,
     check,
+    distance,
     families,
     load,
     save,
     transform,
 )
 from circuitcheck.families.arguments import random_distribution
+from circuitcheck.ir.alignment import redeclared
+from circuitcheck.structure import layer_support
 from tests import oracles
 from tests.layered import as_if_dense, layered, layered_with_tables, never_lowered
 
@@ -77,6 +83,27 @@ def test_a_mistake_gets_a_message_that_names_the_layer(make, message):
     b = LayerBuilder(2)
     with pytest.raises(InputError, match=message):
         make(b, *pair_of_inputs(b))
+
+
+@pytest.mark.parametrize("weights", [np.array([math.inf, 1]), [-math.inf, 1.0]])
+def test_weights_that_were_refused_are_refused_again(weights):
+    b = LayerBuilder(1)
+    for _ in range(2):
+        with pytest.raises(InputError, match="must be a finite number"):
+            b.input("X1", weights)
+
+
+def test_the_number_of_groups_may_be_a_short_numpy_integer():
+    b = LayerBuilder(1)
+    wide = b.input("X1", np.ones((300, 2)))
+    assert b.sum([wide], np.ones((100, 150)), groups=np.int8(2), tied=True).units == 200
+
+
+@given(layered())
+def test_the_root_shows_itself_without_lowering(circuit):
+    with never_lowered(circuit) as large:
+        shown = repr(large.root)
+    assert shown == repr(circuit._lowered().root)
 
 
 def rewritten(path, change):
@@ -149,6 +176,59 @@ def test_a_mixture_of_layered_circuits_is_layered(one, other):
         mixture = transform.mix([left, right], ["1/3", 2])
     pairs = zip(oracles.table(one), oracles.table(other), strict=True)
     assert oracles.table(mixture) == [Fraction(1, 3) * x + 2 * y for x, y in pairs]
+
+
+def labelled_pair():
+    """One function, with its variables and their labels declared in two orders."""
+    weights = np.array([[1, 2, 3], [5, 7, 11]])
+    circuits = []
+    for names, labels, columns in [("xy", "abc", [0, 1, 2]), ("yx", "cab", [2, 0, 1])]:
+        b, matrix = LayerBuilder(dict.fromkeys(names, tuple(labels))), weights[:, columns]
+        x, y = (b.input(name, matrix) for name in "xy")
+        circuits.append(b.build(b.sum([b.kronecker([x, y])], [1, 2, 0, 4])))
+    return circuits
+
+
+def test_circuits_whose_variables_and_labels_stand_in_other_orders_meet_as_layers():
+    one, other = labelled_pair()
+    with never_lowered(one) as left, never_lowered(other) as right:
+        mixture = transform.mix([left, right], [1, 2])
+        estimate = distance(left, right, method="sampling", samples=100, seed=0).float
+    assert oracles.table(mixture) == [3 * output for output in oracles.table(one)]
+    assert len(mixture._layers.tensors) == 5  # each part's two inputs still share one
+    assert estimate == pytest.approx(0, abs=1e-12)
+
+
+@given(layered(), st.data())
+def test_layers_over_other_variables_are_the_scalars_over_them(circuit, data):
+    def labelled(sizes, order):
+        return Variables({name: order(list("abc"[: sizes[name]])) for name in order(list(sizes))})
+
+    circuit = Circuit(circuit._layers, labelled(circuit.variables, list))
+    others = labelled({**circuit.variables, "new": 2}, lambda x: data.draw(st.permutations(x)))
+    with never_lowered(circuit) as large:
+        found = redeclared(large, others)
+    assert found == redeclared(circuit._lowered(), others)
+
+
+def test_a_wrong_number_of_shares_is_not_blamed_on_the_size():
+    with never_lowered(families.hmm(2)) as large, pytest.raises(InputError, match="2, not 3"):
+        transform.mix([large, large], [1, 2, 3])
+
+
+def test_the_search_for_a_dense_witness_is_narrow_where_the_layers_are_wide(monkeypatch):
+    b = LayerBuilder(2)
+    pairs = b.kronecker([b.input(name, np.ones((300, 2))) for name in b.variables])
+    circuit = b.build(b.sum([pairs], np.ones(pairs.units), id="top"))
+    monkeypatch.setattr(layer_support, "_MOST_CELLS", 100_000)
+    tracemalloc.start()
+    try:
+        collision = check(circuit, only="deterministic").deterministic.witness
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert collision.node == "top[0]"
+    assert peak < 62 * 8 * pairs.units  # one array of floats, with every guess at once
 
 
 @given(layered())

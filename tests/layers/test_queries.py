@@ -22,6 +22,7 @@ from circuitcheck import (
 from circuitcheck.engine.enumerate import all_assignments
 from circuitcheck.engine.floating import layer_pass, layers as float_layers
 from circuitcheck.engine.floating.batch import float_outputs, output_error
+from circuitcheck.structure.support import Support
 from tests import oracles
 from tests.layered import (
     as_if_dense,
@@ -163,6 +164,16 @@ def test_the_spectrum_of_an_image_model_is_that_of_its_scalars():
         found = spectrum(large, cut, samples=2)
     assert found.relative_values == pytest.approx(expected.relative_values, abs=1e-7)
     assert found.log_largest == pytest.approx(expected.log_largest)
+
+
+def test_a_count_that_must_lower_looks_at_the_support_once():
+    b = LayerBuilder(2)
+    x, y = (b.input(name, np.eye(2)) for name in b.variables)
+    circuit = b.build(b.sum([b.hadamard([x, y])], [1, 1]))
+    spy = mock.patch.object(Support, "is_full", autospec=True, side_effect=Support.is_full)
+    with as_if_dense(), spy as is_full:
+        assert count(circuit).value == 2
+    assert is_full.call_count == 1
 
 
 def test_queries_on_an_hmm_over_a_whole_vocabulary():
