@@ -6,8 +6,10 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 import torch
+from torch import Tensor
 
 from circuitcheck.errors import SettingError, quoted
 from circuitcheck.families.arguments import require_count
@@ -61,3 +63,19 @@ def full_precision(device: torch.device) -> Iterator[None]:
         torch.set_float32_matmul_precision(shared)
         for matmul, precision in own.items():
             matmul.fp32_precision = precision
+
+
+class PreciseProduct(torch.autograd.Function):
+    """A matrix product in `full_precision`, also when autograd later passes back through it."""
+
+    @staticmethod
+    def forward(ctx: Any, left: Tensor, right: Tensor) -> Tensor:
+        ctx.save_for_backward(left, right)
+        with full_precision(left.device):
+            return left @ right
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, Tensor]:
+        left, right = ctx.saved_tensors
+        with full_precision(left.device):
+            return upstream @ right.T, left.T @ upstream

@@ -14,7 +14,7 @@ from circuitcheck.formats.data import MISSING
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.variables import Variables
 from circuitcheck.learn.autoregressive import Autoregressive
-from circuitcheck.learn.devices import full_precision
+from circuitcheck.learn.devices import PreciseProduct
 from circuitcheck.learn.logspace import ZERO, floor
 from circuitcheck.learn.memory import within_memory
 from circuitcheck.learn.model import Rows, TractableModel, require_parameters, seeded
@@ -46,16 +46,14 @@ class HMM(TractableModel):
         # A state's chance is at least the least move, so a plain product then loses nothing.
         plain = moves.exp() if moves.min() > floor(moves) else None
         beliefs, logs = [prior := start.expand(len(rows), -1)], []
-        with full_precision(rows.device):
-            for emitted in seen.unbind(1):
-                joint = prior + emitted
-                beliefs.append(belief := joint.log_softmax(1))
-                logs.append(joint)
-                prior = (
-                    (belief[..., None] + moves).logsumexp(1)
-                    if plain is None
-                    else (belief.exp() @ plain).log()
-                )
+        for emitted in seen.unbind(1):
+            joint = prior + emitted
+            beliefs.append(belief := joint.log_softmax(1))
+            logs.append(joint)
+            if plain is None:
+                prior = (belief[..., None] + moves).logsumexp(1)
+            else:
+                prior = PreciseProduct.apply(belief.exp(), plain).log()  # type: ignore[no-untyped-call]
         return torch.stack(beliefs[:-1], 1), torch.stack(logs, 1).logsumexp(2)
 
     def token_logs(self, rows: Rows) -> Tensor:
