@@ -11,6 +11,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from circuitcheck import LayerBuilder
+from circuitcheck.engine import lifting
 from circuitcheck.ir import layers
 from circuitcheck.ir.tensors import Tensor
 from tests.strategies import Choices
@@ -165,6 +166,13 @@ def never_lowered(circuit):
 def as_if_dense():
     """Around work in which any layered circuit takes the route for layers, but may be lowered."""
     return mock.patch.multiple(layers, LEAST_DENSE_LAYER=0, LEAST_DENSE_CIRCUIT=0)
+
+
+def always_lifted():
+    """Around work in which scalars that line up as layers are lifted, however few they are."""
+    return mock.patch.multiple(
+        lifting, _LEAST_SLOTS_PER_NODE=0, _LEAST_NARROW_LAYER=0, _MOST_GROWTH=20
+    )
 
 
 def grid_of_pixels(side, width, values=256, *, is_graph=False, seed=0):

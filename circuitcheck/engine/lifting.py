@@ -24,6 +24,7 @@ _LEAST_SLOTS_PER_NODE = 4
 _MOST_GROWTH = 1.25  # a node that stands in several vectors is computed in each
 
 _LIFTED = WeakKeyDictionary[Graph, Layers | None]()
+_NODES = WeakKeyDictionary[Layers, list[Indices]]()  # that the units of lifted layers stand for
 
 
 class _NotLayered(Exception):
@@ -43,6 +44,13 @@ def row_layers(circuit: Circuit) -> Layers | None:
         return circuit._dense
     layers = circuit._layers or _lifted(circuit)
     return layers if layers and layers.slot_count >= _LEAST_NARROW_LAYER * len(layers) else None
+
+
+def layers_with_nodes(circuit: Circuit) -> tuple[Layers, list[Indices]] | None:
+    """Its own layers or lifted ones, and the node that each unit is. A node may be several."""
+    if layers := circuit._layers:
+        return layers, layers.unit_nodes()
+    return (layers, _NODES[layers]) if (layers := _lifted(circuit)) else None
 
 
 def _lifted(circuit: Circuit) -> Layers | None:
@@ -75,7 +83,9 @@ class _Lifter:
             too_many = len(layers) * _LEAST_NARROW_LAYER > len(self._graph.targets)
             if self._room < 0 or too_many:
                 raise _NotLayered
-        return Layers(layers, 0)
+        found = Layers(layers, 0)
+        _NODES[found] = [self._vectors[int(layer.name)] for layer in found]
+        return found
 
     def _number(self, vector: Int32s) -> int:
         if (key := vector.tobytes()) not in self._numbers:

@@ -24,6 +24,7 @@ from circuitcheck.ir.selection import masked
 from circuitcheck.ir.sympy_bridge import Symbolic, to_sympy
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Nested, Vtree, require_leaves
+from circuitcheck.ir.wiring import Wiring
 from circuitcheck.limits import UNLIMITED, Budget
 
 NodeType = Literal["indicator", "categorical", "product", "sum"]
@@ -155,15 +156,19 @@ class Circuit(Shown):
 
     def _scalars(self) -> Graph:
         """The graph with a slot for each edge. Layers are lowered once, or refused for size."""
-        return self._body.scalars[0] if isinstance(self._body, Layers) else self._body
+        return self._body.scalars if isinstance(self._body, Layers) else self._body
 
     def _lowered(self) -> Circuit:
         """The same circuit, for which every pass takes the route for scalars."""
         if not isinstance(self._body, Layers):
             return self
         result = copy.copy(self)
-        (result._body, result._given_ids), result._skeleton = self._body.scalars, None
+        result._body, result._given_ids, result._skeleton = self._body.scalars, self._body.ids, None
         return result
+
+    def _wiring(self) -> Wiring:
+        """The nodes of `_scalars` without their weights, for which nothing is lowered."""
+        return self._body.wiring if isinstance(self._body, Layers) else Wiring.of_graph(self._body)
 
     @property
     def _layers(self) -> Layers | None:
@@ -213,11 +218,11 @@ class Circuit(Shown):
     @property
     def _ids(self) -> NodeIds | None:
         """Those of the nodes of `_scalars`. Without any, a node is called by its place."""
-        return self._body.scalars[1] if isinstance(self._body, Layers) else self._given_ids
+        return self._body.ids if isinstance(self._body, Layers) else self._given_ids
 
     def _id(self, node: int) -> str:
         if isinstance(self._body, Layers) and node == self._node_count - 1:
-            return self._body[-1].id(0)  # the root needs no lowering
+            return self._body[-1].id(0)  # without putting every node in order
         return str(node) if self._ids is None else self._ids[node]
 
     def _kind(self, node: int) -> int:

@@ -20,6 +20,7 @@ from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, PRODUCT, SUM, Graph, s
 from circuitcheck.ir.names import UnitIds
 from circuitcheck.ir.tensors import Tensor
 from circuitcheck.ir.weights import ONE, WeightPool
+from circuitcheck.ir.wiring import Wiring, in_post_order
 from circuitcheck.limits import MAX_BUILT_EDGES
 
 Operation: TypeAlias = Literal["input", "sum", "hadamard", "kronecker"]
@@ -141,50 +142,67 @@ class Layers(Sequence[Layer]):
         return which, flat - starts[which]
 
     @cached_property
-    def scalars(self) -> tuple[Graph, UnitIds]:
-        """The circuit with a node for each unit, and their ids. Past the limit it is refused."""
-        if not self.can_lower:
-            raise LoweringError(self._too_large())
-        graph, nodes = next(subgraphs(self._unit_graph(), [[self.node_count - 1]]))
+    def _in_order(self) -> tuple[Wiring, Int32s]:
+        """The units as nodes. With them, each node's place when the layers stand end to end."""
+        first_unit = offsets_of(self.units)
+        runs = [self._targets(layer, first_unit) for layer in self]
+        run_counts = np.array(list(map(len, runs)))
+        kinds = np.array([_KINDS[layer.operation] for layer in self], np.uint8)
+        return in_post_order(
+            kinds.repeat(self.units),
+            self.skeleton.leaf_variables.repeat(self.units),
+            np.arange(run_counts.sum()).repeat((self.units // run_counts).repeat(run_counts)),
+            offsets_of(self.fan_ins.repeat(run_counts)),
+            np.concatenate([own.ravel() for own in runs], dtype=np.int32),
+        )
+
+    @property
+    def wiring(self) -> Wiring:
+        """The nodes of `scalars`, at any size."""
+        return self._in_order[0]
+
+    @cached_property
+    def ids(self) -> UnitIds:
+        """The id of each node."""
+        order = self._in_order[1]
         numbers = np.repeat(np.arange(len(self), dtype=np.int32), self.units)
         units = spans(np.zeros_like(self.units), self.units, dtype=np.int32)[1]
-        return graph, UnitIds(numbers[nodes], units[nodes], [layer.name for layer in self])
+        return UnitIds(numbers[order], units[order], [layer.name for layer in self])
 
     def unit_nodes(self) -> list[Indices]:
-        """For each layer, the nodes of `scalars` that its units are."""
-        return np.split(self.scalars[1].in_layer_order(), offsets_of(self.units)[1:-1])
+        """For each layer, the nodes that its units are."""
+        return np.split(np.argsort(self._in_order[1]), offsets_of(self.units)[1:-1])
+
+    @cached_property
+    def scalars(self) -> Graph:
+        """The circuit with a node for each unit. Past the limit it is refused."""
+        if not self.can_lower:
+            raise LoweringError(self._too_large())
+        wiring, pool = self.wiring, WeightPool()
+        offsets, targets = offsets_of(wiring.counts), np.hstack(list(wiring.targets_in_pieces()))
+        entries = {tensor: tensor.add_to(pool) for tensor in self.tensors}
+        weights = np.full(len(targets), ONE, np.int32)
+        for layer, nodes in zip(self, self.unit_nodes(), strict=True):
+            if layer.tensor is not None:
+                slots = offsets[nodes, None] + np.arange(layer.fan_in)
+                weights[slots.reshape(-1, *layer.tensor.shape)] = entries[layer.tensor]
+        graph = Graph(wiring.kinds, wiring.leaf_variables, offsets, targets, weights, pool.table())
+        return graph.trimmed()
 
     def with_tensors(self, tensors: Sequence[Tensor | None]) -> Layers:
         """The same layers, with another tensor of as many columns for each."""
         pairs = zip(self, tensors, strict=True)
         return Layers([replace(layer, tensor=tensor) for layer, tensor in pairs], len(self) - 1)
 
-    def _unit_graph(self) -> Graph:
-        """The units in the order of their layers."""
-        pool, first_node = WeightPool(), offsets_of(self.units)
-        entries = {tensor: tensor.add_to(pool) for tensor in self.tensors}
-        offsets = offsets_of(np.repeat(self.fan_ins, self.units))
-        targets, weights = np.empty(offsets[-1], np.int32), np.full(offsets[-1], ONE, np.int32)
-        for number, layer in enumerate(self):
-            slots = slice(offsets[first_node[number]], offsets[first_node[number + 1]])
-            if layer.tensor is not None:
-                weights[slots].reshape(-1, *layer.tensor.shape)[:] = entries[layer.tensor]
-            if layer.fan_in:
-                own = self._targets(layer, first_node)
-                targets[slots].reshape(len(own), -1, layer.fan_in)[:] = own[:, None]
-        kinds = np.array([_KINDS[layer.operation] for layer in self], np.uint8)
-        variables: Int32s = np.repeat(self.skeleton.leaf_variables, self.units)
-        return Graph(kinds.repeat(self.units), variables, offsets, targets, weights, pool.table())
-
-    def _targets(self, layer: Layer, first_node: Int64s) -> Indices:
+    def _targets(self, layer: Layer, first_unit: Int64s) -> Indices:
         """A row of targets for each run of the layer's units that have the same ones."""
         places = np.arange(layer.fan_in)[None]
-        if layer.operation == "input":
+        if layer.operation == "input" or not layer.inputs:
             return places
         run = layer.units // layer.groups if layer.operation == "sum" else 1
         which, units = self.children(layer, np.arange(0, layer.units, run)[:, None], places)
-        nodes: Indices = first_node[list(layer.inputs)][which] + units
-        return nodes
+        targets: Indices = first_unit[list(layer.inputs)][which] + units
+        return targets
 
     def _too_large(self) -> str:
         slots = self.units * self.fan_ins

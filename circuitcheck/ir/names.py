@@ -144,9 +144,5 @@ class UnitIds(NumberedIds):
         super().__init__(layers, units)
         self._names = names
 
-    def in_layer_order(self) -> Indices:
-        """The nodes, sorted by their layers and then by their units."""
-        return np.lexsort([self._parts, self.numbers])
-
     def _spelt(self, number: int, part: int) -> str:
         return f"{self._names[number]}[{part}]"

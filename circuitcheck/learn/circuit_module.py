@@ -4,31 +4,37 @@ from __future__ import annotations
 
 import copy
 import hashlib
+import itertools
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from circuitcheck.engine.floating.tensors import scaled
 from circuitcheck.engine.floating.weights import ScaledFloats, rounded
 from circuitcheck.errors import InputError, PreconditionError, quoted, require_choice
 from circuitcheck.formats.data import MISSING
-from circuitcheck.ir.arrays import Floats
+from circuitcheck.ir.arrays import Floats, Int64s, offsets_of, take_rows
 from circuitcheck.ir.circuit import Circuit, Node, require_circuit, require_numbers
-from circuitcheck.ir.graph import Graph
+from circuitcheck.ir.graph import CATEGORICAL, SUM, Graph
 from circuitcheck.ir.layers import Layers
 from circuitcheck.ir.tensors import Tensor as WeightTensor
 from circuitcheck.ir.weights import ONE, WeightTable
 from circuitcheck.learn.devices import find_device
+from circuitcheck.learn.layout import Layout
 from circuitcheck.learn.logspace import ZERO
 from circuitcheck.learn.memory import within_memory
-from circuitcheck.learn.model import Rows, TractableModel
+from circuitcheck.learn.model import Rows, TractableModel, require_parameters
 from circuitcheck.learn.passes import Evaluation
-from circuitcheck.learn.plan import Plan
 from circuitcheck.learn.simplices import Simplices, matrices
+from circuitcheck.learn.steps import by_width
+from circuitcheck.learn.weight_order import WeightOrder
 from circuitcheck.limits import MAX_LOG_WEIGHT, MIN_LOG_WEIGHT, UNLIMITED
 from circuitcheck.structure.decomposability import Overlap, StructureError, find_overlap
 from circuitcheck.structure.smoothness import find_gap
@@ -72,28 +78,44 @@ class CircuitModule(TractableModel):
         require_choice("form", form, ("linear", "log", "softmax"))
         _require_precise(dtype)
         where = find_device(device)
-        self._circuit, self._form, self._plan = circuit, form, Plan(circuit)
-        self._variables = circuit.variables
-        table = rounded(circuit._scalars().weights)
-        entries = torch.from_numpy(circuit._scalars().slot_weights[self._plan.slots()])
-        logs = torch.from_numpy(np.maximum(table.logs(), ZERO)).to(dtype)[entries]
-        signs = None
+        self._circuit, self._form, self._variables = circuit, form, circuit.variables
+        self._order = WeightOrder(circuit._wiring())
+        require_parameters(len(self._order))
+        self._layout = Layout(circuit, self._order)
+        logs, signs = self._in_order(lambda table: np.maximum(table.logs(), ZERO), dtype), None
         if form == "softmax":
             self._require_distributions(logs)
-            self.distributions = Simplices(self._plan.shapes, logs)
+            self.distributions = Simplices(self._order.shapes, logs)
         elif form == "log":
             self.values = nn.Parameter(logs)
             if find_negative_weight(circuit):
-                signs = torch.from_numpy(np.sign(table.mantissas)).to(dtype)[entries]
+                signs = self._in_order(lambda table: np.sign(table.mantissas), dtype)
         else:
             self._require_in_range(logs)
-            self.values = nn.Parameter(torch.from_numpy(_plain(table)).to(dtype)[entries])
+            self.values = nn.Parameter(self._in_order(_plain, dtype))
         self.register_buffer("_signs", signs, persistent=False)
         self.to(where)
 
+    def _in_order(self, convert: Callable[[ScaledFloats], Floats], dtype: torch.dtype) -> Tensor:
+        """The vector of what `convert` makes of each weight."""
+        if (layers := self._circuit._layers) is None:
+            graph = self._circuit._scalars()
+            entries = torch.from_numpy(graph.slot_weights[self._slots(graph)])
+            return torch.from_numpy(convert(rounded(graph.weights))).to(dtype)[entries]
+        found = torch.empty(len(self._order), dtype=dtype)
+        widths = {width: x.numpy() for width, x in by_width(found, self._order.shapes).items()}
+        for layer, nodes in zip(layers, layers.unit_nodes(), strict=True):
+            if (tensor := layer.tensor) is not None:
+                rows = self._order.rows[nodes].reshape(-1, tensor.shape[0])
+                widths[layer.fan_in][rows] = convert(scaled(tensor, tensor.values).floats())
+        return found
+
+    def _slots(self, graph: Graph) -> Int64s:
+        """The graph's slot for each entry of the vector."""
+        return take_rows(graph.offsets, self._order.nodes)[1]
+
     def _node_at(self, entry: Tensor) -> str:
-        graph = self._circuit._scalars()
-        return quoted(self._circuit._id(graph.owner(int(self._plan.slots()[int(entry)]))))
+        return quoted(self._circuit._id(self._order.node_at(int(entry))))
 
     def _require_in_range(self, logs: Tensor) -> None:
         is_beyond = (logs > ZERO / 2) & (logs.abs() > -math.log(torch.finfo(logs.dtype).tiny))
@@ -107,7 +129,7 @@ class CircuitModule(TractableModel):
         if negative := find_negative_weight(self._circuit):
             raise StructureError(f"a softmax needs non-negative weights, but {negative}.", negative)
         start = 0
-        for matrix in matrices(logs, self._plan.shapes):
+        for matrix in matrices(logs, self._order.shapes):
             for row in (matrix.logsumexp(1).abs() > _MASS_TOLERANCE).nonzero()[:1]:
                 raise PreconditionError(
                     f"the weights of node {self._node_at(start + row * matrix.shape[1])} do not "
@@ -123,8 +145,9 @@ class CircuitModule(TractableModel):
     def places(self, node: Node | str) -> slice:
         """Where the weights of a node, or of the node with this id, stand in `weights`."""
         node = self._circuit.node(node if isinstance(node, str) else node.id)
-        start = int(self._plan.starts[node.index])
-        return slice(start, start + len(node.weights))
+        start, wiring = int(self._order.starts[node.index]), self._layout.wiring
+        has_weights = wiring.kinds[node.index] in (CATEGORICAL, SUM)
+        return slice(start, start + int(wiring.counts[node.index]) if has_weights else start)
 
     def forward(self, rows: Rows) -> Tensor:
         """The logarithm of the output at each row, not normalised, and NaN if that is negative.
@@ -148,7 +171,7 @@ class CircuitModule(TractableModel):
         parameter = self.distributions() if self._form == "softmax" else self.values
         columns = torch.where(is_missing, sizes, rows).T.contiguous()
         logs, signs = Evaluation.apply(  # type: ignore[no-untyped-call]
-            parameter, self._signs, self._form == "linear", self._plan, columns, has_missing
+            parameter, self._signs, self._form == "linear", self._layout, columns, has_missing
         )
         # Leaves gave their means, which needs no smoothness, so this is a mean over completions.
         return logs + (is_missing * sizes.to(logs.dtype).log()).sum(1), signs
@@ -183,14 +206,15 @@ class CircuitModule(TractableModel):
             table = WeightTable.of_floats(np.append(1.0, found), np.zeros(len(found) + 1, np.int32))
         else:
             table = WeightTable.of_logs(np.append(0.0, found), np.append(1.0, signs))
-        entries = np.full(self._circuit._slot_count, ONE, np.int32)
-        entries[self._plan.slots()] = np.arange(1, len(table))
-        return replace(self._circuit._scalars(), weights=table, slot_weights=entries)
+        graph = self._circuit._scalars()
+        entries = np.full(len(graph.targets), ONE, np.int32)
+        entries[self._slots(graph)] = np.arange(1, len(table))
+        return replace(graph, weights=table, slot_weights=entries)
 
     def _trained_layers(self, layers: Layers, found: Floats, signs: Floats) -> Layers:
         tensors: list[WeightTensor | None] = []
         for layer, nodes in zip(layers, layers.unit_nodes(), strict=True):
-            places = self._plan.starts[nodes, None] + np.arange(layer.fan_in)
+            places = self._order.starts[nodes, None] + np.arange(layer.fan_in)
             if layer.tensor is None:
                 tensors.append(None)
             elif self._form == "linear":
@@ -205,12 +229,12 @@ class CircuitModule(TractableModel):
 
     @cached_property
     def _is_normalised(self) -> bool:
-        graph = self._circuit._scalars()
+        wiring = self._layout.wiring
         return (
             self._form == "softmax"
             and not (self._overlap or find_gap(self._circuit, UNLIMITED))
-            and len(graph.read_variables()) == len(self._sizes)
-            and not self._plan.has_empty_sum
+            and len(self._circuit._read_variables()) == len(self._sizes)
+            and bool(wiring.counts[wiring.kinds == SUM].all())
         )
 
     def _require_log_weights(self, purpose: str) -> None:
@@ -228,11 +252,12 @@ class CircuitModule(TractableModel):
             )
 
     def _floats_per_row(self, length: int) -> int:
-        return self._plan.floats_per_row + 4 * length
+        return self._layout.all_rows + 4 * length
 
     def _identity(self) -> dict[str, Any]:
-        graph, found = self._circuit._scalars(), hashlib.sha256()
-        for column in (graph.kinds, graph.leaf_variables, graph.offsets, graph.targets):
+        wiring, found = self._layout.wiring, hashlib.sha256()
+        nodes: list[NDArray[Any]] = [wiring.kinds, wiring.leaf_variables, offsets_of(wiring.counts)]
+        for column in itertools.chain(nodes, wiring.targets_in_pieces()):
             found.update(column.astype(column.dtype.newbyteorder("<"), copy=False).data)
         return {"model": "circuit", "form": self._form, "structure": found.hexdigest()}
 

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from circuitcheck.errors import InputError, quoted
-from circuitcheck.families.arguments import require_count, require_edges
+from circuitcheck.families.arguments import require_count
 from circuitcheck.families.layouts import layout_vtree
 from circuitcheck.families.sequences import tree_on, tree_variables
 from circuitcheck.formats.files import PathLike, extension
@@ -22,7 +22,7 @@ from circuitcheck.ir.vtree import Vtree, require_leaves
 from circuitcheck.ir.weights import WeightPool
 from circuitcheck.learn.circuit_module import CircuitModule
 from circuitcheck.learn.memory import within_memory
-from circuitcheck.learn.model import seeded
+from circuitcheck.learn.model import require_parameters, seeded
 
 _ANCHOR_ODDS = 100
 
@@ -56,7 +56,9 @@ class TreeCircuit(CircuitModule):
         if not 0 <= spread <= 100:
             raise InputError(f"the spread must be from 0 to 100, not {quoted(spread)}.")
         variables = _declared(variables, channels, symbols)
-        require_edges(len(variables) * channels * (2 * channels + max(variables.sizes, default=1)))
+        require_parameters(
+            len(variables) * channels * (2 * channels + max(variables.sizes, default=1))
+        )
         if not isinstance(layout, Vtree) and extension(str(layout)) == "vtree":
             layout = load_vtree(layout, variables)
         vtree = layout if isinstance(layout, Vtree) else layout_vtree(str(layout), variables.names)
@@ -72,18 +74,18 @@ class TreeCircuit(CircuitModule):
                 self._anchor(channels, math.log(_ANCHOR_ODDS) + spread**2 / 2)
 
     def _anchor(self, channels: int, lead: float) -> None:
-        graph, starts = self._circuit._scalars(), self._plan.starts
-        leaves = np.flatnonzero(graph.kinds == CATEGORICAL)
-        sizes = np.array(self._sizes)[graph.leaf_variables[leaves]]
+        wiring, starts = self._circuit._wiring(), self._order.starts
+        leaves = np.flatnonzero(wiring.kinds == CATEGORICAL)
+        sizes = np.array(self._sizes)[wiring.leaf_variables[leaves]]
         favourites = np.arange(len(leaves)) % channels % sizes
         self.weights[starts[leaves] + favourites] = self.weights.new_tensor(lead + np.log(sizes))
 
-        first_child = graph.targets[graph.offsets[:-1]]
-        is_on_leaves = (graph.kinds == SUM) & (
-            graph.kinds[first_child * (graph.kinds == SUM)] == CATEGORICAL
+        first_child = wiring.targets[wiring.starts]
+        is_on_leaves = (wiring.kinds == SUM) & (
+            wiring.kinds[first_child * (wiring.kinds == SUM)] == CATEGORICAL
         )
-        products = np.flatnonzero(graph.kinds == PRODUCT)
-        left, right = first_child[products], graph.targets[graph.offsets[products] + 1]
+        products = np.flatnonzero(wiring.kinds == PRODUCT)
+        left, right = first_child[products], wiring.targets[wiring.starts[products] + 1]
         sums = left[is_on_leaves[left] & is_on_leaves[right]]
         self.weights[starts[sums] + np.arange(len(sums)) % channels] = lead + math.log(channels)
 

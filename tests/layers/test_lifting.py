@@ -1,25 +1,17 @@
-from unittest import mock
-
 import numpy as np
 import pytest
 from hypothesis import given, strategies as st
 
 from circuitcheck import Circuit, families, likelihood, load, save, separation_rank
-from circuitcheck.engine import lifting
 from circuitcheck.engine.lifting import dense_layers
 from tests import oracles
-from tests.layered import as_if_dense, grid_of_pixels, layered, pixels
+from tests.layered import always_lifted, as_if_dense, grid_of_pixels, layered, pixels
 from tests.strategies import circuits
 
 
 @given(st.one_of(layered().map(Circuit._lowered), circuits(structure="any")))
 def test_whatever_is_lifted_computes_the_same_function(circuit):
-    with (
-        as_if_dense(),
-        mock.patch.multiple(
-            lifting, _LEAST_SLOTS_PER_NODE=0, _LEAST_NARROW_LAYER=0, _MOST_GROWTH=20
-        ),
-    ):
+    with as_if_dense(), always_lifted():
         layers = dense_layers(circuit)
     if layers is not None:
         assert oracles.table(Circuit(layers, circuit.variables)) == oracles.table(circuit)

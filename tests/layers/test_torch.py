@@ -6,7 +6,9 @@ from hypothesis import given, strategies as st
 
 torch = pytest.importorskip("torch")
 
-from circuitcheck import (  # noqa: E402  # noqa: E402
+from torch.utils._python_dispatch import TorchDispatchMode  # noqa: E402
+
+from circuitcheck import (  # noqa: E402
     CircuitBuilder,
     InputError,
     LayerBuilder,
@@ -17,6 +19,7 @@ from circuitcheck import (  # noqa: E402  # noqa: E402
     transform,
 )
 from circuitcheck.learn import HMM, CircuitModule, Mixture, TreeCircuit  # noqa: E402
+from circuitcheck.learn.devices import PreciseProduct  # noqa: E402
 from tests import oracles  # noqa: E402
 from tests.layered import layered  # noqa: E402
 
@@ -90,9 +93,26 @@ def tf32(request):
     torch.set_float32_matmul_precision("highest")
 
 
-def test_products_do_not_run_in_tf32_and_the_setting_is_put_back(tf32, monkeypatch):
-    seen, bmm = [], torch.bmm
-    monkeypatch.setattr(torch, "bmm", lambda *factors: seen.append(tf32()) or bmm(*factors))
-    TreeCircuit(4, 4, 3, seed=0)([[0, 1, 2, 0]]).sum().backward()
+@pytest.mark.parametrize("make", [TreeCircuit, HMM])
+def test_products_do_not_run_in_tf32_and_the_setting_is_put_back(tf32, make):
+    seen = []
+
+    class Watching(TorchDispatchMode):
+        def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+            if function.overloadpacket in (torch.ops.aten.mm, torch.ops.aten.bmm):
+                seen.append(tf32())
+            return function(*args, **kwargs or {})
+
+    model = make(4, 4, 3, seed=0)
+    with Watching():
+        logs = model([[0, 1, 2, 0]]).sum()
+        forward = len(seen)
+        logs.backward()
+    assert 0 < forward < len(seen)
     assert set(seen) == {False}
     assert tf32()
+
+
+def test_the_gradient_of_a_precise_product():
+    left, right = (torch.rand(shape, dtype=float, requires_grad=True) for shape in ((2, 3), (3, 4)))
+    assert torch.autograd.gradcheck(PreciseProduct.apply, (left, right))

@@ -1,5 +1,7 @@
 import math
+from contextlib import nullcontext
 from fractions import Fraction
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -7,9 +9,19 @@ import torch
 from hypothesis import given, strategies as st
 
 import circuitcheck as cc
-from circuitcheck import CircuitBuilder, InputError, PreconditionError, StructureError
-from circuitcheck.learn import CircuitModule, buffers, layers, plan
+from circuitcheck import (
+    CircuitBuilder,
+    InputError,
+    LayerBuilder,
+    LimitError,
+    PreconditionError,
+    StructureError,
+)
+from circuitcheck.engine import lifting
+from circuitcheck.ir import wiring
+from circuitcheck.learn import EM, CircuitModule, Recipe, buffers, step_writer, train
 from tests import models, oracles
+from tests.layered import always_lifted, decomposable, grid_of_pixels, layered, never_lowered
 from tests.learn.devices import on_each_device
 from tests.strategies import circuits
 
@@ -58,7 +70,8 @@ def output_and_gradient(circuit, row, size=lambda weight: weight):
 
 def agree(circuit, rows, form, device, dtype=torch.float64, tolerance=1e-9):
     """Errors are measured against the same sums with no cancelling."""
-    module = CircuitModule(circuit, form=form, device=device, dtype=dtype)
+    with never_lowered(circuit) if circuit._layers else nullcontext(circuit) as given_circuit:
+        module = CircuitModule(given_circuit, form=form, device=device, dtype=dtype)
     logs, signs = module.signed(rows)
     expected, room = (np.zeros(len(module.weights), object) for _ in range(2))
     factors = [0] * len(rows)
@@ -99,24 +112,24 @@ def rows_of(draw, circuit, missing):
 @on_each_device
 @pytest.mark.parametrize("kind", WEIGHTS)
 @given(st.data(), st.booleans(), st.sampled_from(["linear", "log"]))
-def test_any_circuit_has_the_exact_outputs_and_gradients(device, kind, data, decomposable, form):
-    structure = "decomposable" if decomposable else "any"
+def test_any_circuit_has_the_exact_outputs_and_gradients(device, kind, data, has_missing, form):
+    structure = "decomposable" if has_missing else "any"
     circuit = data.draw(circuits(structure=structure, weight=WEIGHTS[kind], max_variables=3))
-    agree(circuit, data.draw(rows_of(circuit, decomposable)), form, device)
+    agree(circuit, data.draw(rows_of(circuit, has_missing)), form, device)
 
 
 def dense(choose, width=3):
-    b = CircuitBuilder({"x": 2, "y": 3, "z": 2})
+    b = LayerBuilder({"x": 2, "y": 3, "z": 2})
 
-    def sums(children, count=width):
-        return [b.sum(children, [choose() for _ in children]) for _ in range(count)]
+    def weights(rows, columns):
+        return [[choose() for _ in range(columns)] for _ in range(rows)]
 
     x, y, z = (
-        sums([b.categorical(name, [choose() for _ in range(size)]) for _ in range(width)])
-        for name, size in (("x", 2), ("y", 3), ("z", 2))
+        b.sum([b.input(name, weights(width, size))], weights(width, width))
+        for name, size in b.variables.items()
     )
-    inner = sums([b.product(pair) for pair in zip(x, y, strict=True)])
-    return b.build(sums([b.product(pair) for pair in zip(inner, z, strict=True)], 1)[0])
+    inner = b.sum([b.hadamard([x, y])], weights(width, width))
+    return b.build(b.sum([b.hadamard([inner, z])], weights(1, width)))
 
 
 @on_each_device
@@ -124,8 +137,6 @@ def dense(choose, width=3):
 @given(st.data(), st.randoms(use_true_random=True), st.sampled_from(["linear", "log"]))
 def test_dense_layers_have_them_too(device, kind, data, random, form):
     circuit = dense(lambda: random.choice(WEIGHTS[kind]))
-    pieces = CircuitModule(circuit)._plan.pieces(torch.device("cpu"), 1)
-    assert any(isinstance(layer, layers.DenseSums) for layer in pieces)
     agree(circuit, data.draw(rows_of(circuit, True)), form, device)
 
 
@@ -136,10 +147,89 @@ def test_float32_survives_weights_that_are_far_apart(device, data, random):
     agree(circuit, data.draw(rows_of(circuit, True)), "log", device, torch.float32, 3e-4)
 
 
-def test_layers_that_are_cut_into_pieces_give_the_same(monkeypatch):
-    monkeypatch.setattr(plan, "_CACHED_ENTRIES", 1)
-    random = np.random.default_rng(0)
-    agree(dense(lambda: int(random.integers(1, 9))), [[0, 2, -1], [1, 0, 1]], "log", "cpu")
+@on_each_device
+@given(st.data(), st.booleans(), st.booleans())
+def test_any_layers_have_the_exact_outputs_and_gradients(device, data, has_missing, extreme):
+    circuit = data.draw((decomposable if has_missing else layered)(extreme=extreme))
+    form = "log" if extreme else data.draw(st.sampled_from(["linear", "log"]))
+    agree(circuit, data.draw(rows_of(circuit, has_missing)), form, device)
+
+
+@given(st.data(), decomposable(extreme=False), st.sampled_from(["linear", "log"]))
+def test_scalars_that_are_lifted_to_layers_have_them_too(data, circuit, form):
+    with always_lifted():
+        agree(circuit._lowered(), data.draw(rows_of(circuit, True)), form, "cpu")
+
+
+@pytest.mark.parametrize("form", ["linear", "log"])
+def test_a_node_that_is_lifted_into_two_layers_gets_the_gradient_of_both(form):
+    b = CircuitBuilder(["x", "y"])
+    xs, ys = ([b.categorical(name, [1 + i, 3]) for i in range(3)] for name in "xy")
+    sums = [b.sum(xs[:2], [1, 2]), b.sum(xs[1:], [3, 4])]
+    circuit = b.build(b.product([*sums, b.sum(ys, [5, 6, 7])]))
+    with always_lifted():
+        assert np.bincount(np.hstack(lifting.layers_with_nodes(circuit)[1])).max() == 2
+        agree(circuit, [[0, 1], [1, 0]], form, "cpu")
+
+
+@given(st.data(), st.one_of(decomposable(extreme=False), circuits(weight=MILD, max_variables=3)))
+def test_waves_that_are_cut_into_pieces_give_the_same(data, circuit):
+    with mock.patch.object(step_writer, "_CACHED_ENTRIES", 1):
+        agree(circuit, data.draw(rows_of(circuit, True)), "log", "cpu")
+
+
+@pytest.mark.parametrize("form", ["linear", "log"])
+@given(st.randoms(use_true_random=True), st.integers(1, 40), st.sampled_from([2, 17]))
+def test_long_products_and_leaves_of_many_values(form, random, count, size):
+    b = CircuitBuilder({"x": size})
+    choices = [*MILD, -1] if random.random() < 0.5 else MILD
+    leaves = [b.categorical("x", random.choices(choices, k=size)) for _ in range(count)]
+    zero = b.categorical("x", [0] + [1] * (size - 1))
+    products = [b.product(random.sample([*leaves, zero], count + 1)), b.product(leaves[1:])]
+    agree(b.build(b.sum(products, [2, 3])), [[0], [1], [size - 1]], form, "cpu")
+
+
+def test_a_long_product_takes_few_steps():
+    b = CircuitBuilder(4096)
+    circuit = b.build(b.product([b.bernoulli(name, "1/3") for name in b.variables]))
+    steps = step_writer.steps_for(CircuitModule(circuit)._layout, torch.device("cpu"), 1)
+    assert len(steps.forward) + len(steps.backward) < 30
+
+
+@on_each_device
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_the_gradient_where_the_largest_adjoint_and_input_meet_in_a_zero(device, dtype):
+    b, tiny = LayerBuilder(["x", "y"]), "1e-200"
+    x = b.sum([b.input("x", [[1, 1], [tiny, 1]])], [[1, 0], [0, 1]])
+    circuit = b.build(b.sum([b.hadamard([x, b.input("y", [[tiny, 1], [1, 1]])])], [[1, 3]]))
+    agree(circuit, [[0, 0], [1, 1], [0, 0]], "log", device, dtype, 3e-4)
+
+
+def test_layers_too_large_to_lower_are_trained():
+    rows = np.random.default_rng(0).integers(2, size=(64, 16))
+    with never_lowered(grid_of_pixels(4, 8, 5, is_graph=True)) as circuit:
+        module = CircuitModule(circuit, form="softmax")
+        train(module, rows, recipe=Recipe(EM(step_size=1), epochs=2, batch_size=64))
+        trained = module.to_circuit()
+        before, after = (cc.likelihood(one, rows, exact=False) for one in (circuit, trained))
+        assert module.places(circuit.root.id) == module.places(circuit.root)
+    assert before.mean_log_likelihood < -20 < -16 * math.log(2.1) < after.mean_log_likelihood
+    assert module(rows).tolist() == pytest.approx(after.log_outputs.tolist())
+
+
+@given(layered(extreme=False))
+def test_a_checkpoint_knows_layers_by_their_scalars(circuit):
+    with never_lowered(circuit) as twin, mock.patch.object(wiring, "_SLOTS_PER_PIECE", 3):
+        ours = CircuitModule(twin)
+        identity = ours._identity()
+    theirs = CircuitModule(circuit._lowered())
+    assert identity == theirs._identity()
+    assert torch.equal(ours.weights, theirs.weights)
+
+
+def test_a_module_with_too_many_weights_is_refused():
+    with pytest.raises(LimitError, match="parameters"):
+        CircuitModule(cc.families.hmm(400, 64, 50_257))
 
 
 @on_each_device
@@ -153,10 +243,11 @@ def test_the_gradient_at_a_zero_weight(device):
 
 @on_each_device
 def test_an_output_far_below_the_others_of_its_layer_is_recomputed(device):
-    b = CircuitBuilder(["x"])
-    leaves = [b.categorical("x", [weight, 1]) for weight in (1, "1e-2000", "1e-3000")]
-    sums = [b.sum(leaves, row) for row in ([1, 1, 1], [0, 1, 1], [0, 0, 1])]
-    module = CircuitModule(b.build(b.product(sums)), form="log", device=device)
+    b = LayerBuilder(["x"])
+    leaves = b.input("x", [[weight, 1] for weight in (1, "1e-2000", "1e-3000")])
+    sums = b.sum([leaves], [[1, 1, 1], [0, 1, 1], [0, 0, 1]])
+    each = [b.sum([sums], row) for row in np.eye(3)]
+    module = CircuitModule(b.build(b.hadamard(each)), form="log", device=device)
     assert module([[0]]).item() == pytest.approx(-5000 * math.log(10))
 
 

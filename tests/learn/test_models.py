@@ -183,7 +183,7 @@ def test_a_seed_fixes_the_weights_and_leaves_the_global_generator_alone():
         (lambda: tree("standard", 6), InputError, "power of two"),
         (lambda: tree("strides"), InputError, "Did you mean 'strided'"),
         (lambda: tree(Vtree(["X1", "X2"])), InputError, "lacks variable"),
-        (lambda: learn.TreeCircuit(64, 10**4, 10**4), LimitError, "edges"),
+        (lambda: learn.TreeCircuit(64, 10**4, 10**4), LimitError, "parameters"),
         (lambda: learn.Transformer(8, 10**6, 10**6), LimitError, "parameters"),
         (lambda: learn.Transformer(8, 6, V), InputError, "multiple of the 4 heads"),
         (lambda: learn.Transformer(N, 4, V)([[0, -1, 0, 0]]), InputError, "cannot sum it out"),

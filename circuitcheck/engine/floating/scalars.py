@@ -37,7 +37,7 @@ class Leaves(NamedTuple):
 class _RowTape:
     def __init__(self, circuit: Circuit, budget: Budget) -> None:
         graph, means = circuit._scalars(), FloatPass(circuit, budget=budget).values
-        program = lower_to_lookups(graph)
+        program = lower_to_lookups(graph, graph.slot_weights, len(graph.weights))
         self.tape = exporting(program, np.array([program.output]))
         extras = ScaledFloats.of(np.array(EXTRA_SCALARS), np.zeros(len(EXTRA_SCALARS)))
         self._weights = np.vstack([_as_rows(rounded(graph.weights)), _as_rows(extras)])

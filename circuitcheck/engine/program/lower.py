@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from circuitcheck._jit import array_loop
@@ -15,7 +17,9 @@ from circuitcheck.limits import MAX_WORKING_BYTES
 EXTRA_SCALARS = (0.0, -1.0)
 """These follow the graph's weights among a program's values."""
 
-_LOOKUP = 4  # beside the kinds of node
+# Beside the kinds of node. A long product is taken in pairs, so that few waves compute it.
+_LOOKUP, _IN_PAIRS = 4, 5
+_LONGEST_CHAIN = 8
 
 
 def lower(graph: Graph, sizes: Int64s, variable_sides: Bytes) -> Program:
@@ -40,28 +44,46 @@ def lower(graph: Graph, sizes: Int64s, variable_sides: Bytes) -> Program:
     operands[np.repeat(graph.is_leaf(), np.diff(graph.offsets))] = number[slot_indicators]
     first_sides = np.zeros(scalar_count + len(variables), np.uint8)
     first_sides[number] = variable_sides[variables]
-    sides, terms = _with_nodes(graph, graph.kinds, operands, first_sides, last_terms)
+    sides, terms = _with_nodes(
+        graph, graph.kinds, operands, len(graph.weights), first_sides, last_terms
+    )
     return Program(scalar_count, variables[is_input], values[is_input], sides, terms).pruned()
 
 
-def lower_to_lookups(graph: Graph) -> Program:
+def lower_to_lookups(graph: Graph, weights: Int32s, weight_count: int) -> Program:
     """A program for rows of data, in which a leaf costs one term however many values it has.
 
     It has no inputs. Its last constants stand for the leaves in their order, and a term whose x is
     one of them looks that leaf up at the row.
+
+    Args:
+        graph: The circuit.
+        weights: For each slot of a sum, the constant that is its weight.
+        weight_count: How many such constants there are, with `ONE`.
     """
-    is_leaf, first_leaf = graph.is_leaf(), len(graph.weights) + len(EXTRA_SCALARS)
+    is_leaf, first_leaf = graph.is_leaf(), weight_count + len(EXTRA_SCALARS)
     operands, count = graph.targets.copy(), first_leaf + int(is_leaf.sum())
     operands[graph.offsets[:-1][is_leaf]] = np.arange(first_leaf, count)
     kinds, none = np.where(is_leaf, _LOOKUP, graph.kinds), np.empty(0, np.int32)
+    kinds[(kinds == PRODUCT) & (np.diff(graph.offsets) > _LONGEST_CHAIN)] = _IN_PAIRS
     sides, terms = _with_nodes(
-        graph, kinds, operands, np.zeros(count, np.uint8), none.reshape(0, 3)
+        replace(graph, slot_weights=weights),
+        kinds,
+        operands,
+        weight_count,
+        np.zeros(count, np.uint8),
+        none.reshape(0, 3),
     )
     return Program(count, none, none, sides, terms).pruned()
 
 
 def _with_nodes(
-    graph: Graph, kinds: Bytes, operands: Int32s, first_sides: Bytes, first_terms: Indices
+    graph: Graph,
+    kinds: Bytes,
+    operands: Int32s,
+    zero: int,
+    first_sides: Bytes,
+    first_terms: Indices,
 ) -> tuple[Bytes, Int32s]:
     """The sides of all the values, and all the terms. A leaf's operands are values already."""
     capacity = 2 * len(graph.targets) + len(graph) + 1
@@ -71,7 +93,7 @@ def _with_nodes(
     terms = np.empty((len(first_terms) + capacity, 3), np.int32)
     sides[: len(first_sides)], terms[: len(first_terms)] = first_sides, first_terms
     counts = np.array([len(first_sides), len(first_terms)])
-    uses, zero = np.bincount(graph.edge_targets(), minlength=len(graph)), len(graph.weights)
+    uses = np.bincount(graph.edge_targets(), minlength=len(graph))
     _lower_nodes(
         kinds, graph.offsets, operands, graph.slot_weights, uses, zero, sides, terms, counts
     )
@@ -104,6 +126,8 @@ def _lower_nodes(
 ) -> None:
     """Append every node's terms. `counts` holds the number of values and of terms so far."""
 
+    value_of = np.empty(len(kinds), np.int64)
+
     def add_term(x: int, y: int) -> None:
         terms[counts[1], 0], terms[counts[1], 1], terms[counts[1], 2] = counts[0], x, y
         sides[counts[0]] |= sides[x] | sides[y]
@@ -116,7 +140,16 @@ def _lower_nodes(
         counts[0] += 1
         return int(counts[0] - 1)
 
-    value_of = np.empty(len(kinds), np.int64)
+    def in_pairs(start: int, end: int) -> int:
+        for slot in range(start, end):
+            operands[slot] = value_of[operands[slot]]
+        step = 1
+        while step < end - start:
+            for slot in range(start, end - step, 2 * step):
+                operands[slot] = times(operands[slot], operands[slot + step])
+            step *= 2
+        return int(operands[start])
+
     sole_term = np.full(len(kinds), -1)  # where a node's value is one term of its own
     groups = np.empty(4, np.int64)
     scales = np.empty(len(operands), np.int32)
@@ -129,6 +162,8 @@ def _lower_nodes(
             value_of[node] = counts[0]
             counts[0] += 1
             continue
+        elif kinds[node] == _IN_PAIRS:
+            value_of[node] = in_pairs(start, end)
         elif kinds[node] == PRODUCT:
             groups[:] = ONE
             for slot in range(start, end):

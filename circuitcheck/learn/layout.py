@@ -1,0 +1,97 @@
+"""A circuit's `GradientProgram` laid out in a table, with a row for each unit that is stored."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from circuitcheck.engine.program.gradient import LEAF, GradientProgram
+from circuitcheck.engine.program.operators import Matrix, Operator, Repeat
+from circuitcheck.engine.program.program import FIRST_OPERATOR, Program
+from circuitcheck.engine.program.waves import Waves, alike
+from circuitcheck.ir.arrays import Indices, offsets_of
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.graph import INDICATOR
+from circuitcheck.learn.weight_order import WeightOrder
+
+
+class Layout:
+    """The table's rows hold 0, the seed, the leaves, and then each wave in its turn.
+
+    Attributes:
+        leaves: The waves of leaves. `forward` and `backward` are those of the two passes.
+        zero_row: The row of the number 0. `seed_row` and `root_row` are named alike.
+        forward_rows: How many rows the forward pass needs.
+        all_rows: How many both passes need.
+    """
+
+    def __init__(self, circuit: Circuit, order: WeightOrder) -> None:
+        self.order, self.wiring = order, circuit._wiring()
+        self.sizes = np.array(circuit.variables.sizes, np.int64)
+        self.gradient = gradient = GradientProgram(circuit)
+        assert gradient.program.units is not None
+        self.units = gradient.program.units
+        stretched, sources, strides = _stretchings(gradient.program)
+        self.waves = Waves(gradient.program, gradient.read, np.append(sources, gradient.root))
+        computed = np.setdiff1d(self.waves.computed, stretched, assume_unique=True)
+        self.leaves = self._leaf_waves()
+        self.forward = self._waves_of(computed[computed < gradient.seed])
+        self.backward = self._waves_of(computed[computed > gradient.seed])
+
+        first = np.hstack([gradient.zero, gradient.seed, *self.leaves, *self.forward])
+        stored = np.hstack([first, *self.backward])
+        bounds = offsets_of(self.units[stored])
+        self.first_rows = np.zeros(len(self.units), np.int64)
+        self.first_rows[stored] = bounds[:-1]
+        self.first_rows[stretched] = self.first_rows[sources]
+        self._strides, self._periods = np.ones_like(self.units), self.units.copy()
+        self._strides[stretched], self._periods[stretched] = strides, self.units[sources]
+        self.zero_row, self.seed_row, self.root_row = 0, 1, int(self.first_rows[gradient.root])
+        self.forward_rows, self.all_rows = int(bounds[len(first)]), int(bounds[-1])
+
+    def rows(self, values: Indices, units: Indices) -> Indices:
+        """The row of a unit of each stored value. A value of one unit serves as any number."""
+        own: Indices = units // self._strides[values] % self._periods[values]
+        return self.first_rows[values] + own
+
+    def _leaf_waves(self) -> list[Indices]:
+        """In a wave, each variable has as many leaves of one kind, and they stand together."""
+        leaves = np.flatnonzero(self.gradient.roles == LEAF)
+        nodes = self.gradient.nodes(leaves)
+        variables, kinds = self.wiring.leaf_variables[nodes], self.wiring.kinds[nodes]
+        is_indicator = (kinds == INDICATOR).astype(np.int64)
+        blocks = 2 * variables + is_indicator
+        heights = np.bincount(blocks, self.units[leaves]).astype(np.int64)[blocks]
+        order = np.argsort(variables, kind="stable")
+        keys = is_indicator, self.sizes[variables], heights
+        return alike(leaves[order], *(key[order] for key in keys))
+
+    def _waves_of(self, values: Indices) -> list[Indices]:
+        """A wave's values have as many units, and apply operators of one shape or none."""
+        numbers: dict[Hashable, int] = {}
+        shapes = np.zeros(len(self.units), np.int64)
+        for value, operator in enumerate(self.gradient.program.operators, FIRST_OPERATOR):
+            shapes[value] = numbers.setdefault(_shape(operator), len(numbers) + 1)
+        return self.waves.of(values, self.units[values], shapes[self.waves.first_factors(values)])
+
+
+def _shape(operator: Operator) -> Hashable:
+    """All of an operator but its weights."""
+    if not isinstance(operator, Matrix):
+        return operator
+    columns = operator.tensor.shape[1], operator.first_column, operator.column_count
+    return columns, operator.groups, operator.units, operator.is_transposed
+
+
+def _stretchings(program: Program) -> tuple[Indices, Indices, Indices]:
+    """The values that only repeat the units of others, those others, and how often in a row.
+
+    They need no rows of their own.
+    """
+    strides = np.zeros(len(program.sides), np.int64)
+    for number, operator in enumerate(program.operators, FIRST_OPERATOR):
+        if isinstance(operator, Repeat) and not operator.is_transposed:
+            strides[number] = operator.after
+    values, operators, sources = program.terms[strides[program.terms[:, 1]] > 0].T
+    return values, sources, strides[operators]

@@ -1,0 +1,40 @@
+"""Where each weight of a circuit stands in a module's one vector."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from circuitcheck.ir.arrays import Int64s, offsets_of
+from circuitcheck.ir.graph import CATEGORICAL, SUM
+from circuitcheck.ir.wiring import Wiring
+
+
+class WeightOrder:
+    """The weights of sums and categoricals: by how many a node has, and then in the nodes' order.
+
+    Checkpoints hold the vector, so this order never changes.
+
+    Attributes:
+        nodes: The nodes that have weights, in that order.
+        shapes: They cut the vector into a matrix for each number of weights, with a row for a node.
+        starts: For each node, its place in the vector.
+        rows: For each node, its row in its matrix.
+    """
+
+    def __init__(self, wiring: Wiring) -> None:
+        counts = wiring.counts
+        nodes = np.flatnonzero(np.isin(wiring.kinds, (CATEGORICAL, SUM)) & (counts > 0))
+        self.nodes: Int64s = nodes[np.argsort(counts[nodes], kind="stable")]
+        counts = counts[self.nodes]
+        widths, firsts, heights = np.unique(counts, return_index=True, return_counts=True)
+        self.shapes = list(zip(heights.tolist(), widths.tolist(), strict=True))
+        self._offsets = offsets_of(counts)
+        self.starts, self.rows = np.zeros((2, len(wiring.kinds)), np.int64)
+        self.starts[self.nodes] = self._offsets[:-1]
+        self.rows[self.nodes] = np.arange(len(nodes)) - np.repeat(firsts, heights)
+
+    def __len__(self) -> int:
+        return int(self._offsets[-1])
+
+    def node_at(self, place: int) -> int:
+        return int(self.nodes[np.searchsorted(self._offsets, place, "right") - 1])
