@@ -15,21 +15,27 @@ two limbs on each side (four products) allow 32 terms, and two against three (si
 The products X_i of limbs are then put together as S = sum of c_i X_i, where c_i is the residue of
 a power of two. Each c_i X_i / p is at most about 2^52, so the floating-point sum q of at most six
 is within 32 of S / p. Then S - q p is below 2^56, so integers that wrap at 2^64 get it right.
+
+Splitting and putting together take most of the time of a narrow product, and six products most
+of that of a wide one. So once numba is worth starting, a kernel that needs no limbs takes over.
 """
 
 from __future__ import annotations
 
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
+from circuitcheck._jit import worth_fusing
 from circuitcheck.engine.modular.residues import EXACT, Residues, by_chunks, multiply, reduce
-from circuitcheck.engine.tiles import ceil_div
+from circuitcheck.engine.tiles import TILE, aligned_zeros, ceil_div
 from circuitcheck.ir.arrays import Floats
 
 _LIMB_COUNTS = ((1, 1), (1, 2), (2, 2), (2, 3))
 _SHORTEST_RUN = 128  # reducing more often than this costs more than another limb
+_COST_OF_LIMBS = 10  # in reductions of the same arrays
+_ENTRIES_PER_CALL = 500  # a call of NumPy costs as much as a pass over so many
 
 
 class Splitting(NamedTuple):
@@ -40,6 +46,7 @@ class Splitting(NamedTuple):
     run: int
 
 
+@lru_cache(maxsize=256)
 def choose_splitting(prime: int, inner: int) -> Splitting:
     """The fewest limbs that serve a product of `inner` terms."""
     half, bits = (prime + 1) // 2, prime.bit_length()
@@ -64,6 +71,8 @@ def matrix_product(left: Residues, right: Residues, prime: int) -> Residues:
     if inner == 1:  # as in a mixing layer, whose many tiny matrices BLAS would take one by one
         return multiply(left, right, prime)
     splitting = choose_splitting(prime, inner)
+    if splitting.more > 1 and _is_for_the_kernel(left, right):
+        return _compiled_product(left, right, prime)
     total = None
     for start in range(0, max(inner, 1), splitting.run):
         run = slice(start, start + splitting.run)
@@ -73,6 +82,23 @@ def matrix_product(left: Residues, right: Residues, prime: int) -> Residues:
         total = reduce(product, prime, out=product)
     assert total is not None
     return total
+
+
+def _is_for_the_kernel(left: Residues, right: Residues) -> bool:
+    """Whether a product that needs limbs is quicker in the kernel, which needs none."""
+    if left.ndim != 2 or right.ndim != 2:
+        return False
+    entries = left.size + right.size + len(left) * right.shape[1]
+    return worth_fusing(_COST_OF_LIMBS * (_ENTRIES_PER_CALL + entries))
+
+
+def _compiled_product(left: Residues, right: Residues, prime: int) -> Residues:
+    from circuitcheck.engine.modular.kernels import multiply_matrices
+
+    tiles, out = aligned_zeros(len(right) + 1, TILE), np.empty((len(left), right.shape[1]))
+    left, right = (np.ascontiguousarray(factor, np.float64) for factor in (left, right))
+    multiply_matrices(left, right, float(prime), tiles, out)
+    return out
 
 
 def _run_product(left: Residues, right: Residues, prime: int, splitting: Splitting) -> Floats:

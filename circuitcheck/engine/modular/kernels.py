@@ -298,6 +298,26 @@ def add_outer_products(rows: Residues, columns: Residues, prime: float, out: Res
             store(out.ctypes.data, row * TILE, total)
 
 
+@compiled
+def multiply_matrices(
+    left: Residues, right: Residues, prime: float, tiles: Floats, out: Residues
+) -> None:
+    """Write `left @ right` to `out`. `tiles` has room for each row of `right`, and one more."""
+    inner, width = right.shape
+    for first in range(0, width, TILE):
+        count = min(TILE, width - first)
+        for term in range(inner):
+            source, tile = right[term, first:], tiles[term]
+            for lane in range(count):
+                tile[lane] = source[lane]
+        for row in range(len(left)):
+            total = _add_dot(fill(0.0), left[row].ctypes.data, 1, tiles.ctypes.data, inner, prime)
+            store(tiles.ctypes.data, inner * TILE, total)
+            sums, target = tiles[inner], out[row, first:]
+            for lane in range(count):
+                target[lane] = sums[lane]
+
+
 @inline
 def _places(sizes: Int64s, side: int, places: Int64s) -> int:
     """Where in a flat table each assignment to the variables in the bits of `side` starts."""

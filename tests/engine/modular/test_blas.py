@@ -32,7 +32,7 @@ def extremes(prime):
 
 
 @pytest.mark.parametrize("prime", LARGEST)
-def test_products_are_exact_at_the_extremes(prime):
+def test_products_are_exact_at_the_extremes(backend, prime):
     values = extremes(prime)
     runs = {choose_splitting(prime, inner).run for inner in range(1, 200)}
     lengths = {n for run in runs if run < 20_000 for n in (run, run + 1, 2 * run, 2 * run + 1)}
@@ -59,7 +59,9 @@ def test_a_small_prime_takes_one_product_and_a_large_one_six():
     st.booleans(),
     st.integers(0, 2**32),
 )
-def test_stacks_and_views_multiply_as_integers_do(prime, stacks, sizes, is_transposed, seed):
+def test_stacks_and_views_multiply_as_integers_do(
+    backend, prime, stacks, sizes, is_transposed, seed
+):
     height, inner, width = sizes
     random, half = np.random.default_rng(seed), (prime + 1) // 2
     left = random.integers(-half, half + 1, (*stacks[0], height, inner)).astype(np.float64)
@@ -72,10 +74,17 @@ def test_stacks_and_views_multiply_as_integers_do(prime, stacks, sizes, is_trans
 
 
 @pytest.mark.parametrize("bits", [22, 50])
-def test_a_result_of_several_chunks(bits):
+def test_a_result_of_several_chunks(backend, bits):
     prime, random = prevprime(2**bits), np.random.default_rng(0)
     left = random.integers(-prime // 2, prime // 2, (190, 3)).astype(np.float64)
     assert_is_product(matrix_product(left, left.T, prime), left, left.T, prime)
+
+
+@given(st.sampled_from([1, 63, 64, 65, 128, 131]), st.integers(0, 30), st.integers(0, 2**32))
+def test_columns_on_both_sides_of_a_tile(backend, width, inner, seed):
+    prime, random = LARGEST[-1], np.random.default_rng(seed)
+    left, right = (random.choice(extremes(prime), shape) for shape in [(3, inner), (inner, width)])
+    assert_is_product(matrix_product(left, right, prime), left, right, prime)
 
 
 def test_mismatched_shapes_are_refused():
