@@ -23,6 +23,11 @@ class Minor(NamedTuple):
     rows: list[int]
     columns: list[int]
 
+    @property
+    def is_leading(self) -> bool:
+        """Whether it is on the first probes of both sides, with none passed over."""
+        return max(self.rows + self.columns, default=-1) < len(self.rows)
+
 
 @dataclass(frozen=True, slots=True)
 class RankInterval:

@@ -48,6 +48,11 @@ _CELLS_PER_CHUNK = 1 << 20
 _LEAST_SAMPLES = 256
 _UNASKED_WORK = 10_000_000
 
+# Random assignments can repeat. With 8 to choose from for each probe, about 1 probe in 16 does, so
+# that many are added as spares. A side with fewer assignments is left to the sketch's probes.
+_ASSIGNMENTS_PER_PROBE = 8
+_PROBES_PER_SPARE = 2 * _ASSIGNMENTS_PER_PROBE
+
 
 class CutRankSearch:
     """The search for the rank across one cut.
@@ -74,7 +79,7 @@ class CutRankSearch:
         self.function, self.in_a, self.options = function, in_a, options
         self.conditional, self._bounder = conditional, bounder
         self._random = Random(options.seed)
-        self._most_tried = 0  # probes a side, with a small prime
+        self._small_prime_goal = 0  # the largest rank that small primes have looked for
         self.is_done = False
         self.factors: list[tuple[list[int], CutRankSearch]] = []
         """If the circuit is a product of independent factors: the nodes and the search of each."""
@@ -264,33 +269,48 @@ class CutRankSearch:
         self._try_small_primes(most_probes)
         while not self._known.is_proved and self._known.lower < (most_probes or math.inf):
             with suppress(UnluckyPrime):
-                self._try(random_prime(self._random), most_probes)
+                self._try_prime(random_prime(self._random), most_probes)
                 return
 
     def _try_small_primes(self, most_probes: int | None) -> None:
-        """A lower bound holds for any prime and any probes, so try the cheapest first.
+        """Raise the lower bound cheaply, before any trial with a large prime.
 
-        That settles most ranks that meet their upper bound. It gives no error bound.
+        A non-zero minor is a lower bound for any prime and any probes, so this settles most ranks
+        that meet their upper bound. It gives no error bound.
         """
-        matrix, most = self.matrix, min(self._known.upper, most_probes or MAX_MATRIX_SIDE)
-        if most <= max(self._known.lower, self._most_tried) or not matrix.gains_by_a_small_prime(
-            most
-        ):
+        goal = min(self._known.upper, most_probes or MAX_MATRIX_SIDE)
+        if goal <= self._known.lower or goal <= self._small_prime_goal:
             return
-        self._most_tried = most
+        if not self.matrix.gains_by_a_small_prime(goal):
+            return
+        self._small_prime_goal = goal
         with suppress(UnluckyPrime):
-            if (
-                matrix.is_layered
-                and self._trial_method == "sketch"
-                and min(matrix.shape) >= 8 * most
-            ):
-                probes = UniformProbes(matrix.circuit, matrix.axes, self._random)
-                # The spare probes make up for those that repeat.
-                self._grow(small_prime(self._random), probes, most + most // 16, is_sample=False)
-            if self._known.lower < most and self._trial_method != "sample":
-                self._try(small_prime(self._random), most_probes)
+            if self._try_assignments(goal):
+                return
+            if self._trial_method != "sample":
+                self._try_prime(small_prime(self._random), most_probes)
 
-    def _try(self, prime: int, most_probes: int | None) -> None:
+    def _try_assignments(self, goal: int) -> bool:
+        """Look for a rank of `goal` at random assignments, which cost an input layer only a lookup.
+
+        Returns whether a small prime has nothing more to show, as far as can be told.
+        """
+        matrix = self.matrix
+        if not matrix.is_layered or self._trial_method != "sketch":
+            return False
+        if min(matrix.shape) < _ASSIGNMENTS_PER_PROBE * goal:
+            return False
+        probes = UniformProbes(matrix.circuit, matrix.axes, self._random)
+        spare = goal // _PROBES_PER_SPARE
+        self._grow(small_prime(self._random), probes, goal + spare, is_sample=False)
+        # Assignments that repeat, or that miss a sparse support, leave gaps among the pivots.
+        # With no gap they have behaved as the sketch's probes do, and those would find no more.
+        minor = self._known.minor
+        has_no_gap = minor is not None and minor.probes is probes and minor.is_leading
+        return has_no_gap or self._known.lower >= goal
+
+    def _try_prime(self, prime: int, most_probes: int | None) -> None:
+        """Rank the matrix modulo this prime, at the probes that the trial's method calls for."""
         matrix, most = self.matrix, most_probes or MAX_MATRIX_SIDE
         if self._trial_method == "sketch":
             probes = RandomProbes(prime, self._random)

@@ -59,7 +59,7 @@ def test_entries_at_assignments_are_the_outputs(backend, circuit, prime, data):
 
 
 @given(layered(), st.sampled_from([SMALL, LARGEST]), st.data())
-def test_entries_at_open_probes_are_the_polynomial_at_mixtures(circuit, prime, data):
+def test_entries_at_open_probes_are_the_polynomial_at_mixtures(backend, circuit, prime, data):
     in_a = some_cut(data, circuit)
 
     def probes(tape, numbers):
@@ -164,13 +164,38 @@ def test_a_small_prime_that_divides_a_denominator_is_set_aside():
         assert separation_rank(large, "X1", seed=0).rank == 2
 
 
-def test_a_rank_below_the_width_is_probable_with_the_usual_error():
+def with_rank_five(emissions):
     random = np.random.default_rng(0)
     moves = random.integers(1, 9, (40, 5)) @ random.integers(1, 9, (5, 40))
-    circuit = families.hmm(12, transitions=moves, emissions=random.random((40, 100)))
+    return families.hmm(12, transitions=moves, emissions=emissions)
+
+
+def test_a_rank_below_the_width_is_probable_with_the_usual_error():
+    circuit = with_rank_five(np.random.default_rng(1).random((40, 100)))
     result = separation_rank(circuit, "A", seed=0)
     assert (result.rank, result.upper, result.status) == (5, 40, "probable")
     assert 0 < result.error_bound <= 1e-12
+
+
+def small_primes_drawn(circuit, cut):
+    with mock.patch.object(search, "small_prime", wraps=search.small_prime) as draw:
+        return separation_rank(circuit, cut, seed=0).rank, draw.call_count
+
+
+def test_assignments_that_leave_no_gap_are_the_only_try_with_a_small_prime():
+    dense = np.random.default_rng(1).random((40, 100))
+    assert small_primes_drawn(with_rank_five(dense), "A") == (5, 1)
+
+
+def test_assignments_that_miss_the_support_are_followed_by_random_vectors():
+    sparse = np.random.default_rng(1).random((40, 100)) * (np.arange(100) < 10)
+    assert small_primes_drawn(with_rank_five(sparse), "A") == (5, 2)
+
+
+def test_a_rank_that_assignments_hide_without_a_gap_is_still_found():
+    b = LayerBuilder([5000] * 2)
+    x, y = (b.input(name, np.vstack([np.ones(5000), np.eye(3, 5000)])) for name in b.variables)
+    assert small_primes_drawn(b.build(b.sum([b.hadamard([x, y])], [1] * 4)), "X1") == (4, 1)
 
 
 def test_independent_layered_factors_multiply():
