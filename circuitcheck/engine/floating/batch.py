@@ -13,18 +13,27 @@ from circuitcheck.engine.floating.single import FloatPass
 from circuitcheck.engine.floating.weights import ScaledFloats, relative_error, require_stable
 from circuitcheck.engine.lifting import row_layers
 from circuitcheck.engine.numbers import ScaledFloat
+from circuitcheck.engine.tiles import TILE, ceil_div
 from circuitcheck.ir.arrays import Int32s
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.layers import Layers
 from circuitcheck.limits import UNLIMITED, Budget
 from circuitcheck.parallel import SERIAL, Workers
 
+# What a layer costs, in the kernel's time for one slot at one row: to start, and for each row.
+_COST_OF_A_LAYER, _COST_OF_A_ROW = 16_000, 20
+_STEPS_PER_LAYER = 4  # interpreted ones, as `worth_compiling` counts them
+
 _MEANS = WeakKeyDictionary[Layers, ScaledFloats]()  # which every likelihood asks for again
 
 
 def output_error(circuit: Circuit) -> float:
     """A bound on the relative error of the functions below, if no weight is negative."""
-    return relative_error(row_layers(circuit) or circuit._scalars())
+    if (layers := row_layers(circuit)) is None:
+        return relative_error(circuit._scalars())
+    if layers.is_dense:
+        return relative_error(layers)
+    return max(relative_error(layers), relative_error(circuit._scalars()))  # either may be run
 
 
 def float_mean(circuit: Circuit, budget: Budget, row: Int32s | None = None) -> ScaledFloat:
@@ -38,13 +47,19 @@ def float_mean(circuit: Circuit, budget: Budget, row: Int32s | None = None) -> S
 def float_outputs(
     circuit: Circuit, rows: Int32s, workers: Workers = SERIAL, budget: Budget = UNLIMITED
 ) -> ScaledFloats:
+    """The output at each row, on layers or on scalars, whichever is quicker."""
     if layers := row_layers(circuit):
         require_stable(layers)
-        if len(rows) != 1 or (rows >= 0).any():
-            return layer_outputs(layers, rows, workers, budget)
-        if layers not in _MEANS:
-            _MEANS[layers] = layer_outputs(layers, rows, workers, budget)
-        return _MEANS[layers]
+        is_mean = len(rows) == 1 and (rows < 0).all()
+        if is_mean and layers in _MEANS:
+            return _MEANS[layers]
+        if _kernel_is_quicker(layers, len(rows)):
+            found = scalar_outputs(circuit, rows, workers, budget)
+        else:
+            found = layer_outputs(layers, rows, workers, budget)
+        if is_mean:
+            _MEANS[layers] = found
+        return found
     if worth_compiling(len(rows) * (circuit._slot_count + circuit._node_count + 10)):
         return scalar_outputs(circuit, rows, workers, budget)
     outputs = np.empty((2, len(rows)))
@@ -52,3 +67,12 @@ def float_outputs(
         part = budget.within(STAGE, done, len(rows))
         outputs[:, done] = FloatPass(circuit, None, row, part).root()
     return ScaledFloats.of(*outputs)
+
+
+def _kernel_is_quicker(layers: Layers, row_count: int) -> bool:
+    """Whether the rows are too few to repay the calls of NumPy that each narrow layer takes."""
+    lanes = TILE * ceil_div(row_count, TILE)
+    on_layers = len(layers) * (_COST_OF_A_LAYER + _COST_OF_A_ROW * lanes)
+    if layers.is_dense or layers.slot_count * lanes >= on_layers:
+        return False
+    return worth_compiling(_STEPS_PER_LAYER * len(layers))

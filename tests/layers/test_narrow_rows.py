@@ -1,0 +1,33 @@
+"""Narrow layers, whose rows go to the kernel for scalars if they are few."""
+
+from fractions import Fraction
+from unittest import mock
+
+import numpy as np
+from hypothesis import given
+
+from circuitcheck import families
+from circuitcheck.engine import lifting
+from circuitcheck.engine.floating import batch
+from tests.layered import layered_with_tables
+from tests.layers.test_queries import as_fractions, every_row
+
+
+@given(layered_with_tables(signed=False))
+def test_one_error_bound_holds_on_either_route(backend, pair):
+    circuit, table = pair
+    with mock.patch.multiple(lifting, _LEAST_NARROW_LAYER=0, _LEAST_NARROW_CIRCUIT=0):
+        error = Fraction(batch.output_error(circuit))
+        found = batch.float_outputs(circuit, every_row(circuit))
+    for ours, exact in zip(as_fractions(found), table, strict=True):
+        assert abs(ours - exact) <= error * exact
+
+
+def test_only_few_rows_go_to_the_kernel_and_only_with_numba(backend):
+    circuit, rows = families.hmm(64, 8, 4), np.zeros((5000, 64), np.int32)
+    with mock.patch.object(batch, "scalar_outputs", wraps=batch.scalar_outputs) as kernel:
+        many = batch.float_outputs(circuit, rows)
+        assert not kernel.called
+        few = batch.float_outputs(circuit, rows[:3])
+        assert kernel.called == (backend == "compiled")
+    np.testing.assert_allclose(few.logs(), many.logs()[:3], 1e-13)
