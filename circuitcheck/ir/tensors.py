@@ -93,8 +93,7 @@ class Tensor:
 
     def row_pieces(self) -> Iterator[slice]:
         """Runs of rows that fit the cache, so that no temporary is as large as the tensor."""
-        step = max(1, _CELLS_PER_PIECE // self.shape[1])
-        return (slice(first, first + step) for first in range(0, self.shape[0], step))
+        return row_runs(self.shape, _CELLS_PER_PIECE)
 
     def number(self, row: int, column: int) -> Fraction:
         """A weight that is known to be no polynomial."""
@@ -191,6 +190,13 @@ class Tensor:
 
     def __repr__(self) -> str:
         return f"<Tensor: {self.shape[0]} x {self.shape[1]}>"
+
+
+def row_runs(shape: tuple[int, ...], most_cells: int) -> Iterator[slice]:
+    """Runs of a matrix's rows, each of at most so many cells, or else of one row."""
+    height, width = shape
+    step = max(1, most_cells // width)
+    return (slice(first, first + step) for first in range(0, height, step))
 
 
 def same_values(tensor: Tensor, array: NDArray[Any]) -> bool:

@@ -6,7 +6,6 @@ Both need a decomposable circuit with no negative weight.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -22,11 +21,11 @@ from circuitcheck.engine.program.program import A, Program
 from circuitcheck.engine.program.schedule import exporting
 from circuitcheck.ir.arrays import Floats, Indices, Int32s, Int64s, offsets_of
 from circuitcheck.ir.layers import Layer, Layers
-from circuitcheck.ir.tensors import Tensor
+from circuitcheck.ir.tensors import Tensor, row_runs
 from circuitcheck.ir.weights import ONE
 from circuitcheck.limits import Budget
 
-_CELLS_PER_PIECE = 1 << 22
+_CELLS_PER_PIECE = 1 << 22  # large, since each piece costs a pass over all the draws or flows
 
 
 class LayerPass:
@@ -87,7 +86,7 @@ class LayerPass:
     def _through_rows(self, flows: Floats, tensor: Tensor) -> Floats:
         """Each row of `flows` times the tensor, with the tensor's rows scaled to add to 1."""
         found = np.zeros((len(flows), tensor.shape[1]))
-        for rows in _pieces(*tensor.shape):
+        for rows in row_runs(tensor.shape, _CELLS_PER_PIECE):
             self._budget.step("collecting the marginals")
             shares = scaled(tensor, tensor.values[rows]).in_proportion()
             totals = shares.sum(axis=1, keepdims=True)
@@ -127,7 +126,7 @@ class LayerPass:
         met, rank = np.flatnonzero(is_met), (np.cumsum(is_met) - 1)[units]
         # In (0, 1], so that a slot whose term is zero is never the first to reach its point.
         points, places = 1 - random.random(len(units)), np.empty(len(units), np.int64)
-        for piece in _pieces(len(met), layer.fan_in):
+        for piece in row_runs((len(met), layer.fan_in), _CELLS_PER_PIECE):
             running = self._terms(layer, met[piece]).cumsum(axis=1)
             here = np.flatnonzero((rank >= piece.start) & (rank < piece.stop))
             places[here] = _first_reaching(running, rank[here] - piece.start, points[here])
@@ -143,11 +142,6 @@ class LayerPass:
         below = stacked([self._values[number] for number in layer.inputs])
         below = below.rearranged(lambda values: values.reshape(-1, layer.groups).T[groups])
         return self._arithmetic.times(weights, below).in_proportion()
-
-
-def _pieces(height: int, width: int) -> Iterator[slice]:
-    step = max(1, _CELLS_PER_PIECE // width)
-    return (slice(first, first + step) for first in range(0, height, step))
 
 
 def _first_reaching(running: Floats, rows: Indices, shares: Floats) -> Indices:
