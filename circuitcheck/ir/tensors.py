@@ -210,10 +210,14 @@ def as_matrix(weights: Any) -> NDArray[Any]:
     weights = as_array(weights)
     if np.ma.is_masked(weights):
         raise InputError("the weights have masked entries; fill them in first.")
-    # Left to choose a type for a list, NumPy would round a long integer that stands beside a float.
-    array = np.asarray(weights) if isinstance(weights, np.ndarray) else np.array(weights, object)
+    ragged = InputError("the rows of the weights differ in length.")
+    try:
+        # Left to choose a list's type, NumPy would round a long integer that is beside a float.
+        array = np.asarray(weights, None if isinstance(weights, np.ndarray) else object)
+    except ValueError:
+        raise ragged from None
     if array.dtype == object and any(isinstance(x, list | tuple | np.ndarray) for x in array.flat):
-        raise InputError("the rows of the weights differ in length.")
+        raise ragged
     if array.ndim not in (1, 2) or not array.size:
         found = f"the shape {array.shape}" if array.ndim else quoted(weights)
         raise InputError(f"the weights must be a matrix with a row for each unit, not {found}.")
@@ -225,6 +229,8 @@ def copied_tensor(matrix: NDArray[Any], read: Callable[[Any], Weight]) -> Tensor
     kind, size = matrix.dtype.kind, matrix.dtype.itemsize
     if kind == "c":
         raise InputError("the weights are complex, and a circuit's weights are rational.")
+    if kind in "mM":
+        raise InputError("the weights are times, and a circuit's weights are numbers.")
     if kind == "O" and all(isinstance(entry, float) for entry in matrix.flat):
         return Tensor(matrix.astype(np.float64, order="C"))
     if kind == "f" and size <= 8:

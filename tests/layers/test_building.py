@@ -72,6 +72,8 @@ def test_an_array_that_is_given_twice_is_stored_once_and_later_changes_do_not_re
         (lambda b, x, y: b.sum([x], np.array([1, math.nan])), "'layer2': .* column 1 is nan"),
         (lambda b, x, y: b.sum([x], [[math.inf, 1]]), "'layer2': .* finite"),
         (lambda b, x, y: b.sum([x], np.array([1j, 1])), "'layer2': .* complex"),
+        (lambda b, x, y: b.sum([x], np.ones(2, "m8[s]")), "'layer2': .* times"),
+        (lambda b, x, y: b.sum([x], [np.eye(2), np.eye(2, 3)]), "'layer2': the rows .* differ"),
         (lambda b, x, y: b.sum([x], [1, 1], groups=3), "'layer2': the number of groups"),
         (lambda b, x, y: b.hadamard([x, b.kronecker([x, y])]), "'layer3': .* 'x1' has 2"),
         (lambda b, x, y: b.hadamard(pair_of_inputs(LayerBuilder(2))), "'x1' belongs to another"),
