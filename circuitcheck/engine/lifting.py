@@ -7,7 +7,6 @@ result only speeds up evaluation: it computes the same function, and has no ids 
 from __future__ import annotations
 
 import math
-from contextlib import suppress
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -57,15 +56,27 @@ def _lifted(circuit: Circuit) -> Layers | None:
     if (graph := circuit._scalars()) not in _LIFTED:
         _LIFTED[graph] = None
         if len(graph.targets) >= _LEAST_SLOTS_PER_NODE * len(graph):
-            with suppress(_NotLayered):
-                _LIFTED[graph] = _Lifter(circuit).run()
+            _LIFTED[graph] = _lift(circuit, is_mixture=False) or _lift(circuit, is_mixture=True)
     return _LIFTED[graph]
 
 
-class _Lifter:
-    """Layers are numbered as they are met, and `Layers` then puts them in order."""
+def _lift(circuit: Circuit, is_mixture: bool) -> Layers | None:
+    try:
+        return _Lifter(circuit, is_mixture).run()
+    except _NotLayered:
+        return None
 
-    def __init__(self, circuit: Circuit) -> None:
+
+class _Lifter:
+    """Layers are numbered as they are met, and `Layers` then puts them in order.
+
+    Args:
+        circuit: A circuit of scalars.
+        is_mixture: Take each child of the root for the top of layers of its own.
+    """
+
+    def __init__(self, circuit: Circuit, is_mixture: bool) -> None:
+        self._is_mixture = is_mixture
         self._graph = graph = circuit._scalars()
         self._sizes, self._scopes = circuit.variables.sizes, circuit._scopes().of_node
         self._counts = np.diff(graph.offsets)
@@ -127,7 +138,8 @@ class _Lifter:
         heads = children[::run]
         if not np.array_equal(heads.repeat(run, axis=0), children):
             raise _NotLayered
-        inputs = self._split(heads.T.ravel())
+        is_root, below = len(self._vectors) == 1, heads.T.ravel()
+        inputs = list(below[:, None]) if is_root and self._is_mixture else self._split(below)
         if any(len(vector) % len(heads) for vector in inputs):
             raise _NotLayered
         numbers = tuple(map(self._number, inputs))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, strategies as st
 
-from circuitcheck import Circuit, families, likelihood, load, save, separation_rank
+from circuitcheck import Circuit, families, likelihood, load, save, separation_rank, transform
 from circuitcheck.engine.lifting import dense_layers
 from tests import oracles
 from tests.layered import always_lifted, as_if_dense, grid_of_pixels, layered, pixels
@@ -35,6 +35,16 @@ def test_a_file_of_scalars_gets_its_layers_and_ties_back(tmp_path, make):
     assert len(layers.tensors) == len(circuit._layers.tensors)
     rows = np.random.default_rng(0).integers(-1, 20, (5, len(circuit.variables)))
     ours, theirs = (likelihood(one, rows, exact=False).log_outputs for one in (loaded, circuit))
+    np.testing.assert_allclose(ours, theirs, 1e-12)
+
+
+def test_a_mixture_of_layered_circuits_is_lifted():
+    parts = [families.tree(16, 24, 6, seed=seed) for seed in (0, 1)] + [families.hmm(16, 24, 6)]
+    circuit = transform.mix(parts)
+    scalars = circuit._lowered()
+    assert dense_layers(scalars).slot_count == circuit._slot_count
+    rows = np.random.default_rng(0).integers(-1, 6, (5, 16))
+    ours, theirs = (likelihood(one, rows, exact=False).log_outputs for one in (scalars, circuit))
     np.testing.assert_allclose(ours, theirs, 1e-12)
 
 
