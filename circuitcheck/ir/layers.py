@@ -216,7 +216,7 @@ class Layers(Sequence[Layer]):
             f"limit of {MAX_BUILT_EDGES:,}. Use fewer variables, or fewer {shrink} in layers such "
             f"as {largest.name} ({largest.units:,} x {largest.fan_in:,}). At this size, these "
             "work: .npz files, check and sep-rank without a certificate, sampling, likelihoods, "
-            "and mass, probability and marginals with --float."
+            "training, and mass, probability and marginals with --float."
         )
 
 

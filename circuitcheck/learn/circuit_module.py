@@ -27,11 +27,11 @@ from circuitcheck.ir.layers import Layers
 from circuitcheck.ir.tensors import Tensor as WeightTensor
 from circuitcheck.ir.weights import ONE, WeightTable
 from circuitcheck.learn.devices import find_device
-from circuitcheck.learn.layout import Layout
 from circuitcheck.learn.logspace import ZERO
 from circuitcheck.learn.memory import within_memory
 from circuitcheck.learn.model import Rows, TractableModel, require_parameters
-from circuitcheck.learn.passes import Evaluation
+from circuitcheck.learn.passes import Evaluation, Settings
+from circuitcheck.learn.row_assignment import RowAssignment
 from circuitcheck.learn.simplices import Simplices, matrices
 from circuitcheck.learn.steps import by_width
 from circuitcheck.learn.weight_order import WeightOrder
@@ -81,7 +81,7 @@ class CircuitModule(TractableModel):
         self._circuit, self._form, self._variables = circuit, form, circuit.variables
         self._order = WeightOrder(circuit._wiring())
         require_parameters(len(self._order))
-        self._layout = Layout(circuit, self._order)
+        self._assignment = RowAssignment(circuit, self._order)
         logs, signs = self._in_order(lambda table: np.maximum(table.logs(), ZERO), dtype), None
         if form == "softmax":
             self._require_distributions(logs)
@@ -102,7 +102,7 @@ class CircuitModule(TractableModel):
             graph = self._circuit._scalars()
             entries = torch.from_numpy(graph.slot_weights[self._slots(graph)])
             return torch.from_numpy(convert(rounded(graph.weights))).to(dtype)[entries]
-        found = torch.empty(len(self._order), dtype=dtype)
+        found = torch.empty(len(self._order), dtype=dtype, device="cpu")
         widths = {width: x.numpy() for width, x in by_width(found, self._order.shapes).items()}
         for layer, nodes in zip(layers, layers.unit_nodes(), strict=True):
             if (tensor := layer.tensor) is not None:
@@ -145,7 +145,7 @@ class CircuitModule(TractableModel):
     def places(self, node: Node | str) -> slice:
         """Where the weights of a node, or of the node with this id, stand in `weights`."""
         node = self._circuit.node(node if isinstance(node, str) else node.id)
-        start, wiring = int(self._order.starts[node.index]), self._layout.wiring
+        start, wiring = int(self._order.starts[node.index]), self._assignment.wiring
         has_weights = wiring.kinds[node.index] in (CATEGORICAL, SUM)
         return slice(start, start + int(wiring.counts[node.index]) if has_weights else start)
 
@@ -170,8 +170,10 @@ class CircuitModule(TractableModel):
             )
         parameter = self.distributions() if self._form == "softmax" else self.values
         columns = torch.where(is_missing, sizes, rows).T.contiguous()
+        wants_gradient = torch.is_grad_enabled() and parameter.requires_grad
+        settings = Settings(self._assignment, self._form == "linear", has_missing, wants_gradient)
         logs, signs = Evaluation.apply(  # type: ignore[no-untyped-call]
-            parameter, self._signs, self._form == "linear", self._layout, columns, has_missing
+            parameter, self._signs, columns, settings
         )
         # Leaves gave their means, which needs no smoothness, so this is a mean over completions.
         return logs + (is_missing * sizes.to(logs.dtype).log()).sum(1), signs
@@ -229,7 +231,7 @@ class CircuitModule(TractableModel):
 
     @cached_property
     def _is_normalised(self) -> bool:
-        wiring = self._layout.wiring
+        wiring = self._assignment.wiring
         return (
             self._form == "softmax"
             and not (self._overlap or find_gap(self._circuit, UNLIMITED))
@@ -252,10 +254,10 @@ class CircuitModule(TractableModel):
             )
 
     def _floats_per_row(self, length: int) -> int:
-        return self._layout.all_rows + 4 * length
+        return self._assignment.all_rows + 4 * length
 
     def _identity(self) -> dict[str, Any]:
-        wiring, found = self._layout.wiring, hashlib.sha256()
+        wiring, found = self._assignment.wiring, hashlib.sha256()
         nodes: list[NDArray[Any]] = [wiring.kinds, wiring.leaf_variables, offsets_of(wiring.counts)]
         for column in itertools.chain(nodes, wiring.targets_in_pieces()):
             found.update(column.astype(column.dtype.newbyteorder("<"), copy=False).data)

@@ -25,7 +25,7 @@ def floor(like: Tensor) -> float:
 
 
 def exponentials(logs: Tensor) -> Tensor:
-    """In place. Those below the floor give 0."""
+    """The exponentials, in place. A logarithm below the floor gives 0."""
     least = floor(logs)
     # PyTorch's own `exp` goes through MKL, which is slow on AMD's processors.
     powers = logs.clamp_(min=least - 1).mul_(1 / math.log(2)).exp2_()
@@ -94,14 +94,16 @@ class Logs:
         """
         return self.times_scaled(other, *other.scaled(1))
 
-    def times_scaled(self, other: Logs, right: Tensor, column_shift: Tensor) -> Logs:
-        """`self @ other`, for a caller that has `other.scaled(1)` already."""
+    def times_scaled(
+        self, other: Logs, right: Tensor, column_shift: Tensor, checked: Tensor | bool = True
+    ) -> Logs:
+        """`self @ other`, given `other.scaled(1)`. Only `checked` outputs are ever recomputed."""
         left, row_shift = self.scaled(2)
         plain, is_signed = torch.bmm(left, right), self.signs is not None
         sizes, least = plain.abs() if is_signed else plain, math.exp(floor(plain) / 2)
         result = Logs.of(plain, is_signed, row_shift + column_shift)
-        if sizes.min() < least:
-            is_lost = (sizes < least) & (row_shift > ZERO / 2) & (column_shift > ZERO / 2)
+        if checked is not False and sizes.min() < least:
+            is_lost = (sizes < least) & checked & (row_shift > ZERO / 2) & (column_shift > ZERO / 2)
             for part in is_lost.nonzero().split(max(1, _ENTRIES_AT_ONCE // left.shape[2])):
                 place = part.unbind(1)
                 result[place] = self._terms(other, *place).sum(1).map(torch.flatten)

@@ -1,61 +1,64 @@
-"""A layout's waves as steps for PyTorch, cut so that their temporaries stay in the cache."""
+"""A circuit's waves as steps for PyTorch, cut so that their temporaries stay in the cache."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Hashable, Iterator
+from itertools import filterfalse
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
 
-from circuitcheck.engine.program.gradient import WEIGHT
+from circuitcheck.engine.program.gradient import WEIGHT, DenseSum
 from circuitcheck.engine.program.operators import Matrix, Repeat
 from circuitcheck.engine.program.program import FIRST_OPERATOR
 from circuitcheck.ir.arrays import Bools, Indices, Int64s, offsets_of, spans
 from circuitcheck.ir.graph import INDICATOR
 from circuitcheck.learn import steps
-from circuitcheck.learn.layout import Layout
+from circuitcheck.learn.row_assignment import RowAssignment
 from circuitcheck.learn.steps import Blocks, Lists, Products, Step
 
 _CACHED_ENTRIES = 1 << 18
 _GPU_ENTRIES = 1 << 27
-_KEPT_SIZES = 4
+_FEWEST_LANES, _MOST_LANES = 64, 4096  # steps are cut for the powers of two from one to the other
+
+_KEPT = WeakKeyDictionary[RowAssignment, dict[Hashable, list[Step]]]()
 
 
-class Steps(NamedTuple):
-    forward: list[Step]
-    backward: list[Step]
-
-
-_KEPT = WeakKeyDictionary[Layout, dict[tuple[torch.device, int], Steps]]()
-
-
-def steps_for(layout: Layout, device: torch.device, lanes: int) -> Steps:
-    """Those of the last few sizes are kept, since training comes back to them."""
-    key, kept = (device, 1 << (lanes - 1).bit_length()), _KEPT.get(layout, {})
-    if (found := kept.get(key)) is None:
-        found = _StepWriter(layout, *key).run()
-        _KEPT[layout] = dict([*kept.items(), (key, found)][-_KEPT_SIZES:])
-    return found
+def steps_for(
+    assignment: RowAssignment, device: torch.device, lanes: int, *, is_backward: bool
+) -> list[Step]:
+    """The steps of one pass over so many rows of data. They are kept for the next."""
+    lanes = min(max(1 << (lanes - 1).bit_length(), _FEWEST_LANES), _MOST_LANES)
+    kept = _KEPT.setdefault(assignment, {})
+    if (key := (device, lanes, is_backward)) not in kept:
+        writer = _StepWriter(assignment, device, lanes)
+        kept[key] = list(writer.backward() if is_backward else writer.forward())
+    return kept[key]
 
 
 class _StepWriter:
-    def __init__(self, layout: Layout, device: torch.device, lanes: int) -> None:
-        self._layout, self._gradient = layout, layout.gradient
+    def __init__(self, assignment: RowAssignment, device: torch.device, lanes: int) -> None:
+        self._assignment, self._gradient = assignment, assignment.gradient
         self._device, self._lanes = device, lanes
 
-    def run(self) -> Steps:
-        layout = self._layout
-        leaves = [pair for wave in layout.leaves for pair in self._leaves(wave)]
-        forward, backward = (
-            [step for wave in waves for step in self._computed(wave)]
-            for waves in (layout.forward, layout.backward)
-        )
-        return Steps(
-            [step for step, _ in leaves] + forward,
-            [*backward, *self._weight_gradients(), *(step for _, step in leaves if step)],
-        )
+    def forward(self) -> Iterator[Step]:
+        for wave in self._assignment.leaves:
+            if self._is_of_indicators(wave):
+                yield from self._indicators(wave)
+            else:
+                yield from (step for step, _, _ in self._categoricals(wave))
+        for wave in self._assignment.forward:
+            yield from self._computed(wave)
+
+    def backward(self) -> Iterator[Step]:
+        for wave in self._assignment.backward:
+            yield from self._computed(wave)
+        yield from self._weight_gradients()
+        for wave in filterfalse(self._is_of_indicators, self._assignment.leaves):
+            for step, values, units in self._categoricals(wave):
+                adjoints = self._gradient.adjoint[values]
+                yield steps.LeafGradient(step, self._products(adjoints[..., None], units))
 
     def _pieces(self, count: int, rows: int, weights: int = 0) -> Iterator[slice]:
         """Runs of so many items, of which each needs so many rows and weights."""
@@ -63,97 +66,110 @@ class _StepWriter:
         step = max(1, entries // max(self._lanes * rows, weights))
         return (slice(first, first + step) for first in range(0, count, step))
 
-    def _leaves(self, wave: Indices) -> Iterator[tuple[Step, Step | None]]:
-        """Steps that evaluate leaves, each with the one that finds their gradient."""
-        layout, wiring = self._layout, self._layout.wiring
+    def _is_of_indicators(self, wave: Indices) -> bool:
+        return bool(self._assignment.wiring.kinds[self._gradient.nodes(wave[0])] == INDICATOR)
+
+    def _indicators(self, wave: Indices) -> Iterator[Step]:
+        assignment, wiring = self._assignment, self._assignment.wiring
         values, units = self._units_of(wave)
-        nodes = self._gradient.nodes(values, units)
-        variables, rows = wiring.leaf_variables[nodes], layout.rows(values, units)
-        size = int(layout.sizes[variables[0]])
-        if wiring.kinds[nodes[0]] == INDICATOR:
-            for piece in self._pieces(len(nodes), 1):
-                read = variables[piece], wiring.targets[wiring.starts[nodes[piece]]]
-                yield steps.Indicators(int(rows[piece][0]), size, *map(self._tensor, read)), None
-            return
-        height = int(np.count_nonzero(variables == variables[0]))
-        by_block = np.arange(len(nodes)).reshape(-1, height)
-        for piece in self._pieces(len(by_block), height, height * size):
-            own = by_block[piece]
-            blocks = Blocks(size, slice(None), self._tensor(layout.order.rows[nodes[own]]))
-            step = steps.Categoricals(
-                int(rows[own[0, 0]]), self._tensor(variables[own[:, 0]]), blocks
-            )
-            adjoints = self._products(self._gradient.adjoint[values[own], None], units[own])
-            yield step, steps.LeafGradient(step, adjoints)
+        nodes, rows = self._gradient.nodes(values, units), assignment.rows(values, units)
+        variables, seen = wiring.leaf_variables[nodes], wiring.targets[wiring.starts[nodes]]
+        size = int(assignment.sizes[variables[0]])
+        for piece in self._pieces(len(nodes), 1):
+            read = self._tensor(variables[piece]), self._tensor(seen[piece])
+            yield steps.Indicators(int(rows[piece][0]), size, *read)
+
+    def _categoricals(self, wave: Indices) -> Iterator[tuple[steps.Categoricals, Indices, Indices]]:
+        """Each step, with the value and the unit of each of its leaves, at [block, leaf]."""
+        assignment = self._assignment
+        values, units = self._units_of(wave)
+        variables = assignment.wiring.leaf_variables[self._gradient.nodes(values, units)]
+        size, height = int(assignment.sizes[variables[0]]), int((variables == variables[0]).sum())
+        values, units, variables = (x.reshape(-1, height) for x in (values, units, variables))
+        for piece in self._pieces(len(values), height, height * size):
+            own = values[piece], units[piece]
+            first, read = int(assignment.rows(*own)[0, 0]), self._tensor(variables[piece, 0])
+            yield steps.Categoricals(first, read, self._blocks(size, *own, height)), *own
 
     def _computed(self, wave: Indices) -> Iterator[Step]:
         """The steps for a wave that is not of leaves."""
-        layout, program = self._layout, self._gradient.program
-        terms, firsts = layout.waves.terms(wave, self._gradient.zero), layout.first_rows[wave]
-        units = np.arange(layout.units[wave[0]])[None]
+        assignment, program = self._assignment, self._gradient.program
+        terms = assignment.waves.terms(wave, self._gradient.zero)
+        firsts, units = assignment.first_rows[wave], np.arange(assignment.units[wave[0]])[None]
         if program.is_operator(terms[0, 0, 0]):
             operator = program.operators[terms[0, 0, 0] - FIRST_OPERATOR]
             if isinstance(operator, Matrix):
                 yield from self._matrices(operator, firsts, *terms[:, 0].T)
                 return
-            assert isinstance(operator, Repeat)
+            assert isinstance(operator, Repeat)  # which is transposed, as the others are views
             terms, units = terms[..., 1:], _added_units(operator)
         for piece in self._pieces(len(wave), terms.shape[1] * units.size):
-            yield steps.Sums(int(firsts[piece][0]), self._products(terms[piece, :, None], units))
+            factors = terms[piece, :, None]  # at [value, term, unit, factor]
+            yield steps.Sums(int(firsts[piece][0]), self._products(factors, units))
 
     def _matrices(
         self, like: Matrix, firsts: Indices, operators: Indices, operands: Indices
     ) -> Iterator[Step]:
         """The steps for values that each apply an operator of this shape to an operand."""
-        groups, count, height = like.groups, like.column_count, like.units // like.groups
-        outputs = np.arange(like.units).reshape(groups, height)
-        inputs = np.arange(count * groups).reshape(count, groups).T
+        groups, width, height = like.groups, like.column_count, like.units // like.groups
 
-        def by_block(values: Indices, units: Indices) -> Products:
-            products = self._products(values[:, None, None, None], units)
-            return products._replace(shape=(len(values) * groups, units.shape[1]))
-
-        for piece in self._pieces(len(firsts), max(outputs.size, inputs.size), like.work):
-            first, own = int(firsts[piece][0]), operators[piece]
-            rows = self._layout.order.rows[self._gradient.nodes(own[:, None, None], outputs)]
-            blocks = Blocks(
-                like.tensor.shape[1], like.columns, self._tensor(rows.reshape(-1, height))
+        def inputs_of(layers: list[DenseSum]) -> Products:
+            """At [block, column]. A layer deals its inputs' units to its groups in turn."""
+            values, units = (
+                x.reshape(-1, width, groups).swapaxes(1, 2).reshape(-1, width)
+                for x in self._units_of(np.hstack([layer.inputs for layer in layers]))
             )
-            read = by_block(self._gradient.matrix_inputs[own], inputs)
+            return self._products(values[..., None], units)
+
+        def by_block(wholes: Indices) -> Products:
+            """At [block, row], for values that have the layers' units."""
+            values, units = (x.reshape(-1, height) for x in self._units_of(wholes))
+            return self._products(values[..., None], units)
+
+        for piece in self._pieces(len(firsts), max(height, width) * groups, like.work):
+            first, own = int(firsts[piece][0]), operators[piece]
+            layers = [self._gradient.dense_sums[operator] for operator in own.tolist()]
+            blocks = self._blocks(width, own[:, None], np.arange(like.units), height)
             if like.is_transposed:
-                adjoints = by_block(operands[piece], outputs)
-                yield steps.MatrixAdjoints(first, groups, blocks, read, adjoints)
+                outputs = by_block(np.array([layer.output for layer in layers]))
+                read = inputs_of(layers), outputs, by_block(operands[piece])
+                yield steps.MatrixAdjoints(first, groups, blocks, *read)
             else:
-                yield steps.MatrixProducts(first, blocks, read)
+                yield steps.MatrixProducts(first, blocks, inputs_of(layers))
+
+    def _blocks(self, width: int, values: Indices, units: Indices, height: int) -> Blocks:
+        """The weights of the nodes that these units stand for, in blocks of so many."""
+        rows = self._assignment.order.rows[self._gradient.nodes(values, units)]
+        return Blocks(width, self._tensor(rows.reshape(-1, height)))
 
     def _weight_gradients(self) -> Iterator[Step]:
         slopes = self._gradient.weight_slopes
         weights, units = self._units_of(slopes[:, 0])
-        factors = slopes[:, 1:].repeat(self._layout.units[slopes[:, 0]], axis=0)
+        factors = slopes[:, 1:].repeat(self._assignment.units[slopes[:, 0]], axis=0)
         for piece in self._pieces(len(weights), 1):
             places = self._tensor(self._places(weights[piece], units[piece]))
             yield steps.WeightGradient(places, self._products(factors[piece], units[piece]))
 
     def _units_of(self, values: Indices) -> tuple[Indices, Indices]:
         """Each unit of each of the values: the value, and the unit's number."""
-        counts = self._layout.units[values]
+        counts = self._assignment.units[values]
         return values.repeat(counts), spans(np.zeros_like(counts), counts)[1]
 
     def _places(self, weights: Indices, units: Indices) -> Indices:
-        starts: Indices = self._layout.order.starts[self._gradient.nodes(weights, units)]
+        starts: Indices = self._assignment.order.starts[self._gradient.nodes(weights, units)]
         return starts + self._gradient.columns(weights)
 
     def _products(self, values: Indices, units: Indices) -> Products:
         """The product of the values along the last axis, at a unit. The other axes broadcast."""
-        layout, shape = self._layout, np.broadcast_shapes(values.shape[:-1], units.shape)
+        assignment, shape = self._assignment, np.broadcast_shapes(values.shape[:-1], units.shape)
         values = np.broadcast_to(values, (*shape, values.shape[-1]))
-        offsets, factors = layout.waves.factors(values.reshape(-1, values.shape[-1]))
+        offsets, factors = assignment.waves.factors(values.reshape(-1, values.shape[-1]))
         units = np.broadcast_to(units, shape).repeat(np.diff(offsets))
         is_weight, weights = self._gradient.roles[factors] == WEIGHT, None
         if is_weight.any():
             places = self._places(factors[is_weight], units[is_weight])
             weights = self._lists(places, is_weight, offsets)
-        rows = layout.rows(factors, units)[~is_weight]
+        rows = assignment.rows(factors, units)[~is_weight]
         return Products(shape, self._lists(rows, ~is_weight, offsets), weights)
 
     def _lists(self, rows: Indices, is_kept: Bools, offsets: Int64s) -> Lists:

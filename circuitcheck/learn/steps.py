@@ -3,8 +3,9 @@
 Values are kept in a table, with a row for each unit and a *lane* for each row of data. The backward
 pass is more of the same steps, on adjoints, and some that add the gradient up over the lanes.
 
-A derivative may be far outside the range of floats, so it is added up times its weight's *gauge*.
-If that is the weight itself, the result is the derivative by the weight's logarithm.
+A derivative may be far outside the range of floats, so it is added up times a scale, its *gauge*.
+For a weight w that is held as a logarithm, the gauge is |w|, which gives the derivative by that
+logarithm. Otherwise it is max(|w|, 1), and is divided out at the end.
 """
 
 from __future__ import annotations
@@ -32,7 +33,7 @@ class Lists(NamedTuple):
     starts: Tensor
 
 
-class Table(NamedTuple):
+class LogTable(NamedTuple):
     """Numbers as logarithms, with a 1 for each that is negative, so that both add in a product."""
 
     sizes: Tensor
@@ -62,7 +63,7 @@ class Weights:
         self._sizes = by_width(flat.sizes, shapes)
         self._signs = None if flat.signs is None else by_width(flat.signs, shapes)
         negatives = None if flat.signs is None else (flat.signs < 0).to(flat.signs.dtype)[:, None]
-        self.table = Table(flat.sizes[:, None], negatives)
+        self.table = LogTable(flat.sizes[:, None], negatives)
 
     def of(self, blocks: Blocks) -> Logs:
         """A copy, at [block, row, column]."""
@@ -75,18 +76,16 @@ def by_width(flat: Tensor, shapes: Sequence[tuple[int, int]]) -> dict[int, Tenso
 
 
 class Blocks(NamedTuple):
-    """Some weights: `columns` of the matrix of this `width`, in the rows at [block, row]."""
+    """Some weights: the rows at [block, row] of the matrix of this `width`."""
 
     width: int
-    columns: slice
     rows: Tensor
 
     def taken(self, widths: dict[int, Tensor]) -> Tensor:
-        found = widths[self.width][:, self.columns].index_select(0, self.rows.flatten())
-        return found.view(*self.rows.shape, -1)
+        return widths[self.width].index_select(0, self.rows.flatten()).view(*self.rows.shape, -1)
 
     def add(self, widths: dict[int, Tensor], terms: Tensor) -> None:
-        widths[self.width][:, self.columns].index_add_(0, self.rows.flatten(), terms.flatten(0, 1))
+        widths[self.width].index_add_(0, self.rows.flatten(), terms.flatten(0, 1))
 
 
 @dataclass(frozen=True)
@@ -108,7 +107,7 @@ class Pass:
     columns: Tensor
     has_missing: bool
     weights: Weights
-    values: Table
+    values: LogTable
     gradient: Gradient | None = None
 
 
@@ -217,44 +216,67 @@ class MatrixAdjoints(NamedTuple):
     groups: int
     blocks: Blocks
     inputs: Products
+    outputs: Products
     adjoints: Products
 
     def run(self, state: Pass) -> None:
-        adjoints = self.adjoints.of(state)
-        scaled = adjoints.scaled(1)
-        found = state.weights.of(self.blocks).map(_transposed).times_scaled(adjoints, *scaled)
-        dealt = found.map(lambda x: _transposed(x.view(-1, self.groups, *x.shape[1:])))
-        state.values.write(self.first, dealt)
-        self._add_gradient(state, adjoints, *scaled)
-
-    def _add_gradient(self, state: Pass, adjoints: Logs, plain: Tensor, shift: Tensor) -> None:
-        """The adjoints times the inputs, added up over the lanes by a product of plain matrices."""
         gradient = state.gradient
         assert gradient is not None
-        inputs, gauges = self.inputs.of(state), gradient.gauges.of(self.blocks).sizes
-        top = gauges.amax((1, 2), keepdim=True)
-        # Where the largest adjoint and the largest input meet only in a tiny weight, the terms that
-        # matter would be dropped beside them. Those lanes are done term by term.
-        moved = inputs.sizes + (shift + top)
-        is_lost = moved.amax(1, keepdim=True) > -floor(moved) / 2
-        if has_lost := bool(is_lost.any()):
-            moved.masked_fill_(is_lost, ZERO)
-        others = _plain(Logs(moved, inputs.signs)).mul_(gradient.lane_signs)
-        found = torch.bmm(plain, _transposed(others)).mul_(exponentials(gauges - top))
-        step = max(1, _ENTRIES_AT_ONCE // gauges[0].numel())
-        for part in is_lost[:, 0].nonzero().split(step) if has_lost else ():
+        adjoints, inputs = self.adjoints.of(state), self.inputs.of(state)
+        gauges = gradient.gauges.of(self.blocks).sizes
+        terms = _MatrixTerms(adjoints, inputs, gauges)
+        checked: Tensor | bool = True
+        if gradient.is_by_logs and adjoints.signs is None:
+            # A unit's adjoint times its value then bounds all the gradient that passes through it.
+            # So a unit may be dropped where that is tiny, and only a lost lane needs any care.
+            if terms.has_lost:
+                passing = adjoints.sizes + self.outputs.of(state).sizes
+                adjoints.sizes.masked_fill_(passing < floor(passing), ZERO)
+                terms = _MatrixTerms(adjoints, inputs, gauges)
+            checked = terms.has_lost and terms.is_lost
+        transposed = state.weights.of(self.blocks).map(_transposed)
+        found = transposed.times_scaled(adjoints, terms.plain, terms.shift, checked)
+        dealt = found.map(lambda x: _transposed(x.view(-1, self.groups, *x.shape[1:])))
+        state.values.write(self.first, dealt)
+        self.blocks.add(gradient.widths, terms.total(gradient.lane_signs))
+
+
+class _MatrixTerms:
+    """Each sum's adjoint times each input and their weight's gauge, to be added up over the lanes.
+
+    That is a product of plain matrices. But where the largest adjoint and the largest input meet
+    only in a tiny weight, the terms that matter would be dropped beside them. Such a lane is
+    *lost*, and is done term by term.
+    """
+
+    def __init__(self, adjoints: Logs, inputs: Logs, gauges: Tensor) -> None:
+        self._adjoints, self._inputs, self._gauges = adjoints, inputs, gauges
+        self.plain, self.shift = adjoints.scaled(1)
+        self._top = gauges.amax((1, 2), keepdim=True)
+        self._moved = inputs.sizes + (self.shift + self._top)
+        self.is_lost = self._moved.amax(1, keepdim=True) > -floor(gauges) / 2
+        self.has_lost = bool(self.is_lost.any())
+
+    def total(self, lane_signs: Tensor) -> Tensor:
+        """The sums, at [block, row, column]. This can be asked for once."""
+        if self.has_lost:
+            self._moved.masked_fill_(self.is_lost, ZERO)
+        inputs = _plain(Logs(self._moved, self._inputs.signs)).mul_(lane_signs)
+        found = torch.bmm(self.plain, _transposed(inputs))
+        found.mul_(exponentials(self._gauges - self._top))
+        step = max(1, _ENTRIES_AT_ONCE // found[0].numel())
+        for part in self.is_lost[:, 0].nonzero().split(step) if self.has_lost else ():
             blocks, lanes = part.unbind(1)
-            terms = _in_lanes(adjoints, blocks, lanes) * _in_lanes(inputs, blocks, lanes).map(
-                _transposed
-            )
-            terms.sizes.add_(gauges[blocks])
-            parts = _plain(terms).mul_(gradient.lane_signs[lanes, None, None])
+            adjoints, others = (_in_lanes(x, blocks, lanes) for x in (self._adjoints, self._inputs))
+            terms = adjoints * others.map(_transposed)
+            terms.sizes.add_(self._gauges[blocks])
+            parts = _plain(terms).mul_(lane_signs[lanes, None, None])
             found.index_put_((blocks,), parts, accumulate=True)
-        self.blocks.add(gradient.widths, found)
+        return found
 
 
 class WeightGradient(NamedTuple):
-    """That of the weights at these `places`, whose derivatives are products."""
+    """The gradient of the weights at these `places`, whose derivatives are products."""
 
     places: Tensor
     derivatives: Products
@@ -268,7 +290,7 @@ class WeightGradient(NamedTuple):
 
 
 class LeafGradient(NamedTuple):
-    """That of some categoricals, from their adjoints at [block, leaf]."""
+    """The gradient of some categoricals, from their adjoints at [block, leaf]."""
 
     leaves: Categoricals
     adjoints: Products
@@ -297,7 +319,7 @@ class LeafGradient(NamedTuple):
 
 
 def _plain(terms: Logs) -> Tensor:
-    """In place. Those that are below the floor give 0."""
+    """The numbers as floats, in place. One that is below the floor gives 0."""
     sizes = exponentials(terms.sizes)
     return sizes if terms.signs is None else sizes.mul_(terms.signs)
 

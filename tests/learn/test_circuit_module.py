@@ -192,8 +192,41 @@ def test_long_products_and_leaves_of_many_values(form, random, count, size):
 def test_a_long_product_takes_few_steps():
     b = CircuitBuilder(4096)
     circuit = b.build(b.product([b.bernoulli(name, "1/3") for name in b.variables]))
-    steps = step_writer.steps_for(CircuitModule(circuit)._layout, torch.device("cpu"), 1)
-    assert len(steps.forward) + len(steps.backward) < 30
+    assignment, cpu = CircuitModule(circuit)._assignment, torch.device("cpu")
+    for is_backward in (False, True):
+        assert len(step_writer.steps_for(assignment, cpu, 1, is_backward=is_backward)) < 15
+
+
+def test_a_sum_of_many_layers_is_one_product():
+    b = LayerBuilder(1)
+    inputs = [b.input("X1", [[1, 2 + i]]) for i in range(100)]
+    circuit = b.build(b.sum([b.sum(inputs, np.ones((50, 100)))], np.ones(50)))
+    assert CircuitModule(circuit)._assignment.all_rows < 3 * len(circuit.nodes)
+    agree(circuit, [[0], [1]], "log", "cpu")
+
+
+@on_each_device
+@pytest.mark.parametrize("logit", [-1e3, -1e5, -1e7, -1e9])
+def test_the_gradient_at_a_row_that_meets_a_masked_logit(device, logit):
+    b = CircuitBuilder([4] * 64)
+    circuit = b.build(b.product([b.categorical(name, ["1/4"] * 4) for name in b.variables]))
+    module = CircuitModule(circuit, form="softmax", dtype=torch.float32, device=device)
+    module.weights.data[0] = logit
+    module([[0] * 64, [1] * 64]).sum().backward()
+    expected = [1, 1 / 3, -2 / 3, -2 / 3] + [0.5, 0.5, -0.5, -0.5] * 63
+    assert module.weights.grad.tolist() == pytest.approx(expected, abs=1e-3)
+
+
+@on_each_device
+@pytest.mark.parametrize("form", ["linear", "log"])
+def test_the_gradient_of_a_banded_hmm_with_sharp_emissions(device, form):
+    emissions = np.exp2(np.random.default_rng(0).choice([0, -40, -90, -400], (4, 2)))
+    moves = np.eye(4) + np.roll(np.eye(4), 1, axis=1)
+    circuit = cc.families.hmm(5, start=[1, 1, 0, 1], transitions=moves, emissions=emissions)
+    rows = [[0, 1, 1, 0, 1], [1, 1, 0, 0, 0], [0, 0, -1, 1, 1]]
+    agree(circuit, rows, form, device)
+    if form == "log":
+        agree(circuit, rows, form, device, torch.float32, 3e-4)
 
 
 @on_each_device

@@ -6,27 +6,53 @@ the nodes that they belong to.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 
 from circuitcheck.engine.lifting import layers_with_nodes
-from circuitcheck.engine.program.adjoints import backward, both_uses
+from circuitcheck.engine.program.adjoints import Backward, backward, both_uses
 from circuitcheck.engine.program.lower import lower_to_lookups
 from circuitcheck.engine.program.lower_layers import lower_layers
-from circuitcheck.engine.program.operators import Lookup, Matrix
+from circuitcheck.engine.program.operators import Lookup, Matrix, Repeat
 from circuitcheck.engine.program.program import FIRST_OPERATOR, A, Program, needed_by, terms_of
-from circuitcheck.ir.arrays import Bytes, Indices, Int32s, Int64s
+from circuitcheck.ir.arrays import Bytes, Indices, Int32s, Int64s, offsets_of
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import CATEGORICAL, SUM, Graph
 from circuitcheck.ir.layers import Layers
+from circuitcheck.ir.tensors import Tensor
 from circuitcheck.ir.weights import ONE
 
 # What a value stands for. A `WEIGHT` has one weight of a sum for each unit, a `LEAF` has the output
 # of a leaf for each unit, and a `MATRIX` is an operator with a sum's weights in each row.
 OTHER, WEIGHT, LEAF, MATRIX = range(4)
+
+
+_UNUSED_CONSTANT = FIRST_OPERATOR - 1  # of a layered program, which serves here as the number 0
+
+
+class DenseSum(NamedTuple):
+    """A sum layer that is one matrix product, of the units of `inputs` end to end.
+
+    The value `joined` stands for those units. It is the sum of the inputs only in that it needs
+    them all, and it is never computed.
+    """
+
+    inputs: Indices
+    joined: int
+    output: int
+
+
+class View(NamedTuple):
+    """A value whose unit u is unit `first + u // stride` of another, going round at its end."""
+
+    value: int
+    source: int
+    first: int = 0
+    stride: int = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +67,15 @@ class _Forward:
     """For each value that has a role, where the nodes of its units start in `nodes`."""
     columns: Int64s
     """For a `WEIGHT`, which of those nodes' weights it holds."""
+    dense_sums: dict[int, DenseSum] = field(default_factory=dict)
+    views: list[View] = field(default_factory=list)
 
 
 class GradientProgram:
     """The output, and then the adjoint of each value that the gradient needs.
+
+    For root = w x + v y, the adjoint of the root is the seed, and that of x is w times the seed.
+    The derivative by w is x times the seed, which makes a row of `weight_slopes`.
 
     Attributes:
         program: Each value has its `units`. One that applies an operator has no other term.
@@ -54,7 +85,8 @@ class GradientProgram:
         roles: What each value stands for.
         adjoint: The adjoint of each value before the seed.
         weight_slopes: Rows (weight, x, y). The derivative by a weight is the sum of its x * y.
-        matrix_inputs: For each `MATRIX`, the value that the forward pass applies it to.
+        dense_sums: The layer of each `MATRIX`, transposed or not.
+        views: Values that need not be computed, since they only rearrange others.
         read: The values that the gradient is made from, once for each time that they are read.
     """
 
@@ -63,32 +95,53 @@ class GradientProgram:
             self._forward = forward = _LayerWriter(*found, len(circuit.variables)).run()
         else:
             self._forward = forward = _of_scalars(circuit._scalars())
-        program, roles = forward.program, forward.roles
-        self.root, self.seed, self.zero = program.output, program.output + 1, forward.zero
+        self.root, self.seed = forward.program.output, forward.program.output + 1
+        self.zero, self.dense_sums = forward.zero, forward.dense_sums
 
-        # The backward pass starts from the product of the seed and the root.
-        uses, top = both_uses(program), self.seed + 1
-        carries = roles == LEAF
-        carries[program.terms[:, 0]] = True
-        handed_down = np.vstack([uses[carries[uses[:, 2]]], [[top, self.seed, self.root]]])
-        down = backward(program, handed_down, top + 1)
+        uses = both_uses(forward.program)
+        down = self._backward(uses)
         self.adjoint: Int32s = down.adjoint
-
-        targets, others, weights = uses[roles[uses[:, 2]] == WEIGHT].T
+        targets, others, weights = uses[forward.roles[uses[:, 2]] == WEIGHT].T
         self.weight_slopes = terms_of(weights, others, self.adjoint[targets])
-        _, matrices, inputs = program.terms[roles[program.terms[:, 1]] == MATRIX].T
-        self.matrix_inputs = np.zeros(program.constant_count, np.int64)
-        self.matrix_inputs[matrices] = self.matrix_inputs[program.transposed(matrices)] = inputs
-        leaves = np.flatnonzero(roles == LEAF)
-        leaves = leaves[circuit._wiring().kinds[self.nodes(leaves)] == CATEGORICAL]
-        self.read = np.hstack([self.weight_slopes[:, 1:].ravel(), inputs, self.adjoint[leaves]])
 
-        shaped_like = np.append([ONE, ONE], down.carriers)
-        count = len(roles) + len(shaped_like)
-        is_needed = needed_by(down.terms, np.append(self.read, self.adjoint[inputs]), count)
+        layers = list({layer.output: layer for layer in self.dense_sums.values()}.values())
+        self.views = forward.views + [view for layer in layers for view in self._parts(layer)]
+        leaves = np.flatnonzero(forward.roles == LEAF)
+        categoricals = leaves[circuit._wiring().kinds[self.nodes(leaves)] == CATEGORICAL]
+        factors = self.weight_slopes[:, 1:].ravel(), *(layer.inputs for layer in layers)
+        self.read = np.hstack([*factors, self.adjoint[categoricals]])
+
+        # A matrix's gradient is found along with the adjoint of its inputs, so that is needed too.
+        wanted = np.append(self.read, self.adjoint[[layer.joined for layer in layers]])
+        self.program = self._followed_by(down, wanted)
+        self.roles: Bytes = np.full(len(self.program.sides), OTHER, np.uint8)
+        self.roles[: self.seed] = forward.roles
+
+    def _backward(self, uses: Int32s) -> Backward:
+        """The adjoints of the leaves and of the computed values."""
+        program = self._forward.program
+        has_adjoint = self._forward.roles == LEAF
+        has_adjoint[program.terms[:, 0]] = True
+        # `backward` gives the last value the adjoint 1, so that is made the seed times the root.
+        last = self.seed + 1
+        uses = np.vstack([uses[has_adjoint[uses[:, 2]]], [[last, self.seed, self.root]]])
+        return backward(program, uses, last + 1)
+
+    def _parts(self, layer: DenseSum) -> list[View]:
+        """The adjoints of a layer's inputs, as parts of the adjoint of them all."""
+        assert self._forward.program.units is not None
+        whole = int(self.adjoint[layer.joined])
+        firsts = offsets_of(self._forward.program.units[layer.inputs])[:-1].tolist()
+        parts = zip(self.adjoint[layer.inputs].tolist(), firsts, strict=True)
+        return [View(part, whole, first) for part, first in parts]
+
+    def _followed_by(self, down: Backward, wanted: Indices) -> Program:
+        """The forward program, and those terms of the backward pass that some values need."""
+        program = self._forward.program
+        shaped_like = np.append([ONE, ONE], down.carriers)  # after the seed and its product
+        is_needed = needed_by(down.terms, wanted, self.seed + len(shaped_like))
         terms = np.vstack([program.terms, down.terms[is_needed[down.terms[:, 0]]]])
-        self.program = program.extended(terms, np.full(len(shaped_like), A, np.uint8), shaped_like)
-        self.roles: Bytes = np.pad(roles, (0, len(shaped_like)), constant_values=OTHER)
+        return program.extended(terms, np.full(len(shaped_like), A, np.uint8), shaped_like)
 
     def nodes(self, values: Indices, units: Indices | int = 0) -> Indices:
         """The node that each unit of each value stands for. The two broadcast."""
@@ -124,60 +177,96 @@ def _of_scalars(graph: Graph) -> _Forward:
 class _LayerWriter:
     """Writes a layered program again, with values of their own before and after each operator.
 
-    So a value that applies an operator has one term, in the backward pass too.
+    So a value that applies an operator has one term, in the backward pass too. A sum layer's
+    matrices, one for each input, become one.
     """
 
     def __init__(self, layers: Layers, nodes: list[Indices], variable_count: int) -> None:
         untied = layers.with_tensors([layer.tensor and replace(layer.tensor) for layer in layers])
         self._old, _ = lower_layers(untied, np.full(variable_count, A, np.uint8))
         self._nodes_of = {layer.tensor: own for layer, own in zip(untied, nodes, strict=True)}
+        self._operators = dict(enumerate(self._old.operators, FIRST_OPERATOR))
         self._units = [1] * self._old.first_computed
         self._terms: list[tuple[int, int, int]] = []
         self._roles: dict[int, tuple[int, Indices, int]] = {}
+        self._dense_sums: dict[int, DenseSum] = {}
+        self._views: list[View] = []
 
     def run(self) -> _Forward:
         old = self._old
         assert old.units is not None
         new = list(range(old.first_computed))
-        for value, terms in groupby(old.terms.tolist(), itemgetter(0)):
-            units = int(old.units[value])
-            new.append(self._value(units, [self._term(x, y, new, units) for _, x, y in terms]))
+        for value, own in groupby(old.terms.tolist(), itemgetter(0)):
+            terms = [(new[x], new[y]) for _, x, y in own]
+            new.append(self._rewritten(int(old.units[value]), terms))
 
         count, nodes, end = len(self._units), [np.empty(0, np.int64)], 0
         roles, (firsts, columns) = np.full(count, OTHER, np.uint8), np.zeros((2, count), np.int64)
-        for value, (role, own, column) in self._roles.items():
+        for value, (role, own_nodes, column) in self._roles.items():
             roles[value], firsts[value], columns[value] = role, end, column
-            nodes.append(own)
-            end += len(own)
+            nodes.append(own_nodes)
+            end += len(own_nodes)
         program = replace(
             old,
             sides=np.full(count, A, np.uint8),
             terms=np.array(self._terms, np.int32),
+            operators=tuple(self._operators.values()),
             units=np.array(self._units, np.int64),
         )
-        zero = FIRST_OPERATOR - 1  # a constant that a layered program leaves unused
-        return _Forward(program, zero, roles, np.hstack(nodes), firsts, columns)
+        return _Forward(
+            program,
+            _UNUSED_CONSTANT,
+            roles,
+            np.hstack(nodes),
+            firsts,
+            columns,
+            self._dense_sums,
+            self._views,
+        )
+
+    def _rewritten(self, units: int, terms: list[tuple[int, int]]) -> int:
+        number, operand = terms[0]
+        operator = self._operators.get(number)
+        if isinstance(operator, Lookup):
+            return self._input(LEAF, units, operator.tensor)
+        if isinstance(operator, Repeat):
+            source = self._alias(operand)
+            value = self._value(units, [(number, source)])
+            self._views.append(View(value, source, stride=operator.after))
+            return value
+        if isinstance(operator, Matrix):
+            inputs = [y for _, y in terms]
+            if operator.groups == units and len(inputs) == operator.tensor.shape[1]:
+                return self._mixture(operator, inputs)
+            return self._dense_sum(number, operator, inputs)
+        return self._value(units, terms)
+
+    def _mixture(self, first: Matrix, inputs: list[int]) -> int:
+        """A layer whose unit u sums unit u of each input, which needs no matrix."""
+        weights = [self._input(WEIGHT, first.units, first.tensor, i) for i in range(len(inputs))]
+        return self._value(first.units, list(zip(weights, inputs, strict=True)))
+
+    def _dense_sum(self, number: int, first: Matrix, inputs: list[int]) -> int:
+        """The matrix of the first input, at this number, is widened to serve them all."""
+        whole = replace(first, column_count=first.tensor.shape[1])
+        inputs = [self._alias(value) for value in inputs]
+        joined = self._value(whole.column_count * whole.groups, [(ONE, y) for y in inputs])
+        layer = DenseSum(np.array(inputs), joined, self._value(whole.units, [(number, joined)]))
+        transposed = int(self._old.transposed(np.array(number)))
+        for own, operator in ((number, whole), (transposed, whole.transpose())):
+            self._operators[own], self._dense_sums[own] = operator, layer
+            self._roles[own] = MATRIX, self._nodes_of[whole.tensor], 0
+        return layer.output
 
     def _value(self, units: int, terms: list[tuple[int, int]]) -> int:
         self._terms += [(len(self._units), x, y) for x, y in terms]
         self._units.append(units)
         return len(self._units) - 1
 
-    def _term(self, x: int, y: int, new: list[int], units: int) -> tuple[int, int]:
-        """An old term of so many units, as a product of two new values."""
-        if not 0 <= x - FIRST_OPERATOR < len(self._old.operators):
-            return new[x], new[y]
-        operator = self._old.operators[x - FIRST_OPERATOR]
-        if isinstance(operator, Lookup):
-            leaf = self._value(units, [])
-            self._roles[leaf] = LEAF, self._nodes_of[operator.tensor], 0
-            return ONE, leaf
-        if isinstance(operator, Matrix):
-            nodes = self._nodes_of[operator.tensor]
-            if operator.column_count == 1 and operator.groups == units:  # as in a mixing layer
-                weight = self._value(units, [])
-                self._roles[weight] = WEIGHT, nodes, operator.first_column
-                return weight, new[y]
-            self._roles[x] = self._roles[x + 1] = MATRIX, nodes, operator.first_column
-        before = self._value(self._units[new[y]], [(ONE, new[y])])
-        return ONE, self._value(units, [(x, before)])
+    def _alias(self, value: int) -> int:
+        return self._value(self._units[value], [(ONE, value)])
+
+    def _input(self, role: int, units: int, tensor: Tensor, column: int = 0) -> int:
+        value = self._value(units, [])
+        self._roles[value] = role, self._nodes_of[tensor], column
+        return value

@@ -56,7 +56,7 @@ class Waves:
         return alike(values, self._levels[values], term_bits, *shapes)
 
     def first_factors(self, values: Indices) -> Int32s:
-        """That of each value's first term, which is its operator if it has one."""
+        """The first factor of each value's first term, which is its operator if it has one."""
         found: Int32s = self._terms[self._first_terms[values], 1]
         return found
 
@@ -91,6 +91,7 @@ def _choose_inlined(
     for term in range(len(terms)):
         value, x, y = terms[term, 0], terms[term, 1], terms[term, 2]
         size = sizes[x] + sizes[y]
+        # Inlining takes uses * size reads, and storing takes size + uses reads and the store.
         if size > _MOST_FACTORS or (uses[value] - 1) * (size - 1) > _READS_PER_STORE:
             is_inlined[value] = False
         if is_inlined[value]:

@@ -7,8 +7,8 @@ from collections.abc import Hashable
 import numpy as np
 
 from circuitcheck.engine.program.gradient import LEAF, GradientProgram
-from circuitcheck.engine.program.operators import Matrix, Operator, Repeat
-from circuitcheck.engine.program.program import FIRST_OPERATOR, Program
+from circuitcheck.engine.program.operators import Matrix, Operator
+from circuitcheck.engine.program.program import FIRST_OPERATOR
 from circuitcheck.engine.program.waves import Waves, alike
 from circuitcheck.ir.arrays import Indices, offsets_of
 from circuitcheck.ir.circuit import Circuit
@@ -16,7 +16,7 @@ from circuitcheck.ir.graph import INDICATOR
 from circuitcheck.learn.weight_order import WeightOrder
 
 
-class Layout:
+class RowAssignment:
     """The table's rows hold 0, the seed, the leaves, and then each wave in its turn.
 
     Attributes:
@@ -32,9 +32,12 @@ class Layout:
         self.gradient = gradient = GradientProgram(circuit)
         assert gradient.program.units is not None
         self.units = gradient.program.units
-        stretched, sources, strides = _stretchings(gradient.program)
-        self.waves = Waves(gradient.program, gradient.read, np.append(sources, gradient.root))
-        computed = np.setdiff1d(self.waves.computed, stretched, assume_unique=True)
+        views, sources, firsts, strides = np.array(gradient.views, np.int64).reshape(-1, 4).T
+        joins = np.array([layer.joined for layer in gradient.dense_sums.values()], np.int64)
+        without_rows = np.append(views, joins)
+        not_inlined = np.hstack([gradient.root, sources, without_rows])
+        self.waves = Waves(gradient.program, gradient.read, not_inlined)
+        computed = self.waves.computed[~np.isin(self.waves.computed, without_rows)]
         self.leaves = self._leaf_waves()
         self.forward = self._waves_of(computed[computed < gradient.seed])
         self.backward = self._waves_of(computed[computed > gradient.seed])
@@ -44,9 +47,9 @@ class Layout:
         bounds = offsets_of(self.units[stored])
         self.first_rows = np.zeros(len(self.units), np.int64)
         self.first_rows[stored] = bounds[:-1]
-        self.first_rows[stretched] = self.first_rows[sources]
+        self.first_rows[views] = self.first_rows[sources] + firsts
         self._strides, self._periods = np.ones_like(self.units), self.units.copy()
-        self._strides[stretched], self._periods[stretched] = strides, self.units[sources]
+        self._strides[views], self._periods[views] = strides, self.units[sources]
         self.zero_row, self.seed_row, self.root_row = 0, 1, int(self.first_rows[gradient.root])
         self.forward_rows, self.all_rows = int(bounds[len(first)]), int(bounds[-1])
 
@@ -80,18 +83,4 @@ def _shape(operator: Operator) -> Hashable:
     """All of an operator but its weights."""
     if not isinstance(operator, Matrix):
         return operator
-    columns = operator.tensor.shape[1], operator.first_column, operator.column_count
-    return columns, operator.groups, operator.units, operator.is_transposed
-
-
-def _stretchings(program: Program) -> tuple[Indices, Indices, Indices]:
-    """The values that only repeat the units of others, those others, and how often in a row.
-
-    They need no rows of their own.
-    """
-    strides = np.zeros(len(program.sides), np.int64)
-    for number, operator in enumerate(program.operators, FIRST_OPERATOR):
-        if isinstance(operator, Repeat) and not operator.is_transposed:
-            strides[number] = operator.after
-    values, operators, sources = program.terms[strides[program.terms[:, 1]] > 0].T
-    return values, sources, strides[operators]
+    return operator.column_count, operator.groups, operator.units, operator.is_transposed
