@@ -6,6 +6,7 @@ prime would need six products for each, so there a compiled kernel is quicker.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
 from typing import NamedTuple
@@ -74,15 +75,17 @@ def _by_blocks(matrix: Residues, prime: int, budget: Budget, stage: str) -> Pivo
         if not rest.size:
             break
         block, rest = reduce(rest[:size], prime), rest[size:]
-        rows, columns, basis = _echelon(block, prime)
+        rows, columns, basis = _through_window(_by_halves, block, prime)
         count = len(rows)
         pivots.rows.extend((first + rows).tolist())
         pivots.columns.extend(order[columns].tolist())
-        factors = reduce(rest.take(columns, axis=1), prime)
-        leaving, gaps = np.setdiff1d(np.arange(count), columns), columns[columns >= count]
+        leaving, is_behind = np.setdiff1d(np.arange(count), columns), columns >= count
+        gaps = columns[is_behind]
         for array in (rest, basis, order[None]):
-            array[:, gaps] = array[:, leaving]
-        rest, basis, order = rest[:, count:], basis[:, count:], order[count:]
+            array[:, gaps], array[:, leaving] = array[:, leaving], array[:, gaps]
+        columns[is_behind] = leaving
+        factors, basis = reduce(rest[:, :count], prime), basis[np.argsort(columns), count:]
+        rest, order = rest[:, count:], order[count:]
         if terms + count > splitting.run:
             reduce(rest, prime, out=rest)
             terms = 0
@@ -97,20 +100,27 @@ def _by_blocks(matrix: Residues, prime: int, budget: Budget, stage: str) -> Pivo
     return pivots
 
 
-def _echelon(block: Residues, prime: int) -> _Echelon:
-    """The first columns of a wide block nearly always hold all its pivots, so try those alone."""
+def _through_window(
+    echelon: Callable[[Residues, int], _Echelon], block: Residues, prime: int
+) -> _Echelon:
+    """The echelon form of a block, by a method that is first tried on a few of its columns.
+
+    The first columns of a wide block that are not zero nearly always hold all its pivots. An
+    identity matrix beside them records the row operations, which one product then repeats.
+    """
     height, width = block.shape
-    window = height + _SPARE_COLUMNS
-    if width > 2 * window:
-        rows, columns, basis = _by_halves(np.hstack([block[:, :window], np.eye(height)]), prime)
-        if (columns < window).all():
-            return _Echelon(rows, columns, matrix_product(basis[:, window:], block, prime))
-    return _by_halves(block, prime)
+    if width > 2 * (height + _SPARE_COLUMNS):
+        window = np.flatnonzero(block.any(axis=0))[: height + _SPARE_COLUMNS]
+        rows, columns, basis = echelon(np.hstack([block[:, window], np.eye(height)]), prime)
+        if (columns < len(window)).all():
+            operations = basis[:, len(window) :]
+            return _Echelon(rows, window[columns], matrix_product(operations, block, prime))
+    return echelon(block, prime)
 
 
 def _by_halves(block: Residues, prime: int) -> _Echelon:
     if len(block) <= _FEW_ROWS or not block.any():
-        return _by_rows(block[:_FEW_ROWS], prime)
+        return _through_window(_by_rows, block[:_FEW_ROWS], prime)
     half = len(block) // 2
     top, below = _by_halves(block[:half], prime), block[half:]
     bottom = _by_halves(_less_product(below, below[:, top.columns], top.basis, prime), prime)

@@ -19,6 +19,7 @@ from circuitcheck.engine.modular.residues import (
     random_words,
     reduce,
     residues_of,
+    scaled_residues,
     weight_residues,
 )
 from circuitcheck.engine.program.operators import Lookup, Matrix, Repeat
@@ -151,7 +152,5 @@ class ModularLayers:
             return Multiple(array_residues(values, prime), 1)
         if tensor.decimals and 10 % prime == 0:
             raise UnluckyPrime
-        wholes = values.astype(np.float64)
-        wholes *= 2.0**-last_bit
         unit = pow(2, last_bit, prime) * pow(10, -tensor.decimals, prime) % prime
-        return Multiple(reduce(wholes, prime, out=wholes), unit)
+        return Multiple(scaled_residues(values, 2.0**-last_bit, prime), unit)

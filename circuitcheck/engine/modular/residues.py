@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from circuitcheck._jit import compiled, worth_fusing
+from circuitcheck._jit import compiled, kernel_helper, worth_fusing
 from circuitcheck.errors import InputError, quoted
 from circuitcheck.ir.arrays import Floats, Int64s
 from circuitcheck.ir.weights import WeightTable
@@ -117,10 +117,37 @@ def _reduce(values: Floats, prime: int, out: Floats | None = None) -> Residues:
     return reduced
 
 
+@kernel_helper
+def _residue(value: float, prime: float, reciprocal: float) -> float:
+    """As `_reduce` finds it, without a division, which would take most of the time.
+
+    The first quotient is off by so little that its product with the prime is still exact, and what
+    it leaves is small enough for the second to be right.
+    """
+    value -= np.rint(value * reciprocal) * prime
+    return float(value - np.rint(value * reciprocal) * prime)
+
+
 @compiled
 def _reduce_in_place(values: Floats, prime: float) -> None:
     for place in range(len(values)):
-        values[place] -= np.rint(values[place] / prime) * prime
+        values[place] = _residue(values[place], prime, 1 / prime)
+
+
+def scaled_residues(values: NDArray[Any], scale: float, prime: int) -> Residues:
+    """The residues of `values * scale`, which must be whole and in the range of `reduce`."""
+    if prime < _LARGE and worth_fusing(values.size):
+        out = np.empty(values.shape)
+        _reduce_scaled(values.ravel(), scale, float(prime), out.reshape(-1))
+        return out
+    wholes = np.multiply(values, scale, dtype=np.float64)
+    return reduce(wholes, prime, out=wholes)
+
+
+@compiled
+def _reduce_scaled(values: NDArray[Any], scale: float, prime: float, out: Floats) -> None:
+    for place in range(len(values)):
+        out[place] = _residue(values[place] * scale, prime, 1 / prime)
 
 
 def multiply(left: Residues, right: Residues, prime: int, out: Floats | None = None) -> Residues:

@@ -1,5 +1,6 @@
 from fractions import Fraction
 from random import Random
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -7,7 +8,14 @@ from hypothesis import given, strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from sympy import isprime, nextprime, prevprime
 
-from circuitcheck.engine.modular.residues import array_residues, multiply, reduce, small_prime
+from circuitcheck.engine.modular import residues
+from circuitcheck.engine.modular.residues import (
+    array_residues,
+    multiply,
+    reduce,
+    scaled_residues,
+    small_prime,
+)
 
 # Each side of each size at which the route changes.
 PRIMES = [3, *(f(2**bits) for bits in (22, 27, 29) for f in (prevprime, nextprime))]
@@ -61,12 +69,26 @@ def test_only_finite_numbers_have_residues(value, dtype):
         array_residues(np.array([1, value], dtype), 5)
 
 
-@pytest.mark.parametrize("prime", PRIMES)
+@given(st.sampled_from([5, 7, *PRIMES]), st.sampled_from([np.float32, np.int32]), st.data())
+def test_the_kernel_scales_and_reduces_exactly(prime, dtype, data):
+    values = data.draw(arrays(dtype, (3, 5), elements=st.integers(-(2**24), 2**24))).T
+    scale = 2 ** data.draw(st.integers(0, 28))
+    with mock.patch.object(residues, "worth_fusing", return_value=True):
+        found = scaled_residues(values, float(scale), prime)
+    assert_congruent(found, [int(value) * scale for value in values.ravel()], prime)
+
+
+@pytest.mark.parametrize("prime", [5, 7, *PRIMES])
 def test_reducing_and_multiplying_at_their_limits(prime):
     top, half = 2**53 - prime, (prime + 1) // 2
     halfway = (top - half) // prime * prime + half
     numbers = [sign * (n - less) for sign in (1, -1) for n in (top, halfway) for less in range(4)]
     assert_congruent(reduce(np.array(numbers, np.float64), prime), numbers, prime)
+    for is_fused in (False, True):
+        with mock.patch.object(residues, "worth_fusing", return_value=is_fused):
+            values = np.array(numbers, np.float64)
+            assert_congruent(scaled_residues(values / 8, 8.0, prime), numbers, prime)
+            assert_congruent(reduce(values, prime, out=values), numbers, prime)
     factors = [sign * (half - less) for sign in (1, -1) for less in range(3)]
     array = np.array(factors, np.float64)
     products = [x * y for x in factors for y in factors]
