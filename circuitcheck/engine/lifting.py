@@ -14,7 +14,7 @@ import numpy as np
 from circuitcheck.ir import layers as layered
 from circuitcheck.ir.arrays import Indices, Int32s
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, PRODUCT, Graph
+from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, PRODUCT, SUM, Graph
 from circuitcheck.ir.layers import Layer, Layers, kronecker_strides
 from circuitcheck.ir.tensors import Tensor
 
@@ -56,7 +56,9 @@ def _lifted(circuit: Circuit) -> Layers | None:
     if (graph := circuit._scalars()) not in _LIFTED:
         _LIFTED[graph] = None
         if len(graph.targets) >= _LEAST_SLOTS_PER_NODE * len(graph):
-            _LIFTED[graph] = _lift(circuit, is_mixture=False) or _lift(circuit, is_mixture=True)
+            _LIFTED[graph] = _lift(circuit, is_mixture=False)
+            if _LIFTED[graph] is None and graph.kinds[graph.root] == SUM:
+                _LIFTED[graph] = _lift(circuit, is_mixture=True)
     return _LIFTED[graph]
 
 

@@ -6,6 +6,7 @@ import copy
 import hashlib
 import itertools
 import math
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
@@ -20,7 +21,7 @@ from circuitcheck.engine.floating.tensors import scaled
 from circuitcheck.engine.floating.weights import ScaledFloats, rounded
 from circuitcheck.errors import InputError, PreconditionError, quoted, require_choice
 from circuitcheck.formats.data import MISSING
-from circuitcheck.ir.arrays import Floats, Int64s, offsets_of, take_rows
+from circuitcheck.ir.arrays import Floats, Indices, Int64s, offsets_of, take_rows
 from circuitcheck.ir.circuit import Circuit, Node, require_circuit, require_numbers
 from circuitcheck.ir.graph import CATEGORICAL, SUM, Graph
 from circuitcheck.ir.layers import Layers
@@ -30,10 +31,10 @@ from circuitcheck.learn.devices import find_device
 from circuitcheck.learn.logspace import ZERO
 from circuitcheck.learn.memory import within_memory
 from circuitcheck.learn.model import Rows, TractableModel, require_parameters
+from circuitcheck.learn.pass_state import by_width
 from circuitcheck.learn.passes import Evaluation, Settings
 from circuitcheck.learn.row_assignment import RowAssignment
 from circuitcheck.learn.simplices import Simplices, matrices
-from circuitcheck.learn.steps import by_width
 from circuitcheck.learn.weight_order import WeightOrder
 from circuitcheck.limits import MAX_LOG_WEIGHT, MIN_LOG_WEIGHT, UNLIMITED
 from circuitcheck.structure.decomposability import Overlap, StructureError, find_overlap
@@ -104,10 +105,14 @@ class CircuitModule(TractableModel):
             return torch.from_numpy(convert(rounded(graph.weights))).to(dtype)[entries]
         found = torch.empty(len(self._order), dtype=dtype, device="cpu")
         widths = {width: x.numpy() for width, x in by_width(found, self._order.shapes).items()}
+        users: dict[WeightTensor, list[Indices]] = defaultdict(list)
         for layer, nodes in zip(layers, layers.unit_nodes(), strict=True):
-            if (tensor := layer.tensor) is not None:
-                rows = self._order.rows[nodes].reshape(-1, tensor.shape[0])
-                widths[layer.fan_in][rows] = convert(scaled(tensor, tensor.values).floats())
+            if layer.tensor is not None:
+                users[layer.tensor].append(nodes)
+        for tensor, own in users.items():
+            height, width = tensor.shape
+            rows = self._order.rows[np.hstack(own)].reshape(-1, height)
+            widths[width][rows] = convert(scaled(tensor, tensor.values).floats())
         return found
 
     def _slots(self, graph: Graph) -> Int64s:

@@ -6,7 +6,7 @@ Zero is a very negative finite logarithm, so that no difference is ever NaN.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import torch
@@ -30,6 +30,12 @@ def exponentials(logs: Tensor) -> Tensor:
     # PyTorch's own `exp` goes through MKL, which is slow on AMD's processors.
     powers = logs.clamp_(min=least - 1).mul_(1 / math.log(2)).exp2_()
     return torch.threshold_(powers, math.exp(least), 0.0)
+
+
+def places_in_parts(wanted: Tensor, terms_each: int) -> Iterator[tuple[Tensor, ...]]:
+    """The indices of the places that a mask marks, in parts whose terms fit in memory."""
+    for part in wanted.nonzero().split(max(1, _ENTRIES_AT_ONCE // terms_each)):
+        yield part.unbind(1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,8 +84,12 @@ class Logs:
     def scaled(self, dim: int) -> tuple[Tensor, Tensor]:
         """Plain numbers of size at most 1, and the logarithm that they were divided by."""
         shift = self.sizes.amax(dim, keepdim=True)
-        plain = exponentials(self.sizes - shift)
-        return plain if self.signs is None else plain.mul_(self.signs), shift
+        return Logs(self.sizes - shift, self.signs).into_floats(), shift
+
+    def into_floats(self) -> Tensor:
+        """The numbers as floats, which overwrite `sizes`. One that is below the floor gives 0."""
+        plain = exponentials(self.sizes)
+        return plain if self.signs is None else plain.mul_(self.signs)
 
     def sum(self, dim: int) -> Logs:
         """The axis stays, with length 1."""
@@ -104,8 +114,7 @@ class Logs:
         result = Logs.of(plain, is_signed, row_shift + column_shift)
         if checked is not False and sizes.min() < least:
             is_lost = (sizes < least) & checked & (row_shift > ZERO / 2) & (column_shift > ZERO / 2)
-            for part in is_lost.nonzero().split(max(1, _ENTRIES_AT_ONCE // left.shape[2])):
-                place = part.unbind(1)
+            for place in places_in_parts(is_lost, left.shape[2]):
                 result[place] = self._terms(other, *place).sum(1).map(torch.flatten)
         return result
 

@@ -15,9 +15,9 @@ from torch.autograd.function import once_differentiable
 from circuitcheck.learn.buffers import buffer
 from circuitcheck.learn.devices import full_precision
 from circuitcheck.learn.logspace import ZERO, Logs
+from circuitcheck.learn.pass_state import Gradient, LogTable, Pass, Weights, by_width
 from circuitcheck.learn.row_assignment import RowAssignment
 from circuitcheck.learn.step_writer import steps_for
-from circuitcheck.learn.steps import Gradient, LogTable, Pass, Weights, by_width
 
 # A derivative is the exponential of a difference of logarithms as large as the output's. So the
 # last bit of that logarithm is about its relative error, and this is the most that is allowed.

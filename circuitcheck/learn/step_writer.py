@@ -14,9 +14,11 @@ from circuitcheck.engine.program.operators import Matrix, Repeat
 from circuitcheck.engine.program.program import FIRST_OPERATOR
 from circuitcheck.ir.arrays import Bools, Indices, Int64s, offsets_of, spans
 from circuitcheck.ir.graph import INDICATOR
+from circuitcheck.ir.tensors import row_runs
 from circuitcheck.learn import steps
+from circuitcheck.learn.pass_state import Blocks, Lists
 from circuitcheck.learn.row_assignment import RowAssignment
-from circuitcheck.learn.steps import Blocks, Lists, Products, Step
+from circuitcheck.learn.steps import Products, Step
 
 _CACHED_ENTRIES = 1 << 18
 _GPU_ENTRIES = 1 << 27
@@ -63,8 +65,7 @@ class _StepWriter:
     def _pieces(self, count: int, rows: int, weights: int = 0) -> Iterator[slice]:
         """Runs of so many items, of which each needs so many rows and weights."""
         entries = _CACHED_ENTRIES if self._device.type == "cpu" else _GPU_ENTRIES
-        step = max(1, entries // max(self._lanes * rows, weights))
-        return (slice(first, first + step) for first in range(0, count, step))
+        return row_runs((count, max(self._lanes * rows, weights)), entries)
 
     def _is_of_indicators(self, wave: Indices) -> bool:
         return bool(self._assignment.wiring.kinds[self._gradient.nodes(wave[0])] == INDICATOR)

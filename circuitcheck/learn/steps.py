@@ -1,114 +1,21 @@
 """The steps of a circuit's passes in PyTorch. Each computes a wave of values, as logarithms.
 
-Values are kept in a table, with a row for each unit and a *lane* for each row of data. The backward
-pass is more of the same steps, on adjoints, and some that add the gradient up over the lanes.
-
-A derivative may be far outside the range of floats, so it is added up times a scale, its *gauge*.
-For a weight w that is held as a logarithm, the gauge is |w|, which gives the derivative by that
-logarithm. Otherwise it is max(|w|, 1), and is divided out at the end.
+The backward pass is more of the same steps, on adjoints, and some that add the gradient up over the
+lanes. `pass_state` has what they read and write, and explains lanes and gauges.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import torch
 from torch import Tensor
-from torch.nn.functional import embedding_bag
 
-from circuitcheck.learn.logspace import ZERO, Logs, exponentials, floor
-from circuitcheck.learn.simplices import matrices
+from circuitcheck.learn.logspace import ZERO, Logs, exponentials, floor, places_in_parts
+from circuitcheck.learn.pass_state import Blocks, Lists, Pass
 
 _FEW_VALUES = 16  # up to which a matrix product is quicker than to gather or scatter
-_ENTRIES_AT_ONCE = 1 << 22
-
-
-class Lists(NamedTuple):
-    """Lists of a table's rows, end to end, and where each starts."""
-
-    rows: Tensor
-    starts: Tensor
-
-
-class LogTable(NamedTuple):
-    """Numbers as logarithms, with a 1 for each that is negative, so that both add in a product."""
-
-    sizes: Tensor
-    negatives: Tensor | None
-
-    def products(self, lists: Lists) -> Logs:
-        sizes = embedding_bag(lists.rows, self.sizes, lists.starts, mode="sum")
-        if self.negatives is None:
-            return Logs(sizes)
-        counts = embedding_bag(lists.rows, self.negatives, lists.starts, mode="sum")
-        return Logs(sizes, counts.fmod_(2).mul_(-2).add_(1))
-
-    def write(self, first: int, found: Logs) -> None:
-        """Put numbers in the rows from `first` on. Their last axis is the lanes."""
-        shape = found.sizes.shape
-        rows = slice(first, first + math.prod(shape[:-1]))
-        torch.clamp(found.sizes, min=ZERO, out=self.sizes[rows].view(shape))
-        if self.negatives is not None:
-            self.negatives[rows].view(shape)[:] = 0 if found.signs is None else found.signs < 0
-
-
-class Weights:
-    """The vector of weights, as a matrix for each width, and as a table of one lane."""
-
-    def __init__(self, flat: Logs, shapes: Sequence[tuple[int, int]]) -> None:
-        self.flat = flat
-        self._sizes = by_width(flat.sizes, shapes)
-        self._signs = None if flat.signs is None else by_width(flat.signs, shapes)
-        negatives = None if flat.signs is None else (flat.signs < 0).to(flat.signs.dtype)[:, None]
-        self.table = LogTable(flat.sizes[:, None], negatives)
-
-    def of(self, blocks: Blocks) -> Logs:
-        """A copy, at [block, row, column]."""
-        signs = None if self._signs is None else blocks.taken(self._signs)
-        return Logs(blocks.taken(self._sizes), signs)
-
-
-def by_width(flat: Tensor, shapes: Sequence[tuple[int, int]]) -> dict[int, Tensor]:
-    return {matrix.shape[1]: matrix for matrix in matrices(flat, shapes)}
-
-
-class Blocks(NamedTuple):
-    """Some weights: the rows at [block, row] of the matrix of this `width`."""
-
-    width: int
-    rows: Tensor
-
-    def taken(self, widths: dict[int, Tensor]) -> Tensor:
-        return widths[self.width].index_select(0, self.rows.flatten()).view(*self.rows.shape, -1)
-
-    def add(self, widths: dict[int, Tensor], terms: Tensor) -> None:
-        widths[self.width].index_add_(0, self.rows.flatten(), terms.flatten(0, 1))
-
-
-@dataclass(frozen=True)
-class Gradient:
-    """What the backward pass adds to. Each lane's terms count with that lane's sign."""
-
-    flat: Tensor
-    widths: dict[int, Tensor]
-    gauges: Weights
-    is_by_logs: bool
-    """Whether the gauges are the weights' own sizes."""
-    lane_signs: Tensor
-
-
-@dataclass(frozen=True)
-class Pass:
-    """`columns[variable]` has a value for each lane, or the variable's size if it is missing."""
-
-    columns: Tensor
-    has_missing: bool
-    weights: Weights
-    values: LogTable
-    gradient: Gradient | None = None
 
 
 class Step(Protocol):
@@ -221,7 +128,6 @@ class MatrixAdjoints(NamedTuple):
 
     def run(self, state: Pass) -> None:
         gradient = state.gradient
-        assert gradient is not None
         adjoints, inputs = self.adjoints.of(state), self.inputs.of(state)
         gauges = gradient.gauges.of(self.blocks).sizes
         terms = _MatrixTerms(adjoints, inputs, gauges)
@@ -261,16 +167,16 @@ class _MatrixTerms:
         """The sums, at [block, row, column]. This can be asked for once."""
         if self.has_lost:
             self._moved.masked_fill_(self.is_lost, ZERO)
-        inputs = _plain(Logs(self._moved, self._inputs.signs)).mul_(lane_signs)
+        inputs = Logs(self._moved, self._inputs.signs).into_floats().mul_(lane_signs)
         found = torch.bmm(self.plain, _transposed(inputs))
         found.mul_(exponentials(self._gauges - self._top))
-        step = max(1, _ENTRIES_AT_ONCE // found[0].numel())
-        for part in self.is_lost[:, 0].nonzero().split(step) if self.has_lost else ():
-            blocks, lanes = part.unbind(1)
+        if not self.has_lost:
+            return found
+        for blocks, lanes in places_in_parts(self.is_lost[:, 0], found[0].numel()):
             adjoints, others = (_in_lanes(x, blocks, lanes) for x in (self._adjoints, self._inputs))
             terms = adjoints * others.map(_transposed)
             terms.sizes.add_(self._gauges[blocks])
-            parts = _plain(terms).mul_(lane_signs[lanes, None, None])
+            parts = terms.into_floats().mul_(lane_signs[lanes, None, None])
             found.index_put_((blocks,), parts, accumulate=True)
         return found
 
@@ -283,10 +189,9 @@ class WeightGradient(NamedTuple):
 
     def run(self, state: Pass) -> None:
         gradient = state.gradient
-        assert gradient is not None
         terms = self.derivatives.of(state).map(lambda x: x.view(len(self.places), -1))
         terms.sizes.add_(gradient.gauges.flat.sizes[self.places, None])
-        gradient.flat.index_add_(0, self.places, _plain(terms) @ gradient.lane_signs)
+        gradient.flat.index_add_(0, self.places, terms.into_floats() @ gradient.lane_signs)
 
 
 class LeafGradient(NamedTuple):
@@ -297,14 +202,13 @@ class LeafGradient(NamedTuple):
 
     def run(self, state: Pass) -> None:
         gradient = state.gradient
-        assert gradient is not None
         leaves, blocks, terms = self.leaves, self.leaves.blocks, self.adjoints.of(state)
         if gradient.is_by_logs and terms.signs is None:  # each leaf's gauge is then its value
             own = state.values.sizes[leaves.first : leaves.first + blocks.rows.numel()]
             terms.sizes.add_(own.view_as(terms.sizes))
         else:
             terms.sizes.add_(leaves.at_lanes(state, gradient.gauges.of(blocks)).sizes)
-        plain, signs = _plain(terms), gradient.lane_signs
+        plain, signs = terms.into_floats(), gradient.lane_signs
         # A derivative by a weight itself can be infinite, and 0 times that would spoil the others.
         if blocks.width <= _FEW_VALUES and gradient.is_by_logs:
             found = torch.bmm(plain, _transposed(leaves.is_seen(state).mul_(signs)))
@@ -316,12 +220,6 @@ class LeafGradient(NamedTuple):
             shares, _ = gradient.gauges.of(blocks).scaled(2)
             found = found + missing * shares.div_(shares.sum(2, keepdim=True))
         blocks.add(gradient.widths, found)
-
-
-def _plain(terms: Logs) -> Tensor:
-    """The numbers as floats, in place. One that is below the floor gives 0."""
-    sizes = exponentials(terms.sizes)
-    return sizes if terms.signs is None else sizes.mul_(terms.signs)
 
 
 def _in_lanes(logs: Logs, blocks: Tensor, lanes: Tensor) -> Logs:

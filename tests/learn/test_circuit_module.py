@@ -19,7 +19,7 @@ from circuitcheck import (
 )
 from circuitcheck.engine import lifting
 from circuitcheck.ir import wiring
-from circuitcheck.learn import EM, CircuitModule, Recipe, buffers, step_writer, train
+from circuitcheck.learn import EM, CircuitModule, Recipe, buffers, step_writer, steps, train
 from tests import models, oracles
 from tests.layered import always_lifted, decomposable, grid_of_pixels, layered, never_lowered
 from tests.learn.devices import on_each_device
@@ -137,6 +137,9 @@ def dense(choose, width=3):
 @given(st.data(), st.randoms(use_true_random=True), st.sampled_from(["linear", "log"]))
 def test_dense_layers_have_them_too(device, kind, data, random, form):
     circuit = dense(lambda: random.choice(WEIGHTS[kind]))
+    assignment, cpu = CircuitModule(circuit)._assignment, torch.device("cpu")
+    forward = step_writer.steps_for(assignment, cpu, 1, is_backward=False)
+    assert any(isinstance(step, steps.MatrixProducts) for step in forward)
     agree(circuit, data.draw(rows_of(circuit, True)), form, device)
 
 

@@ -130,6 +130,7 @@ def _residue(value: float, prime: float, reciprocal: float) -> float:
 
 @compiled
 def _reduce_in_place(values: Floats, prime: float) -> None:
+    """`_reduce_scaled` onto its own input would not be vectorised, and takes four times as long."""
     for place in range(len(values)):
         values[place] = _residue(values[place], prime, 1 / prime)
 
