@@ -21,6 +21,7 @@ MAX_DOMAIN_SIZE = 1_000_000
 MAX_NAME_LENGTH = 1_000
 MAX_EDGES = 2**30
 MAX_UNITS = 2**24  # of one layer
+MAX_NUMBERED_UNITS = 2**25  # of layers that are too large to lower; each takes about 128 bytes
 MAX_LAYER_NAME_LENGTH = 900  # which leaves room for a unit's number in a node's id
 MAX_WEIGHT_DIGITS = 20_000
 MAX_WEIGHT_BITS = math.ceil(MAX_WEIGHT_DIGITS * math.log2(10))

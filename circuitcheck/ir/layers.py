@@ -21,7 +21,7 @@ from circuitcheck.ir.names import UnitIds
 from circuitcheck.ir.tensors import Tensor
 from circuitcheck.ir.weights import ONE, WeightPool
 from circuitcheck.ir.wiring import Wiring, in_post_order
-from circuitcheck.limits import MAX_BUILT_EDGES
+from circuitcheck.limits import MAX_BUILT_EDGES, MAX_NUMBERED_UNITS
 
 Operation: TypeAlias = Literal["input", "sum", "hadamard", "kronecker"]
 
@@ -144,6 +144,12 @@ class Layers(Sequence[Layer]):
     @cached_property
     def _in_order(self) -> tuple[Wiring, Int32s]:
         """The units as nodes. With them, each node's place when the layers stand end to end."""
+        if not self.can_lower and self.node_count > MAX_NUMBERED_UNITS:
+            raise LoweringError(
+                f"this needs every unit of the circuit numbered. It has {self.node_count:,}, and "
+                f"the limit is {MAX_NUMBERED_UNITS:,}. Use fewer units in layers such as "
+                f"{self[int(self.units.argmax())].name}."
+            )
         first_unit = offsets_of(self.units)
         runs = [self._targets(layer, first_unit) for layer in self]
         run_counts = np.array(list(map(len, runs)))
@@ -158,7 +164,7 @@ class Layers(Sequence[Layer]):
 
     @property
     def wiring(self) -> Wiring:
-        """The nodes of `scalars`, at any size."""
+        """The nodes of `scalars`, however many edges they have."""
         return self._in_order[0]
 
     @cached_property

@@ -1,8 +1,10 @@
 from unittest import mock
 
 import numpy as np
+import pytest
 from hypothesis import given
 
+from circuitcheck import LayerBuilder, LimitError
 from circuitcheck.ir import wiring
 from tests.layered import layered, never_lowered
 
@@ -27,3 +29,13 @@ def test_units_are_numbered_depth_first_as_checkpoints_expect(circuit):
         assert list(layers.ids) == list(expected)
         targets = np.hstack(list(layers.wiring.targets_in_pieces())).tolist()
     assert targets == [target for _, own in expected.values() for target in own]
+
+
+def test_too_many_units_to_number_are_refused():
+    b, weights = LayerBuilder(2), np.ones((2048, 2048), np.float32)
+    layer = b.kronecker([b.input(name, np.ones((2048, 2))) for name in b.variables], id="pairs")
+    for _ in range(8):
+        layer = b.sum([layer], weights, groups=2048, tied=True)
+    circuit = b.build(b.sum([layer], weights.ravel()))
+    with pytest.raises(LimitError, match=r"limit is 33,554,432\. Use fewer .* such as pairs"):
+        circuit.node("pairs[0]")
