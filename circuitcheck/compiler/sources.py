@@ -90,6 +90,9 @@ def _of_formula(content: Formula | CNF, vtree: Vtree | None, form: str, budget: 
 def _by_truth(circuit: Circuit, content: Formula | CNF) -> Circuit:
     """A compiled formula, in which the value 1 is true, with true where the labels have it."""
     variables = circuit.variables
+    if not any(map(variables.labels, variables)):  # then no value has to move
+        marked = Circuit(circuit._scalars(), variables.as_boolean(), circuit._ids)
+        return marked.annotated(vtree=circuit.vtree)
     if isinstance(content, Formula):
         mentioned = content.mentioned()
     else:  # a CNF's labels that have no truth are those of its negative and positive literals
