@@ -103,6 +103,15 @@ def collecting_warnings() -> Iterator[list[str]]:
         _collected.reset(token)
 
 
+@contextmanager
+def refusals_about(subject: str) -> Iterator[None]:
+    """Around work on one thing, so that the message of every `InputError` begins by naming it."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{subject}: {error.message}") from None
+
+
 def quoted(value: object) -> str:
     """Show a user's value in a message: escaped, and short however long the value is."""
     if isinstance(value, int) and value.bit_length() > 128:

@@ -20,7 +20,7 @@ from circuitcheck.formats.numbered import as_written, in_file_order, with_unused
 from circuitcheck.formats.vtrees import read_vtree_file, save_vtree
 from circuitcheck.formats.writing import write_text
 from circuitcheck.ir.alignment import redeclared, with_true_last
-from circuitcheck.ir.circuit import Circuit, find_other_weight, require_numbers
+from circuitcheck.ir.circuit import Circuit, require_numbers
 from circuitcheck.ir.cnf import CNF
 from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, SUM
 from circuitcheck.ir.graph_builder import GraphBuilder
@@ -31,7 +31,7 @@ from circuitcheck.limits import Budget
 from circuitcheck.structure.decomposability import StructureError
 from circuitcheck.structure.determinism import find_nondeterminism
 from circuitcheck.structure.structured import respected_vtree, vtree_or_witness
-from circuitcheck.structure.weights import find_negative_weight
+from circuitcheck.structure.weights import find_negative_weight, find_other_weight
 from circuitcheck.transform.cleaning import pruned, simplified
 from circuitcheck.transform.reweighting import locally_normalised, total_mass
 from circuitcheck.transform.smoothing import aligned, smoothed

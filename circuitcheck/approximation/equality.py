@@ -26,7 +26,8 @@ from circuitcheck.engine.symbolic import Polynomials, output_degree, with_values
 from circuitcheck.errors import BudgetError, Interrupted, LimitError
 from circuitcheck.ir.alignment import matched
 from circuitcheck.ir.arrays import Indices
-from circuitcheck.ir.circuit import Circuit, same_graph
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.graph import same_graph
 from circuitcheck.ir.pieces import over_read_variables
 from circuitcheck.ir.sympy_bridge import Symbolic
 from circuitcheck.limits import (

@@ -12,11 +12,12 @@ from circuitcheck.compiler.tables import compile_table
 from circuitcheck.engine.exact import Integers, cell_bytes, exact_table
 from circuitcheck.engine.heights import height
 from circuitcheck.errors import LimitError
-from circuitcheck.ir.circuit import Circuit, find_other_weight, require_numbers
+from circuitcheck.ir.circuit import Circuit, require_numbers
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.limits import MAX_EXACT_CELLS, MAX_WORKING_BYTES, Budget
 from circuitcheck.structure.determinism import find_nondeterminism
 from circuitcheck.structure.structured import respected_vtree
+from circuitcheck.structure.weights import find_other_weight
 from circuitcheck.transform.carrying import carried
 
 _QUICK_CELLS = 1 << 12

@@ -89,14 +89,13 @@ def _of_formula(content: Formula | CNF, vtree: Vtree | None, form: str, budget: 
 
 def _by_truth(circuit: Circuit, content: Formula | CNF) -> Circuit:
     """A compiled formula, in which the value 1 is true, with true where the labels have it."""
-    variables = circuit.variables
-    if not any(map(variables.labels, variables)):  # then no value has to move
-        marked = Circuit(circuit._scalars(), variables.as_boolean(), circuit._ids)
-        return marked.annotated(vtree=circuit.vtree)
-    if isinstance(content, Formula):
-        mentioned = content.mentioned()
-    else:  # a CNF's labels that have no truth are those of its negative and positive literals
-        mentioned = {name for name in variables if variables.true_value(name) is not None}
-    bits = Variables({n: 2 if n in mentioned else variables.domain(n) for n in variables})
-    plain = Circuit(circuit._scalars(), bits.as_boolean(), circuit._ids)
-    return redeclared(plain.annotated(vtree=circuit.vtree), variables.as_boolean())
+    variables = bits = circuit.variables.as_boolean()
+    if any(map(variables.labels, variables)):
+        if isinstance(content, Formula):
+            mentioned = content.mentioned()
+        else:  # a CNF's labels that have no truth are those of its negative and positive literals
+            mentioned = {name for name in variables if variables.true_value(name) is not None}
+        domains = {name: 2 if name in mentioned else variables.domain(name) for name in variables}
+        bits = Variables(domains).as_boolean()
+    plain = Circuit(circuit._scalars(), bits, circuit._ids)
+    return redeclared(plain.annotated(vtree=circuit.vtree), variables)

@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from circuitcheck.errors import InputError, require_choice
+from circuitcheck.errors import InputError, refusals_about, require_choice
 from circuitcheck.families.arguments import (
     random_distributions,
     require_count,
@@ -238,11 +238,9 @@ def _tokens(length: int, symbols: int) -> Variables:
 
 def _given_table(name: str, rows: Any) -> Tensor:
     """A copy of a user's matrix or row of weights. A refusal names the argument."""
-    try:
+    with refusals_about(name):
         tensor = copied_tensor(as_matrix(rows), lambda weight: read_weight(weight, None))
         require_finite(tensor)
-    except InputError as error:
-        raise type(error)(f"{name}: {error.message}") from None
     return tensor
 
 

@@ -13,9 +13,16 @@ from typing import Any, Literal, NamedTuple, overload
 import numpy as np
 
 from circuitcheck._notebook import Shown
-from circuitcheck.errors import InputError, PreconditionError, did_you_mean, listed, quoted
+from circuitcheck.errors import (
+    InputError,
+    PreconditionError,
+    did_you_mean,
+    listed,
+    quoted,
+    refusals_about,
+)
 from circuitcheck.ir.arrays import as_array
-from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, INNER, PRODUCT, Graph
+from circuitcheck.ir.graph import CATEGORICAL, INDICATOR, INNER, PRODUCT, Graph, same_graph
 from circuitcheck.ir.layers import Layers, stored_alike
 from circuitcheck.ir.names import NodeIds, UnitIds, check_name
 from circuitcheck.ir.polynomials import names_in
@@ -145,13 +152,11 @@ class Circuit(Shown):
         if isinstance(given, str | Mapping) or not isinstance(given, Iterable):
             raise InputError(f"cut {quoted(name)} must be a list of variables' names.")
         members = tuple(given)
-        try:
+        with refusals_about(f"cut {quoted(name)}"):
             if (chosen := masked(self._variables, members)) is not None:
                 return tuple(self._variables.names[index] for index in chosen)
             for member in members:
                 self._variables.index(member)
-        except InputError as error:
-            raise InputError(f"cut {quoted(name)}: {error.message}") from None
         return members
 
     def _scalars(self) -> Graph:
@@ -283,34 +288,6 @@ def require_numbers(circuit: Circuit, purpose: str) -> None:
             f"{purpose} needs numbers for {listed(circuit._used_parameters())}; "
             "give them with --set, or with `transform.substitute`."
         )
-
-
-def find_other_weight(circuit: Circuit) -> str | None:
-    """The id of a node with a weight that is neither 0 nor 1."""
-    if layers := circuit._dense:
-        for tensor, layer in layers.tensors.items():
-            if (place := tensor.first_other_weight()) is not None:
-                return layer.id(place[0])
-        return None
-    graph = circuit._scalars()
-    for entry in np.flatnonzero(~graph.weights.is_zero()).tolist():
-        if graph.weights[entry] != 1 and (uses := graph.slot_weights == entry).any():
-            return circuit._id(graph.owner(int(uses.argmax())))
-    return None
-
-
-def same_graph(one: Graph, other: Graph) -> bool:
-    columns = ("kinds", "leaf_variables", "offsets", "targets")
-    if not all(np.array_equal(getattr(one, name), getattr(other, name)) for name in columns):
-        return False
-    pairs = np.unique(one.slot_weights.astype(np.int64) << 32 | other.slot_weights)
-    ours, theirs = pairs >> 32, pairs & 0xFFFFFFFF
-    # Entries that are stored alike need not become fractions. A denominator of 0 marks an object.
-    is_alike = one.weights.denominators[ours] != 0
-    for name in ("numerators", "denominators", "twos", "tens"):
-        is_alike &= getattr(one.weights, name)[ours] == getattr(other.weights, name)[theirs]
-    rest = zip(ours[~is_alike].tolist(), theirs[~is_alike].tolist(), strict=True)
-    return all(one.weights[x] == other.weights[y] for x, y in rest)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

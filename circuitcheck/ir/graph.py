@@ -118,6 +118,20 @@ class Graph:
         return read
 
 
+def same_graph(one: Graph, other: Graph) -> bool:
+    columns = ("kinds", "leaf_variables", "offsets", "targets")
+    if not all(np.array_equal(getattr(one, name), getattr(other, name)) for name in columns):
+        return False
+    pairs = np.unique(one.slot_weights.astype(np.int64) << 32 | other.slot_weights)
+    ours, theirs = pairs >> 32, pairs & 0xFFFFFFFF
+    # Entries that are stored alike need not become fractions. A denominator of 0 marks an object.
+    is_alike = one.weights.denominators[ours] != 0
+    for name in ("numerators", "denominators", "twos", "tens"):
+        is_alike &= getattr(one.weights, name)[ours] == getattr(other.weights, name)[theirs]
+    rest = zip(ours[~is_alike].tolist(), theirs[~is_alike].tolist(), strict=True)
+    return all(one.weights[x] == other.weights[y] for x, y in rest)
+
+
 class CycleError(Exception):
     def __init__(self, cycle: list[int]) -> None:
         super().__init__(cycle)

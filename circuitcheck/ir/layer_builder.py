@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from circuitcheck.errors import InputError, LimitError, quoted
+from circuitcheck.errors import InputError, LimitError, quoted, refusals_about
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.layers import Layer, Layers, unused_name
 from circuitcheck.ir.names import check_name
@@ -231,10 +231,8 @@ class LayerBuilder:
             raise LimitError(f"a layer's id may have {MAX_LAYER_NAME_LENGTH} characters.")
         elif name in self._names:
             raise InputError(f"the id {quoted(name)} is taken; each layer needs its own.")
-        try:
+        with refusals_about(f"{operation} layer {quoted(name)}"):
             yield name
-        except InputError as error:
-            raise type(error)(f"{operation} layer {quoted(name)}: {error.message}") from None
 
     def _numbers(self, layers: Iterable[LayerExpression]) -> tuple[int, ...]:
         if isinstance(layers, np.ndarray) or not isinstance(layers, Iterable):

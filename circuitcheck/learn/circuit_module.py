@@ -23,7 +23,7 @@ from circuitcheck.errors import InputError, PreconditionError, quoted, require_c
 from circuitcheck.formats.data import MISSING
 from circuitcheck.ir.arrays import Floats, Indices, Int64s, offsets_of, take_rows
 from circuitcheck.ir.circuit import Circuit, Node, require_circuit, require_numbers
-from circuitcheck.ir.graph import CATEGORICAL, SUM, Graph
+from circuitcheck.ir.graph import SUM, Graph
 from circuitcheck.ir.layers import Layers
 from circuitcheck.ir.tensors import Tensor as WeightTensor
 from circuitcheck.ir.weights import ONE, WeightTable
@@ -150,9 +150,7 @@ class CircuitModule(TractableModel):
     def places(self, node: Node | str) -> slice:
         """Where the weights of a node, or of the node with this id, stand in `weights`."""
         node = self._circuit.node(node if isinstance(node, str) else node.id)
-        start, wiring = int(self._order.starts[node.index]), self._assignment.wiring
-        has_weights = wiring.kinds[node.index] in (CATEGORICAL, SUM)
-        return slice(start, start + int(wiring.counts[node.index]) if has_weights else start)
+        return self._order.places(node.index)
 
     def forward(self, rows: Rows) -> Tensor:
         """The logarithm of the output at each row, not normalised, and NaN if that is negative.

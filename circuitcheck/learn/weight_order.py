@@ -22,8 +22,9 @@ class WeightOrder:
     """
 
     def __init__(self, wiring: Wiring) -> None:
-        counts = wiring.counts
-        nodes = np.flatnonzero(np.isin(wiring.kinds, (CATEGORICAL, SUM)) & (counts > 0))
+        has_weights = np.isin(wiring.kinds, (CATEGORICAL, SUM))
+        self._counts = counts = np.where(has_weights, wiring.counts, 0)
+        nodes = np.flatnonzero(counts)
         self.nodes: Int64s = nodes[np.argsort(counts[nodes], kind="stable")]
         counts = counts[self.nodes]
         widths, firsts, heights = np.unique(counts, return_index=True, return_counts=True)
@@ -35,6 +36,10 @@ class WeightOrder:
 
     def __len__(self) -> int:
         return int(self._offsets[-1])
+
+    def places(self, node: int) -> slice:
+        start = int(self.starts[node])
+        return slice(start, start + int(self._counts[node]))
 
     def node_at(self, place: int) -> int:
         return int(self.nodes[np.searchsorted(self._offsets, place, "right") - 1])

@@ -11,12 +11,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-from circuitcheck.ir.circuit import Circuit, find_other_weight
+from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.layers import LoweringError
 from circuitcheck.ir.spelling import assignment_text
 from circuitcheck.ir.variables import Variables
 from circuitcheck.limits import Budget, OutOfTime
 from circuitcheck.structure.determinism import find_nondeterminism
+from circuitcheck.structure.weights import find_other_weight
 
 _MOST_WORK = 2_000_000
 _SHARE_OF_TIME = 1 / 4

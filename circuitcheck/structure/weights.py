@@ -1,4 +1,4 @@
-"""Properties of the weights alone: none is negative, and those of each node add to 1."""
+"""Properties of the weights alone: none is negative, all are 0 or 1, or each node's add to 1."""
 
 from __future__ import annotations
 
@@ -90,6 +90,20 @@ def find_negative_weight(circuit: Circuit) -> NegativeWeight | None:
     node = graph.owner(slot)
     weight = graph.weights.number(graph.slot_weights.item(slot))
     return NegativeWeight(circuit._id(node), slot - graph.offsets.item(node), weight)
+
+
+def find_other_weight(circuit: Circuit) -> str | None:
+    """The id of a node with a weight that is neither 0 nor 1."""
+    if layers := circuit._dense:
+        for tensor, layer in layers.tensors.items():
+            if (place := tensor.first_other_weight()) is not None:
+                return layer.id(place[0])
+        return None
+    graph = circuit._scalars()
+    for entry in np.flatnonzero(~graph.weights.is_zero()).tolist():
+        if graph.weights[entry] != 1 and (uses := graph.slot_weights == entry).any():
+            return circuit._id(graph.owner(int(uses.argmax())))
+    return None
 
 
 def find_wrong_total(circuit: Circuit, budget: Budget = UNLIMITED) -> WrongTotal | None:
