@@ -17,9 +17,10 @@ from circuitcheck.experiments.results import ExperimentResult
 from circuitcheck.experiments.settings import Copy, Design, Single, Text
 from circuitcheck.experiments.sources import dataset
 from circuitcheck.formats.files import PathLike, naming
-from circuitcheck.learn.devices import find_device, on_threads
+from circuitcheck.learn.devices import on_threads
 from circuitcheck.learn.memory import within_memory
 from circuitcheck.limits import Budget, Listener, OutOfTime
+from circuitcheck.parallel.devices import find_device
 
 
 @within_memory()

@@ -13,12 +13,13 @@ from circuitcheck.ir.arrays import Floats, Int32s, Int64s
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.layers import Layers
 from circuitcheck.learn.circuit_module import CircuitModule
-from circuitcheck.learn.devices import find_device, on_threads
+from circuitcheck.learn.devices import on_threads
 from circuitcheck.learn.layer_logs import LayerLogs
 from circuitcheck.learn.logspace import ZERO
 from circuitcheck.learn.memory import within_memory
 from circuitcheck.learn.model import rows_at_once
 from circuitcheck.limits import Budget
+from circuitcheck.parallel.devices import find_device
 from circuitcheck.queries.likelihoods import Backend
 
 _FLOATS_AT_ONCE = 1 << 25

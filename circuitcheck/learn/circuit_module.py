@@ -27,7 +27,6 @@ from circuitcheck.ir.graph import SUM, Graph
 from circuitcheck.ir.layers import Layers
 from circuitcheck.ir.tensors import Tensor as WeightTensor
 from circuitcheck.ir.weights import ONE, WeightTable
-from circuitcheck.learn.devices import find_device
 from circuitcheck.learn.logspace import ZERO
 from circuitcheck.learn.memory import within_memory
 from circuitcheck.learn.model import Rows, TractableModel, require_parameters
@@ -37,6 +36,7 @@ from circuitcheck.learn.row_assignment import RowAssignment
 from circuitcheck.learn.simplices import Simplices, matrices
 from circuitcheck.learn.weight_order import WeightOrder
 from circuitcheck.limits import MAX_LOG_WEIGHT, MIN_LOG_WEIGHT, UNLIMITED
+from circuitcheck.parallel.devices import find_device
 from circuitcheck.structure.decomposability import Overlap, StructureError, find_overlap
 from circuitcheck.structure.smoothness import find_gap
 from circuitcheck.structure.weights import find_negative_weight

@@ -1,9 +1,8 @@
-"""The device and the number of threads that a user names, and the precision of products."""
+"""The number of threads that a user names, and the precision of products."""
 
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -11,36 +10,19 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from circuitcheck.errors import SettingError, quoted
 from circuitcheck.families.arguments import require_count
+from circuitcheck.parallel.devices import torch_threads
 
 _LIBRARIES = torch.backends.cuda, torch.backends.mkldnn
 
 
-def find_device(name: str | torch.device) -> torch.device:
-    if not (match := re.fullmatch(r"cpu|cuda(?::([0-9]{1,2}))?", str(name).strip().lower())):
-        raise SettingError(f"the device is cpu, cuda or cuda:N, not {quoted(name)}.")
-    if match[0] == "cpu":
-        return torch.device("cpu")
-    if (index := int(match[1] or 0)) >= (count := torch.cuda.device_count()):
-        built = "" if torch.version.cuda else ", as this build of it is for the CPU alone"
-        raise SettingError(
-            f"there is no device {match[0]}: PyTorch sees {count} CUDA "
-            f"device{'s' * (count != 1)}{built}. Use --device cpu."
-        )
-    return torch.device("cuda", index)
-
-
 @contextmanager
 def on_threads(count: int | None) -> Iterator[None]:
-    before = torch.get_num_threads()
     if count is not None:
         require_count("threads", count)
-        torch.set_num_threads(min(count, os.cpu_count() or 1))
-    try:
+    threads = torch.get_num_threads() if count is None else min(count, os.cpu_count() or 1)
+    with torch_threads(threads):
         yield
-    finally:
-        torch.set_num_threads(before)
 
 
 @contextmanager

@@ -1,0 +1,61 @@
+"""PyTorch's devices: finding the one that a user names, its threads, and its memory running out.
+
+This imports torch, so it is imported late, inside `errors.needing`.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from circuitcheck.errors import SettingError, quoted
+
+# Only the GPU's own allocator has an exception type. The driver, its libraries and the CPU's
+# allocator raise a plain RuntimeError.
+_ON_THE_CPU = re.compile(r"DefaultCPUAllocator|std::bad_alloc|Cannot allocate memory")
+_ON_A_GPU = re.compile(
+    r"CUDA out of memory|CUDA (driver )?error: out of memory|_ALLOC(ATION)?_FAILED"
+)
+
+
+def find_device(name: str | torch.device) -> torch.device:
+    """The device that a user names. Raises `SettingError` if this machine has no such device.
+
+    Args:
+        name: cpu, cuda or cuda:N.
+    """
+    if not (match := re.fullmatch(r"cpu|cuda(?::([0-9]{1,2}))?", str(name).strip().lower())):
+        raise SettingError(f"the device is cpu, cuda or cuda:N, not {quoted(name)}.")
+    if match[0] == "cpu":
+        return torch.device("cpu")
+    if (index := int(match[1] or 0)) >= (count := torch.cuda.device_count()):
+        built = "" if torch.version.cuda else ", as this build of it is for the CPU alone"
+        raise SettingError(
+            f"there is no device {match[0]}: PyTorch sees {count} CUDA "
+            f"device{'s' * (count != 1)}{built}. Use --device cpu."
+        )
+    return torch.device("cuda", index)
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    """A block in which PyTorch has `count` threads on the CPU."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def is_out_of_cpu_memory(error: Exception) -> bool:
+    """Whether `error` says that this machine's own memory ran out."""
+    return isinstance(error, MemoryError) or bool(_ON_THE_CPU.search(str(error)))
+
+
+def is_out_of_gpu_memory(error: Exception) -> bool:
+    """Whether `error` says that a GPU's memory ran out."""
+    return isinstance(error, torch.cuda.OutOfMemoryError) or bool(_ON_A_GPU.search(str(error)))
