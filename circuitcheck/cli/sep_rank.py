@@ -18,6 +18,7 @@ from circuitcheck.cli.output import (
     print_json,
     print_report,
 )
+from circuitcheck.engine.modular.device import named_device
 from circuitcheck.ir.sympy_bridge import format_symbolic
 from circuitcheck.rank.separation import METHODS
 
@@ -57,6 +58,11 @@ _HOW = {
 @options.time_limit()
 @options.threads
 @options.cluster
+@click.option(
+    "--device",
+    metavar="D",
+    help="Multiply and eliminate large matrices in PyTorch, on cpu, cuda or cuda:N.",
+)
 @options.as_json
 def command(
     file: options.CircuitFile, cuts: tuple[str, ...], as_json: bool, **settings: Any
@@ -71,6 +77,7 @@ def command(
       circuitcheck sep-rank examples/model.json --cut A
       circuitcheck sep-rank examples/model.json --cut 1-3 --cut 1,3,5 --json
     """
+    named_device(settings["device"], settings["cluster"])  # refuse it before a long load
     is_lost = False
     with file.open() as (circuit, display):
         try:

@@ -8,6 +8,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextvars import copy_context
 from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -16,7 +17,7 @@ from circuitcheck.limits import Budget, OutOfTime, Progress
 from circuitcheck.parallel.blas import blas_threads
 
 if TYPE_CHECKING:
-    from concurrent.futures import Executor
+    from concurrent.futures import Executor, Future
 
     from circuitcheck.parallel.cluster import Cluster
 
@@ -93,7 +94,10 @@ class Workers:
         return max(1, cluster.threads)
 
     def map(self, task: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-        """The results in order, from threads. Few tasks run ahead, so a caller can stop early."""
+        """The results in order, from threads. Few tasks run ahead, so a caller can stop early.
+
+        A task sees the caller's context variables, on whichever thread it runs.
+        """
         remaining = iter(items)
         ahead = list(islice(remaining, 4 * self.threads))
         if self.threads == 1 or len(ahead) == 1:
@@ -104,10 +108,15 @@ class Workers:
             from concurrent.futures import ThreadPoolExecutor
 
             self._pool = ThreadPoolExecutor(self.threads, thread_name_prefix="circuitcheck")
-        pending = deque(self._pool.submit(task, item) for item in ahead)
+        pool = self._pool
+
+        def start(item: T) -> Future[R]:
+            return pool.submit(copy_context().run, task, item)
+
+        pending = deque(map(start, ahead))
         while pending:
             yield pending.popleft().result()
-            pending.extend(self._pool.submit(task, item) for item in islice(remaining, 1))
+            pending.extend(map(start, islice(remaining, 1)))
 
     def task_budget(self, budget: Budget) -> Budget:
         """The budget for long tasks in `map`. It stops them once the pool is being closed.

@@ -11,6 +11,7 @@ from typing import Any, TypeAlias, TypedDict, Unpack, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from circuitcheck.engine.modular.device import named_device, on_device
 from circuitcheck.errors import InputError, Interrupted, quoted, require_choice
 from circuitcheck.formats import certificate_file
 from circuitcheck.formats.files import PathLike
@@ -47,6 +48,7 @@ class _Options(TypedDict, total=False):
     time_limit: float | None
     threads: int | None
     cluster: str | None
+    device: str | None
     progress: Listener
 
 
@@ -73,6 +75,7 @@ def separation_rank(
     time_limit: float | None = None,
     threads: int | None = None,
     cluster: str | None = None,
+    device: str | None = None,
     progress: Listener = None,
 ) -> RankResult | list[RankResult]:
     """The rank, over the rationals, of the table with the variables in `names` as its rows.
@@ -87,6 +90,8 @@ def separation_rank(
     With parameters, the rank is the generic one; `transform.substitute` picks a point.
     `certificate` names a file to write for `verify`; the circuit must have come from `load`.
     `cluster` is the address of a Dask scheduler, whose workers then share a circuit's long work.
+    `device`, which is cpu, cuda or cuda:N, moves large matrix products and eliminations from NumPy
+    to PyTorch on that device. It changes no answer, and cannot be given with `cluster`.
 
     >>> separation_rank([["0.03", "0.27"], ["0.07", "0.63"]], "X1")
     <RankResult: 1, proved>
@@ -99,7 +104,8 @@ def separation_rank(
     if certificate is not None:
         certificate_file.require_certifiable(circuit, certificate)
 
-    with Workers(threads, cluster) as workers:
+    workers = Workers(threads, cluster)
+    with on_device(named_device(device, cluster), workers.threads), workers:
         budget, allowed = Budget(time_limit, progress), allowed_error(error)
         options = RankOptions(
             method=method,

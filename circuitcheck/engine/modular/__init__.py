@@ -3,4 +3,6 @@
 `matrix` cuts the work of a plan into tasks for a `runner`: `scalars`, which uses the `kernels`, or
 `layers`, which uses `blas`. `spreading` sends long tasks to a cluster, and `elimination` ranks the
 result. `sweep` gives the matrices at all the nodes of a vtree at once.
+
+`device` chooses where `blas` and `elimination` keep their large `arrays`: in NumPy or in PyTorch.
 """

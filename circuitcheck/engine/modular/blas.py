@@ -18,19 +18,23 @@ is within 32 of S / p. Then S - q p is below 2^56, so integers that wrap at 2^64
 
 Splitting and putting together take most of the time of a narrow product, and six products most
 of that of a wide one. So once numba is worth starting, a kernel that needs no limbs takes over.
+
+The argument holds for any BLAS in float64, so the same lines run on a device of PyTorch.
 """
 
 from __future__ import annotations
 
+import math
 from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from circuitcheck._jit import worth_fusing
-from circuitcheck.engine.modular.residues import EXACT, Residues, by_chunks, multiply, reduce
+from circuitcheck.engine.modular.arrays import NUMPY, Array, Arrays
+from circuitcheck.engine.modular.device import chosen_device, is_worth_sending
+from circuitcheck.engine.modular.residues import EXACT, Residues, multiply
 from circuitcheck.engine.tiles import TILE, aligned_zeros, ceil_div
-from circuitcheck.ir.arrays import Floats
 
 _LIMB_COUNTS = ((1, 1), (1, 2), (2, 2), (2, 3))
 _SHORTEST_RUN = 128  # reducing more often than this costs more than another limb
@@ -63,25 +67,48 @@ def choose_splitting(prime: int, inner: int) -> Splitting:
 def matrix_product(left: Residues, right: Residues, prime: int) -> Residues:
     """`left @ right` modulo an odd prime below 2^50, as a new array.
 
-    Each factor is a matrix, or a stack of matrices as `np.matmul` takes them.
+    Each factor is a matrix, or a stack of matrices as `np.matmul` takes them. Inside
+    `device.on_device`, a large product is computed on that device.
     """
     inner = left.shape[-1]
     if inner != right.shape[-2]:
         raise ValueError(f"cannot multiply matrices of shapes {left.shape} and {right.shape}")
     if inner == 1:  # as in a mixing layer, whose many tiny matrices BLAS would take one by one
         return multiply(left, right, prime)
+    if (device := chosen_device()) is not None and _is_for_the_device(left, right):
+        product = product_in(device, device.from_numpy(left), device.from_numpy(right), prime)
+        return device.to_numpy(product)
+    residues: Residues = product_in(NUMPY, left, right, prime)
+    return residues
+
+
+def product_in(arrays: Arrays, left: Array, right: Array, prime: int) -> Array:
+    """The `matrix_product` of factors that are already in place, and left in that place.
+
+    Args:
+        arrays: Where the factors are.
+        left: Residues, as a matrix or a stack of matrices.
+        right: Likewise, with a row for each column of `left`.
+        prime: An odd prime below 2^50.
+    """
+    inner = left.shape[-1]
     splitting = choose_splitting(prime, inner)
-    if splitting.more > 1 and _is_for_the_kernel(left, right):
+    if splitting.more > 1 and arrays is NUMPY and _is_for_the_kernel(left, right):
         return _compiled_product(left, right, prime)
     total = None
     for start in range(0, max(inner, 1), splitting.run):
         run = slice(start, start + splitting.run)
-        product = _run_product(left[..., run], right[..., run, :], prime, splitting)
+        product = _run_product(arrays, left[..., run], right[..., run, :], prime, splitting)
         if total is not None:
             product += total
-        total = reduce(product, prime, out=product)
-    assert total is not None
+        total = arrays.reduce(product, prime, out=product)
     return total
+
+
+def _is_for_the_device(left: Residues, right: Residues) -> bool:
+    stack = np.broadcast_shapes(left.shape[:-2], right.shape[:-2])
+    cells = math.prod(stack) * left.shape[-2] * right.shape[-1]
+    return is_worth_sending(cells * left.shape[-1], left.size + right.size + cells)
 
 
 def _is_for_the_kernel(left: Residues, right: Residues) -> bool:
@@ -101,29 +128,33 @@ def _compiled_product(left: Residues, right: Residues, prime: int) -> Residues:
     return out
 
 
-def _run_product(left: Residues, right: Residues, prime: int, splitting: Splitting) -> Floats:
+def _run_product(
+    arrays: Arrays, left: Array, right: Array, prime: int, splitting: Splitting
+) -> Array:
     """Whole numbers congruent to `left @ right`, with room to add a residue and then reduce."""
     if splitting.more == 1:
         return left @ right
     counts = (splitting.fewer, splitting.more)
-    if left.size < right.size:  # the smaller factor is the cheaper one to split
+    if math.prod(left.shape) < math.prod(right.shape):  # the smaller is the cheaper to split
         counts = (splitting.more, splitting.fewer)
-    right_limbs = _limbs(right, prime, counts[1])
+    right_limbs = _limbs(arrays, right, prime, counts[1])
     products, weights = [], []
-    for left_shift, left_limb in _limbs(left, prime, counts[0]).items():
+    for left_shift, left_limb in _limbs(arrays, left, prime, counts[0]).items():
         for right_shift, right_limb in right_limbs.items():
             products.append(left_limb @ right_limb)
             weights.append(_centred(1 << (left_shift + right_shift), prime))
-    return by_chunks(partial(_weighted_sum, weights, prime), *products, out=products[0])
+    return arrays.elementwise(
+        partial(_weighted_sum, arrays, weights, prime), *products, out=products[0]
+    )
 
 
-def _limbs(values: Residues, prime: int, count: int) -> dict[int, Floats]:
+def _limbs(arrays: Arrays, values: Array, prime: int, count: int) -> dict[int, Array]:
     """Limbs by their shift: `values` is the sum of each limb times 2^shift."""
     width = ceil_div(prime.bit_length(), count)
     limbs, rest = {}, values
     for place in range(count - 1):
         higher = rest * 2.0**-width
-        np.rint(higher, out=higher)
+        arrays.round_in_place(higher)
         limb = higher * -(2.0**width)
         limb += rest
         limbs[place * width], rest = limb, higher
@@ -135,13 +166,13 @@ def _centred(number: int, prime: int) -> int:
     return (number + prime // 2) % prime - prime // 2
 
 
-def _weighted_sum(weights: list[int], prime: int, *arrays: Floats) -> Floats:
-    """Numbers below p that are congruent to a weighted sum of arrays. The last array is `out`."""
-    *terms, out = arrays
-    quotient, wrapped = np.zeros(out.shape), np.zeros(out.shape, np.int64)
-    for weight, term in zip(weights, terms, strict=True):
+def _weighted_sum(arrays: Arrays, weights: list[int], prime: int, *operands: Array) -> Array:
+    """Numbers below p that are congruent to a weighted sum of arrays. The last operand is `out`."""
+    first, *terms, out = operands
+    quotient, wrapped = first * (weights[0] / prime), arrays.to_int64(first) * weights[0]
+    for weight, term in zip(weights[1:], terms, strict=True):
         quotient += term * (weight / prime)
-        wrapped += term.astype(np.int64) * weight
-    wrapped -= quotient.astype(np.int64) * prime
+        wrapped += arrays.to_int64(term) * weight
+    wrapped -= arrays.to_int64(quotient) * prime
     out[...] = wrapped - wrapped // prime * prime
     return out

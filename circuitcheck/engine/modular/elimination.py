@@ -2,6 +2,12 @@
 
 Modulo a small prime, nearly all the work is in matrix products, which BLAS does exactly. A large
 prime would need six products for each, so there a compiled kernel is quicker.
+
+On a device of PyTorch, the rows that await their turn stay there. Only the block of rows that is
+being reduced comes back to NumPy, since each of its pivots is a decision to wait for.
+
+Every method finds the same pivots: a row's is the first column of the matrix in which the row is
+not zero, once the earlier pivots' columns have been cleared from it.
 """
 
 from __future__ import annotations
@@ -14,7 +20,9 @@ from typing import NamedTuple
 import numpy as np
 
 from circuitcheck._jit import worth_compiling
-from circuitcheck.engine.modular.blas import choose_splitting, matrix_product
+from circuitcheck.engine.modular.arrays import NUMPY, Array, Arrays
+from circuitcheck.engine.modular.blas import choose_splitting, matrix_product, product_in
+from circuitcheck.engine.modular.device import chosen_device, is_worth_sending
 from circuitcheck.engine.modular.residues import Residues, multiply, reduce, require_prime
 from circuitcheck.engine.tiles import TILE, aligned_zeros, ceil_div
 from circuitcheck.ir.arrays import Floats, Int64s
@@ -40,12 +48,31 @@ def find_pivots(
     budget: Budget = UNLIMITED,
     stage: str = "eliminating",
 ) -> Pivots:
-    """Gaussian elimination on a copy of `matrix`. Earlier rows are preferred."""
+    """Gaussian elimination on a copy of `matrix`. Earlier rows and columns are preferred.
+
+    Inside `device.on_device`, a large matrix is eliminated on that device.
+
+    Args:
+        matrix: Residues.
+        prime: An odd prime below 2^50.
+        workers: The threads to use.
+        budget: The deadline, and where progress goes.
+        stage: The name under which progress is reported.
+    """
     require_prime(prime)
+    if (device := chosen_device()) is not None and _is_for_the_device(matrix):
+        with workers.single_threaded_blas():  # or its idle threads would contend with PyTorch's
+            return _by_blocks(device, matrix, prime, budget, stage)
     if not _is_small(prime) and worth_compiling(min(matrix.shape) * (20 + matrix.size / 1000)):
         return _by_panels(matrix, prime, workers, budget, stage)
     with workers.threaded_blas() if min(matrix.shape) > TILE else nullcontext():
-        return _by_blocks(matrix, prime, budget, stage)
+        return _by_blocks(NUMPY, matrix, prime, budget, stage)
+
+
+def _is_for_the_device(matrix: Residues) -> bool:
+    """A matrix of one block would come straight back. The rows of any other travel both ways."""
+    work = matrix.size * min(matrix.shape) // 2
+    return len(matrix) > _BLOCK_ROWS and is_worth_sending(work, 2 * matrix.size)
 
 
 def _is_small(prime: int) -> bool:
@@ -61,21 +88,22 @@ class _Echelon(NamedTuple):
     basis: Residues
 
 
-def _by_blocks(matrix: Residues, prime: int, budget: Budget, stage: str) -> Pivots:
+def _by_blocks(arrays: Arrays, matrix: Residues, prime: int, budget: Budget, stage: str) -> Pivots:
     """Reduce a block of rows, and clear its pivots' columns from all the later rows at once.
 
     Those columns are moved to the front, and left behind. The later rows are reduced modulo the
     prime only when another product would no longer be exact.
     """
-    rest, order, pivots = matrix.copy(), np.arange(matrix.shape[1]), Pivots([], [])
+    rest: Array = arrays.from_numpy(matrix, copy=True)
+    order, pivots = np.arange(matrix.shape[1]), Pivots([], [])
     splitting, terms = choose_splitting(prime, _BLOCK_ROWS), 0
     size = min(_BLOCK_ROWS, splitting.run)
     for first in range(0, len(matrix), size):
         budget.step(stage, first, len(matrix))
-        if not rest.size:
+        if not len(order):
             break
-        block, rest = reduce(rest[:size], prime), rest[size:]
-        rows, columns, basis = _through_window(_by_halves, block, prime)
+        block, rest = arrays.to_numpy(arrays.reduce(rest[:size], prime)), rest[size:]
+        rows, columns, basis = _in_first_order(block, order, prime)
         count = len(rows)
         pivots.rows.extend((first + rows).tolist())
         pivots.columns.extend(order[columns].tolist())
@@ -84,20 +112,34 @@ def _by_blocks(matrix: Residues, prime: int, budget: Budget, stage: str) -> Pivo
         for array in (rest, basis, order[None]):
             array[:, gaps], array[:, leaving] = array[:, leaving], array[:, gaps]
         columns[is_behind] = leaving
-        factors, basis = reduce(rest[:, :count], prime), basis[np.argsort(columns), count:]
+        factors = arrays.reduce(rest[:, :count], prime)
+        pivot_rows = arrays.from_numpy(basis[np.argsort(columns), count:])
         rest, order = rest[:, count:], order[count:]
         if terms + count > splitting.run:
-            reduce(rest, prime, out=rest)
+            arrays.reduce(rest, prime, out=rest)
             terms = 0
         terms += count
         for top in range(0, len(rest) if count else 0, 2 * size):
             budget.step(stage, first, len(matrix))
-            part = slice(top, top + 2 * size)
+            part, own_factors = rest[top : top + 2 * size], factors[top : top + 2 * size]
             if _is_small(prime):
-                rest[part] -= factors[part] @ basis
+                part -= own_factors @ pivot_rows
             else:
-                rest[part] = _less_product(rest[part], factors[part], basis, prime)
+                part -= product_in(arrays, own_factors, pivot_rows, prime)
+                arrays.reduce(part, prime, out=part)
     return pivots
+
+
+def _in_first_order(block: Residues, order: Int64s, prime: int) -> _Echelon:
+    """The echelon form of a block whose columns have moved, with pivots as if they had not.
+
+    Column j of the block is column `order[j]` of the matrix.
+    """
+    if (order[:-1] < order[1:]).all():
+        return _through_window(_by_halves, block, prime)
+    places = np.argsort(order)
+    rows, columns, basis = _through_window(_by_halves, block.take(places, axis=1), prime)
+    return _Echelon(rows, places[columns], basis.take(np.argsort(places), axis=1))
 
 
 def _through_window(

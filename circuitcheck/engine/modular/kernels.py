@@ -218,10 +218,11 @@ def reduce_panel(
     """
     count = 0
     for row in range(first, last):
-        pivot = column = rank + count
-        while column < matrix.shape[1] and matrix[row, column] == 0:
-            column += 1
-        if column == matrix.shape[1]:
+        pivot, column = rank + count, -1
+        for place in range(pivot, matrix.shape[1]):  # the first as they stood before any swap
+            if matrix[row, place] != 0 and (column < 0 or order[place] < order[column]):
+                column = place
+        if column < 0:
             continue
         if column != pivot:
             order[pivot], order[column] = order[column], order[pivot]

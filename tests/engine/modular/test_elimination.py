@@ -3,7 +3,7 @@ from random import Random
 import flint
 import numpy as np
 import pytest
-from hypothesis import given, strategies as st
+from hypothesis import given, settings, strategies as st
 
 from circuitcheck.engine.modular.elimination import find_pivots
 from circuitcheck.engine.modular.residues import residues_of
@@ -12,6 +12,26 @@ from circuitcheck.limits import Budget, OutOfTime
 from circuitcheck.parallel import Workers
 from tests import oracles
 from tests.engine.modular.primes import LARGEST, PRIMES, extreme_residues
+
+
+def sparse_residues(shape, density, prime, seed):
+    random = np.random.default_rng(seed)
+    return residues_of(random.integers(prime, size=shape) * (random.random(shape) < density), prime)
+
+
+def first_pivots(matrix, prime):
+    """Elimination in Python's integers, a row at a time, with no column ever moved."""
+    rest, rows, columns = matrix.astype(np.int64).astype(object) % prime, [], []
+    for number, row in enumerate(rest):
+        if row.any():
+            column = int(np.flatnonzero(row)[0])
+            unit = row * pow(row[column], -1, prime) % prime
+            for later in rest[number + 1 :]:
+                if later[column]:
+                    later[:] = (later - later[column] * unit) % prime
+            rows.append(number)
+            columns.append(column)
+    return rows, columns
 
 
 @given(st.sampled_from(PRIMES), st.integers(0, 7), st.integers(0, 7), st.data())
@@ -79,6 +99,17 @@ def test_earlier_rows_are_preferred():
     prime, random = 2**22 - 3, np.random.default_rng(0)
     matrix = random.integers(prime, size=(200, 900)).repeat(3, axis=0)
     assert find_pivots(residues_of(matrix, prime), prime).rows == list(range(0, 600, 3))
+
+
+@settings(max_examples=25)
+@given(
+    st.sampled_from([3, 2**22 - 3, LARGEST]),
+    st.sampled_from([((6, 9), 0.4), ((50, 40), 0.06), ((40, 200), 0.02), ((400, 300), 0.005)]),
+    st.integers(0, 2**32),
+)
+def test_each_pivot_is_in_the_first_column_that_can_hold_it(backend, prime, kind, seed):
+    matrix = sparse_residues(*kind, prime, seed)
+    assert find_pivots(matrix, prime) == first_pivots(matrix, prime)
 
 
 @pytest.mark.parametrize("modulus", [6, 1, 0, -5, 2**61 - 1])
