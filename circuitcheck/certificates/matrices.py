@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 import math
-import operator
-from collections.abc import Callable
-from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from circuitcheck.certificates.plain import Arithmetic, Plain, require, whole
-from circuitcheck.limits import MAX_EXACT_CELLS, MAX_MATRIX_SIDE
+from circuitcheck.certificates.evaluation import Exact, Indicators, Scaled, Schedule, on_own_axes
+from circuitcheck.certificates.modular import PRIME_LIMIT, Modular
+from circuitcheck.certificates.pairs import Probes, outputs_at_pairs
+from circuitcheck.certificates.plain import Plain, require, whole
+from circuitcheck.ir.arrays import Int64s
+from circuitcheck.limits import MAX_EXACT_CELLS, MAX_MATRIX_SIDE, Budget
 
-_CELLS_PER_STRIP = 1 << 14
 _PRIME_BITS = 59
+_REDUCING = "reducing the table"
+_NO_MASS = "a context of the conditional has no mass"
 
 
 class Cut(NamedTuple):
@@ -30,57 +31,11 @@ class Cut(NamedTuple):
         return [v for v in others if v in self.side_a], [v for v in others if v not in self.side_a]
 
 
-class _Modular:
-    """Residues from 0 to a prime below 2^50."""
-
-    def __init__(self, prime: int) -> None:
-        self.prime = prime
-        self.number = functools.cache(self._number)
-
-    def _number(self, weight: Fraction) -> Any:
-        require(weight.denominator % self.prime, "the prime divides a weight's denominator")
-        residue = weight.numerator * pow(weight.denominator, -1, self.prime) % self.prime
-        return np.array([[residue]], np.int64)
-
-    def times(self, x: Any, y: Any) -> Any:
-        # The float quotient is off by at most 1, so the remainder is right despite wrapping.
-        return (x * y - (x * (y / self.prime)).astype(np.int64) * self.prime) % self.prime
-
-    def plus(self, x: Any, y: Any) -> Any:
-        return (x + y) % self.prime
-
-
-class _Exact:
-    times, plus = staticmethod(operator.mul), staticmethod(operator.add)
-
-    def number(self, weight: Fraction) -> Any:
-        from flint import fmpq
-
-        return np.array([[fmpq(weight.numerator, weight.denominator)]], object)
-
-
-def _ratios(
-    plain: Plain, cut: Cut, ring: Arithmetic, indicators: Callable[[int], dict[int, Any]]
-) -> tuple[Any, Any]:
-    """The function, as numerators and denominators. Only a conditional has denominators."""
-    one = ring.number(Fraction(1))
-    if cut.predicted is None:
-        return plain.outputs(ring, indicators), one
-    variable, wanted = cut.predicted
-
-    def outputs_at(value: int) -> Any:
-        return plain.outputs(ring, lambda v: {value: one} if v == variable else indicators(v))
-
-    masses = functools.reduce(ring.plus, map(outputs_at, range(plain.variables.sizes[variable])))
-    require(np.all(masses != 0), "a context of the conditional has no mass")
-    return outputs_at(wanted), masses
-
-
 def minor_size(minor: dict[str, Any], plain: Plain, cut: Cut) -> int:
     """A lower bound on the rank, since each probe mixes the rows or the columns of the table."""
     from flint import fmpz, nmod_mat
 
-    prime, size = whole(minor["prime"], 2**50), len(minor["rows"]["probes"])
+    prime, size = whole(minor["prime"], PRIME_LIMIT), len(minor["rows"]["probes"])
     require(fmpz(prime).is_prime(), "the modulus is not prime")
     require(size == len(minor["columns"]["probes"]) <= MAX_MATRIX_SIDE, "the minor is not square")
     side_a, side_b = cut.sides(plain)
@@ -88,40 +43,46 @@ def minor_size(minor: dict[str, Any], plain: Plain, cut: Cut) -> int:
     rows = _indicators(minor["rows"], side_a, plain, prime, may_mix)
     columns = _indicators(minor["columns"], side_b, plain, prime, may_mix)
 
-    ring, matrix = _Modular(prime), list[list[int]]()
-    height = max(1, _CELLS_PER_STRIP // max(size, 1))
-    for first in range(0, size, height):
-        strip = {v: {u: x[first : first + height, None] for u, x in rows[v].items()} for v in rows}
-        strip |= {v: {u: x[None] for u, x in columns[v].items()} for v in columns}
-        tops, bottoms = _ratios(plain, cut, ring, strip.__getitem__)
-        inverses = np.vectorize(lambda x: pow(int(x), -1, prime), [np.int64])(bottoms)
-        shape = min(height, size - first), size
-        matrix += np.broadcast_to(ring.times(tops, inverses), shape).tolist()
-    determinant = int(nmod_mat(matrix, prime).det())
+    matrix = _minor(plain, cut, Modular(prime), Probes(size, rows), Probes(size, columns))
+    determinant = int(nmod_mat(matrix.tolist(), prime).det())
     require(determinant != 0, "the minor is singular")
     require(determinant == minor["determinant"], "the minor has another determinant")
     return size
 
 
+def _minor(plain: Plain, cut: Cut, ring: Modular, rows: Probes, columns: Probes) -> Int64s:
+    if cut.predicted is None:
+        return outputs_at_pairs(plain, ring, rows, columns, {})
+    (variable, wanted), one = cut.predicted, ring.constant(1)
+    tops = masses = ring.constant(0)
+    for value in range(plain.variables.sizes[variable]):
+        outputs = outputs_at_pairs(plain, ring, rows, columns, {variable: {value: one}})
+        tops, masses = outputs if value == wanted else tops, ring.plus(masses, outputs)
+    require(masses.all(), _NO_MASS)
+    inverses = np.vectorize(lambda mass: pow(int(mass), -1, ring.prime), [np.int64])(masses)
+    return ring.reduced(ring.times(tops, inverses))
+
+
 def _indicators(
     written: dict[str, Any], side: list[int], plain: Plain, prime: int, may_mix: bool
-) -> dict[int, dict[int, Any]]:
+) -> Indicators[Int64s]:
     """For each variable and value, an array over the probes. A variable's arrays add to 1."""
     sizes, count = plain.variables.sizes, len(written["probes"])
-    residues = [[whole(residue, prime) for residue in probe] for probe in written["probes"]]
-    columns = np.array(residues, object).reshape(count, len(written["indicators"])).T
-    found: dict[int, dict[int, Any]] = {variable: {} for variable in side}
+    probes = plain.budget.through("reading the probes", written["probes"], every=1)
+    residues = [[whole(residue, prime) for residue in probe] for probe in probes]
+    columns = np.array(residues, np.int64).reshape(count, len(written["indicators"])).T.copy()
+    found: Indicators[Int64s] = {variable: {} for variable in side}
     for (name, value), column in zip(written["indicators"], columns, strict=True):
         variable = plain.variables.index(name)
         require(variable in found, "a probe sets a variable that is not on its side")
         found[variable][whole(value, sizes[variable])] = column
-    for variable, values in found.items():
+    for variable, values in plain.budget.through("reading the probes", found.items()):
         spare = next((u for u in reversed(range(sizes[variable])) if u not in values), None)
         require(spare is not None, "a probe must leave out one value of each variable")
         rest = 1 - sum(values.values(), np.zeros(count, object))
         require(may_mix or (rest >= 0).all(), "these probes must be assignments")
-        values[spare or 0] = rest % prime
-    return {v: {u: x.astype(np.int64) for u, x in values.items()} for v, values in found.items()}
+        values[spare or 0] = (rest % prime).astype(np.int64)
+    return found
 
 
 def factorisation_size(evidence: dict[str, Any], plain: Plain, cut: Cut) -> int:
@@ -131,13 +92,16 @@ def factorisation_size(evidence: dict[str, Any], plain: Plain, cut: Cut) -> int:
     """
     from flint import fmpz, fmpz_mat, nmod_mat
 
-    table = _in_lowest_terms(_in_lowest_terms(_table(plain, cut)).T).T
+    table = _in_lowest_terms(_in_lowest_terms(_table(plain, cut), plain.budget).T, plain.budget).T
     require(len(evidence["pivots"]) <= min(table.shape), "there are more pivots than rows")
     rows = [whole(row, table.shape[0]) for row, _ in evidence["pivots"]]
     columns = [whole(column, table.shape[1]) for _, column in evidence["pivots"]]
-    matrix, minor = fmpz_mat(table.tolist()), fmpz_mat(table[np.ix_(rows, columns)].tolist())
+    # Lines that repeat add nothing to the rank, and a minor that is not zero has none.
+    distinct = _distinct_rows(_distinct_rows(table).T)
+    matrix, minor = fmpz_mat(distinct.tolist()), fmpz_mat(table[np.ix_(rows, columns)].tolist())
     # Hadamard's bound, squared: a determinant is at most the product of its rows' lengths.
-    squares = sorted(max(1, sum(entry * entry for entry in row)) for row in table)
+    lines = plain.budget.through(_REDUCING, distinct, every=1)
+    squares = sorted(max(1, sum(entry * entry for entry in row)) for row in lines)
     needed = (sum(square.bit_length() for square in squares[-len(rows) - 1 :]) + 1) // 2
     primes = (n for n in itertools.count(2**_PRIME_BITS + 1, 2) if fmpz(n).is_prime())
     count, is_singular = needed // _PRIME_BITS + 1, bool(rows)
@@ -151,29 +115,41 @@ def factorisation_size(evidence: dict[str, Any], plain: Plain, cut: Cut) -> int:
 
 
 def _table(plain: Plain, cut: Cut) -> Any:
-    """Each variable has an axis of its own, so that a node's values span only its scope."""
-    sizes, (side_a, side_b), ring = plain.variables.sizes, cut.sides(plain), _Exact()
-    shape = [math.prod(sizes[variable] for variable in side) for side in (side_a, side_b)]
+    """The table as integers, with each row multiplied by some number that is not zero."""
+    sides, ring = cut.sides(plain), Exact()
+    shape = list(map(plain.assignment_count, sides))
     require(math.prod(shape) <= MAX_EXACT_CELLS, "the table is too large to factorise")
-    axes = [variable for variable in side_a + side_b if sizes[variable] > 1]
+    axes, bits = on_own_axes(plain, sides[0] + sides[1])
+    indicators = {v: {u: Scaled(x.astype(object), 1) for u, x in bits[v].items()} for v in bits}
+    schedule = Schedule(plain, range(len(plain.nodes)))
 
-    def indicators(variable: int) -> dict[int, Any]:
-        later = len(axes) - 1 - axes.index(variable) if variable in axes else 0
-        values = np.arange(sizes[variable]).reshape([-1] + [1] * later)
-        return {
-            u: ring.number(Fraction(1)) * (values == u).astype(int) for u in range(sizes[variable])
-        }
+    def outputs(fixed: Indicators[Scaled]) -> Scaled:
+        root = len(plain.nodes) - 1
+        return schedule.values_of({root}, ring, indicators | fixed)[root]
 
-    table = operator.truediv(*_ratios(plain, cut, ring, functools.cache(indicators)))
-    return np.broadcast_to(table, [1, 1, *(sizes[v] for v in axes)]).reshape(shape)
+    def as_table(scaled: Scaled) -> Any:
+        return np.broadcast_to(scaled.numerators, [1, 1, *axes]).reshape(shape)
 
-
-def _in_lowest_terms(table: Any) -> Any:
-    """Each row scaled to integers without a common factor, which changes no rank."""
+    if cut.predicted is None:
+        return as_table(outputs({}))
+    variable, wanted = cut.predicted
+    values = range(plain.variables.sizes[variable])
+    tops = outputs({variable: {wanted: ring.constant(1)}})
+    others = (outputs({variable: {u: ring.constant(1)}}) for u in values if u != wanted)
+    masses = as_table(ring.total(itertools.chain([tops], others)))
+    require(np.all(masses != 0), _NO_MASS)
     rows = []
-    for row in table:
-        scale = math.lcm(*(int(entry.denominator) for entry in row))
-        integers = [int(entry.numerator) * (scale // int(entry.denominator)) for entry in row]
-        common = math.gcd(*integers) or 1
-        rows.append([integer // common for integer in integers])
+    for top, mass in plain.budget.through(_REDUCING, zip(as_table(tops), masses, strict=True), 1):
+        common = np.gcd(top, mass)
+        rows.append(top // common * (math.lcm(*mass // common) // (mass // common)))
     return np.array(rows, object)
+
+
+def _distinct_rows(table: Any) -> Any:
+    return np.array(list(dict.fromkeys(map(tuple, table))), object)
+
+
+def _in_lowest_terms(table: Any, budget: Budget) -> Any:
+    """Each row divided by its common factor, which changes no rank."""
+    rows = budget.through(_REDUCING, table, every=1)
+    return np.array([row // (math.gcd(*row) or 1) for row in rows], object)

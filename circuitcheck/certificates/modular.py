@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Iterable
 from fractions import Fraction
 
@@ -47,6 +48,13 @@ class Modular:
 
     def times(self, x: Int64s, y: Int64s) -> Int64s:
         return self._times(x, y) if x.size >= y.size else self._times(y, x)
+
+    def product(self, factors: list[Int64s]) -> Int64s:
+        """The product of at least one factor."""
+        if len(factors) > 2:  # factors of one shape go together first, which keeps arrays small
+            alike = itertools.groupby(sorted(factors, key=np.shape), np.shape)
+            factors = sorted((functools.reduce(self.times, xs) for _, xs in alike), key=np.size)
+        return functools.reduce(self.times, factors)
 
     def scaled(self, x: Int64s, weight: Fraction) -> Int64s:
         residue = self._ratio(*weight.as_integer_ratio())

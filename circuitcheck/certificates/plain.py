@@ -1,17 +1,19 @@
-"""A circuit as plain lists, and the obvious way to evaluate it."""
+"""A circuit as plain lists, and what every kind of evidence needs in order to be refused."""
 
 from __future__ import annotations
 
 import functools
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+import itertools
+from collections.abc import Container, Iterable, Iterator
 from fractions import Fraction
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
-from circuitcheck.errors import LimitError, quoted
+from circuitcheck._numerals import product_of
+from circuitcheck.certificates.sets import VARIABLES_PER_BLOCK, Sets
+from circuitcheck.errors import quoted
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.graph import INNER, LEAVES, PRODUCT, SUM, Graph, subgraphs
-from circuitcheck.limits import MAX_WORKING_BYTES, Budget
+from circuitcheck.ir.graph import LEAVES, PRODUCT, SUM, Graph, subgraphs
+from circuitcheck.limits import Budget
 
 
 class Rejected(Exception):
@@ -25,8 +27,9 @@ def require(condition: object, otherwise: str) -> None:
 
 def whole(number: Any, below: int) -> int:
     """Python would take a negative index, a Boolean or a float in silence."""
-    require(type(number) is int and 0 <= number < below, f"{quoted(number)} is out of range")
-    return int(number)
+    if type(number) is not int or not 0 <= number < below:
+        raise Rejected(f"{quoted(number)} is out of range")
+    return number
 
 
 class Report(NamedTuple):
@@ -39,71 +42,77 @@ class Entry(NamedTuple):
 
     kind: int
     variable: int
-    values: list[int]
-    children: list[int]
-    weights: list[Fraction]
+    values: tuple[int, ...]
+    children: tuple[int, ...]
+    weights: tuple[Fraction, ...]
+
+    def terms(self) -> list[int]:
+        """The children whose weights are not zero."""
+        return list(itertools.compress(self.children, self.weights))
 
 
-class Arithmetic(Protocol):
-    def number(self, weight: Fraction) -> Any: ...
-    def times(self, x: Any, y: Any) -> Any: ...
-    def plus(self, x: Any, y: Any) -> Any: ...
+class Scopes(NamedTuple):
+    """The scope of each node, as the number of one of `sets`."""
+
+    sets: Sets
+    of_node: list[int]
 
 
 class Plain:
-    """A scope is an integer whose bit i stands for variable i. The root is the last node."""
+    """A circuit with an `Entry` for each node. Children come first, and the root is last."""
 
     def __init__(self, circuit: Circuit, budget: Budget, graph: Graph | None = None) -> None:
         self.circuit, self.variables, self.budget = circuit, circuit.variables, budget
         self._graph = graph = circuit._scalars() if graph is None else graph
         weight = functools.cache(graph.weights.number)
-        self.nodes: list[Entry] = []
-        self.scopes: list[int] = []
-        shared: dict[tuple[int, int, int], int] = {}
-        held = 0
-        for node in self._steps("reading the circuit", len(graph)):
-            kind, variable = graph.kinds.item(node), graph.leaf_variables.item(node)
-            targets: list[int] = graph.targets[graph.slots(node)].tolist()
-            weights = list(map(weight, graph.slot_weights[graph.slots(node)].tolist()))
-            values, children = targets * (kind in LEAVES), targets * (kind in INNER)
-            self.nodes.append(Entry(kind, variable, values, children, weights))
-            scope = 1 << variable if kind in LEAVES else self.scope_of(children)
-            # Python hashes integers modulo 2^61 - 1, which leaves such masks few values.
-            key, count = (scope.bit_length(), scope.bit_count(), scope), len(shared)
-            self.scopes.append(shared.setdefault(key, scope))
-            held += scope.bit_length() // 8 * (len(shared) - count)
-            if held > MAX_WORKING_BYTES:
-                raise LimitError(
-                    f"the verifier's scopes would take over {MAX_WORKING_BYTES // 2**30} GiB, so "
-                    "this circuit has too many variables for a certificate."
-                )
-
-    def _steps(self, stage: str, count: int) -> Iterator[int]:
-        for node in range(count):
-            if node % 16 == 0:
-                self.budget.step(stage, node, count)
-            yield node
+        targets = tuple(graph.targets.tolist())
+        weights = tuple(map(weight, budget.through("reading weights", graph.slot_weights.tolist())))
+        slots = itertools.starmap(slice, itertools.pairwise(graph.offsets.tolist()))
+        kinds = budget.through("reading the circuit", graph.kinds.tolist())
+        self.nodes = [
+            Entry(kind, variable, targets[own], (), weights[own])
+            if kind in LEAVES
+            else Entry(kind, variable, (), targets[own], weights[own])
+            for kind, variable, own in zip(kinds, graph.leaf_variables.tolist(), slots, strict=True)
+        ]
 
     def each(self, stage: str) -> Iterator[tuple[int, Entry]]:
-        return zip(self._steps(stage, len(self.nodes)), self.nodes, strict=True)
+        return enumerate(self.budget.through(stage, self.nodes, every=16))
 
-    def each_with(self, known: dict[int, Any], stage: str) -> Iterator[tuple[int, Entry]]:
-        """Like `each`. It drops from `known` the value of a node whose parents are all done."""
-        uses = Counter(child for entry in self.nodes for child in entry.children)
-        for node, entry in self.each(stage):
-            yield node, entry
-            for child in entry.children:
-                uses[child] -= 1
-                if not uses[child]:
-                    del known[child]
+    @functools.cached_property
+    def scopes(self) -> Scopes:
+        sets = Sets(len(self.variables) // VARIABLES_PER_BLOCK + 1)
 
-    def scope_of(self, nodes: Iterable[int]) -> int:
-        return functools.reduce(int.__or__, (self.scopes[node] for node in nodes), 0)
+        @functools.cache
+        def alone(variable: int) -> int:
+            block, place = divmod(variable, VARIABLES_PER_BLOCK)
+            return sets.of(block, 1 << place)
+
+        of_node: list[int] = []
+        for _, entry in self.each("finding scopes"):
+            if entry.kind in LEAVES:
+                of_node.append(alone(entry.variable))
+            else:
+                of_node.append(sets.union_of(map(of_node.__getitem__, entry.children)))
+        return Scopes(sets, of_node)
+
+    def reading(self, variables: Container[int]) -> list[bool]:
+        """For each node, whether its scope holds any of these variables."""
+        reads: list[bool] = []
+        for _, entry in self.each("finding scopes"):
+            if entry.kind in LEAVES:
+                reads.append(entry.variable in variables)
+            else:
+                reads.append(any(map(reads.__getitem__, entry.children)))
+        return reads
 
     @functools.cached_property
     def read(self) -> list[int]:
         """The variables that some leaf reads."""
         return sorted({entry.variable for entry in self.nodes if entry.kind in LEAVES})
+
+    def assignment_count(self, variables: Iterable[int]) -> int:
+        return product_of([self.variables.sizes[variable] for variable in variables])
 
     @functools.cached_property
     def _places(self) -> dict[str, int]:
@@ -121,35 +130,18 @@ class Plain:
         return (Plain(self.circuit, self.budget, graph) for graph, _ in parts)
 
     def is_decomposable(self) -> bool:
+        sizes = [self.scopes.sets.sizes[scope] for scope in self.scopes.of_node]
         return all(
-            self.scopes[node] == sum(self.scopes[child] for child in entry.children)
+            sizes[node] == sum(map(sizes.__getitem__, entry.children))
             for node, entry in self.each("comparing scopes")
             if entry.kind == PRODUCT
         )
 
     def is_smooth(self) -> bool:
+        scopes = self.scopes.of_node
         return all(
-            self.scopes[child] == self.scopes[node]
+            scopes[child] == scopes[node]
             for node, entry in self.each("comparing scopes")
             if entry.kind == SUM
             for child in entry.children
         )
-
-    def outputs(self, ring: Arithmetic, indicators: Callable[[int], dict[int, Any]]) -> Any:
-        """The root's value, where `indicators(variable)` gives the ones that are not zero."""
-        zero, one, known = ring.number(Fraction(0)), ring.number(Fraction(1)), dict[int, Any]()
-        for node, entry in self.each_with(known, "evaluating the circuit"):
-            if entry.kind in LEAVES:
-                inputs = list(map(indicators(entry.variable).get, entry.values))
-            else:
-                inputs = [known[child] for child in entry.children]
-            if entry.kind == PRODUCT:
-                known[node] = functools.reduce(ring.times, inputs) if inputs else one
-            else:
-                terms = [
-                    value if weight == 1 else ring.times(value, ring.number(weight))
-                    for value, weight in zip(inputs, entry.weights, strict=True)
-                    if value is not None
-                ]
-                known[node] = functools.reduce(ring.plus, terms) if terms else zero
-        return known[len(self.nodes) - 1]

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import functools
 import itertools
-import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from typing import Any
 
 from circuitcheck._numerals import format_exact
+from circuitcheck.certificates.implied_values import is_decisive
 from circuitcheck.certificates.plain import Entry, Plain, Report, require, whole
 from circuitcheck.certificates.vtrees import Tree
 from circuitcheck.ir.graph import CATEGORICAL, PRODUCT, SUM
@@ -48,7 +48,7 @@ def _two_children(plain: Plain, witness: Claim, kind: int) -> list[int]:
 
 
 def _reads(plain: Plain, node: int, name: str) -> bool:
-    return bool(plain.scopes[node] >> plain.variables.index(name) & 1)
+    return plain.reading({plain.variables.index(name)})[node]
 
 
 def _gap(plain: Plain, witness: Claim, _: Claim) -> bool:
@@ -72,21 +72,28 @@ def _crossing(plain: Plain, witness: Claim, claim: Claim) -> bool:
 
 def _tangle(plain: Plain, witness: Claim, _: Claim) -> bool:
     """The vtree node that first splits these variables would split some product's child."""
-    inside = sum({1 << plain.variables.index(name) for name in witness["variables"]})
-    ties: list[int] = []
+    inside = set(map(plain.variables.index, witness["variables"]))
+    reads, stack = plain.reading(inside), list[int]()
     for entry in (plain.nodes[plain.find(id)] for id in witness["products"]):
-        shares = [share for child in entry.children if (share := plain.scopes[child] & inside)]
-        require(entry.kind == PRODUCT and len(shares) >= 2, "a product of the tangle ties nothing")
-        ties += shares
-    reached, before = inside & -inside, 0
-    while reached != before:
-        before = reached
-        reached = functools.reduce(int.__or__, (tie for tie in ties if tie & before), before)
-    return reached == inside and inside.bit_count() >= 2
-
-
-def _terms(entry: Entry) -> list[int]:
-    return [child for child, weight in zip(entry.children, entry.weights, strict=True) if weight]
+        ties = [child for child in entry.children if reads[child]]
+        require(entry.kind == PRODUCT and len(ties) >= 2, "a product of the tangle ties nothing")
+        stack += ties
+    # A child ties together all that it reads of these variables, by way of the nodes below it.
+    links, seen = defaultdict[int, list[int]](list), set[int]()
+    while stack:
+        if (node := stack.pop()) not in seen:
+            seen.add(node)
+            entry = plain.nodes[node]
+            stack += (below := [child for child in entry.children if reads[child]])
+            for other in below or [~entry.variable]:  # a negative number stands for a variable
+                links[node].append(other)
+                links[other].append(node)
+    reached, stack = set[int](), [~min(inside, default=0)]
+    while stack:
+        if (node := stack.pop()) not in reached:
+            reached.add(node)
+            stack += links[node]
+    return len(inside) >= 2 and all(~variable in reached for variable in inside)
 
 
 def _collision(plain: Plain, witness: Claim, _: Claim) -> bool:
@@ -94,7 +101,7 @@ def _collision(plain: Plain, witness: Claim, _: Claim) -> bool:
     pair, top = _two_children(plain, witness, SUM), plain.find(witness["node"])
     values = [whole(witness["assignment"][name], size) for name, size in plain.variables.items()]
     supports = list(itertools.islice(_supports(plain, lambda v, u: int(values[v] == u), 1), top))
-    is_term = Counter(pair) <= Counter(_terms(plain.nodes[top]))
+    is_term = Counter(pair) <= Counter(plain.nodes[top].terms())
     return is_term and all(supports[child] for child in pair)
 
 
@@ -106,7 +113,7 @@ def _supports(plain: Plain, where: Callable[[int, int], int], everywhere: int) -
             below = (found[child] for child in entry.children)
             found.append(functools.reduce(int.__and__, below, everywhere))
         elif entry.kind == SUM:
-            found.append(functools.reduce(int.__or__, (found[c] for c in _terms(entry)), 0))
+            found.append(functools.reduce(int.__or__, (found[c] for c in entry.terms()), 0))
         else:
             pairs = zip(entry.values, entry.weights, strict=True)
             found.append(sum(where(entry.variable, value) for value, weight in pairs if weight))
@@ -115,10 +122,10 @@ def _supports(plain: Plain, where: Callable[[int, int], int], everywhere: int) -
 
 def is_evidently_deterministic(plain: Plain, _: Claim | None = None) -> bool:
     """By truth tables where they fit, and otherwise by the values that each node rules out."""
-    sizes, sums = plain.variables.sizes, [_terms(e) for e in plain.nodes if e.kind == SUM]
-    count = math.prod(sizes[variable] for variable in plain.read)
+    sizes, sums = plain.variables.sizes, [e.terms() for e in plain.nodes if e.kind == SUM]
+    count = plain.assignment_count(plain.read)
     if count * len(plain.nodes) > _MOST_TRUTH_BITS:
-        return _is_decisive(plain)
+        return is_decisive(plain)
     import numpy as np
 
     strides = dict(zip(plain.read, np.cumprod([1, *(sizes[v] for v in plain.read)]), strict=False))
@@ -134,28 +141,6 @@ def is_evidently_deterministic(plain: Plain, _: Claim | None = None) -> bool:
         sum(supports[t] for t in terms).bit_count() == sum(supports[t].bit_count() for t in terms)
         for terms in sums
     )
-
-
-def _is_decisive(plain: Plain) -> bool:
-    """A node is zero at the values whose bits are set. Each variable has a field of bits."""
-    sizes = plain.variables.sizes
-    starts = list(itertools.accumulate((size + 1 for size in sizes), initial=0))
-    lowest, guards = sum(1 << s for s in starts[:-1]), sum(1 << s - 1 for s in starts[1:])
-    everything = guards - lowest
-    excluded: dict[int, int] = {}
-    for node, entry in plain.each_with(excluded, "finding implied values"):
-        below = [excluded[term] for term in _terms(entry)] if entry.children else []
-        if entry.kind == PRODUCT:
-            excluded[node] = functools.reduce(int.__or__, below, 0)
-        elif entry.kind == SUM:
-            # Adding 1 to a field reaches its guard bit only if all its values are excluded.
-            if not all((x | y) + lowest & guards for x, y in itertools.combinations(below, 2)):
-                return False
-            excluded[node] = functools.reduce(int.__and__, below, everything)
-        else:
-            kept = sum(1 << u for u, w in zip(entry.values, entry.weights, strict=True) if w)
-            excluded[node] = (1 << sizes[entry.variable]) - 1 - kept << starts[entry.variable]
-    return True
 
 
 def _respects(plain: Plain, claim: Claim) -> bool:
@@ -199,7 +184,7 @@ _PROPERTIES: dict[
     ),
     "non_negative": (
         "free of negative weights",
-        lambda plain, _: all(weight >= 0 for entry in plain.nodes for weight in entry.weights),
+        lambda plain, _: all(w.numerator >= 0 for entry in plain.nodes for w in entry.weights),
         {"negative_weight": _negative_weight},
     ),
     "normalised": (

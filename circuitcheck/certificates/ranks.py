@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 from circuitcheck._numerals import format_exact, format_short
@@ -52,8 +53,13 @@ def confirm_rank(claim: dict[str, Any], plain: Plain, report: Report) -> None:
 
 def _confirm_product(plain: Plain, groups: list[list[int]]) -> None:
     """The root is a non-zero multiple of the groups' product, and no two share a variable."""
-    scopes = list(map(plain.scope_of, groups))
-    require(sum(scopes) == plain.scopes[-1], "its factors do not share out the variables")
+    if groups == [[len(plain.nodes) - 1]]:
+        return
+    sets, scopes = plain.scopes
+    shares = [sets.union_of(scopes[node] for node in group) for group in groups]
+    are_disjoint = sum(sets.sizes[share] for share in shares) == sets.sizes[scopes[-1]]
+    covers = sets.union_of(shares) == scopes[-1]
+    require(are_disjoint and covers, "its factors do not share out the variables")
     wanted = Counter(node for group in groups for node in group)
     reached, stack = Counter[int](), [len(plain.nodes) - 1]
     while stack:
@@ -68,7 +74,7 @@ def _confirm_product(plain: Plain, groups: list[list[int]]) -> None:
 
 def upper_bound(evidence: dict[str, Any], plain: Plain, cut: Cut) -> int:
     if evidence["kind"] == "smaller-side":
-        return min(math.prod(plain.variables.sizes[v] for v in side) for side in cut.sides(plain))
+        return min(map(plain.assignment_count, cut.sides(plain)))
     if evidence["kind"] == "factorisation":
         return factorisation_size(evidence, plain, cut)
     require(cut.predicted is None, "the circuit's shape does not bound a conditional")
@@ -84,6 +90,7 @@ def _term_count(plain: Plain, cut: Cut) -> int:
     ranks: list[int] = []
     sides: list[frozenset[bool]] = []
     for _, entry in plain.each("counting terms"):
+        terms: Sequence[int]
         if entry.kind in LEAVES:
             terms, rank = [], int(any(entry.weights))
         elif entry.kind == PRODUCT:

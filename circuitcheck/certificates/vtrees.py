@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import functools
-import math
 from collections import defaultdict
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from itertools import pairwise
 from typing import Any
 
+from circuitcheck._numerals import product_of
 from circuitcheck.certificates.plain import Plain, require, whole
 from circuitcheck.ir.graph import LEAVES, PRODUCT
 from circuitcheck.ir.vtree import Vtree
@@ -32,25 +32,41 @@ class Tree:
             else:
                 self.leaf_of[plain.variables.index(name)] = node
         require(self.leaf_of.keys() >= {*plain.read}, "the vtree lacks a variable")
+        self._jump = self._jumps()
         self.join = functools.cache(self._join)
+
+    def _jumps(self) -> list[int]:
+        """An ancestor of each node, such that jumps and steps reach any other in log(depth) moves.
+
+        These are the jump pointers of Myers, "An applicative random-access stack" (1983).
+        """
+        root = len(self.parent) - 1
+        jump, depth = [root] * (root + 1), [0] * (root + 1)
+        for node in reversed(range(root)):
+            above = self.parent[node]
+            once, twice = jump[above], jump[jump[above]]
+            are_equal = depth[above] - depth[once] == depth[once] - depth[twice]
+            jump[node], depth[node] = twice if are_equal else above, depth[above] + 1
+        return jump
 
     def _join(self, low: int, high: int) -> int:
         """The lowest node above both, where `low <= high`."""
         while self.first[high] > low:
-            high = self.parent[high]
+            far = self._jump[high]
+            high = far if self.first[far] > low else self.parent[high]
         return high
 
     def place(self, plain: Plain) -> dict[int, int]:
         """The lowest vtree node that holds each scope that is not empty. Products must split."""
         at: dict[int, int] = {}
         for node, entry in plain.each("laying the circuit on the vtree"):
-            below = sorted(at[child] for child in entry.children if child in at)
             if entry.kind in LEAVES:
                 at[node] = self.leaf_of[entry.variable]
-            elif below:
+            elif below := sorted([at[child] for child in entry.children if child in at]):
                 at[node] = self.join(below[0], below[-1])
-            apart = all(one < self.first[other] for one, other in pairwise(below))
-            require(apart or entry.kind != PRODUCT, "a product does not respect the vtree")
+                if entry.kind == PRODUCT:
+                    for one, other in pairwise(below):
+                        require(one < self.first[other], "a product does not respect the vtree")
         return at
 
 
@@ -71,7 +87,7 @@ def min_cut(evidence: dict[str, Any], plain: Plain, side_a: Container[int]) -> i
     for variable, leaf in tree.leaf_of.items():
         if leaf in edges:
             widths[leaf] = min(widths[leaf], plain.variables.sizes[variable])
-    return math.prod(widths.values())
+    return product_of(list(widths.values()))
 
 
 def _widths(tree: Tree, edges: set[int], plain: Plain) -> dict[int, int]:
@@ -82,7 +98,7 @@ def _widths(tree: Tree, edges: set[int], plain: Plain) -> dict[int, int]:
         nearest[node] = node if node in edges else nearest[tree.parent[node]]
     items: dict[int, set[frozenset[int]]] = {edge: set() for edge in edges}
 
-    def export(children: list[int], top: int) -> None:
+    def export(children: Iterable[int], top: int) -> None:
         groups = defaultdict[int, set[int]](set)
         for child in filter(at.__contains__, children):
             edge = nearest[at[child]]
@@ -94,7 +110,7 @@ def _widths(tree: Tree, edges: set[int], plain: Plain) -> dict[int, int]:
 
     for node, entry in plain.each("counting widths"):
         for children in [entry.children] if entry.kind == PRODUCT else zip(entry.children):
-            export(list(children), at.get(node, 0))
+            export(children, at.get(node, 0))
     export([len(plain.nodes) - 1], beyond)
     constant = not plain.is_smooth()
     return {edge: max(1, len(exported) + constant) for edge, exported in items.items()}

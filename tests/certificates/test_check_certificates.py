@@ -118,15 +118,6 @@ def test_the_verifier_imports_no_search_and_no_kernel():
     assert packages == {"certificates", "ir", "errors", "limits", "_numerals", "_jit", "_notebook"}
 
 
-def test_a_circuit_whose_scopes_do_not_fit_the_verifier_is_refused(tmp_path, monkeypatch):
-    cc.save(cc.families.parity(200), tmp_path / "circuit.json")
-    circuit = cc.load(tmp_path / "circuit.json")
-    cc.check(circuit, certificate=(path := tmp_path / "parity.json"))
-    monkeypatch.setattr("circuitcheck.certificates.plain.MAX_WORKING_BYTES", 1000)
-    with pytest.raises(cc.LimitError, match="too many variables for a certificate"):
-        cc.verify(path, tmp_path / "circuit.json")
-
-
 def test_determinism_is_left_out_if_its_evidence_takes_too_long(tmp_path):
     def slow(progress):
         if progress.stage == "reading the circuit":

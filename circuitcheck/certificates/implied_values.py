@@ -1,0 +1,70 @@
+"""Determinism, shown by the values of variables at which each node is certainly zero."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+
+from circuitcheck.certificates.plain import Entry, Plain
+from circuitcheck.certificates.sets import EMPTY, VARIABLES_PER_BLOCK, Sets
+from circuitcheck.ir.graph import PRODUCT, SUM
+
+_STAGE = "finding implied values"
+
+
+def is_decisive(plain: Plain) -> bool:
+    """Whether any two terms of a sum rule out, between them, every value of some variable."""
+    values = _Values(plain.variables.sizes)
+    # What each node rules out, or None if it is zero everywhere. No set has all of a variable.
+    excluded: list[int | None] = []
+    for _, entry in plain.each(_STAGE):
+        below = [excluded[term] for term in entry.terms()]
+        if entry.kind == PRODUCT:
+            excluded.append(values.of_product(below))
+        elif entry.kind == SUM:
+            live = [term for term in below if term is not None]
+            pairs = plain.budget.through(_STAGE, itertools.combinations(live, 2))
+            if not all(itertools.starmap(values.clash, pairs)):
+                return False
+            excluded.append(functools.reduce(values.sets.intersection, live) if live else None)
+        else:
+            excluded.append(values.of_leaf(entry))
+    return True
+
+
+class _Values:
+    """Sets of values of variables. In a block, each variable has a bit for each value, and then a
+    guard bit that is never set."""
+
+    def __init__(self, sizes: tuple[int, ...]) -> None:
+        self._sizes, self._starts = sizes, list[int]()
+        self._lowest_and_guards: list[tuple[int, int]] = []
+        for first in range(0, len(sizes), VARIABLES_PER_BLOCK):
+            widths = (size + 1 for size in sizes[first : first + VARIABLES_PER_BLOCK])
+            starts = list(itertools.accumulate(widths, initial=0))
+            lowest, guards = sum(1 << s for s in starts[:-1]), sum(1 << s - 1 for s in starts[1:])
+            self._starts += starts[:-1]
+            self._lowest_and_guards.append((lowest, guards))
+        self.sets = Sets(len(self._lowest_and_guards))
+
+    def of_leaf(self, leaf: Entry) -> int | None:
+        kept = sum(1 << value for value in itertools.compress(leaf.values, leaf.weights))
+        mask = (1 << self._sizes[leaf.variable]) - 1 - kept << self._starts[leaf.variable]
+        return self.sets.of(leaf.variable // VARIABLES_PER_BLOCK, mask) if kept else None
+
+    def of_product(self, factors: list[int | None]) -> int | None:
+        union = EMPTY
+        for factor in factors:
+            if factor is None or self.clash(union, factor):
+                return None
+            union = self.sets.union(union, factor)
+        return union
+
+    def clash(self, x: int, y: int) -> bool:
+        """Whether the union has all the values of some variable, which neither set has alone."""
+        return self.sets.any_joint_block(x, y, self._has_a_whole_variable)
+
+    def _has_a_whole_variable(self, block: int, mask: int) -> bool:
+        # Adding 1 to a variable's bits reaches its guard only if they are all set.
+        lowest, guards = self._lowest_and_guards[block]
+        return bool(mask + lowest & guards)

@@ -1,0 +1,132 @@
+"""The verifier's shared sets, and what it builds on them, agree with Python's sets."""
+
+import itertools
+import tracemalloc
+from contextlib import contextmanager
+from random import Random
+
+import pytest
+from hypothesis import given, strategies as st
+
+import circuitcheck as cc
+from circuitcheck.certificates import confirm, implied_values, plain as plain_module, sets
+from circuitcheck.certificates.implied_values import is_decisive
+from circuitcheck.certificates.plain import Plain
+from circuitcheck.certificates.vtrees import Tree
+from circuitcheck.limits import UNLIMITED
+from tests.strategies import any_circuits, deterministic_circuits
+from tests.structure import reference, shapes
+
+
+@contextmanager
+def deep_trees(variables_per_block):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sets, "_BRANCHES", 2)
+        for module in (plain_module, implied_values):
+            patch.setattr(module, "VARIABLES_PER_BLOCK", variables_per_block)
+        yield
+
+
+@given(st.sampled_from([1, 2, 16, 17, 300]), st.randoms(use_true_random=True))
+def test_unions_and_intersections(blocks, random):
+    store, made = sets.Sets(blocks), [(sets.EMPTY, frozenset())]
+    for _ in range(12):
+        block, mask = random.choice([0, blocks - 1, random.randrange(blocks)]), random.randrange(8)
+        members = frozenset((block, bit) for bit in range(3) if mask >> bit & 1)
+        made.append((store.of(block, mask), members))
+    for _ in range(30):
+        (x, xs), (y, ys) = random.choices(made, k=2)
+        made += [(store.union(x, y), xs | ys), (store.intersection(x, y), xs & ys)]
+    assert all(store.sizes[number] == len(members) for number, members in made)
+    assert len(set(made)) == len(dict(made)) == len({members for _, members in made})
+
+
+@given(any_circuits(), st.integers(1, 3))
+def test_scopes(circuit, variables_per_block):
+    with deep_trees(variables_per_block):
+        plain = Plain(circuit, UNLIMITED)
+        store, numbers = plain.scopes
+    scopes = [frozenset(node.scope) for node in circuit.nodes]
+    assert [store.sizes[number] for number in numbers] == list(map(len, scopes))
+    assert len({*zip(numbers, scopes, strict=True)}) == len({*numbers}) == len({*scopes})
+    for variable, name in enumerate(circuit.variables):
+        assert plain.reading({variable}) == [name in scope for scope in scopes]
+
+
+def is_decisive_by_sets(circuit):
+    every = {name: {(name, u) for u in range(size)} for name, size in circuit.variables.items()}
+    everything, excluded = set().union(*every.values()), []
+
+    def closed(pairs):
+        return everything if any(values <= pairs for values in every.values()) else pairs
+
+    for node, entry in zip(circuit.nodes, Plain(circuit, UNLIMITED).nodes, strict=True):
+        below = [excluded[term] for term in entry.terms()]
+        if node.type == "product":
+            excluded.append(closed(set().union(*below)))
+        elif node.type == "sum":
+            if any(closed(x | y) != everything for x, y in itertools.combinations(below, 2)):
+                return False
+            excluded.append(everything.intersection(*below))
+        else:
+            (name,) = node.scope
+            kept = {(name, u) for u, w in zip(entry.values, entry.weights, strict=True) if w}
+            excluded.append(closed(every[name] - kept))
+    return True
+
+
+@given(any_circuits() | deterministic_circuits(), st.integers(1, 3))
+def test_implied_values(circuit, variables_per_block):
+    with deep_trees(variables_per_block):
+        found = is_decisive(Plain(circuit, UNLIMITED))
+    assert found == is_decisive_by_sets(circuit)
+    assert not found or reference.is_deterministic(circuit)
+
+
+@given(any_circuits(), st.data())
+def test_a_tangle_is_accepted_just_if_its_ties_connect_its_variables(circuit, data):
+    inside = data.draw(st.sets(st.sampled_from(circuit.variables.names)))
+    ties = {
+        node.id: [share for child in node.children if (share := inside & child.scope)]
+        for node in circuit.nodes
+        if node.type == "product"
+    }
+    products = [id for id in ties if len(ties[id]) >= 2 and data.draw(st.integers(0, 3))]
+    reached = set(sorted(inside)[:1])
+    for _ in inside:
+        reached = reached.union(*(tie for id in products for tie in ties[id] if tie & reached))
+    witness = {"kind": "tangle", "products": products, "variables": sorted(inside)}
+    claims = {"properties": {"structured": {"holds": False, "witness": witness}}}
+    assert confirm(claims, circuit, UNLIMITED).valid == (len(inside) >= 2 and reached == inside)
+
+
+@pytest.mark.parametrize("shape", ["left", "right", 0, 1, 2])
+def test_the_join_of_two_vtree_nodes_is_their_lowest_common_ancestor(shape):
+    circuit = cc.families.parity(40)
+    names = list(circuit.variables)
+    linear = {"left": cc.Vtree.left_linear, "right": cc.Vtree.right_linear}.get(shape)
+    vtree = linear(names) if linear else cc.Vtree(shapes.random_tree(Random(shape), names))
+    tree = Tree({"postorder": vtree.postorder}, Plain(circuit, UNLIMITED))
+    nodes = range(len(vtree.postorder))
+    for low, high in itertools.combinations_with_replacement(nodes, 2):
+        assert tree.join(low, high) == next(v for v in nodes[high:] if tree.first[v] <= low)
+
+
+@pytest.mark.parametrize("work", [Plain.is_decomposable, is_decisive])
+def test_memory_is_near_linear_on_chains_that_read_their_variables_in_any_order(work):
+    def peak(length):
+        b = cc.CircuitBuilder(length)
+        chains = []
+        for seed in (0, 1):
+            chain = b.indicator("X1", seed)
+            for name in Random(seed).sample(b.variables.names[1:], length - 1):
+                chain = b.product([b.indicator(name), chain])
+            chains.append(chain)
+        plain = Plain(b.build(b.sum(chains)), UNLIMITED)
+        tracemalloc.start()
+        assert work(plain)
+        held = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return held
+
+    assert peak(12_000) < 4.5 * peak(3_000)
