@@ -18,11 +18,10 @@ def is_decisive(plain: Plain) -> bool:
     # What each node rules out, or None if it is zero everywhere. No set has all of a variable.
     excluded: list[int | None] = []
     for _, entry in plain.each(_STAGE):
-        below = [excluded[term] for term in entry.terms()]
         if entry.kind == PRODUCT:
-            excluded.append(values.of_product(below))
+            excluded.append(values.of_product([excluded[child] for child in entry.children]))
         elif entry.kind == SUM:
-            live = [term for term in below if term is not None]
+            live = [x for term in entry.terms() if (x := excluded[term]) is not None]
             pairs = plain.budget.through(_STAGE, itertools.combinations(live, 2))
             if not all(itertools.starmap(values.clash, pairs)):
                 return False

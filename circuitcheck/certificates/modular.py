@@ -30,24 +30,34 @@ class Modular:
     def __init__(self, prime: int) -> None:
         assert 2 <= prime < PRIME_LIMIT
         self.prime = prime
+        # NumPy converts a Python number at every call, which costs as much as a short array does.
+        self._integer, self._float = np.array(prime, np.int64), np.array(prime, np.float64)
         self._ratio = functools.cache(self._residue_of_ratio)
 
-    def _residue_of_ratio(self, numerator: int, denominator: int) -> int:
+    def _residue_of_ratio(self, numerator: int, denominator: int) -> Int64s:
         require(denominator % self.prime, "the prime divides a weight's denominator")
-        return numerator * pow(denominator, -1, self.prime) % self.prime
+        return np.array(numerator * pow(denominator, -1, self.prime) % self.prime, np.int64)
 
     def constant(self, number: int) -> Int64s:
         return np.array([[number % self.prime]], np.int64)
 
     def reduced(self, x: Int64s) -> Int64s:
         """Any 64-bit integers as residues from 0 to p. NumPy's `%` is several times slower."""
-        return x - x // self.prime * self.prime
+        return x - x // self._integer * self._integer
 
     def plus(self, x: Int64s, y: Int64s) -> Int64s:
         return self.reduced(x + y)
 
     def times(self, x: Int64s, y: Int64s) -> Int64s:
-        return self._times(x, y) if x.size >= y.size else self._times(y, x)
+        if x.size < y.size:
+            x, y = y, x
+        # The quotient xy/p is below 4p < 2^52, so two roundings move it by less than 1, and
+        # truncation by less than 1 more. The remainder is then below 2p, despite wrapping.
+        multiple = (x.astype(np.float64) * (y.astype(np.float64) / self._float)).astype(np.int64)
+        multiple *= self._integer
+        remainder = x * y
+        remainder -= multiple
+        return remainder
 
     def product(self, factors: list[Int64s]) -> Int64s:
         """The product of at least one factor."""
@@ -57,17 +67,8 @@ class Modular:
         return functools.reduce(self.times, factors)
 
     def scaled(self, x: Int64s, weight: Fraction) -> Int64s:
-        residue = self._ratio(*weight.as_integer_ratio())
-        return x if residue == 1 else self._times(x, residue)
-
-    def _times(self, x: Int64s, y: Int64s | int) -> Int64s:
-        # The quotient xy/p is below 4p < 2^52, so two roundings move it by less than 1, and
-        # truncation by less than 1 more. The remainder is then below 2p, despite wrapping.
-        multiple = (x * (y / self.prime)).astype(np.int64)
-        multiple *= self.prime
-        remainder = x * y
-        remainder -= multiple
-        return remainder
+        ratio = weight.as_integer_ratio()
+        return x if ratio == (1, 1) else self.times(x, self._ratio(*ratio))
 
     def total(self, terms: Iterable[Int64s]) -> Int64s:
         """The sum of at least one term."""
@@ -86,8 +87,8 @@ class Modular:
             for place in range(2 * _LIMBS - 1):
                 budget.step("multiplying matrices", first, len(right))
                 part = sum(x @ ys[place - i] for i, x in enumerate(xs) if 0 <= place - i < _LIMBS)
-                shift = pow(2, _LIMB_BITS * place, self.prime)
-                shifted = self._times(self.reduced(np.asarray(part, np.int64)), shift)
+                shift = self.constant(1 << _LIMB_BITS * place)
+                shifted = self.times(self.reduced(np.asarray(part, np.int64)), shift)
                 total = self.plus(total, shifted)
         return total
 

@@ -98,10 +98,12 @@ def _widths(tree: Tree, edges: set[int], plain: Plain) -> dict[int, int]:
         nearest[node] = node if node in edges else nearest[tree.parent[node]]
     items: dict[int, set[frozenset[int]]] = {edge: set() for edge in edges}
 
+    first_edge = [nearest[at.get(node, beyond)] for node in range(len(plain.nodes))]
+
     def export(children: Iterable[int], top: int) -> None:
         groups = defaultdict[int, set[int]](set)
-        for child in filter(at.__contains__, children):
-            edge = nearest[at[child]]
+        for child in children:
+            edge = first_edge[child]
             while edge < top:
                 groups[edge].add(child)
                 edge = nearest[tree.parent[edge]]
@@ -109,8 +111,10 @@ def _widths(tree: Tree, edges: set[int], plain: Plain) -> dict[int, int]:
             items[edge].add(frozenset(group))
 
     for node, entry in plain.each("counting widths"):
-        for children in [entry.children] if entry.kind == PRODUCT else zip(entry.children):
-            export(children, at.get(node, 0))
+        top = at.get(node, 0)
+        if leaving := [child for child in entry.children if first_edge[child] < top]:
+            for children in [leaving] if entry.kind == PRODUCT else zip(leaving):
+                export(children, top)
     export([len(plain.nodes) - 1], beyond)
     constant = not plain.is_smooth()
     return {edge: max(1, len(exported) + constant) for edge, exported in items.items()}
