@@ -75,7 +75,7 @@ def long_chain():
             save(families.parity(length), path)
             for name, *flags in (["check"], ["sep-rank", "--cut", f"1-{length // 2}"]):
                 command(name, path, *flags, "--time-limit", 600, "--certificate", certificate)
-                costs.setdefault(name, []).append(command("verify", certificate, path))
+                costs.setdefault(name, []).append(command("verify", certificate, path, "--quiet"))
     for name, ((short, light), (long, heavy)) in costs.items():
         job = f"the certificate of {name} on a chain, ten times as long"
         detail = f"{short:.1f} s at 20,000 variables, and {long:.1f} s at 200,000"
