@@ -42,6 +42,43 @@ def format_short(number: int) -> str:
     return f"about {digits[0]}.{digits[1:3]}e{len(digits) - 1}"
 
 
+def format_rank(rank: int, base: int | None = None) -> str:
+    """Write a rank for a person to read. A large one is nearly always a power, or close to one.
+
+    Args:
+        rank: The rank, or a bound on it.
+        base: The number that it is likely to be a power of, such as the circuit's width.
+
+    >>> format_rank(4096), format_rank(32**392, 32), format_rank(3**100)
+    ('4096', '32^392 (about 1.0e590)', '3^100 (about 5.2e47)')
+    >>> format_rank(6 * 32**9, 32), format_rank(10**30 + 1)
+    ('6 * 32^9 (about 2.1e14)', 'about 1.0e30')
+    """
+    if rank < 10**12:
+        return str(rank)
+    tens, rest = divmod(math.log10(rank), 1)
+    digits, carry = f"{10**rest:.1e}".split("e")
+    about = f"about {digits}e{int(tens) + int(carry)}"
+    if power := _as_power(rank, base):
+        return f"{power} ({about})"
+    return str(rank) if rank < 10**24 else about
+
+
+def _as_power(number: int, base: int | None) -> str | None:
+    """A small multiple of a power of `base`, or else a power of any small number."""
+    if base is not None and base > 1:
+        highest = math.floor(math.log(number, base) + 1e-9)
+        for exponent in range(highest, max(highest - 4, 1), -1):
+            factor, rest = divmod(number, base**exponent)
+            if rest == 0 and factor < 10_000:
+                return f"{base}^{exponent}" if factor == 1 else f"{factor} * {base}^{exponent}"
+    for other in range(2, 1000):
+        exponent = round(logarithm := math.log(number, other))
+        if math.isclose(exponent, logarithm, rel_tol=1e-13) and other**exponent == number:
+            return f"{other}^{exponent}"
+    return None
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -1,11 +1,12 @@
 """The verifier. It shares the circuit's arrays with the searches, and none of their code.
 
-It is written to be read: plain lists, Python's integers and fractions, and one node at a time.
+It is written to be read: plain lists, NumPy's arrays, and one node at a time.
 docs/certificates.md describes the format and what each kind of evidence proves.
 """
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,13 +36,14 @@ class Verification:
 
 
 def confirm(claims: dict[str, Any], circuit: Circuit, budget: Budget) -> Verification:
-    plain, report = Plain(circuit, budget), Report([], [])
+    report = Report([], [])
+    plain = functools.cache(lambda: Plain(circuit, budget))  # not for peeling: it lowers layers
     try:
         require(claims.keys() <= {"ranks", "properties"}, "it holds claims of an unknown kind")
         for claim in claims.get("ranks", ()):
-            confirm_rank(claim, plain, report)
+            confirm_rank(claim, circuit, plain, budget, report)
         if "properties" in claims:
-            confirm_properties(claims["properties"], plain, report)
+            confirm_properties(claims["properties"], plain(), report)
     except Rejected as rejection:
         return Verification(False, f"{rejection}.")
     except InputError as error:

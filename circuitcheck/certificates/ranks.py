@@ -4,51 +4,81 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from circuitcheck._numerals import format_exact, format_short
+from circuitcheck._numerals import format_exact, format_rank
+from circuitcheck.certificates.generic import with_drawn_weights
 from circuitcheck.certificates.matrices import Cut, factorisation_size, minor_size
+from circuitcheck.certificates.peeling import bounds_by_peeling, commonest_capacity
 from circuitcheck.certificates.plain import Plain, Report, require, whole
 from circuitcheck.certificates.vtrees import min_cut
 from circuitcheck.errors import listed
+from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import LEAVES, PRODUCT
 from circuitcheck.ir.spelling import assignment_text
+from circuitcheck.limits import Budget
 
 
-def confirm_rank(claim: dict[str, Any], plain: Plain, report: Report) -> None:
-    variables, predicted, subject = plain.variables, None, "the rank"
+def confirm_rank(
+    claim: dict[str, Any],
+    circuit: Circuit,
+    plain: Callable[[], Plain],
+    budget: Budget,
+    report: Report,
+) -> None:
+    """Check one claim, and add it to the report. `plain` writes the circuit out as scalars."""
+    variables, predicted, subject = circuit.variables, None, "the rank"
     side_a = frozenset(map(variables.index, claim["cut"]))
     if claim["conditional"] is not None:
         name, value = claim["conditional"]
         predicted = variables.index(name), whole(value, variables[name])
         require(predicted[0] not in side_a, "the cut holds the variable that is predicted")
         subject = f"the rank of p({assignment_text(variables, {name: value})} given the rest)"
-    cut = Cut(side_a, predicted)
-    groups = [list(map(plain.find, factor["nodes"])) for factor in claim["factors"]]
-    require(predicted is None or groups == [[len(plain.nodes) - 1]], "a conditional has no factors")
-    _confirm_product(plain, groups)
+    if is_generic := "generic" in claim:
+        # The lower bound is shown at one choice of weights, and the upper must hold at all.
+        circuit = with_drawn_weights(circuit, whole(claim["generic"]["seed"], 2**64), budget)
+        plain, subject = lambda: Plain(circuit, budget), subject.replace("rank", "generic rank", 1)
 
-    lower = upper = 1
-    for factor, part in zip(claim["factors"], plain.products_of(groups), strict=True):
-        lower *= 0 if factor["minor"] is None else minor_size(factor["minor"], part, cut)
-        upper *= upper_bound(factor["bound"], part, cut)
+    bounds = []
+    if claim["factors"] or "peeling" not in claim:
+        bounds.append(_by_factors(claim["factors"], plain(), Cut(side_a, predicted), is_generic))
+    if "peeling" in claim:
+        require(predicted is None, "a conditional cannot be peeled")
+        bounds.append(bounds_by_peeling(claim["peeling"], circuit, side_a, is_generic, budget))
+    lower, upper = max(low for low, _ in bounds), min(high for _, high in bounds)
     for key, shown in (("lower", lower), ("upper", upper)):
-        message = (
-            f"the evidence gives the {key} bound {format_short(shown)}, which is not its claim"
-        )
+        message = f"the evidence gives the {key} bound {format_rank(shown)}, which is not its claim"
         require(claim[key] == format_exact(shown), message)
     rank = format_exact(lower) if lower == upper else None
     require(claim["rank"] == rank, "the rank that it claims does not follow from its bounds")
 
     subject += f" across {listed(claim['cut']) or 'the empty cut'}"
+    base = commonest_capacity(claim["peeling"]) if "peeling" in claim else None
+    least, most = format_rank(lower, base), format_rank(upper, base)
     if lower == upper:
-        report.confirmed.append(f"{subject} is {format_short(lower)}")
+        report.confirmed.append(f"{subject} is {least}")
     else:
-        report.confirmed.append(f"{subject} is from {format_short(lower)} to {format_short(upper)}")
+        report.confirmed.append(f"{subject} is from {least} to {most}")
         report.not_covered.append(f"where in that interval {subject} lies")
     if predicted is not None and claim["factors"][0]["bound"]["kind"] != "factorisation":
         report.not_covered.append("that every context of the conditional has mass")
+
+
+def _by_factors(
+    factors: list[dict[str, Any]], plain: Plain, cut: Cut, is_generic: bool
+) -> tuple[int, int]:
+    groups = [list(map(plain.find, factor["nodes"])) for factor in factors]
+    is_whole = groups == [[len(plain.nodes) - 1]]
+    require(cut.predicted is None or is_whole, "a conditional has no factors")
+    _confirm_product(plain, groups)
+    lower = upper = 1
+    for factor, part in zip(factors, plain.products_of(groups), strict=True):
+        is_by_shape = factor["bound"]["kind"] != "factorisation"
+        require(is_by_shape or not is_generic, "one table does not bound a generic rank")
+        lower *= 0 if factor["minor"] is None else minor_size(factor["minor"], part, cut)
+        upper *= upper_bound(factor["bound"], part, cut)
+    return lower, upper
 
 
 def _confirm_product(plain: Plain, groups: list[list[int]]) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from circuitcheck import Circuit, Interrupted, RankResult, separation_rank
-from circuitcheck._numerals import format_error, format_short
+from circuitcheck._numerals import format_error
 from circuitcheck.cli import options
 from circuitcheck.cli.output import (
     Exit,
@@ -25,6 +25,7 @@ from circuitcheck.rank.separation import METHODS
 _HOW = {
     "enumerate": "the whole table",
     "sketch": "a sketch at random probes",
+    "peeling": "peeling",
     "sample": "a sample of assignments",
 }
 
@@ -44,9 +45,14 @@ _HOW = {
     "--method",
     type=click.Choice(METHODS, case_sensitive=False),
     default="auto",
-    help="Rank the whole table, or a sketch of it, which needs a decomposable circuit.",
+    help="Only rank the whole table, sketch a decomposable circuit, or peel a structured one.",
 )
 @click.option("--prove", is_flag=True, help="Go on from a probable rank to a proved one.")
+@click.option(
+    "--generic",
+    is_flag=True,
+    help="Give the rank for almost all weights of this shape, and not for the file's own.",
+)
 @options.error("The largest chance that a probable rank is too low.")
 @options.seed
 @click.option(
@@ -71,6 +77,7 @@ def command(
 
     That is the rank of its table, with a row for each assignment to one side and a column for each
     assignment to the other. Ctrl-C or the time limit prints the interval reached, and exits with 3.
+    Without --time-limit, a search whose bounds cannot meet stops after 60 s.
 
     \b
     Examples:
@@ -96,9 +103,9 @@ def command(
 
 def _headline(result: RankResult) -> str:
     if result.rank is None:
-        interval = f"{format_short(result.lower)} to {format_short(result.upper)}"
+        interval = f"{result._written(result.lower)} to {result._written(result.upper)}"
         return f"Separation rank: from {interval} (bounded)"
-    return f"Separation rank: {format_short(result.rank)} ({result.status})"
+    return f"Separation rank: {result._written(result.rank)} ({result.status})"
 
 
 def _lines(result: RankResult, circuit: Circuit) -> Iterator[tuple[str, str]]:
@@ -108,10 +115,15 @@ def _lines(result: RankResult, circuit: Circuit) -> Iterator[tuple[str, str]]:
         yield "Function", result.ranked.description
     yield "Cut", f"{{{listed(result.cut)}}} against {counted(others, 'other variable')}"
     yield "Certainty", _certainty(result)
-    if result.parameters:
+    if result.generic:
+        yield "Weights", "Almost all weights of this shape give this rank, and none give more."
+    elif result.parameters:
         yield "Parameters", _drops(result)
     if result.min_cut_bound is not None and result.frontier_bound is not None:
-        bounds = format_short(result.min_cut_bound), format_short(result.frontier_bound)
+        bounds = (
+            result._written(result.min_cut_bound),
+            result._written(result.frontier_bound),
+        )
         yield (
             "Bounds",
             "The circuit's shape allows {} (min-cut); the frontier product is {}.".format(*bounds),
@@ -121,18 +133,20 @@ def _lines(result: RankResult, circuit: Circuit) -> Iterator[tuple[str, str]]:
     elif result.status != "bounded" and circuit.variables:
         yield "Bounds", "No min-cut or frontier product applies: the circuit is not structured."
     width = _width(result)
-    if result.parameters and result.lower > 1:
+    if result.generic and result.lower > 1:
+        width += " Special weights, which may include the file's own, may need less."
+    elif result.parameters and result.lower > 1:
         width += " Values of the parameters that lower the rank may need less."
     yield "Width", width
 
 
 def _certainty(result: RankResult) -> str:
-    how, lower = _HOW[result.method], format_short(result.lower)
+    how, lower = _HOW[result.method], result._written(result.lower)
     if result.status == "proved":
         if result.lower == 0:
             return "Certain: the function is zero everywhere."
         return f"Certain: {how} shows at least {lower}, and {result.upper_reason} allows no more."
-    known = f"at least {lower}, and at most {format_short(result.upper)} ({result.upper_reason})"
+    known = f"at least {lower}, and at most {result._written(result.upper)} ({result.upper_reason})"
     if result.status == "bounded":
         return f"Not settled, since {result.obstacle}. It is certainly {known}."
     if result.obstacle:
@@ -168,7 +182,7 @@ def _width(result: RankResult) -> str:
         )
     if result.lower <= 1:
         return "Nothing follows about a circuit's width."
-    lower, ranked = format_short(result.lower), result.ranked
+    lower, ranked = result._written(result.lower), result.ranked
     here = ", as this circuit's does" if result.at_vtree_node else ""
     return (
         f"A structured {ranked.circuits} for this function needs width {lower} or more if its "

@@ -13,7 +13,7 @@ from circuitcheck.ir.circuit import Circuit, Origin, require_numbers
 from circuitcheck.limits import Budget
 
 FORMAT = "circuitcheck-certificate"
-VERSION = 1
+NEWEST_VERSION = 2
 
 
 def require_certifiable(circuit: object, path: files.PathLike) -> Origin:
@@ -31,9 +31,9 @@ def require_certifiable(circuit: object, path: files.PathLike) -> Origin:
     return circuit._origin
 
 
-def write(path: files.PathLike, circuit: Circuit, claims: dict[str, Any]) -> None:
+def write(path: files.PathLike, circuit: Circuit, claims: dict[str, Any], version: int = 1) -> None:
     origin = require_certifiable(circuit, path)._asdict()
-    document = {"format": FORMAT, "version": VERSION, "file": origin, **claims}
+    document = {"format": FORMAT, "version": version, "file": origin, **claims}
     entries = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in document.items())
     with files.atomic_write(path) as stream:
         stream.write(("{\n" + ",\n".join(entries) + "\n}\n").encode())
@@ -48,7 +48,7 @@ def read(path: files.PathLike, budget: Budget) -> tuple[Origin, dict[str, Any]]:
             raise InputError(
                 "this is not a certificate. Give the certificate first, then the file."
             )
-        require_version(document.pop("version", None), VERSION)
+        require_version(document.pop("version", None), NEWEST_VERSION)
         if not isinstance(origin := document.pop("file", None), dict):
             raise InputError('"file" must say which file the certificate is about.')
         check_keys(origin, Origin._fields)

@@ -16,6 +16,7 @@ from circuitcheck.ir.vtree import Vtree
 from circuitcheck.limits import UNLIMITED, Budget
 from circuitcheck.rank.min_cut import VtreeCapacities
 from circuitcheck.rank.parts import Part, take_apart
+from circuitcheck.rank.peeling.terms import Term, terms_of
 from circuitcheck.rank.term_count import SATURATED, term_count_bounds
 from circuitcheck.structure.layout import Layout
 from circuitcheck.structure.structured import infer_vtree
@@ -59,6 +60,13 @@ class Bounder:
             self._network, self._source = VtreeCapacities(found[0]), found[1]
         elif circuit.variables:
             self._root = take_apart(circuit, budget)
+        self._terms: list[Term] | None = None
+
+    def terms(self, budget: Budget) -> list[Term]:
+        """The circuit as a sum of trees of matrices, for peeling. Empty if it is no such sum."""
+        if self._terms is None:
+            self._terms = terms_of(self._circuit, self._network or self._root, budget)
+        return self._terms
 
     def across(self, in_a: Bools) -> Bounds:
         """The bounds for the cut in which variable i is on side A if `in_a[i]`."""

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from circuitcheck._numerals import format_exact, format_short, product_of
+from circuitcheck._numerals import format_exact, format_rank, product_of
 from circuitcheck.engine.exact import cell_bytes
 from circuitcheck.engine.modular.matrix import Block, Probes
 from circuitcheck.engine.modular.residues import Residues
@@ -22,13 +22,14 @@ from circuitcheck.rank.bounds import Bounder
 from circuitcheck.rank.conditional import ConditionalMatrix
 from circuitcheck.rank.cut_matrix import CutMatrix
 from circuitcheck.rank.interval import Minor
+from circuitcheck.rank.peeling.evidence import evidence_of
 from circuitcheck.rank.probes import AssignmentProbes, ListedProbes
 from circuitcheck.rank.search import CutRankSearch
 from circuitcheck.rank.term_count import SATURATED, term_count_bounds
 
 Evidence = dict[str, Any]
 
-_MOST_FACTORISING_WORK = 1 << 32  # bytes of arithmetic: the verifier needs up to a minute for it
+_MOST_FACTORISING_WORK = 1 << 32  # bytes of arithmetic, for the verifier
 
 
 class _Bound(NamedTuple):
@@ -37,40 +38,78 @@ class _Bound(NamedTuple):
     evidence: Evidence
 
 
+class _Shown(NamedTuple):
+    lower: int
+    upper: int
+    evidence: Evidence
+
+
 def claim_of(search: CutRankSearch) -> Evidence:
     """The evidence for one cut. What it proves, the search's own result then says too.
 
     Only a further proof counts against the time limit. What is known is always written.
     """
-    circuit = search.matrix.circuit
-    factors, lowers, uppers, can_prove = [], [], [], not search.options.prove
-    parts = [(list(map(circuit._id, nodes)), part) for nodes, part in search.factors]
-    for ids, part in parts or [([circuit.root.id], search)]:
-        matrix = part.matrix.without_deadline()
-        upper, bound = _best_bound(part, matrix)
-        known = part.interval
-        if known.lower < upper and not matrix.fits_exactly():
-            can_prove = False
-        minor = _minor(matrix, known.minor) if known.lower and known.minor else None
-        factors.append({"nodes": ids, "minor": minor, "bound": bound})
-        lowers.append(known.lower if minor else 0)
-        uppers.append(upper)
-    lower, upper = product_of(lowers), product_of(uppers)
-    if lower < upper and search.interval.is_settled:
-        advice = " A proof (--prove) would close the gap." if can_prove else ""
+    if not search.options.generic:
+        lower, upper, evidence = _all_evidence(search, by_shape=False)
+    else:
+        seed, point = search.best_point or (None, search)
+        lower, upper, evidence = _all_evidence(point, by_shape=True)
+        evidence["generic"] = {"seed": seed}
+    known = search.interval
+    if lower < upper and known.is_settled:
+        can_prove = known.is_provable and not search.options.prove
         warn(
-            f"the certificate shows only that the rank is from {format_short(lower)} to "
-            f"{format_short(upper)}.{advice}"
+            f"the certificate shows only that the rank is from {format_rank(lower)} to "
+            f"{format_rank(upper)}.{' A proof (--prove) would close the gap.' * can_prove}"
         )
-    names, setting = circuit.variables.names, search.conditional
+    names, setting = search.function.variables.names, search.conditional
     return {
         "cut": [names[variable] for variable in np.flatnonzero(search.in_a)],
         "conditional": None if setting is None else (names[setting[0]], setting[1]),
         "rank": format_exact(lower) if lower == upper else None,
         "lower": format_exact(lower),
         "upper": format_exact(upper),
-        "factors": factors,
+        **evidence,
     }
+
+
+def version_of(claims: list[Evidence]) -> int:
+    """The earliest version of the format that holds these claims."""
+    return 2 if any("peeling" in claim or "generic" in claim for claim in claims) else 1
+
+
+def _all_evidence(search: CutRankSearch, by_shape: bool) -> _Shown:
+    """That of peeling, of the factors, or of both. `by_shape` bounds the rank for any weights."""
+    peeling, known = search.peeling, search.interval
+    can_lower = search.matrix.circuit._can_lower
+    if peeling is None:
+        return _of_factors(search, by_shape, None)
+    lower, upper = peeling.lower, peeling.shape_bound if by_shape else peeling.upper
+    is_best = known.status == "bounded" and lower == known.lower and peeling.upper == known.upper
+    shown = _Shown(0, upper + 1, {"factors": []})
+    if can_lower and lower < upper and not is_best:
+        shown = _of_factors(search, by_shape, upper)
+    if lower > shown.lower or upper < shown.upper:
+        with_lower = lower > shown.lower
+        shown.evidence["peeling"] = evidence_of(peeling, by_shape=by_shape, with_lower=with_lower)
+    return _Shown(max(lower, shown.lower), min(upper, shown.upper), shown.evidence)
+
+
+def _of_factors(search: CutRankSearch, by_shape: bool, other_upper: int | None) -> _Shown:
+    """A minor and an upper bound for each factor. Other evidence shows `other_upper` already."""
+    circuit = search.matrix.circuit._lowered()
+    needs_no_table = by_shape or search.interval.lower == other_upper
+    factors, lowers, uppers = [], [], []
+    parts = [(list(map(circuit._id, nodes)), part) for nodes, part in search.factors]
+    for ids, part in parts or [([circuit.root.id], search)]:
+        matrix = part.matrix.without_deadline()
+        upper, bound = _best_bound(part, matrix, may_factorise=not needs_no_table)
+        known = part.interval
+        minor = _minor(matrix, known.minor) if known.lower and known.minor else None
+        factors.append({"nodes": ids, "minor": minor, "bound": bound})
+        lowers.append(known.lower if minor else 0)
+        uppers.append(upper)
+    return _Shown(product_of(lowers), product_of(uppers), {"factors": factors})
 
 
 def _minor(matrix: CutMatrix, minor: Minor) -> Evidence:
@@ -104,12 +143,15 @@ def _minor(matrix: CutMatrix, minor: Minor) -> Evidence:
     }
 
 
-def _best_bound(search: CutRankSearch, matrix: CutMatrix) -> tuple[int, Evidence]:
+def _best_bound(
+    search: CutRankSearch, matrix: CutMatrix, *, may_factorise: bool
+) -> tuple[int, Evidence]:
     """The least upper bound for which there is evidence; of equal ones, the simplest."""
     best = _shape_bound(matrix, search.interval.lower)
     search.cap(best.upper, best.reason)
     known = search.interval
-    if known.is_settled and known.lower < best.upper and _is_worth_factorising(search, matrix):
+    has_gap = known.is_settled and known.lower < best.upper
+    if may_factorise and has_gap and _is_worth_factorising(search, matrix):
         if not known.is_proved and matrix.fits_exactly():
             # The verifier would confirm a probable rank, but a claim must be known to be true.
             with suppress(OutOfTime):
@@ -152,7 +194,7 @@ def _pivots(search: CutRankSearch) -> list[tuple[int, int]]:
     """Rows and columns of the table at which elimination takes it apart. The rank is proved."""
     budget = search.options.budget.without_deadline()
     options = replace(search.options, method="enumerate", budget=budget)
-    scan = CutRankSearch(search.function, search.in_a, options, search.conditional)
+    scan = CutRankSearch(search.matrix.circuit, search.in_a, options, search.conditional)
     scan.cap(search.interval.lower, "the proof")
     while not scan.interval.is_proved:
         scan.trial()

@@ -116,9 +116,9 @@ class CutMatrix:
 
     def gains_by_a_small_prime(self, size: int) -> bool:
         """Whether a trial of this size is mostly matrix products, which a small prime speeds up."""
-        return self.is_layered or (size >= _LEAST_BLAS_SIZE and 8 * self._work(size) <= size**3)
+        return self.is_layered or (size >= _LEAST_BLAS_SIZE and 8 * self.work(size) <= size**3)
 
-    def _work(self, size: int) -> int:
+    def work(self, size: int) -> int:
         """The multiply-adds in a matrix of so many probes a side."""
         work = [tape.work for tape in self.plan.tapes]
         return work[MIXED] * size**2 + (work[A] + work[B]) * size
@@ -134,7 +134,7 @@ class CutMatrix:
             return False
         is_narrow = max(tape.widest for tape in self.plan.tapes) <= _WIDEST_FOR_SCALARS
         starting = _WORK_OF_STARTING + _WORK_OF_LOWERING * self.circuit._slot_count
-        return is_narrow and self._work(size) > starting
+        return is_narrow and self.work(size) > starting
 
     @cached_property
     def _scalar_plan(self) -> Plan:

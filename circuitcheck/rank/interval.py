@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from circuitcheck._numerals import format_short, product_of
 from circuitcheck.engine.modular.matrix import Probes
 from circuitcheck.rank.error_bound import error_after, round_up
 from circuitcheck.rank.result import Status
 
-_METHODS_BY_STRENGTH = ("sample", "sketch", "enumerate")
+_METHODS_BY_STRENGTH = ("sample", "peeling", "sketch", "enumerate")
 
 
 class Minor(NamedTuple):
@@ -82,6 +82,22 @@ class RankInterval:
     def stage(self, doing: str) -> str:
         """A line of progress."""
         return f"rank {format_short(self.lower)} to {format_short(self.upper)}: {doing}"
+
+
+class Findings:
+    """The interval that the parts of one search share, and narrow."""
+
+    def __init__(self, interval: RankInterval) -> None:
+        self.interval = interval
+
+    def note(self, **fields: Any) -> None:
+        self.interval = replace(self.interval, **fields)
+
+    def cap(self, upper: int, reason: str) -> None:
+        self.interval = self.interval.at_most(upper, reason)
+
+    def show(self, lower: int, minor: Minor | None = None) -> None:
+        self.interval = self.interval.at_least(lower, minor)
 
 
 def product(factors: Sequence[RankInterval]) -> RankInterval:

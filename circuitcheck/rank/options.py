@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 from circuitcheck.limits import DEFAULT_ERROR, Budget
 from circuitcheck.parallel import SERIAL, Workers
 
-Method: TypeAlias = Literal["auto", "enumerate", "sketch"]
+Method: TypeAlias = Literal["auto", "enumerate", "sketch", "peeling"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +21,9 @@ class RankOptions:
     workers: Workers = SERIAL
     method: Method = "auto"
     prove: bool = False
+    generic: bool = False
     certifies: bool = False
-    """Keep what a certificate needs. It speaks of scalars, so layers are lowered."""
+    """Keep what a certificate needs. A minor speaks of scalars, so for that layers are lowered."""
+    patience: float | None = None
+    """The seconds after which a search gives up, once it is known that its bounds cannot meet."""
     error: Fraction = Fraction(DEFAULT_ERROR)

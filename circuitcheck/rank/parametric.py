@@ -1,49 +1,23 @@
-"""The generic rank of a function with parameters: its rank at all but special values of them.
-
-The rank at any point is a lower bound. At a random point it is the generic rank, unless the point
-is a root of a minor. Upper bounds must hold at every point, so they come from the shape alone, or
-from elimination over the polynomials.
-"""
+"""The generic rank of a small table with parameters, by elimination over the polynomials."""
 
 from __future__ import annotations
 
-import math
 from contextlib import suppress
-from fractions import Fraction
-from random import Random
 from typing import TypeAlias
 
 from circuitcheck.engine.exact import Integers
 from circuitcheck.engine.program.program import A, B
-from circuitcheck.engine.symbolic import Polynomials, output_degree, substitute_keeping_support
+from circuitcheck.engine.symbolic import Polynomials
 from circuitcheck.errors import LimitError
-from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.polynomials import ANSWER, Ring
 from circuitcheck.ir.sympy_bridge import Symbolic, to_sympy
-from circuitcheck.limits import MAX_MATRIX_SIDE, MAX_SYMBOLIC_RANK_CELLS, Budget, OutOfTime
+from circuitcheck.limits import MAX_SYMBOLIC_RANK_CELLS, Budget, OutOfTime
 from circuitcheck.rank.cut_matrix import CutMatrix
 from circuitcheck.rank.minors import PolynomialMatrix
-from circuitcheck.rank.options import RankOptions
 
 Drops: TypeAlias = tuple[tuple[Symbolic, ...], ...]
 
 _DROP_WORK = 10_000_000
-
-
-def at_random_point(
-    circuit: Circuit, is_conditional: bool, options: RankOptions, random: Random
-) -> tuple[Circuit, Fraction]:
-    """The circuit at random values of its parameters, and the chance that they lower its rank."""
-    # Schwartz-Zippel. No search looks at a minor past the limit on a matrix, and factors'
-    # degrees add. Clearing a conditional's denominators multiplies by the size once more.
-    degree = (MAX_MATRIX_SIDE + 1) ** (2 if is_conditional else 1)
-    degree *= math.ceil(output_degree(circuit._scalars())) + 1
-    bits = math.ceil(8 * degree / options.error).bit_length()
-    while True:
-        options.budget.step("choosing values of the parameters")
-        point = {name: Fraction(random.getrandbits(bits)) for name in circuit.parameters}
-        if (numeric := substitute_keeping_support(circuit, point)) is not None:
-            return numeric, Fraction(2 * degree, 1 << bits)  # 2, as some points are redrawn
 
 
 def of_circuit(matrix: CutMatrix, budget: Budget) -> PolynomialMatrix:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
 
-from circuitcheck._numerals import format_error, format_short
+from circuitcheck._numerals import format_error, format_rank
 from circuitcheck.ir.sympy_bridge import Symbolic
 from circuitcheck.rank.subject import OUTPUT, RankSubject
 
@@ -28,7 +28,7 @@ class RankResult:
     status: Status
     error_bound: Fraction
     method: str
-    """`enumerate`, `sketch`, or `sample` where some assignments gave a lower bound."""
+    """`enumerate`, `sketch`, `peeling`, or `sample` where some assignments gave a lower bound."""
     frontier_bound: int | None
     min_cut_bound: int | None
     cut: tuple[str, ...]
@@ -50,10 +50,17 @@ class RankResult:
     """The function whose rank this is, and the circuits whose width the rank bounds."""
     provable: bool = False
     """Whether the rank is `probable`, and a proof of it is within the limits on size."""
+    generic: bool = False
+    """Whether this is the rank for almost all weights of the circuit's shape, not for its own."""
+    base: int | None = None
+    """The commonest factor of the upper bound. A large rank is printed as a power of this."""
+
+    def _written(self, number: int) -> str:
+        return format_rank(number, self.base)
 
     def __repr__(self) -> str:
         if self.rank is None:
-            interval = f"{format_short(self.lower)} to {format_short(self.upper)}"
+            interval = f"{self._written(self.lower)} to {self._written(self.upper)}"
             return f"<RankResult: from {interval}, bounded>"
         error = f", error below {format_error(self.error_bound)}" if self.error_bound else ""
-        return f"<RankResult: {format_short(self.rank)}, {self.status}{error}>"
+        return f"<RankResult: {self._written(self.rank)}, {self.status}{error}>"

@@ -1,57 +1,49 @@
 """The search for the rank across one cut. docs/separation-rank.md describes it for users.
 
-The circuit's shape gives an upper bound. A *trial* ranks the circuit's outputs modulo a random
-prime, which gives a lower bound. Small primes go first, where they are quicker. The search ends
-when the bounds meet, or when enough trials with large primes have agreed to make the lower bound
-probable. Exact arithmetic can then prove it, on a small table.
+The circuit's shape gives an upper bound. Peeling and trials modulo a prime give lower bounds, and
+proved ranks inside the circuit lower the upper one. The search ends when the bounds meet, or when
+the trials have made the lower bound probable. Exact arithmetic can then prove it, on a small table.
 """
 
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from random import Random
-from typing import Any
 
 import numpy as np
 
 from circuitcheck._numerals import format_short, product_of
 from circuitcheck.engine.exact import Integers
-from circuitcheck.engine.modular.elimination import find_pivots
-from circuitcheck.engine.modular.matrix import Block, Probes
-from circuitcheck.engine.modular.residues import Residues, UnluckyPrime, random_prime, small_prime
-from circuitcheck.engine.tiles import EDGE, TILE, ceil_div
-from circuitcheck.errors import LimitError
+from circuitcheck.errors import LimitError, PreconditionError
 from circuitcheck.ir.arrays import Bools
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.polynomials import names_in
-from circuitcheck.limits import MAX_MATRIX_SIDE, MAX_TABLE_CELLS, OutOfTime
+from circuitcheck.limits import MAX_MATRIX_SIDE, Budget, OutOfTime
 from circuitcheck.rank import parametric
 from circuitcheck.rank.bounds import Bounder, Bounds
 from circuitcheck.rank.conditional import ConditionalMatrix
 from circuitcheck.rank.cut_matrix import CutMatrix, sides_of
-from circuitcheck.rank.error_bound import round_up, trial_error
+from circuitcheck.rank.error_bound import round_up
 from circuitcheck.rank.factors import split
 from circuitcheck.rank.integer_rank import rank_integers
-from circuitcheck.rank.interval import Minor, RankInterval, product
+from circuitcheck.rank.interval import Findings, RankInterval, product
 from circuitcheck.rank.minors import PolynomialMatrix
 from circuitcheck.rank.options import RankOptions
-from circuitcheck.rank.probes import RandomProbes, SampledProbes, TableProbes, UniformProbes
+from circuitcheck.rank.peeling.search import LAYER_CUT, LONG_ROUNDS, QUICK_ROUNDS, PeelingSearch
+from circuitcheck.rank.points import draw_point
+from circuitcheck.rank.probes import TableProbes
 from circuitcheck.rank.result import RankResult
 from circuitcheck.rank.tables import ExactFunction, scaled_rows
+from circuitcheck.rank.trials import Trials
 
-_CELLS_PER_CHUNK = 1 << 20
-_LEAST_SAMPLES = 256
 _UNASKED_WORK = 10_000_000
-
-# Random assignments can repeat. With 8 to choose from for each probe, about 1 probe in 16 does, so
-# that many are added as spares. A side with fewer assignments is left to the sketch's probes.
-_ASSIGNMENTS_PER_PROBE = 8
-_PROBES_PER_SPARE = 2 * _ASSIGNMENTS_PER_PROBE
+_LONG_SKETCH = 1 << 33  # multiply-adds, which take about as long as peeling takes to set out
+_CANNOT_MEET = "the bounds cannot meet"
 
 
 class CutRankSearch:
@@ -77,13 +69,18 @@ class CutRankSearch:
         bounder: Callable[[], Bounder] | None = None,
     ) -> None:
         self.function, self.in_a, self.options = function, in_a, options
-        self.conditional, self._bounder = conditional, bounder
+        self.conditional, self._shared_bounder = conditional, bounder
         self._random = Random(options.seed)
-        self._small_prime_goal = 0  # the largest rank that small primes have looked for
         self.is_done = False
         self.factors: list[tuple[list[int], CutRankSearch]] = []
         """If the circuit is a product of independent factors: the nodes and the search of each."""
+        self.peeling: PeelingSearch | None = None
+        self.best_point: tuple[int | None, CutRankSearch] | None = None
+        """For a generic rank: the seed of the weights that gave the lower bound, and its search."""
         self._bounds: Bounds | None = None
+        self._patience: Budget | None = None  # ends when a hopeless search is to give up
+        self._is_hopeless = False
+        self._may_peel = options.method in ("auto", "peeling") and conditional is None
         self._parameters: tuple[str, ...] = ()
         self._drops: parametric.Drops | None = None
         if isinstance(function, Circuit) and function._has_parameters:
@@ -94,26 +91,49 @@ class CutRankSearch:
             in_b[conditional[0]] = False
         smaller_side = min(product_of(sizes[side].tolist()) for side in (in_a, in_b))
         is_output = isinstance(function, Circuit) and conditional is None
-        method = "sketch" if is_output and options.method != "enumerate" else "enumerate"
-        self._known = RankInterval(0, smaller_side, method=method)
+        method = options.method if options.method != "auto" else "sketch"
+        self._findings = Findings(
+            RankInterval(0, smaller_side, method=method if is_output else "enumerate")
+        )
 
     @cached_property
     def matrix(self) -> CutMatrix:
         """The matrix to rank, if the function is a circuit."""
         assert isinstance(self.function, Circuit)
-        workers, budget = self.options.workers, self.options.budget
+        circuit, workers, budget = self.function, self.options.workers, self.options.budget
+        if by_scalars := self.options.certifies and circuit._can_lower:
+            circuit = circuit._lowered()
         if self.conditional is not None:
-            return ConditionalMatrix(self.function, self.in_a, self.conditional, workers, budget)
-        sides = sides_of(self.in_a)
-        return CutMatrix(self.function, sides, workers, budget, by_scalars=self.options.certifies)
+            return ConditionalMatrix(circuit, self.in_a, self.conditional, workers, budget)
+        return CutMatrix(circuit, sides_of(self.in_a), workers, budget, by_scalars=by_scalars)
+
+    @cached_property
+    def _trials(self) -> Trials:
+        return Trials(self.matrix, self.options, self._findings, self._random)
+
+    @cached_property
+    def _bounder(self) -> Bounder:
+        assert isinstance(self.function, Circuit)
+        shared = self._shared_bounder
+        return shared() if shared else Bounder(self.function, self.options.budget)
 
     # What is known
 
     @property
+    def _known(self) -> RankInterval:
+        """Without what the factors' searches have found."""
+        return self._findings.interval
+
+    @property
     def interval(self) -> RankInterval:
+        whole = self._known
+        if self.peeling and whole.lower == self.peeling.lower > 0 and whole.minor is None:
+            whole = whole if whole.status == "probable" else replace(whole, method="peeling")
         if not self.factors:
-            return self._known
-        joint, whole = product([search.interval for _, search in self.factors]), self._known
+            return whole
+        joint = product([search.interval for _, search in self.factors])
+        if whole.lower > joint.lower:
+            joint = replace(joint.at_least(whole.lower), method=whole.method)
         if whole.upper <= joint.upper:
             return replace(joint, upper=whole.upper, upper_reason=whole.upper_reason)
         return joint
@@ -124,6 +144,7 @@ class CutRankSearch:
         is_probable, obstacle = known.status == "probable", None
         if not known.is_settled or (is_probable and self.options.prove):
             obstacle = known.obstacle if self.is_done and known.obstacle else stopped
+        factors = Counter(factor for factor in self._upper_factors() if factor > 1)
         return RankResult(
             rank=known.lower if known.is_settled else None,
             lower=known.lower,
@@ -141,40 +162,75 @@ class CutRankSearch:
             parameters=self._parameters,
             drops_where=() if self._parameters and not known.upper else self._drops,
             provable=is_probable and known.is_provable,
+            generic=self.options.generic,
+            base=max(factors, key=lambda x: factors[x] * math.log(x), default=None),
         )
+
+    def _upper_factors(self) -> list[int]:
+        if self.best_point:
+            return self.best_point[1]._upper_factors()
+        if self.factors:
+            return [
+                x
+                for _, part in self.factors
+                for x in part._upper_factors() or [part.interval.upper]
+            ]
+        if self.peeling:
+            return self.peeling.factors
+        return [capacity for _, capacity in self._bounds.cut_edges] if self._bounds else []
 
     def cap(self, upper: int, reason: str) -> None:
         """Take note of an upper bound."""
-        self._known = self._known.at_most(upper, reason)
-
-    def _note(self, **fields: Any) -> None:
-        self._known = replace(self._known, **fields)
+        self._findings.cap(upper, reason)
 
     # The search
 
     def run(self) -> None:
         """Go as far as the options ask. Raises `OutOfTime` if that comes first."""
+        if self._patience is None and self.options.patience is not None:
+            self._patience = Budget(self.options.patience)
         if isinstance(self.function, ExactFunction):
             self._rank_table(self.function)
+        elif self.options.generic:
+            self._rank_at_random_points()
         elif self._parameters:
-            self._rank_at_random_point()
+            self._rank_at_random_points()
             self._eliminate_parameters()
         elif self.conditional is not None:
             self.cap(min(self.matrix.shape), "the smaller side of the table")
             self._rank_matrix()
         else:
-            self._find_bounds()
-            self._find_factors()
-            if self.factors:
-                self._rank_factors()
-            else:
-                self._rank_matrix()
+            self._rank_output(self.function)
         self.is_done = True
 
+    def trial(self, most_probes: int | None = None) -> None:
+        """One of `Trials`, which is all that a caller needs who can do without an error bound."""
+        self._trials.trial(most_probes)
+
+    def _rank_output(self, circuit: Circuit) -> None:
+        self._find_bounds()
+        if self.options.method == "peeling" and not self._start_peeling():
+            raise PreconditionError(
+                "peeling needs a structured circuit, or a sum of such, that is not both wide and "
+                "sparse; leave the method on auto."
+            )
+        # The evidence of peeling is about the whole circuit, and needs no layer to be lowered.
+        if self.options.certifies and (circuit._dense or self._is_beyond_matrices):
+            if self._start_peeling():
+                self._peel(QUICK_ROUNDS)
+                if self._known.is_proved:
+                    return
+            else:
+                circuit._scalars()  # refuses one that is too large, before the search
+        if self.options.method != "peeling" and (circuit._can_lower or not self.options.certifies):
+            self._find_factors()
+        if self.factors:
+            self._rank_factors()
+        else:
+            self._rank_matrix()
+
     def _find_bounds(self) -> None:
-        circuit, budget = self.matrix.circuit, self.options.budget
-        bounder = self._bounder() if self._bounder else Bounder(circuit, budget)
-        self._bounds = bounder.across(self.in_a)
+        self._bounds = self._bounder.across(self.in_a)
         self.cap(self._bounds.upper, self._bounds.reason)
 
     def _find_factors(self) -> None:
@@ -187,7 +243,9 @@ class CutRankSearch:
         for number, (circuit, variables, nodes) in enumerate(factors):
             budget = options.budget.within("ranking independent factors", number, len(factors))
             share = replace(options, error=error, budget=budget, seed=self._random.getrandbits(64))
-            found.append((nodes, CutRankSearch(circuit, self.in_a[variables], share)))
+            found.append((nodes, search := CutRankSearch(circuit, self.in_a[variables], share)))
+            search._patience = self._patience
+            search._may_peel &= not options.certifies  # a factor's evidence is a minor
         self.factors = found
 
     def _rank_factors(self) -> None:
@@ -196,207 +254,141 @@ class CutRankSearch:
         for _, search in self.factors:
             if search._is_quick():
                 search._rank_exactly()
-            else:
-                search._find_bounds()
+                continue
+            search._find_bounds()
+            if search._is_beyond_matrices and search._start_peeling():
+                search._peel(QUICK_ROUNDS)
+            if search._known.lower == 0:
                 search.trial(most_probes=search.matrix.first_size())
-                unfinished.append(search)
+            unfinished.append(search)
         if self.interval.upper > 0:
             for search in unfinished:
-                search._rank_by_trials()
+                search._rank_matrix()
 
     def _rank_matrix(self) -> None:
-        if self._is_quick():
-            self._rank_exactly()
-        else:
-            self._rank_by_trials()
+        try:
+            if self.options.method == "peeling":
+                self._peel_fully()
+            elif self._is_quick():
+                self._rank_exactly()
+            else:
+                self._rank_by_turns()
+        except OutOfTime:
+            if not self._is_hopeless or self._patience is None or self._patience.remaining():
+                raise
+            obstacle = f"{_CANNOT_MEET}, and the search stopped after {self.options.patience:g} s"
+            self._findings.note(obstacle=obstacle)
 
-    # Trials modulo a prime
-
-    def _rank_by_trials(self) -> None:
-        """Run trials until the error is small enough, and then a proof if one is asked for."""
-        matrix, method = self.matrix, self._trial_method
-        matrix.require_defined(self._random)
-        self._note(is_provable=matrix.fits_exactly())
-        self._prepare_trials()
-        degree = matrix.degree if method == "sketch" else 0
-        self._try_small_primes(None)
-        trials = 0
-        while self._known.needs_trials:
-            self.trial()
-            trials += 1
-            if (known := self._known).needs_trials:
-                factor = trial_error(known.lower, degree, matrix.height(known.lower + 1))
-                self._known = known.after_trials(trials, factor, self.options.error)
+    def _rank_by_turns(self) -> None:
+        """Peeling first where a sketch would be long, then trials, and then what may be left."""
+        if self._may_peel and self._is_sketch_long() and (peeling := self._start_peeling()):
+            self._peel(QUICK_ROUNDS)
+            if not self._known.is_proved and self._outdoes_the_sketch(peeling):
+                self._peel_fully()
+        if not self._known.is_proved and self._known.lower < MAX_MATRIX_SIDE:
+            self._findings.note(obstacle=None)
+            self._trials.prepare()
+            self._mind_the_time()
+            self._trials.run()
+        if not self._known.is_proved and self._start_peeling():
+            if self._known.is_settled:
+                self._tighten(is_asked=self.options.prove and not self._known.is_provable)
+            else:
+                self._peel_fully()
         if not self.options.prove or self._known.is_proved:
             return
-        if self._known.is_provable:
+        if self._known.is_provable and self.matrix.fits_exactly():
             self.prove()
         elif self._known.obstacle is None:
-            self._note(
+            self._findings.note(
                 obstacle="the rank is below every upper bound that is known, and the table "
-                f"({format_short(matrix.cells)} entries) is too large for exact arithmetic"
+                f"({format_short(self.matrix.cells)} entries) is too large for exact arithmetic"
             )
 
-    @cached_property
-    def _trial_method(self) -> str:
-        cells = self.matrix.cells
-        if self.options.method != "enumerate":
-            if self.matrix.is_multilinear():
-                return "sketch"
-            return "enumerate" if cells <= MAX_TABLE_CELLS else "sample"
-        if cells > MAX_TABLE_CELLS:
-            raise LimitError(
-                f"the table has {format_short(cells)} entries, and enumeration stops at "
-                f"{MAX_TABLE_CELLS:,}; leave the method on auto."
+    @property
+    def _is_beyond_matrices(self) -> bool:
+        return self._known.upper > MAX_MATRIX_SIDE
+
+    def _mind_the_time(self) -> None:
+        """If no matrix can reach the upper bound, say so, and go on only for a limited time."""
+        if self._is_beyond_matrices and not self._is_hopeless:
+            budget = self.options.budget.about(_CANNOT_MEET)
+            if self._patience is not None:
+                budget = budget.at_most(self._patience.remaining())
+            self.options, self._is_hopeless = replace(self.options, budget=budget), True
+            if "matrix" in vars(self):
+                self.matrix.budget = budget
+
+    # Peeling
+
+    def _is_sketch_long(self) -> bool:
+        size = self._known.upper
+        return self._is_beyond_matrices or self.matrix.work(size) + size**3 > _LONG_SKETCH
+
+    def _outdoes_the_sketch(self, peeling: PeelingSearch) -> bool:
+        """Whether larger cores are expected to meet the upper bound, or to pass any matrix."""
+        if self._known.lower >= MAX_MATRIX_SIDE:
+            return True
+        return peeling.may_reach(min(self._known.upper, MAX_MATRIX_SIDE), self.options.budget)
+
+    def _start_peeling(self) -> PeelingSearch | None:
+        """None if the method or the circuit does not allow it."""
+        if self.peeling or not self._may_peel:
+            return self.peeling
+        if terms := self._bounder.terms(self.options.budget):
+            random = Random(f"peeling {self.options.seed}")
+            self.peeling = PeelingSearch(terms, self.in_a, random, self.options.workers)
+            self._learn_from(self.peeling)
+        return self.peeling
+
+    def _learn_from(self, peeling: PeelingSearch) -> None:
+        self.cap(peeling.upper, peeling.reason)
+        self._findings.show(peeling.lower)
+
+    def _peel(self, rounds: tuple[int, ...]) -> None:
+        assert self.peeling is not None
+        try:
+            self.peeling.run(rounds, self._known.upper, self.options.budget)
+        finally:
+            self._learn_from(self.peeling)
+
+    def _tighten(self, is_asked: bool) -> None:
+        assert self.peeling is not None and self._bounds is not None
+        try:
+            is_finished = self._known.is_proved or self.peeling.tighten(
+                is_asked, self.options.budget
             )
-        return "enumerate"
+        finally:
+            self._learn_from(self.peeling)
+        if not is_finished and self._bounds.at_vtree_node:
+            self._findings.note(is_provable=True)
 
-    def _prepare_trials(self) -> None:
-        self._note(method=self._trial_method)
-        if (count := self.matrix.term_count()) is not None:
-            self.cap(count, "the number of terms that cross the cut")
-
-    def trial(self, most_probes: int | None = None) -> None:
-        """Raise the lower bound with one random prime. Nearly always, it is then the rank.
-
-        This is all that a caller needs who can do without an error bound. The circuit must have
-        no parameters.
-
-        Args:
-            most_probes: Stop at this many probes a side, which is the most that is then shown.
-        """
-        self._prepare_trials()
-        self._try_small_primes(most_probes)
-        while not self._known.is_proved and self._known.lower < (most_probes or math.inf):
-            with suppress(UnluckyPrime):
-                self._try_prime(random_prime(self._random), most_probes)
+    def _peel_fully(self) -> None:
+        assert self.peeling is not None
+        self._peel(QUICK_ROUNDS)
+        self._tighten(is_asked=False)
+        for cells in LONG_ROUNDS:
+            if self._known.is_proved:
                 return
-
-    def _try_small_primes(self, most_probes: int | None) -> None:
-        """Raise the lower bound cheaply, before any trial with a large prime.
-
-        A non-zero minor is a lower bound for any prime and any probes, so this settles most ranks
-        that meet their upper bound. It gives no error bound.
-        """
-        goal = min(self._known.upper, most_probes or MAX_MATRIX_SIDE)
-        if goal <= self._known.lower or goal <= self._small_prime_goal:
-            return
-        if not self.matrix.gains_by_a_small_prime(goal):
-            return
-        self._small_prime_goal = goal
-        with suppress(UnluckyPrime):
-            if self._try_assignments(goal):
-                return
-            if self._trial_method != "sample":
-                self._try_prime(small_prime(self._random), most_probes)
-
-    def _try_assignments(self, goal: int) -> bool:
-        """Look for a rank of `goal` at random assignments, which cost an input layer only a lookup.
-
-        Returns whether a small prime has nothing more to show, as far as can be told.
-        """
-        matrix = self.matrix
-        if not matrix.is_layered or self._trial_method != "sketch":
-            return False
-        if min(matrix.shape) < _ASSIGNMENTS_PER_PROBE * goal:
-            return False
-        probes = UniformProbes(matrix.circuit, matrix.axes, self._random)
-        spare = goal // _PROBES_PER_SPARE
-        self._grow(small_prime(self._random), probes, goal + spare, is_sample=False)
-        # Assignments that repeat, or that miss a sparse support, leave gaps among the pivots.
-        # With no gap they have behaved as the sketch's probes do, and those would find no more.
-        minor = self._known.minor
-        has_no_gap = minor is not None and minor.probes is probes and minor.is_leading
-        return has_no_gap or self._known.lower >= goal
-
-    def _try_prime(self, prime: int, most_probes: int | None) -> None:
-        """Rank the matrix modulo this prime, at the probes that the trial's method calls for."""
-        matrix, most = self.matrix, most_probes or MAX_MATRIX_SIDE
-        if self._trial_method == "sketch":
-            probes = RandomProbes(prime, self._random)
-            self._grow(prime, probes, min(most, self._known.upper), is_sample=False)
-        elif self._trial_method == "sample":
-            # Assignments repeat rows where random probes do not, so they may need more.
-            kind = SampledProbes if matrix.circuit._can_lower else UniformProbes
-            self._grow(prime, kind(matrix.circuit, matrix.axes, self._random), most, is_sample=True)
-        else:
-            self._scan(prime, most_probes)
-
-    def _grow(self, prime: int, probes: Probes, most: int, *, is_sample: bool) -> None:
-        """Enlarge a square matrix of outputs, keeping its entries, until its rank falls behind.
-
-        A sample goes on until its rank is far behind.
-        """
-        most = min(most, MAX_MATRIX_SIDE)
-        square, pieces = np.empty((0, 0)), list[range]()
-        size = self._known.lower + 1
-        if size == 1 or not self.matrix.is_layered:
-            size = max(size, self.matrix.first_size())
-        entries = self.matrix.entries(prime, probes, min(size, most))
-        while True:
-            size = ceil_div(size, EDGE) * EDGE
-            size = most if 1.2 * size >= most else size
-            old, square = square, np.empty((size, size))
-            square[: len(old), : len(old)] = old
-            pieces.append(new := range(len(old), size))
-            del old
-            pairs = [(new, piece) for piece in pieces] + [(piece, new) for piece in pieces[:-1]]
-            blocks = [Block(i, j, square[i.start : i.stop, j.start : j.stop]) for i, j in pairs]
-            entries.fill(blocks, self._known.stage(f"evaluating {size} x {size} probes"))
-            rows, columns = self._pivots(square, prime, f"eliminating {size} x {size}")
-            self._known = self._known.at_least(len(rows), Minor(prime, probes, rows, columns))
-            if self._known.is_proved or (len(rows) < size and not is_sample):
-                return
-            if is_sample and size >= max(4 * len(rows), _LEAST_SAMPLES):
-                self._note(
-                    obstacle="the table is too large to enumerate, and more assignments stopped "
-                    "raising the lower bound; only the output of a decomposable circuit can be "
-                    "sketched"
-                )
-                return
-            if size == MAX_MATRIX_SIDE:
-                self._note(obstacle=f"the matrix reached its limit of {size:,} probes a side")
-            if size == most:
-                return
-            size = math.ceil(size * (2 if size < TILE else 1.5))  # the error bound needs 1.5
-
-    def _scan(self, prime: int, most_probes: int | None) -> None:
-        """Go along the table's longer side in chunks, keeping only a basis of the lines so far."""
-        matrix, probes = self.matrix, TableProbes(self.matrix.circuit, self.matrix.axes)
-        entries, by_rows = matrix.entries(prime, probes), matrix.shape[0] >= matrix.shape[1]
-        short, long = sorted(min(side, most_probes or side) for side in matrix.shape)
-        basis, numbers, start = np.empty((0, short)), list[int](), 0
-        while start < long and not self._known.is_proved:
-            count = min(max(start, TILE), max(short, _CELLS_PER_CHUNK // short))
-            lines, whole = range(start, min(start + count, long)), range(short)
-            stack = np.concatenate([basis, np.empty((len(lines), short))])
-            out = stack[len(basis) :]
-            block = Block(lines, whole, out) if by_rows else Block(whole, lines, out.T)
-            doing = f"enumerating, from line {start:,} of {long:,}"
-            entries.fill([block], self._known.stage(doing))
-            doing = f"eliminating, to line {lines.stop:,} of {long:,}"
-            kept, across = self._pivots(stack, prime, doing)
-            numbers = [numbers[i] if i < len(basis) else lines[i - len(basis)] for i in kept]
-            basis, start = stack[kept], lines.stop
-            rows, columns = (numbers, across) if by_rows else (across, numbers)
-            self._known = self._known.at_least(len(rows), Minor(prime, probes, rows, columns))
-
-    def _pivots(self, residues: Residues, prime: int, doing: str) -> tuple[list[int], list[int]]:
-        workers, budget = self.options.workers, self.options.budget
-        return find_pivots(residues, prime, workers, budget, self._known.stage(doing))
+            if not self.peeling.may_reach(self._known.upper, self.options.budget):
+                self._mind_the_time()
+            self._peel((cells,))
+        self._tighten(is_asked=self.options.prove)
+        if self._known.obstacle is None:
+            self._findings.note(obstacle="peeling with the largest cores leaves the bounds apart")
 
     # Exact arithmetic
 
     def prove(self) -> None:
         """Settle the rank by exact arithmetic. The matrix must be one that `fits_exactly`."""
         self._rank_integers(self.matrix.exact(), replace(self.options, prove=True))
-        self._note(obstacle=None)
+        self._findings.note(obstacle=None)
 
     def _is_quick(self) -> bool:
         return self.options.method != "sketch" and self.matrix.is_tiny()
 
     def _rank_exactly(self) -> None:
-        self._note(method="enumerate")
+        self._findings.note(method="enumerate")
         self._rank_integers(self.matrix.exact(), self.options)
 
     def _rank_table(self, function: ExactFunction) -> None:
@@ -411,29 +403,62 @@ class CutRankSearch:
     def _rank_integers(self, entries: Integers, options: RankOptions) -> None:
         probes = None
         if isinstance(self.function, Circuit):
-            probes = TableProbes(self.function, self.matrix.axes)
+            probes = TableProbes(self.matrix.circuit, self.matrix.axes)
         for known in rank_integers(entries, self._known, options, self._random, probes):
-            self._known = known
+            self._findings.interval = known
 
-    # Parameters. parametric.py explains the generic rank.
+    # Generic ranks. points.py explains them.
 
-    def _rank_at_random_point(self) -> None:
-        circuit, is_ratio = self.matrix.circuit, self.conditional is not None
-        numeric, unlucky = parametric.at_random_point(circuit, is_ratio, self.options, self._random)
-        seed = self._random.getrandbits(64)
-        share = replace(self.options, error=self.options.error / 2, prove=False, seed=seed)
-        point = CutRankSearch(numeric, self.in_a, share, self.conditional, self._bounder)
-        try:
-            point.run()
-        finally:
-            # Bounds look only at which weights are zero, so they hold at every point.
-            if (bounds := point._bounds) is not None:
-                self._bounds = bounds
-                self.cap(bounds.upper, bounds.reason)
-            found, error = point.interval, None
-            if found.is_settled:
-                error = round_up(unlucky + (0 if found.is_proved else found.error or 0))
-            self._note(lower=found.lower, error=error, method=found.method, obstacle=found.obstacle)
+    def _rank_at_random_points(self) -> None:
+        """Rank one point after another, until enough have agreed."""
+        assert isinstance(self.function, Circuit)
+        share = replace(self.options, error=self.options.error / 8, prove=False, generic=False)
+        count = 0
+        while self._known.needs_trials:
+            is_ratio, count = self.conditional is not None, count + 1
+            point = draw_point(self.function, is_ratio, self.options, self._random)
+            options = replace(share, seed=self._random.getrandbits(64))
+            search = CutRankSearch(point.circuit, self.in_a, options, self.conditional)
+            search._patience = self._patience
+            try:
+                search.run()
+                if search.interval.lower < self._shape_bound(search).upper:
+                    search._start_peeling()
+            finally:
+                self._learn_at_point(point.seed, search)
+            found = search.interval
+            # A product falls short only if a factor does, and the factors' degrees add.
+            size = max((part.interval.lower for _, part in search.factors), default=found.lower) + 1
+            # 2 covers the choice of when to stop.
+            chance = 2 * (
+                point.chance_of_missing(size) + (0 if found.is_proved else found.error or 0)
+            )
+            if not found.is_settled or chance > Fraction(1, 2):
+                obstacle = found.obstacle or "other weights may give a higher rank than these did"
+                self._findings.note(obstacle=obstacle)
+            elif (error := round_up(chance**count)) <= self.options.error:
+                self._findings.note(error=error)
+        if self.options.generic and self.options.prove and self._known.obstacle is None:
+            self._findings.note(obstacle="only the circuit's shape can prove a generic rank")
+
+    def _shape_bound(self, search: CutRankSearch) -> RankInterval:
+        """What the search at one point knows that holds at every point."""
+        known = self._known
+        if search._bounds is not None:
+            known = known.at_most(search._bounds.upper, search._bounds.reason)
+        if search.peeling is not None:
+            known = known.at_most(search.peeling.shape_bound, LAYER_CUT)
+        return known
+
+    def _learn_at_point(self, seed: int | None, search: CutRankSearch) -> None:
+        self._findings.interval, self._bounds = (
+            self._shape_bound(search),
+            search._bounds or self._bounds,
+        )
+        if self.best_point is None or search.interval.lower > self._known.lower:
+            self.best_point = seed, search
+            self._findings.show(search.interval.lower)
+            self._findings.note(method=search.interval.method)
 
     def _eliminate_parameters(self) -> None:
         budget = self.options.budget
@@ -442,14 +467,15 @@ class CutRankSearch:
             try:
                 self._rank_polynomials(parametric.of_circuit(self.matrix, share))
             except OutOfTime:
-                self._note(is_provable=True)
+                self._findings.note(is_provable=True)
             except LimitError:
                 pass
         budget.step("ranking")
         if not self._known.is_proved and self._known.obstacle is None:
-            self._note(obstacle="elimination over the parameters is out of reach for this table")
+            obstacle = "elimination over the parameters is out of reach for this table"
+            self._findings.note(obstacle=obstacle)
 
     def _rank_polynomials(self, matrix: PolynomialMatrix) -> None:
-        self._note(lower=matrix.rank, error=None, method="enumerate")
+        self._findings.note(lower=matrix.rank, error=None, method="enumerate")
         self.cap(matrix.rank, "exact arithmetic")
         self._drops = parametric.drops(matrix)

@@ -19,9 +19,9 @@ from circuitcheck.ir.arrays import Bools
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.selection import Selection, parse_setting, select
 from circuitcheck.ir.variables import Variables, VariableSpec
-from circuitcheck.limits import DEFAULT_ERROR, Budget, Listener, OutOfTime
+from circuitcheck.limits import DEFAULT_ERROR, DEFAULT_SEARCH_SECONDS, Budget, Listener, OutOfTime
 from circuitcheck.parallel import Workers
-from circuitcheck.rank.certificate import claim_of
+from circuitcheck.rank.certificate import claim_of, version_of
 from circuitcheck.rank.cuts import CutBatch
 from circuitcheck.rank.error_bound import allowed_error
 from circuitcheck.rank.options import Method, RankOptions
@@ -34,12 +34,13 @@ from circuitcheck.structure.decomposability import require_decomposable
 Function: TypeAlias = Circuit | Sequence[Any] | NDArray[Any] | Callable[..., Any]
 Setting: TypeAlias = str | tuple[str, int | str]
 
-METHODS = ("auto", "enumerate", "sketch")
+METHODS = ("auto", "enumerate", "sketch", "peeling")
 
 
 class _Options(TypedDict, total=False):
     method: Method
     prove: bool
+    generic: bool
     error: float | str | Fraction
     seed: int | None
     conditional: Setting | None
@@ -67,6 +68,7 @@ def separation_rank(
     cuts: Iterable[Selection] | None = None,
     method: Method = "auto",
     prove: bool = False,
+    generic: bool = False,
     error: float | str | Fraction = DEFAULT_ERROR,
     seed: int | None = None,
     conditional: Setting | None = None,
@@ -80,18 +82,30 @@ def separation_rank(
 ) -> RankResult | list[RankResult]:
     """The rank, over the rationals, of the table with the variables in `names` as its rows.
 
-    `names` takes names, named cuts, positions from 1 and ranges. With `cuts` in its place, one
-    call serves several cuts and returns a list. `circuit` may also be an exact table with an axis
-    for each variable, or a callable with an argument for each of `variables`.
+    Args:
+        circuit: A circuit, an exact table with an axis for each variable, or a callable with an
+            argument for each of `variables`. With parameters, the rank is the generic one.
+        names: One side of the cut: names, named cuts, positions from 1, ranges, or a mask.
+        cuts: Several cuts, in place of `names`. The result is then a list.
+        method: `auto` combines the others. `enumerate` ranks the whole table, `sketch` needs a
+            decomposable circuit, and `peeling` a structured one.
+        prove: Go on from a `probable` answer to a proof, where one is in reach.
+        generic: Give the rank for almost all weights of this shape, and not for the circuit's own.
+        error: The chance that a `probable` answer may be wrong.
+        seed: Repeats a run.
+        conditional: Such as `"X=v"`, to rank p(X = v given all the rest).
+        variables: The variables of a table or a callable.
+        certificate: A file to write for `verify`. The circuit must have come from `load`.
+        time_limit: In seconds, after which the result is `bounded`. Without one, a search whose
+            bounds cannot meet stops after 60 s.
+        threads: How many to use. By default, one for each core.
+        cluster: The address of a Dask scheduler, whose workers then share a circuit's long work.
+        device: `cpu`, `cuda` or `cuda:N`, to multiply and eliminate large matrices in PyTorch
+            there. It changes no answer, and cannot be given with `cluster`.
+        progress: Is called with each step of the work.
 
-    A `probable` answer is wrong with a chance below `error`; `prove` goes on to a proof where the
-    table is small enough. `conditional`, such as `"X=v"`, ranks p(X = v given all the rest).
-    When `time_limit` seconds pass, the result is `bounded`. Ctrl-C raises `Interrupted`.
-    With parameters, the rank is the generic one; `transform.substitute` picks a point.
-    `certificate` names a file to write for `verify`; the circuit must have come from `load`.
-    `cluster` is the address of a Dask scheduler, whose workers then share a circuit's long work.
-    `device`, which is cpu, cuda or cuda:N, moves large matrix products and eliminations from NumPy
-    to PyTorch on that device. It changes no answer, and cannot be given with `cluster`.
+    Raises:
+        Interrupted: On Ctrl-C. Its `result` holds the interval that was reached.
 
     >>> separation_rank([["0.03", "0.27"], ["0.07", "0.63"]], "X1")
     <RankResult: 1, proved>
@@ -110,6 +124,8 @@ def separation_rank(
         options = RankOptions(
             method=method,
             prove=prove,
+            generic=generic,
+            patience=DEFAULT_SEARCH_SECONDS if time_limit is None else None,
             certifies=certificate is not None,
             error=allowed,
             seed=seed,
@@ -125,16 +141,15 @@ def separation_rank(
             if conditional is not None:
                 setting = _setting(circuit.variables, conditional, masks, method)
                 ranked = conditional_subject(circuit.variables, *setting)
-            if method == "sketch":
-                require_decomposable(circuit, "the sketch")
-            batch = CutBatch(
-                circuit._lowered() if options.certifies else circuit, masks, options, setting
-            )
+            if method in ("sketch", "peeling"):
+                require_decomposable(circuit, "the sketch" if method == "sketch" else "peeling")
+            batch = CutBatch(circuit, masks, options, setting)
         else:
             table = ExactFunction(circuit, variables)
-            if conditional is not None or method == "sketch":
+            if conditional is not None or generic or method in ("sketch", "peeling"):
                 raise InputError(
-                    "the sketch and conditionals need a circuit, not a table or a callable."
+                    "the sketch, peeling, generic ranks and conditionals need a circuit, not a "
+                    "table or a callable."
                 )
             batch = CutBatch(
                 table, [_mask(table.variables, cut, {}) for cut in selections], options
@@ -145,13 +160,13 @@ def separation_rank(
             return found if names is None else found[0]
 
         try:
-            if isinstance(circuit, Circuit) and conditional is None:
+            if isinstance(circuit, Circuit) and conditional is None and not generic:
                 ranked = subject_of(circuit, budget)
             with suppress(OutOfTime):
                 batch.run()
             if certificate is not None and isinstance(circuit, Circuit):
-                claims = {"ranks": list(map(claim_of, batch.searches))}
-                certificate_file.write(certificate, circuit, claims)
+                claims = list(map(claim_of, batch.searches))
+                certificate_file.write(certificate, circuit, {"ranks": claims}, version_of(claims))
         except KeyboardInterrupt:
             raise Interrupted(results("Ctrl-C stopped it")) from None
     return results("the time limit ran out")
@@ -185,6 +200,8 @@ def _setting(
             f"{quoted(variables.names[setting[0]])} is the variable being predicted, so it is on "
             "neither side; leave it out of the cut."
         )
-    if method == "sketch":
-        raise InputError("a conditional is a ratio, which cannot be sketched; use method auto.")
+    if method in ("sketch", "peeling"):
+        raise InputError(
+            "a conditional is a ratio, which cannot be sketched or peeled; use method auto."
+        )
     return setting

@@ -15,7 +15,7 @@ from circuitcheck.engine.program.plan import Plan
 from circuitcheck.engine.program.program import A, B
 from circuitcheck.ir.tensors import Tensor
 from circuitcheck.parallel import Workers
-from circuitcheck.rank import search
+from circuitcheck.rank import trials
 from circuitcheck.rank.bounds import Bounder
 from circuitcheck.rank.cut_matrix import sides_of
 from circuitcheck.rank.probes import RandomProbes, UniformProbes
@@ -141,13 +141,13 @@ def test_widths_on_layers_are_those_of_the_scalars(circuit):
 
 
 def test_a_rank_that_meets_the_width_needs_only_a_small_prime(monkeypatch):
-    monkeypatch.setattr(search, "random_prime", None)
+    monkeypatch.setattr(trials, "random_prime", None)
     result = separation_rank(grid_of_pixels(8, 24, 16), pixels(8, 4, 4), seed=0)
     assert (result.rank, result.status, result.at_vtree_node) == (24, "proved", True)
 
 
 def test_a_rank_that_a_small_prime_hides_is_still_found(monkeypatch):
-    monkeypatch.setattr(search, "small_prime", lambda random: SMALL)
+    monkeypatch.setattr(trials, "small_prime", lambda random: SMALL)
     b = LayerBuilder([64] * 2)
     x, y = (b.input(name, np.eye(4, 64)) for name in ("X1", "X2"))
     circuit = b.build(b.sum([b.hadamard([x, y])], [1, SMALL, 0.5, SMALL**2]))
@@ -160,7 +160,7 @@ def test_a_small_prime_that_divides_a_denominator_is_set_aside():
     b = LayerBuilder([64] * 2)
     x, y = (b.input(name, np.eye(2, 64)) for name in ("X1", "X2"))
     circuit = b.build(b.sum([b.hadamard([x, y])], [1, f"1/{SMALL}"]))
-    with never_lowered(circuit) as large, mock.patch.object(search, "small_prime", lambda _: SMALL):
+    with never_lowered(circuit) as large, mock.patch.object(trials, "small_prime", lambda _: SMALL):
         assert separation_rank(large, "X1", seed=0).rank == 2
 
 
@@ -178,7 +178,7 @@ def test_a_rank_below_the_width_is_probable_with_the_usual_error():
 
 
 def small_primes_drawn(circuit, cut):
-    with mock.patch.object(search, "small_prime", wraps=search.small_prime) as draw:
+    with mock.patch.object(trials, "small_prime", wraps=trials.small_prime) as draw:
         return separation_rank(circuit, cut, seed=0).rank, draw.call_count
 
 

@@ -13,7 +13,7 @@ from circuitcheck import (
     PreconditionError,
     separation_rank,
 )
-from circuitcheck.rank import cut_matrix, search
+from circuitcheck.rank import cut_matrix, trials
 from tests import models, oracles, strategies
 
 
@@ -58,8 +58,8 @@ def test_enumeration_modulo_a_prime_equals_the_oracle(monkeypatch, case):
 @given(case=cases("any"))
 def test_sampled_assignments_give_a_sound_interval(monkeypatch, case):
     monkeypatch.setattr(cut_matrix, "_TINY_CELLS", 0)
-    monkeypatch.setattr(search, "MAX_TABLE_CELLS", 0)
-    monkeypatch.setattr(search, "_LEAST_SAMPLES", 16)
+    monkeypatch.setattr(trials, "MAX_TABLE_CELLS", 0)
+    monkeypatch.setattr(trials, "_LEAST_SAMPLES", 16)
     circuit, cut, rank = case
     result = separation_rank(circuit, cut, seed=4)
     assert result.lower <= rank <= result.upper
@@ -126,7 +126,7 @@ def test_a_weight_that_a_fixed_prime_would_lose():
 def test_a_prime_that_divides_a_denominator_is_drawn_again(monkeypatch):
     unlucky, lucky = 2**49 + 69, 2**50 - 27
     primes = iter([unlucky, lucky])
-    monkeypatch.setattr(search, "random_prime", lambda _: next(primes))
+    monkeypatch.setattr(trials, "random_prime", lambda _: next(primes))
     b = CircuitBuilder(2)
     rows = [b.indicator("X1", v) * b.categorical("X2", [1, Fraction(v, unlucky)]) for v in (0, 1)]
     assert separation_rank(b.build(b.sum(rows)), "X1", method="sketch").rank == 2
@@ -136,7 +136,7 @@ def test_a_prime_that_divides_a_denominator_is_drawn_again(monkeypatch):
 def test_an_unlucky_prime_is_outvoted_by_the_next(monkeypatch):
     unlucky, lucky = 2**49 + 69, 2**50 - 27
     primes = iter([unlucky, lucky])
-    monkeypatch.setattr(search, "random_prime", lambda _: next(primes))
+    monkeypatch.setattr(trials, "random_prime", lambda _: next(primes))
     b = CircuitBuilder(2)
     rows = [b.indicator("X1", v) * b.categorical("X2", [1, 1 + v * unlucky]) for v in (0, 1)]
     assert separation_rank(b.build(b.sum(rows)), "X1", method="sketch").rank == 2

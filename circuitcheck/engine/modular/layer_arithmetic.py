@@ -134,14 +134,15 @@ class ModularLayers:
             )
 
         if (kept := self._tensors.kept(tensor)) is None:
-            return self._residues(tensor, chosen(tensor.values))
+            return self.residues(tensor, chosen(tensor.values))
         return kept.map(lambda residues: chosen(residues).astype(np.float64, copy=False))
 
     def _compact_residues(self, tensor: Tensor) -> Multiple:
         dtype: Any = np.float32 if self._prime < 2**24 else np.float64
-        return self._residues(tensor, tensor.values).map(lambda x: x.astype(dtype, copy=False))
+        return self.residues(tensor, tensor.values).map(lambda x: x.astype(dtype, copy=False))
 
-    def _residues(self, tensor: Tensor, values: NDArray[Any]) -> Multiple:
+    def residues(self, tensor: Tensor, values: NDArray[Any]) -> Multiple:
+        """Those of some of the tensor's `values`."""
         prime = self._prime
         if (table := tensor.table) is not None:
             if table not in self._tables:

@@ -1,0 +1,327 @@
+"""The lower bound: a pass up a tree of matrices, replayed on a stack of states."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import math
+from collections.abc import Callable, Container
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from circuitcheck._numerals import product_of
+from circuitcheck.certificates.peeling.field import Field
+from circuitcheck.certificates.peeling.trees import Node
+from circuitcheck.certificates.plain import require, whole
+from circuitcheck.ir.arrays import Floats
+from circuitcheck.ir.tensors import Tensor
+from circuitcheck.limits import MAX_CORE_CELLS, Budget
+
+A, B, BOTH = range(3)
+_MISPLACED = "a step of its peeling does not apply where it stands"
+
+
+class Known(NamedTuple):
+    """The side chooses the vector from a subspace of this mean dimension, or both choose a unit."""
+
+    side: int
+    dimension: int
+
+
+class Settled(NamedTuple):
+    """A fixed vector in each of so many blocks. Unit u is not zero in `counts[u]` of them."""
+
+    counts: Any
+    blocks: int
+    is_signed: bool
+
+
+class Core(NamedTuple):
+    """Residues at [probe of A, probe of B, unit]. `pending` copies hold only modulo the prime."""
+
+    values: Floats
+    is_signed: bool
+    pending: int = 1
+
+
+@dataclass
+class _Subtree:
+    """A node of the tree, or a product that still lacks some children."""
+
+    state: Any
+    node: int
+    lacking: int = 0
+
+
+class Replay:
+    def __init__(
+        self, tree: list[Node], written: dict[str, Any], side_a: Container[int], budget: Budget
+    ) -> None:
+        self._tree, self._written, self._side_a, self._budget = tree, written, side_a, budget
+        self._field, self._seed = Field(written["prime"], budget), whole(written["seed"], 2**64)
+        self._parents = {child: number for number, n in enumerate(tree) for child in n.children}
+        self._columns = dict(map(tuple, written["columns"]))
+        self._ranks: dict[Tensor, int] = {}
+        self._draws, self._unread = itertools.count(), set(range(len(tree)))
+        self._stack: list[_Subtree] = []
+        self._copies: list[int] = []
+        self.probe_counts: dict[int, int] = {}
+        """For the variables that the pass reads at only a few probes, how many."""
+
+    def lower_bound(self) -> int:
+        for name, *arguments in self._budget.through("peeling", self._written["steps"], 1):
+            require(name in _STEPS, "its peeling has a step of an unknown kind")
+            _STEPS[name](self, *arguments)
+        ends = [(subtree.node, subtree.lacking) for subtree in self._stack]
+        require(ends == [(0, 0)], "its peeling does not end at the root")
+        root = self._stack[0].state
+        if isinstance(root, Core):
+            rank = root.pending * self._field.rank(root.values[:, :, 0])
+        else:
+            rank = root.dimension if isinstance(root, Known) else root.counts[0]
+        return product_of([*self._copies, rank])
+
+    # Leaves
+
+    def _input(self, leaf: Any) -> None:
+        side = self._push(leaf, None)
+        self._set(Known(side, self._rank_at(leaf)))
+
+    def _constant(self, leaf: Any) -> None:
+        self._push(leaf, 1)
+        tensor = self._tensor(leaf)
+        is_live = _zeros_in_rows(tensor) < tensor.shape[1]
+        self._set(Settled(is_live.astype(int).astype(object), 1, _is_signed(tensor)))
+
+    def _probe(self, leaf: Any, count: Any) -> None:
+        side, tensor = self._push(leaf, _size(count)), self._tensor(leaf)
+        _require_size(count, tensor.shape[0])
+        mixtures = self._random(count, tensor.shape[1])
+        vectors = self._field.product(mixtures, self._field.residues(tensor).T)
+        self._set(Core(np.expand_dims(vectors, 1 - side), _is_signed(tensor)))
+
+    def _push(self, leaf: Any, probes: int | None) -> int:
+        node = self._tree[whole(leaf, len(self._tree))]
+        require(leaf in self._unread and not node.children, _MISPLACED)
+        self._unread.remove(leaf)
+        self._stack.append(_Subtree(None, leaf))
+        if probes is not None and node.variable >= 0:
+            self.probe_counts[node.variable] = probes
+        return A if node.variable < 0 or node.variable in self._side_a else B
+
+    # Matrices
+
+    def _map(self, node: Any) -> None:
+        top, tensor = self._stack[-1], self._tensor(node)
+        require(self._tree[node].children == [top.node] and not top.lacking, _MISPLACED)
+        state, top.node, (units, inputs) = top.state, node, tensor.shape
+        if isinstance(state, Core):
+            _require_size(*state.values.shape[:2], units)
+            sums = self._field.product(
+                state.values.reshape(-1, inputs), self._field.residues(tensor).T
+            )
+            values = sums.reshape(*state.values.shape[:2], units)
+            self._set(Core(values, state.is_signed or _is_signed(tensor), state.pending))
+        elif isinstance(state, Settled):
+            self._map_settled(state, tensor)
+        elif state.side == BOTH:
+            counts = np.maximum(state.dimension - _zeros_in_rows(tensor), 0).astype(object)
+            self._set(Settled(counts, max(state.dimension, 1), _is_signed(tensor)))
+        else:
+            self._set(Known(state.side, max(0, state.dimension + self._rank_at(node) - inputs)))
+
+    def _map_settled(self, state: Settled, tensor: Tensor) -> None:
+        """A sum is not zero where one of its terms is not, unless terms can cancel."""
+        is_signed, best = state.is_signed or _is_signed(tensor), state.counts.max()
+        terms = tensor.shape[1] - _zeros_in_rows(tensor)
+        is_sure = terms == 1 if is_signed else terms > 0
+        if (terms == tensor.shape[1]).all() and is_sure.all():
+            self._copies.append(best)
+            self._set(Settled(np.ones(len(terms), object), 1, is_signed))
+        else:
+            distinct, places = np.unique(state.counts, return_inverse=True)
+            highest = (tensor.is_nonzero(tensor.values) * places).max(axis=1)
+            self._set(Settled(np.where(is_sure, distinct[highest], 0), state.blocks, is_signed))
+
+    # Products
+
+    def _swap(self) -> None:
+        self._stack.append(self._stack.pop(-2))
+
+    def _join(self, *sizes: Any) -> None:
+        right, left = self._stack.pop(), self._stack[-1]
+        for part in (left, right):
+            if not part.lacking:
+                part.node = self._parents[part.node]
+                part.lacking = len(self._tree[part.node].children) - 1
+        product, x, y = self._tree[left.node], left.state, right.state
+        require(left.node == right.node and product.tensor is None, _MISPLACED)
+        left.lacking += right.lacking - len(product.children)
+        require(isinstance(x, Core) == isinstance(y, Core), _MISPLACED)
+        if isinstance(x, Core):
+            self._join_cores(x, y, *map(_size, sizes))
+        elif isinstance(x, Settled) and isinstance(y, Settled):
+            self._set(Settled(x.counts * y.counts, x.blocks * y.blocks, x.is_signed or y.is_signed))
+        elif isinstance(x, Known) and isinstance(y, Known):
+            side = x.side if x.side == y.side else BOTH
+            self._set(Known(side, max(0, x.dimension + y.dimension - product.units)))
+        else:
+            known, settled = (x, y) if isinstance(x, Known) else (y, x)
+            filled = settled.counts.sum() // settled.blocks
+            self._copies.append(settled.blocks)
+            self._set(Known(known.side, max(0, known.dimension + filled - product.units)))
+
+    def _join_cores(self, x: Core, y: Core, a: int, b: int) -> None:
+        """A side takes every pair of its factors' probes, or else so many random pairs."""
+        of_x, of_y, shape = [], [], []
+        for m, n, most in zip(x.values.shape, y.values.shape, (a, b), strict=False):
+            if m * n > most:
+                of_x.append(self._random(most, m) if m > 1 else None)
+                of_y.append(self._random(most, n) if n > 1 else None)
+            else:
+                of_x.append(np.arange(m * n) // n if min(m, n) > 1 else None)
+                of_y.append(np.arange(m * n) % n if min(m, n) > 1 else None)
+            shape.append(min(m * n, most))
+        _require_size(*shape, x.values.shape[2])
+        values = self._field.reduced(self._mixed(x.values, of_x) * self._mixed(y.values, of_y))
+        self._set(Core(values, x.is_signed or y.is_signed, x.pending * y.pending))
+
+    # Cores
+
+    def _restrict(self, a: Any, b: Any) -> None:
+        core = self._top(Core)
+        pairs = zip((_size(a), _size(b)), core.values.shape, strict=False)
+        mixings = [self._random(new, old) if new < old else None for new, old in pairs]
+        self._set(core._replace(values=self._mixed(core.values, mixings)))
+
+    def _peel(self, side: Any) -> None:
+        core = self._top(Core)
+        values = core.values.swapaxes(0, whole(side, BOTH))
+        own, others, units = values.shape
+        span = self._field.rank(values.reshape(-1, units))
+        is_free = self._field.rank(values.reshape(own, -1)) == others * span
+        require(is_free, "a core of its peeling does not have the rank to be peeled")
+        rest = Core(np.expand_dims(values[:, 0], 1 - side), core.is_signed, core.pending * others)
+        if span == units:  # a full rank holds over the rationals too
+            self._copies.append(rest.pending)
+            rest = rest._replace(pending=1)
+        self._set(rest)
+
+    # From one kind of state to another
+
+    def _know(self, side: Any) -> None:
+        core = self._top(Core)
+        _, others, units = core.values.swapaxes(0, whole(side, BOTH)).shape
+        require(others == 1, _MISPLACED)
+        dimension = self._field.rank(core.values.reshape(-1, units))
+        self._copies.append(core.pending if dimension == units else 1)
+        self._set(Known(side, dimension))
+
+    def _settle(self) -> None:
+        if isinstance(core := self._stack[-1].state, Core):
+            is_nonzero = core.values[0, 0] != 0
+            self._set(Settled(is_nonzero.astype(int).astype(object), 1, core.is_signed))
+        else:
+            self._set(Settled(np.ones(self._free_choice().dimension, object), 1, False))
+
+    def _open(self) -> None:
+        side, units = self._free_choice()
+        _require_size(units, units)
+        self._set(Core(np.expand_dims(np.eye(units), 1 - side), False))
+
+    def _focus(self) -> None:
+        counts, blocks, is_signed = self._top(Settled)
+        require((best := counts.max()) > 0, _MISPLACED)
+        kept = np.maximum(counts + best - blocks, 0)
+        kept[counts.argmax()] = best
+        self._set(Settled(kept, best, is_signed))
+
+    def _free_choice(self) -> Known:
+        known: Known = self._top(Known)
+        units = self._tree[self._stack[-1].node].units
+        require(known.side != BOTH and known.dimension == units, _MISPLACED)
+        return known
+
+    # What the steps share
+
+    def _top(self, kind: type) -> Any:
+        require(isinstance(self._stack[-1].state, kind), _MISPLACED)
+        return self._stack[-1].state
+
+    def _set(self, state: Known | Settled | Core) -> None:
+        if isinstance(state, Settled) and state.blocks > 1 and state.counts.min() == state.blocks:
+            self._copies.append(state.blocks)  # which keeps the counts short
+            state = Settled(state.counts // state.blocks, 1, state.is_signed)
+        self._stack[-1].state = state
+
+    def _tensor(self, node: Any) -> Tensor:
+        tensor = self._tree[whole(node, len(self._tree))].tensor
+        require(tensor is not None, _MISPLACED)
+        assert tensor is not None
+        return tensor
+
+    def _rank_at(self, node: int) -> int:
+        """A lower bound on the rank of the node's tensor, from the columns that are named."""
+        if (tensor := self._tensor(node)) not in self._ranks:
+            columns: Any = slice(None)
+            if node in self._columns:
+                columns = sorted({whole(x, tensor.shape[1]) for x in self._columns[node]})
+            self._ranks[tensor] = self._field.rank(self._field.residues(tensor, columns))
+        return self._ranks[tensor]
+
+    def _random(self, rows: int, columns: int) -> Floats:
+        _require_size(rows, columns)
+        stream = hashlib.shake_128(b"%d %d" % (self._seed, next(self._draws)))
+        words = np.frombuffer(stream.digest(8 * rows * columns), "<u8") % 2**63
+        return self._field.reduced(words.reshape(rows, columns) % self._field.prime * 1.0)
+
+    def _mixed(self, values: Floats, mixings: list[Any]) -> Floats:
+        """New probes on each side, from a matrix or from a list of the old ones."""
+        given = [(axis, x) for axis, x in enumerate(mixings) if x is not None]
+        for axis, mixing in sorted(given, key=lambda pair: len(pair[1]) / values.shape[pair[0]]):
+            lines = values.swapaxes(0, axis)
+            if mixing.ndim == 1:
+                lines = lines[mixing]
+            else:
+                mixed = self._field.product(mixing, lines.reshape(len(lines), -1))
+                lines = mixed.reshape(-1, *lines.shape[1:])
+            values = lines.swapaxes(0, axis)
+        return values
+
+
+_STEPS: dict[str, Callable[..., None]] = {
+    "input": Replay._input,
+    "constant": Replay._constant,
+    "probe": Replay._probe,
+    "map": Replay._map,
+    "swap": Replay._swap,
+    "join": Replay._join,
+    "restrict": Replay._restrict,
+    "peel": Replay._peel,
+    "know": Replay._know,
+    "settle": Replay._settle,
+    "open": Replay._open,
+    "focus": Replay._focus,
+}
+
+
+def _size(number: Any) -> int:
+    require(whole(number, MAX_CORE_CELLS + 1) > 0, _MISPLACED)
+    return int(number)
+
+
+def _require_size(*sizes: int) -> None:
+    require(math.prod(sizes) <= MAX_CORE_CELLS, "a core of its peeling is too large")
+
+
+def _is_signed(tensor: Tensor) -> bool:
+    return tensor.first_negative is not None
+
+
+def _zeros_in_rows(tensor: Tensor) -> Any:
+    if not tensor.has_zero:
+        return np.zeros(tensor.shape[0], int)
+    pieces = (tensor.is_nonzero(tensor.values[rows]).sum(axis=1) for rows in tensor.row_pieces())
+    return tensor.shape[1] - np.concatenate(list(pieces))

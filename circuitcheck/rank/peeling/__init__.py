@@ -1,0 +1,10 @@
+"""Bounds on ranks that are too large for any matrix. docs/peeling.md has the arguments.
+
+| File | Job |
+|---|---|
+| `tree`, `scalar_tree`, `terms` | Write the circuit as a tree of matrices, or as a sum of such |
+| `tree_cut`, `spans` | The upper bound: the tree's min-cut, with proved ranks as capacities |
+| `rule`, `cores` | The two kinds of state that a subtree can be reduced to |
+| `plan`, `machine`, `greedy` | The lower bound: choose steps from sizes alone, and take them |
+| `search` | Rounds with ever larger cores, until the bounds meet |
+"""

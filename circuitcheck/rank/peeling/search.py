@@ -1,0 +1,120 @@
+"""Peeling for a whole circuit, which is one tree of matrices or a sum of several."""
+
+from __future__ import annotations
+
+import math
+from random import Random
+from typing import NamedTuple
+
+from circuitcheck._numerals import format_short
+from circuitcheck.ir.arrays import Bools
+from circuitcheck.limits import MAX_CORE_CELLS, Budget
+from circuitcheck.parallel import Workers
+from circuitcheck.rank.peeling.machine import Machine
+from circuitcheck.rank.peeling.terms import Term
+from circuitcheck.rank.peeling.tree_cut import TreeCut
+from circuitcheck.rank.peeling.tree_search import TreeSearch, bits_of, exceeds
+
+QUICK_ROUNDS = (0, 1 << 16)
+"""The most entries of a core in each round. The first has no cores."""
+LONG_ROUNDS = (1 << 18, 1 << 20, 1 << 22, 1 << 24, MAX_CORE_CELLS)
+
+LAYER_CUT = "the min-cut through its layers"
+
+_UNASKED_WORK = 500_000
+
+
+class Witness(NamedTuple):
+    """A lower bound: that of one term, less the upper bounds of the others at the same probes."""
+
+    lower: int
+    term: int
+    machine: Machine
+    other_cuts: list[TreeCut]
+
+
+class PeelingSearch:
+    """The search across one cut. `lower` and `upper` may be read at any moment.
+
+    Args:
+        terms: Trees that add up to the circuit.
+        in_a: For each variable, whether it is on side A.
+        random: For the primes and the probes.
+        workers: For elimination.
+    """
+
+    def __init__(self, terms: list[Term], in_a: Bools, random: Random, workers: Workers) -> None:
+        self.terms = terms
+        self.searches = [TreeSearch(term, in_a, random, workers) for term in terms]
+        self.witness: Witness | None = None
+
+    @property
+    def lower(self) -> int:
+        return self.witness.lower if self.witness else 0
+
+    @property
+    def upper(self) -> int:
+        return sum(search.cut.size for search in self.searches)
+
+    @property
+    def shape_bound(self) -> int:
+        """The upper bound that holds for any weights."""
+        return sum(search.shape_cut.size for search in self.searches)
+
+    @property
+    def reason(self) -> str:
+        """What gave `upper`, in words."""
+        return LAYER_CUT if self.upper == self.shape_bound else "the min-cut of proved ranks"
+
+    @property
+    def factors(self) -> list[int]:
+        """Those of the largest term's upper bound."""
+        search = max(self.searches, key=lambda search: search.cut.size)
+        return [*search.cut.edges.values(), *(search.tree[n].units for n in search.cut.splits)]
+
+    @property
+    def is_generic(self) -> bool:
+        """Whether every core has had the rank that was planned for."""
+        return all(search.is_generic for search in self.searches)
+
+    def run(self, rounds: tuple[int, ...], enough: int, budget: Budget) -> None:
+        """Raise the lower bound, round by round, until it meets `upper` or `enough`."""
+        for cells in rounds:
+            for number, search in enumerate(self.searches):
+                if self.lower >= min(enough, self.upper):
+                    return
+                if search.cut.size <= self.lower:
+                    continue
+                interval = f"{format_short(self.lower)} to {format_short(min(enough, self.upper))}"
+                about = budget.about(f"rank {interval}")
+                search.count_lines(about, only_with_zeros=cells == 0)
+                try:
+                    search.run_round(cells, about)
+                finally:
+                    self._take_note(number)
+
+    def tighten(self, is_asked: bool, budget: Budget) -> bool:
+        """Lower the upper bound by proved ranks. False means that more work might lower it more."""
+        for search in self.searches:
+            search.count_lines(budget)
+        work = math.inf if is_asked else _UNASKED_WORK / len(self.searches)
+        finished = [search.prove_ranks(work, budget) for search in self.searches]
+        return all(finished)
+
+    def promise(self, budget: Budget) -> float:
+        """The logarithm of the lower bound that the largest cores are expected to give."""
+        plans = (s.plan(LONG_ROUNDS[-1], budget) for s in self.searches if not s.is_done)
+        return max([bits_of(self.lower), *(plan.bits if plan else -math.inf for plan in plans)])
+
+    def may_reach(self, upper: int, budget: Budget) -> bool:
+        is_one_term = sum(search.cut.size > 0 for search in self.searches) <= 1
+        return is_one_term and self.is_generic and not exceeds(bits_of(upper), self.promise(budget))
+
+    def _take_note(self, number: int) -> None:
+        search = self.searches[number]
+        if (machine := search.witness) is None or search.lower <= self.lower:
+            return
+        others = (other for other in self.searches if other is not search)
+        cuts = [other.cut_at(machine.probe_counts) for other in others]
+        if (lower := machine.lower - sum(cut.size for cut in cuts)) > self.lower:
+            self.witness = Witness(lower, number, machine, cuts)

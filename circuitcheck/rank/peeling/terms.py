@@ -1,0 +1,87 @@
+"""A circuit as one tree of matrices, or as a sum of several."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.graph import SUM
+from circuitcheck.ir.vtree import Vtree
+from circuitcheck.limits import Budget
+from circuitcheck.rank.min_cut import VtreeCapacities
+from circuitcheck.rank.parts import Part
+from circuitcheck.rank.peeling.scalar_tree import most_cells, tree_of_scalars
+from circuitcheck.rank.peeling.spans import ExactRanks
+from circuitcheck.rank.peeling.tree import NoTree, Tree, tree_of_layers
+from circuitcheck.structure.decomposability import find_overlap
+
+
+@dataclass(frozen=True)
+class Term:
+    """A tree, and how it was made."""
+
+    tree: Tree
+    vtree: Vtree | None = None
+    """The one that it follows, if it was made from scalars."""
+    root_slots: Sequence[int] | None = None
+    """The root's children that it sums, unless it is the whole circuit. For layers, one input."""
+    exact_ranks: dict[float, ExactRanks] = field(default_factory=dict)
+    """Those at all edges, by the work that was allowed. They serve every cut."""
+
+
+def terms_of(circuit: Circuit, shape: VtreeCapacities | Part | None, budget: Budget) -> list[Term]:
+    """Trees that add up to the circuit, or none if it has no such form of a modest size.
+
+    Args:
+        circuit: A circuit of numbers.
+        shape: A vtree that it respects, or else its parts.
+        budget: For progress.
+    """
+    layers = circuit._layers
+    if shape is None or find_overlap(circuit, budget) is not None:
+        return []
+    with suppress(NoTree):
+        if layers:
+            return [Term(tree_of_layers(layers, None, budget))]
+    with suppress(NoTree):
+        if isinstance(shape, VtreeCapacities) and _is_narrow(circuit, shape):
+            tree = tree_of_scalars(circuit._lowered(), shape.vtree, None, budget)
+            return [Term(tree, shape.vtree)]
+    with suppress(NoTree):
+        if layers and layers[-1].operation == "sum":
+            inputs = range(len(layers[-1].inputs))
+            return [Term(tree_of_layers(layers, i, budget), None, [i]) for i in inputs]
+    with suppress(NoTree):
+        if isinstance(shape, Part) and not circuit._dense:
+            return _of_parts(circuit._lowered(), shape, budget)
+    return []
+
+
+def _is_narrow(circuit: Circuit, vtree: VtreeCapacities) -> bool:
+    """Whether its tree may fit. Each node of the vtree needs about a square matrix."""
+    cells = np.square(vtree.capacities, dtype=np.float64).sum()
+    return circuit._can_lower and bool(cells <= most_cells(circuit))
+
+
+def _of_parts(circuit: Circuit, root: Part, budget: Budget) -> list[Term]:
+    graph, names = circuit._scalars(), circuit.variables.names
+    if graph.kinds[graph.root] != SUM:
+        raise NoTree
+    parts = []
+    for part in root.members:
+        parts += part.members if len(part.nodes) > 1 and part.members else [part]
+    if not all(part.is_trivial or part.network for part in parts):
+        raise NoTree
+    terms = []
+    for part in parts:
+        tokens = list(part.network.vtree.postorder) if part.network else [names[0]]
+        for name in sorted({*names}.difference(tokens)):
+            tokens += [name, None]
+        vtree = Vtree.from_postorder(tokens)
+        slots = np.flatnonzero(np.isin(graph.children(graph.root), part.nodes)).tolist()
+        terms.append(Term(tree_of_scalars(circuit, vtree, slots, budget), vtree, slots))
+    return terms

@@ -1,0 +1,148 @@
+"""A structured circuit as a tree of matrices and Hadamard products, and that of some layers."""
+
+from __future__ import annotations
+
+import functools
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from circuitcheck.ir.arrays import Indices
+from circuitcheck.ir.layers import Layer, Layers, kronecker_strides
+from circuitcheck.ir.tensors import Tensor
+from circuitcheck.limits import MAX_CORE_CELLS, Budget
+
+NO_VARIABLE = -1
+
+_NODES_PER_LAYER = 16  # a constant layer is written out again for each layer that reads it
+
+
+class NoTree(Exception):
+    """The circuit is no tree of matrices, or one that would be far larger than the circuit."""
+
+
+class Node(NamedTuple):
+    """A vector of units. It is one of three kinds.
+
+    - A leaf has a `tensor`, with a column for each value of its variable. A constant has one.
+    - A matrix has a `tensor`, with a column for each unit of its one child.
+    - A product has none. It multiplies two or more children unit by unit, and none is a product.
+    """
+
+    units: int
+    tensor: Tensor | None = None
+    children: tuple[Any, ...] = ()
+    """Their numbers, in a finished tree. Until then, nodes or whatever can be opened into one."""
+    variable: int = NO_VARIABLE
+
+    @property
+    def weights(self) -> Tensor:
+        """The tensor of a node that is known to have one."""
+        assert self.tensor is not None
+        return self.tensor
+
+
+Tree: TypeAlias = Sequence[Node]
+"""Nodes in breadth-first order, so the root is first. No two leaves read one variable."""
+
+
+def grow(root: Any, open_up: Callable[[Any], Node], budget: Budget) -> Tree:
+    """Number the nodes from the root down, and merge products that stand directly under others."""
+
+    def opened(thing: Any) -> Node:
+        node = thing if isinstance(thing, Node) else open_up(thing)
+        while node.tensor is None and len(node.children) == 1:
+            node = child if isinstance(child := node.children[0], Node) else open_up(child)
+        return node
+
+    tree, waiting, read = list[Node](), deque([opened(root)]), set[int]()
+    while waiting:
+        if len(tree) % 64 == 0:
+            budget.step("writing the circuit as a tree of matrices", len(tree))
+        node, first = waiting.popleft(), len(tree) + len(waiting) + 1
+        stack, children = list(reversed(node.children)), []
+        while stack:
+            child = opened(stack.pop())
+            if node.tensor is None and child.tensor is None:
+                stack += reversed(child.children)
+            else:
+                children.append(child)
+        if node.variable in read:
+            raise NoTree
+        if node.variable != NO_VARIABLE:
+            read.add(node.variable)
+        tree.append(node._replace(children=tuple(range(first, first + len(children)))))
+        waiting += children
+    return tree
+
+
+def matrix_over(tensor: Tensor, child: Any) -> Node:
+    return Node(tensor.shape[0], tensor, (child,))
+
+
+def selection(chosen: Indices, count: int) -> Tensor:
+    """The matrix that copies unit `chosen[u]`, of so many, to unit u."""
+    if len(chosen) * count > MAX_CORE_CELLS:
+        raise NoTree
+    return Tensor((chosen[:, None] == np.arange(count)).astype(np.int32))
+
+
+def tree_of_layers(layers: Layers, root_input: int | None, budget: Budget) -> Tree:
+    """The tree of layers in which each sum has one input. Raises `NoTree` for any others.
+
+    Args:
+        layers: The circuit's layers.
+        root_input: Keep only this one of the inputs of the root, which is a sum.
+        budget: For progress.
+    """
+    room = _NODES_PER_LAYER * len(layers)
+
+    @functools.cache
+    def stretching(before: int, size: int, after: int) -> Tensor:
+        return selection(np.tile(np.arange(size).repeat(after), before), size)
+
+    def open_up(number: int) -> Node:
+        nonlocal room
+        layer, room = layers[number], room - 1
+        if room < 0 or (layer.operation == "sum" and len(layer.inputs) > 1):
+            raise NoTree
+        if layer.operation == "input":
+            return Node(layer.units, layer.tensor, variable=layer.variable)
+        if layer.operation == "sum":
+            return matrix_over(_ungrouped(layer), layer.inputs[0])
+        if not layer.inputs:
+            return Node(layer.units, Tensor(np.ones((layer.units, 1), np.int32)))
+        if layer.operation == "hadamard":
+            return Node(layer.units, None, layer.inputs)
+        strides = kronecker_strides([layers[below].units for below in layer.inputs])
+        factors = (
+            below if stride[1] == layer.units else matrix_over(stretching(*stride), below)
+            for below, stride in zip(layer.inputs, strides, strict=True)
+        )
+        return Node(layer.units, None, tuple(factors))
+
+    if root_input is None:
+        return grow(len(layers) - 1, open_up, budget)
+    root, slots = layers[-1], input_slots(layers)[root_input]
+    weights = root.weights.columns(slice(slots.start, slots.stop))
+    return grow(matrix_over(weights, root.inputs[root_input]), open_up, budget)
+
+
+def input_slots(layers: Layers) -> list[range]:
+    """Where each input of the root stands among the root's weights."""
+    ends = np.cumsum(layers.units[list(layers[-1].inputs)]).tolist()
+    return list(map(range, [0, *ends], ends))
+
+
+def _ungrouped(layer: Layer) -> Tensor:
+    """A sum layer's whole matrix, with zeros between its groups."""
+    if layer.groups == 1:
+        return layer.weights
+    if layer.units * layer.fan_in * layer.groups > MAX_CORE_CELLS:
+        raise NoTree
+    padded, units = layer.weights.padded(layer.fan_in + 1), np.arange(layer.units)[:, None]
+    places, groups = np.divmod(np.arange(layer.fan_in * layer.groups), layer.groups)
+    columns = np.where(groups == units // (layer.units // layer.groups), places, layer.fan_in)
+    return Tensor(padded.values[units % padded.shape[0], columns], padded.decimals, padded.table)

@@ -1,0 +1,229 @@
+"""Both bounds on the rank of one tree of matrices, in rounds with ever larger cores."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Container, Mapping
+from contextlib import suppress
+from random import Random
+
+from circuitcheck.engine.modular.residues import UnluckyPrime, small_prime
+from circuitcheck.ir.arrays import Bools
+from circuitcheck.ir.tensors import Tensor
+from circuitcheck.limits import Budget, OutOfWork
+from circuitcheck.parallel import Workers
+from circuitcheck.rank.peeling import greedy
+from circuitcheck.rank.peeling.machine import Machine
+from circuitcheck.rank.peeling.plan import Plan, Planner
+from circuitcheck.rank.peeling.rule import SIDE_A, SIDE_B
+from circuitcheck.rank.peeling.spans import ExactRanks
+from circuitcheck.rank.peeling.tensors import ModularTensors, distinct_lines
+from circuitcheck.rank.peeling.terms import Term
+from circuitcheck.rank.peeling.tree import NO_VARIABLE
+from circuitcheck.rank.peeling.tree_cut import TreeCut, cheapest_cut, shape_capacities
+
+_ROUNDING_BITS = 1e-6
+_GOOD_SHARE, _TRIAL_WORK = 0.75, 500_000
+_MOST_PASSES = 3  # of a round: one to find that a tensor is singular, and one for an unlucky prime
+
+
+def bits_of(number: int) -> float:
+    return math.log2(number) if number else -math.inf
+
+
+def exceeds(bits: float, other: float) -> bool:
+    return bits > other + _ROUNDING_BITS
+
+
+class TreeSearch:
+    """The search across one cut. `lower` and `cut` may be read at any moment.
+
+    Args:
+        term: The tree to rank.
+        in_a: For each variable, whether it is on side A.
+        random: For the primes and the probes.
+        workers: For elimination.
+    """
+
+    def __init__(self, term: Term, in_a: Bools, random: Random, workers: Workers) -> None:
+        self._term, self._random, self._workers = term, random, workers
+        self.tree = tree = term.tree
+        is_in_a = [*in_a.tolist(), True]  # the last is for NO_VARIABLE
+        self._sides = [SIDE_A if is_in_a[node.variable] else SIDE_B for node in tree]
+        self._tensors = ModularTensors(small_prime(random), workers)
+        self._lines: dict[Tensor, int] = {}
+        self._measured: dict[Tensor, int] = {}  # the highest rank that a prime has shown
+        self._plans: dict[int, Plan | None] = {}
+
+        self.lower = 0
+        self.witness: Machine | None = None
+        """The pass that gave `lower`."""
+        self.exact: list[ExactRanks] = []
+        self.capacities = shape_capacities(tree)
+        self.cut = cheapest_cut(tree, self._sides, self.capacities)
+        self.shape_cut = self.cut
+        """The one that holds for any weights."""
+        self.is_generic = True
+        """Whether every core has had the rank that was planned for."""
+        self._is_exhausted = False
+        self._last_round = -1
+        self._greedy_lower: int | None = None
+
+    @property
+    def is_done(self) -> bool:
+        """Whether larger cores have nothing to add."""
+        return self.lower == self.cut.size or self._is_exhausted
+
+    # The upper bound
+
+    def count_lines(self, budget: Budget, *, only_with_zeros: bool = False) -> None:
+        """Lower the capacities of the tensors that have repeated or empty rows or columns."""
+        known = len(self._lines)
+        for node in budget.through("comparing rows", self.tree, 16):
+            if (tensor := node.tensor) is None or tensor in self._lines:
+                continue
+            is_full = self._measured.get(tensor) == min(tensor.shape)
+            if not is_full and (tensor.has_zero or not only_with_zeros):
+                self._lines[tensor] = distinct_lines(tensor)
+        if len(self._lines) > known:
+            self._tighten()
+
+    def prove_ranks(self, work: float, budget: Budget) -> bool:
+        """Lower the capacities by exact arithmetic: at the singular tensors, then everywhere.
+
+        Each may do so much work. False means that this ran out.
+        """
+        singular = {
+            number
+            for number, node in enumerate(self.tree)
+            if node.tensor in self._measured
+            and self._measured[node.weights] < self.capacities[number]
+        }
+        if singular:
+            self._run_exactly(singular, budget.at_most_work(work))
+        if self.lower == self.cut.size:
+            return True
+        if (shared := self._term.exact_ranks.get(work)) is None:
+            shared = self._run_exactly(range(len(self.tree)), budget.at_most_work(work))
+            self._term.exact_ranks[work] = shared
+        elif shared not in self.exact:
+            self.exact.append(shared)
+            self._tighten()
+        return shared.is_finished
+
+    def cut_at(self, probe_counts: Mapping[int, int]) -> TreeCut:
+        """The min-cut, if some variables are read at only so many probes."""
+        capacities = self.capacities.copy()
+        for number, node in enumerate(self.tree):
+            if node.variable != NO_VARIABLE and node.variable in probe_counts:
+                capacities[number] = min(capacities[number], probe_counts[node.variable])
+        return cheapest_cut(self.tree, self._sides, capacities)
+
+    def _run_exactly(self, nodes: Container[int], budget: Budget) -> ExactRanks:
+        self.exact.append(exact := ExactRanks(self.tree, budget))
+        try:
+            with suppress(OutOfWork):
+                exact.run(nodes)
+        finally:
+            self._tighten()
+        return exact
+
+    def _tighten(self) -> None:
+        capacities = self.capacities.copy()
+        for number, node in enumerate(self.tree):
+            known = [exact.ranks[number] for exact in self.exact if number in exact.ranks]
+            if node.tensor in self._lines:
+                known.append(self._lines[node.weights])
+            capacities[number] = min([capacities[number], *known])
+        if capacities != self.capacities:
+            self.cut, self.capacities = cheapest_cut(self.tree, self._sides, capacities), capacities
+            self._plans.clear()
+
+    # The lower bound
+
+    def plan(self, cells: int, budget: Budget) -> Plan | None:
+        if cells not in self._plans:
+            planner = Planner(self.tree, self._sides, self.cut.leanings, self._expected_rank, cells)
+            self._plans[cells] = planner.plan(budget)
+        return self._plans[cells]
+
+    def run_round(self, cells: int, budget: Budget) -> None:
+        """Raise the lower bound as far as cores of so many entries can."""
+        if cells <= self._last_round:
+            return
+        self._last_round = cells
+        for _ in range(_MOST_PASSES):
+            if self.is_done:
+                return
+            plan = self.plan(cells, budget)
+            if plan is None or not exceeds(plan.bits, bits_of(self.lower)):
+                break
+            if not exceeds(plan.bits, bits_of(self._follow(plan, budget))):
+                break
+            if not self._measure_tensors(budget):
+                self.is_generic = False
+                break
+        if not self.is_done and not self.is_generic and greedy.fits(self.tree, cells):
+            # It ranks every core, so it is far slower than a plan, and seldom beats a good one.
+            is_far_off = plan is None or bits_of(self.lower) < _GOOD_SHARE * plan.bits
+            is_far_off &= self._greedy_lower in (None, self.lower)
+            with suppress(OutOfWork):
+                self._peel_greedily(
+                    cells, budget if is_far_off else budget.at_most_work(_TRIAL_WORK)
+                )
+
+    def _expected_rank(self, tensor: Tensor) -> int:
+        return self._measured.get(tensor, self._lines.get(tensor, min(tensor.shape)))
+
+    def _follow(self, plan: Plan, budget: Budget) -> int:
+        def take_steps(machine: Machine) -> None:
+            for step in budget.through("peeling", plan.steps, 1):
+                machine.take(step)
+
+        return self._run_pass(take_steps, budget)
+
+    def _peel_greedily(self, cells: int, budget: Budget) -> None:
+        def take_steps(machine: Machine) -> None:
+            self._is_exhausted = greedy.peel_greedily(machine, cells, budget)
+
+        self._greedy_lower = self._run_pass(take_steps, budget)
+
+    def _run_pass(self, take_steps: Callable[[Machine], None], budget: Budget) -> int:
+        while True:
+            seed = self._random.getrandbits(64)
+            machine = Machine(self.tree, self._sides, self._tensors, seed, budget.within("peeling"))
+            with suppress(UnluckyPrime):
+                take_steps(machine)
+                return self._take_note(machine)
+            self._change_prime()
+
+    def _take_note(self, machine: Machine) -> int:
+        if (lower := machine.finish()) > self.lower:
+            self.lower, self.witness = lower, machine
+        for tensor, (rank, _) in self._tensors.ranks.items():
+            if rank == self._lines.get(tensor, min(tensor.shape)):
+                self._measured[tensor] = rank
+        return lower
+
+    def _change_prime(self) -> None:
+        self._tensors = ModularTensors(small_prime(self._random), self._workers)
+
+    def _measure_tensors(self, budget: Budget) -> bool:
+        """After a pass that fell short. True if a tensor's rank was to blame, and is now known.
+
+        The prime is changed first, in case it was to blame.
+        """
+        before = self._tensors.ranks
+        self._change_prime()
+        if all(rank >= self._expected_rank(tensor) for tensor, (rank, _) in before.items()):
+            return False
+        self.count_lines(budget)
+        for node in budget.through("ranking the tensors", self.tree, 1):
+            if (tensor := node.tensor) is not None and tensor not in self._measured:
+                with suppress(UnluckyPrime):
+                    rank = self._tensors.rank(tensor, budget.within("ranking the tensors")).rank
+                    self._measured[tensor] = max(
+                        rank, before[tensor].rank if tensor in before else 0
+                    )
+        self._plans.clear()
+        return True
