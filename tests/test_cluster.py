@@ -199,7 +199,7 @@ def test_cuts_that_are_under_way_report_their_intervals(cluster, monkeypatch):
         if progress.done == 1 and cluster.is_running("_grow"):
             raise KeyboardInterrupt
 
-    options = {"cuts": ["1-30", endless], "cluster": cluster.address}
+    options = {"cuts": ["1-30", endless], "method": "sketch", "cluster": cluster.address}
     with pytest.raises(Interrupted) as caught:
         separation_rank(circuit, progress=interrupt, **options)
     quick, stopped = caught.value.result

@@ -221,7 +221,7 @@ class Layers(Sequence[Layer]):
             f"{self.slot_count:,}, which is {self.slot_count / MAX_BUILT_EDGES:.3g} times the "
             f"limit of {MAX_BUILT_EDGES:,}. Use fewer variables, or fewer {shrink} in layers such "
             f"as {largest.name} ({largest.units:,} x {largest.fan_in:,}). At this size, these "
-            "work: .npz files, check and sep-rank without a certificate, sampling, likelihoods, "
+            "work: .npz files, check without a certificate, sep-rank, sampling, likelihoods, "
             "training, and mass, probability and marginals with --float."
         )
 

@@ -182,7 +182,7 @@ def test_pivots_must_be_true_ones(desk):
 
 
 def test_the_product_rule_certifies_a_rank_too_large_for_any_matrix(desk):
-    _, document = desk.certify(cc.separation_rank, models.copy(100, 5), "a0..a99")
+    _, document = desk.certify(cc.separation_rank, models.copy(100, 5), "a0..a99", method="sketch")
     assert document["ranks"][0]["rank"] == str(5**100)
     assert desk.verify(document).valid
     factors = document["ranks"][0]["factors"]
@@ -196,7 +196,7 @@ def test_a_probable_rank_is_covered_only_as_an_interval(desk):
     b = cc.CircuitBuilder(40)
     twins = [b.product(b.bernoulli(name, "1/3") for name in b.variables) for _ in range(2)]
     with pytest.warns(cc.CircuitCheckWarning, match=r"shows only that the rank is from 1 to 2\.$"):
-        result, document = desk.certify(cc.separation_rank, b.build(b.sum(twins)), "1-20")
+        result, document = desk.certify(cc.separation_rank, b.build(b.sum(twins)), "1-20", method="sketch")
     verification = desk.verify(document)
     assert (result.status, verification.valid) == ("probable", True)
     assert verification.confirmed[0].endswith("is from 1 to 2")
@@ -226,8 +226,8 @@ def test_only_a_file_can_be_certified_and_it_is_never_overwritten(desk, chain):
 def test_what_is_no_certificate_is_bad_input(desk, chain):
     with pytest.raises(cc.InputError, match="Give the certificate first"):
         cc.verify(desk.file, desk.certificate)
-    with pytest.raises(cc.InputError, match=r"version 2.*Upgrade"):
-        desk.verify(chain | {"version": 2})
+    with pytest.raises(cc.InputError, match=r"version 3.*Upgrade"):
+        desk.verify(chain | {"version": 3})
     assert desk.verify(chain | {"ranks": []}).reason == "it makes no claim."
 
 

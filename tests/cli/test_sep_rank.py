@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+from random import Random
 
 import pytest
 
@@ -43,7 +44,7 @@ def test_several_cuts(ask, example):
 def test_a_probable_rank_states_its_error_and_a_proof_out_of_reach_exits_with_3(run, saved):
     b = CircuitBuilder(40)
     twins = [b.product(b.bernoulli(name, "1/3") for name in b.variables) for _ in range(2)]
-    arguments = ("sep-rank", saved(b.build(b.sum(twins))), "--cut", "1-20", "--seed", 7)
+    arguments = ("sep-rank", saved(b.build(b.sum(twins))), "--cut", "1-20", "--method", "sketch")
     text = run(*arguments).text
     assert "the chance that it exceeds 1 is below" in text
     assert "is probably a product" in text
@@ -54,7 +55,7 @@ def test_a_probable_rank_states_its_error_and_a_proof_out_of_reach_exits_with_3(
 def test_a_proof_within_reach_is_offered_and_a_certificate_has_it(run, ask, saved):
     b = CircuitBuilder(14)
     twins = [b.product(b.bernoulli(name, "1/3") for name in b.variables) for _ in range(2)]
-    arguments = ("sep-rank", file := saved(b.build(b.sum(twins))), "--cut", "1-7")
+    arguments = ("sep-rank", file := saved(b.build(b.sum(twins))), "--cut", "1-7", "--method", "sketch")
     assert "Try --prove" in run(*arguments).text
     answer = ask(*arguments, "--certificate", "rank.json")
     assert (answer["status"], answer["upper"], answer["error_bound"]) == ("proved", "1", "0")
@@ -83,8 +84,8 @@ def test_the_time_limit_prints_the_interval(ask, example):
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")
 def test_ctrl_c_prints_the_interval(saved, tmp_path):
-    path = tmp_path / saved(models.hmm(4, 2, 60))
-    cut = ",".join(map(str, range(1, 60, 2)))
+    path = tmp_path / saved(models.hmm(16, 2, 400))
+    cut = ",".join(map(str, Random(0).sample(range(1, 401), 200)))
     command = [sys.executable, "-m", "circuitcheck", "sep-rank", path, "--cut", cut, "--json"]
     with subprocess.Popen(
         command,
@@ -93,7 +94,7 @@ def test_ctrl_c_prints_the_interval(saved, tmp_path):
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        assert any("rank " in line for line in process.stderr)  # progress
+        assert any("the bounds cannot meet" in line for line in process.stderr)  # progress
         process.send_signal(signal.SIGINT)
         output, _ = process.communicate()
     answer = json.loads(output)

@@ -14,6 +14,8 @@ from tests.layered import as_if_dense
 ON_LAYERS = [
     "check m.npz",
     "sep-rank m.npz --cut A --cut Odd",
+    "sep-rank m.npz --cut A --certificate c.json",
+    "sep-rank m.npz --cut Odd --generic",
     "spectrum m.npz --cut A --method gram --samples 50",
     "query count m.npz",
     "query mass m.npz --float",
@@ -31,7 +33,7 @@ ON_LAYERS = [
     "draw m.npz --view layers -o out.svg",
 ]
 ON_SCALARS = [
-    "sep-rank m.npz --cut A --certificate c.json",
+    "sep-rank m.npz --cut A --method sketch --certificate c.json",
     "sep-rank m.npz --cut 1 --conditional X3=0",
     "check m.npz --certificate c.json",
     "query mass m.npz",

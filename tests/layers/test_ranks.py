@@ -172,9 +172,11 @@ def with_rank_five(emissions):
 
 def test_a_rank_below_the_width_is_probable_with_the_usual_error():
     circuit = with_rank_five(np.random.default_rng(1).random((40, 100)))
-    result = separation_rank(circuit, "A", seed=0)
+    result = separation_rank(circuit, "A", seed=0, method="sketch")
     assert (result.rank, result.upper, result.status) == (5, 40, "probable")
     assert 0 < result.error_bound <= 1e-12
+    result = separation_rank(circuit, "A", seed=0)
+    assert (result.rank, result.status) == (5, "proved")
 
 
 def small_primes_drawn(circuit, cut):

@@ -12,7 +12,7 @@ import sympy
 from hypothesis import given, strategies as st
 
 from circuitcheck import CircuitBuilder, separation_rank
-from circuitcheck.rank import integer_rank, interval, search
+from circuitcheck.rank import integer_rank, interval, trials
 from circuitcheck.rank.conditional import ConditionalMatrix
 from circuitcheck.rank.cut_matrix import CutMatrix, sides_of
 from circuitcheck.rank.error_bound import trial_error
@@ -39,9 +39,9 @@ def twins(count, weight="1/3"):
 
 @pytest.mark.parametrize("error", ["1e-3", "1e-12", "1e-40"])
 def test_a_sketch_states_the_bound_for_the_trials_that_it_ran(monkeypatch, error):
-    primes, draw = [], search.random_prime
-    monkeypatch.setattr(search, "random_prime", lambda r: primes.append(draw(r)) or primes[-1])
-    result = separation_rank(twins(40), "1-20", error=error, seed=0)
+    primes, draw = [], trials.random_prime
+    monkeypatch.setattr(trials, "random_prime", lambda r: primes.append(draw(r)) or primes[-1])
+    result = separation_rank(twins(40), "1-20", method="sketch", error=error, seed=0)
     each = 8 * vanishing(2, 40, math.log2(2 * 3**40))
     assert (result.rank, len(set(primes))) == (1, len(primes))
     assert each ** len(primes) <= result.error_bound <= Fraction(error)
@@ -51,7 +51,7 @@ def test_a_sketch_states_the_bound_for_the_trials_that_it_ran(monkeypatch, error
 def test_a_generic_rank_keeps_within_the_error_that_was_allowed():
     result = separation_rank(twins(40, "p"), "1-20", error="1e-30", seed=0)
     assert (result.rank, result.status) == (1, "probable")
-    assert Fraction("1e-33") < result.error_bound <= Fraction("1e-30")
+    assert 0 < result.error_bound <= Fraction("1e-30")
 
 
 def test_sizes_grow_by_half_or_more_until_the_last():
@@ -113,7 +113,7 @@ def test_a_proof_is_as_long_as_the_next_larger_minor_needs(monkeypatch):
 
 def test_no_chance_is_stated_where_a_trial_is_worth_nothing(monkeypatch):
     monkeypatch.setattr(CutMatrix, "height", lambda *_: 2.0**48)
-    result = separation_rank(twins(40), "1-20", seed=0)
+    result = separation_rank(twins(40), "1-20", method="sketch", seed=0)
     assert (result.status, result.rank) == ("bounded", None)
     assert "too long for random primes" in result.obstacle
 

@@ -75,14 +75,14 @@ def hidden_low_rank(pairs):
 
 def test_a_deficient_sketch_is_only_probable_until_it_is_proved():
     circuit = hidden_low_rank(7)
-    result = separation_rank(circuit, "1-7", error="1e-40")
+    result = separation_rank(circuit, "1-7", method="sketch", error="1e-40")
     assert (result.rank, result.upper, result.status) == (1, 2, "probable")
     assert 0 < result.error_bound <= Fraction(1, 10**40)
-    assert separation_rank(circuit, "1-7", prove=True).status == "proved"
+    assert separation_rank(circuit, "1-7", method="sketch", prove=True).status == "proved"
 
 
 def test_a_proof_that_is_out_of_reach_says_so():
-    result = separation_rank(hidden_low_rank(20), "1-20", prove=True)
+    result = separation_rank(hidden_low_rank(20), "1-20", method="sketch", prove=True)
     assert (result.rank, result.status) == (1, "probable")
     assert "too large for exact arithmetic" in result.obstacle
 

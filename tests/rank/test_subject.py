@@ -81,11 +81,11 @@ def test_a_proof_is_offered_just_where_it_succeeds(factors):
         parts.append(b.sum(b.product(b.bernoulli(n, "1/3") for n in own) for _ in range(2)))
         cut += own[: count // 2]
     circuit = b.build(b.product(parts))
-    first, second = (cc.separation_rank(circuit, cut, prove=prove) for prove in (False, True))
+    first, second = (cc.separation_rank(circuit, cut, method="sketch", prove=prove) for prove in (False, True))
     assert first.status == "probable"
     assert first.provable == (second.status == "proved") == (40 not in factors)
 
 
 def test_a_proof_that_would_not_fit_in_memory_is_not_offered(monkeypatch):
     monkeypatch.setattr(cut_matrix, "MAX_WORKING_BYTES", 1)
-    assert not cc.separation_rank(twins(14), "1-7").provable
+    assert not cc.separation_rank(twins(14), "1-7", method="sketch").provable
