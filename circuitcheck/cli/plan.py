@@ -19,7 +19,7 @@ from circuitcheck import (
     plan,
     save_vtree,
 )
-from circuitcheck._numerals import format_error, format_short
+from circuitcheck._numerals import format_error, format_rank
 from circuitcheck.cli import options
 from circuitcheck.cli.numbers import end
 from circuitcheck.cli.output import Exit, counted, listed, print_json, print_report
@@ -134,15 +134,16 @@ def _opened(
             yield [*samples], display
 
 
-def _rank(known: PlanResult | VtreeCut) -> str:
+def _rank(known: PlanResult | VtreeCut, base: int | None) -> str:
     if known.status == "bounded":
-        return f"{format_short(known.lower)} to {format_short(known.upper)}"
-    return format_short(known.lower)
+        return f"{format_rank(known.lower, base)} to {format_rank(known.upper, base)}"
+    return format_rank(known.lower, base)
 
 
 def _headline(result: PlanResult) -> str:
     whose = " of the rows" * (result.rows is not None)
-    return f"Largest rank{whose}: {_rank(result)} ({result.status}{', optimal' * result.optimal})"
+    rank = _rank(result, result.base)
+    return f"Largest rank{whose}: {rank} ({result.status}{', optimal' * result.optimal})"
 
 
 def _lines(result: PlanResult) -> Iterator[tuple[str, str]]:
@@ -157,9 +158,10 @@ def _lines(result: PlanResult) -> Iterator[tuple[str, str]]:
     yield "Bottleneck", f"{{{listed(result.bottleneck)}}} against {others}"
     if result.status == "probable":
         chance = f"{format_error(result.error_bound)} (seed {result.seed})"
-        yield "Certainty", f"The chance that some rank is above {_rank(result)} is below {chance}."
+        rank = _rank(result, result.base)
+        yield "Certainty", f"The chance that some rank is above {rank} is below {chance}."
     if result.rows is None:
-        needed, ranked = format_short(max(result.lower, 1)), result.ranked
+        needed, ranked = format_rank(max(result.lower, 1), result.base), result.ranked
         text = f"An exact {ranked.circuits} on this vtree needs width {needed} or more."
         yield "Width", f"{text} {ranked.exception}".rstrip()
     else:
@@ -168,6 +170,9 @@ def _lines(result: PlanResult) -> Iterator[tuple[str, str]]:
         yield f"At width {result.width}", _floors(result)
     if result.obstacle:
         yield "Unfinished", f"This is what is known, since {result.obstacle}."
+    elif unsettled := sum(cut.rank is None for cut in result.cuts[:-1]):
+        text = f"At {unsettled:,} of {len(result.cuts) - 1:,} cuts only an interval is known."
+        yield "Other cuts", f"{text} None of them can have a higher rank than the bottleneck."
 
 
 def _search(result: PlanResult) -> str:
@@ -222,7 +227,8 @@ def _table(result: PlanResult) -> Iterator[str]:
         )
         names = result.vtree.leaves[slice(*cut.leaves)]
         size = f" ({len(names):,})" * (len(names) > 6)
-        rows.append([_rank(cut), note, str(cut.width or ""), *floors, listed(names, 6) + size])
+        rank = _rank(cut, result.base)
+        rows.append([rank, note, str(cut.width or ""), *floors, listed(names, 6) + size])
     columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
     widths = [max(map(len, column)) for column in columns]
     for row in zip(*columns, strict=True):

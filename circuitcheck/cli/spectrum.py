@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from circuitcheck import SpectrumResult, spectrum
-from circuitcheck._numerals import format_short
+from circuitcheck._numerals import format_rank
 from circuitcheck.approximation.spectra.combining import METHODS
 from circuitcheck.cli import options
 from circuitcheck.cli.numbers import end, interval
@@ -54,7 +54,7 @@ def command(file: options.CircuitFile, cut: str, as_json: bool, **settings: Any)
     if as_json:
         print_json(result)
     else:
-        rank = format_short(result.numerical_rank)
+        rank = format_rank(result.numerical_rank)
         print_report(
             f"Numerical rank: {rank} (in floats; the exact rank may be higher)", _lines(result)
         )

@@ -7,9 +7,12 @@ from collections.abc import Iterator
 
 from circuitcheck._numerals import counted, format_error
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.pictures.wording import rank_text, some, whole
+from circuitcheck.pictures.wording import rank_in_title, rank_text, some
 from circuitcheck.planning.results import PlanResult, VtreeCut
 from circuitcheck.structure.smoothness import find_gap
+
+MOST_LINEAR = 20_000
+"""The highest rank or width that is drawn to a linear scale."""
 
 
 def edge_cuts(result: PlanResult) -> tuple[VtreeCut, ...]:
@@ -33,8 +36,8 @@ def spare(cut: VtreeCut) -> int:
     return 0 if cut.width is None else cut.width - max(ceiling(cut), 1)
 
 
-def rank_of(cut: VtreeCut) -> str:
-    return rank_text(cut.lower, cut.upper, cut.status)
+def rank_of(result: PlanResult, cut: VtreeCut) -> str:
+    return rank_text(cut.lower, cut.upper, cut.status, result.base)
 
 
 def variables_of(result: PlanResult, cut: VtreeCut, most: int = 4) -> str:
@@ -49,9 +52,10 @@ def obstacle(result: PlanResult) -> str | None:
 
 
 def headline(result: PlanResult) -> str:
+    known = rank_in_title(result.lower, result.upper, result.status, result.base)
     if result.max_rank is None:
-        return f"largest rank from {rank_text(result.lower, result.upper, 'bounded')}"
-    return f"largest rank {whole(result.max_rank)} ({result.status})"
+        return f"largest rank from {known}"
+    return f"largest rank {known} ({result.status})"
 
 
 def waste(result: PlanResult) -> str:

@@ -13,7 +13,7 @@ from circuitcheck.ir.variables import Variables
 from circuitcheck.pictures.matrices import Axis, Matrix
 from circuitcheck.pictures.palette import Colour
 from circuitcheck.pictures.scene import SMALL, Key, Scene
-from circuitcheck.pictures.wording import rank_text, some, whole
+from circuitcheck.pictures.wording import rank_in_title, some, whole
 from circuitcheck.rank.result import RankResult
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ class CutScene(Scene):
         spectrum: SpectrumResult | str,
     ) -> None:
         others = counted(len(variables) - len(rank.cut), "other variable")
-        known = rank_text(rank.lower, rank.upper, rank.status).rstrip("*")
+        known = rank_in_title(rank.lower, rank.upper, rank.status, rank.base)
         super().__init__(f"Rank {known} ({rank.status}) for {{{some(rank.cut)}}} against {others}")
         self.obstacle = rank.obstacle
         self._variables, self._matrix = variables, matrix

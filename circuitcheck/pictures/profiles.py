@@ -11,7 +11,6 @@ import numpy as np
 from circuitcheck.pictures import capacity
 from circuitcheck.pictures.palette import Colour
 from circuitcheck.pictures.scene import Key, Scene
-from circuitcheck.pictures.wording import whole
 from circuitcheck.planning.results import PlanResult, VtreeCut
 
 if TYPE_CHECKING:
@@ -19,7 +18,7 @@ if TYPE_CHECKING:
 
     from circuitcheck.pictures.sheet import Sheet
 
-_MOST_NAMED, _MOST_EVEN, _MOST_LINEAR = 40, 300, 20_000
+_MOST_NAMED, _MOST_EVEN, _MOST_TICKS = 40, 300, 8
 _LEFT, _WIDTH, _HEIGHT, _WIDEST_NAME = 56.0, 560.0, 190.0, 96.0
 
 _PROVED = Key("Rank, proved", Colour.BLUE, Colour.BLUE)
@@ -67,7 +66,7 @@ class ProfileScene(Scene):
         width = min(_WIDTH, max(300.0, 40.0 * count))
         axes = sheet.chart((_LEFT, 4), (width, _HEIGHT))
         top = max((stack[-1][2] for stack in self._stacks if stack), default=1)
-        is_log, is_named = top > _MOST_LINEAR, count <= _MOST_NAMED
+        is_log, is_named = top > capacity.MOST_LINEAR, count <= _MOST_NAMED
 
         def height(value: int) -> float:
             """Ranks outgrow floats, so the logarithm is taken here. Rank 1 still gets a bar."""
@@ -89,8 +88,8 @@ class ProfileScene(Scene):
         axes.grid(axis="y")
         axes.set_ylabel(("Rank and width" if self._has_widths else "Rank") + ", log scale" * is_log)
         if is_log:
-            powers = range(0, top.bit_length(), math.ceil(top.bit_length() / 8))
-            axes.set_yticks([power + 1 for power in powers], [whole(1 << p) for p in powers])
+            ticks = _powers_up_to(top, self._result.base)
+            axes.set_yticks(list(map(height, ticks)), list(ticks.values()))
         else:
             axes.locator_params(axis="y", integer=True, nbins=6)
         return _LEFT + width + 10, 4 + _HEIGHT + self._paint_cuts(sheet, axes, is_named)
@@ -111,6 +110,18 @@ class ProfileScene(Scene):
         scale = ", log scale" * (count > _MOST_EVEN)
         axes.set_xlabel(f"The vtree's {count:,} cuts, {order} first{scale}")
         return 32.0
+
+
+def _powers_up_to(top: int, base: int | None) -> dict[int, str]:
+    """The ticks of a log scale, with their labels.
+
+    >>> list(_powers_up_to(32**16, 32).values())
+    ['1', '32^2', '32^4', '32^6', '32^8', '32^10', '32^12', '32^14', '32^16']
+    """
+    base = base if base is not None and base**3 <= top else 2
+    highest = math.floor(math.log(top, base) + 1e-9)
+    exponents = range(0, highest + 1, math.ceil(highest / _MOST_TICKS))
+    return {base**k: f"{base}^{k}" if k > 1 else f"{base**k:,}" for k in exponents}
 
 
 def _paint_bars(axes: Axes, shapes: list[tuple[float, ...]], key: Key, *, outlined: bool) -> None:

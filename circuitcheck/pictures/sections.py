@@ -47,7 +47,7 @@ def key_figures(found: CheckResult, ranks: PlanResult | None) -> Element:
     if ranks is not None:
         if capacity.has_widths(ranks):
             tiles["Largest width"] = [whole(max(cut.width or 0 for cut in ranks.cuts))]
-        known = rank_text(ranks.lower, ranks.upper, ranks.status).rstrip("*")
+        known = rank_text(ranks.lower, ranks.upper, ranks.status, ranks.base).rstrip("*")
         name = "Largest rank" if capacity.has_widths(ranks) else "Largest rank on one vtree"
         tiles[name] = [known, " ", tag("small", ranks.status)]
     return tag("dl", *(tag("div", tag("dt", n), tag("dd", *value)) for n, value in tiles.items()))
@@ -137,7 +137,7 @@ def _cut_table(ranks: PlanResult, cuts: Sequence[VtreeCut]) -> Element:
     rows = []
     for cut in cuts:
         size, names = cut.leaves[1] - cut.leaves[0], capacity.variables_of(ranks, cut, 6)
-        rows.append([names, f"{size:,}", capacity.rank_of(cut), cut.status])
+        rows.append([names, f"{size:,}", capacity.rank_of(ranks, cut), cut.status])
         if cut.width is not None:
             mark = "*" * (cut.status == "probable")
             least = "at least " * (cut.rank is None)

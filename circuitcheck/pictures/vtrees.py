@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -188,6 +189,9 @@ def _is_rare(largest: int, edges: int) -> bool:
 
 
 def _share(value: int, largest: int) -> float:
+    """From 0 to 1, and by logarithms where a huge rank would leave all others hairlines."""
+    if largest > capacity.MOST_LINEAR:
+        return math.log(max(value, 1)) / math.log(largest)
     return max(value - 1, 0) / max(largest - 1, 1)
 
 
@@ -211,7 +215,7 @@ class RankScene(VtreeScene):
 
     def on_edge(self, node: int) -> Label:
         cut = self._result.cuts[node]
-        text = capacity.rank_of(cut) + "†" * cut.saturated
+        text = capacity.rank_of(self._result, cut) + "†" * cut.saturated
         if cut.width is not None:
             text += f" of {whole(cut.width)}"
         share = _share(cut.lower, self._result.lower)
@@ -222,7 +226,8 @@ class RankScene(VtreeScene):
         lower, upper = max(cut.lower for cut in cuts), max(cut.upper for cut in cuts)
         rivals = {cut.status for cut in cuts if cut.upper > lower}
         status = "bounded" if "bounded" in rivals else "probable" if rivals else "proved"
-        text = rank_text(lower, upper, status) + "†" * any(cut.saturated for cut in cuts)
+        text = rank_text(lower, upper, status, self._result.base)
+        text += "†" * any(cut.saturated for cut in cuts)
         return Label(f"largest rank {text}", lower == self._top)
 
 

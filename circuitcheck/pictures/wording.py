@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import decimal
+import math
 from collections.abc import Sequence
 from fractions import Fraction
 
-from circuitcheck._numerals import Rounded, counted
+from circuitcheck._numerals import Rounded, counted, format_rank
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.polynomials import Polynomial, Weight
 
 _LONGEST_WHOLE = 10**7
+_LONGEST_IN_A_TITLE = 10**12
 
 
 def printable(text: str) -> str:
@@ -61,30 +63,48 @@ def some(names: Sequence[str], most: int = 4) -> str:
     return ", ".join(clipped(name, 40) for name in shown) + f" and {rest:,} more" * bool(rest)
 
 
-def whole(number: int, *, up: bool | None = None) -> str:
-    """A bound is rounded outwards, which `up` tells the direction of.
+def whole(number: int, base: int | None = None, *, up: bool | None = None) -> str:
+    """A whole number as a label. A long one is a power of `base` or of 2, or else is rounded.
+
+    A bound is rounded outwards, which `up` tells the direction of.
 
     >>> whole(1234), whole(2**40), whole(3**40), whole(3**40, up=False)
     ('1,234', '2^40', '≈1.22e+19', '1.21e+19')
+    >>> whole(2**40, 32), whole(3**10_000, 9), whole(3**10_000, 32)
+    ('32^8', '9^5000', '≈1.63e+4771')
     """
     if number < _LONGEST_WHOLE:
         return f"{number:,}"
-    if number.bit_count() == 1:
-        return f"2^{number.bit_length() - 1}"
+    for root in (base or 2, 2):
+        exponent = round(math.log(number, root))
+        if exponent > 1 and root**exponent == number:
+            return f"{root}^{exponent}"
     rounded = decimal.Decimal(
         str(Rounded.of(Fraction(number), 9 if up is None else 3, up=bool(up)))
     )
     return f"{'≈' * (up is None)}{rounded:.2e}"
 
 
-def rank_text(lower: int, upper: int, status: str) -> str:
-    """
+def rank_text(lower: int, upper: int, status: str, base: int | None = None) -> str:
+    """A rank as a label, with a star if it is probable.
+
     >>> rank_text(5, 5, "proved"), rank_text(5, 9, "probable"), rank_text(5, 9, "bounded")
     ('5', '5*', '5 to 9')
     """
     if status == "bounded":
-        return f"{whole(lower, up=False)} to {whole(upper, up=True)}"
-    return whole(lower) + "*" * (status == "probable")
+        return f"{whole(lower, base, up=False)} to {whole(upper, base, up=True)}"
+    return whole(lower, base) + "*" * (status == "probable")
+
+
+def rank_in_title(lower: int, upper: int, status: str, base: int | None) -> str:
+    """A rank where there is room to write it as `sep-rank` does. An interval is kept short.
+
+    >>> rank_in_title(4096, 4096, "proved", 64), rank_in_title(64**64, 64**64, "proved", 64)
+    ('4,096', '64^64 (about 3.9e115)')
+    """
+    if status == "bounded":
+        return rank_text(lower, upper, status, base)
+    return f"{lower:,}" if lower < _LONGEST_IN_A_TITLE else format_rank(lower, base)
 
 
 def weight_text(weight: Weight) -> str:

@@ -106,7 +106,7 @@ def _result(planner: VtreePlanner, stopped: str | None) -> PlanResult:
         for node, rank in enumerate(ranks)
     )
     top, every = largest(ranks), [one for own in floors for one in own]
-    bottleneck = next(node for node in nodes if node.lower == top.lower)
+    highest = next(place for place, node in enumerate(nodes) if node.lower == top.lower)
     kl, tv = (_highest(values) for values in zip(*(one[:2] for one in every), strict=True))
     obstacle = None
     if not top.is_settled or (planner.options.prove and top.error):
@@ -126,7 +126,7 @@ def _result(planner: VtreePlanner, stopped: str | None) -> PlanResult:
         and top.lower <= planner.least_possible,
         method=planner.method,
         search_finished=planner.is_search_finished,
-        bottleneck=vtree.leaves[slice(*bottleneck.leaves)],
+        bottleneck=vtree.leaves[slice(*nodes[highest].leaves)],
         cuts=nodes,
         width=planner.width,
         kl_floor=kl,
@@ -137,6 +137,7 @@ def _result(planner: VtreePlanner, stopped: str | None) -> PlanResult:
         obstacle=obstacle,
         seed=planner.options.seed,
         ranked=planner.ranked,
+        base=planner.base(cuts[highest]),
     )
 
 

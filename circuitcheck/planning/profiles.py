@@ -17,6 +17,7 @@ from circuitcheck.errors import LimitError
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.limits import MAX_MATRIX_SIDE, Budget
+from circuitcheck.planning.peeled import PeeledRanks
 from circuitcheck.planning.sides import Side, Sides
 from circuitcheck.rank.cuts import CutBatch
 from circuitcheck.rank.error_bound import trial_error
@@ -24,7 +25,7 @@ from circuitcheck.rank.interval import RankInterval
 from circuitcheck.rank.min_cut import VtreeCapacities
 from circuitcheck.rank.options import RankOptions
 from circuitcheck.rank.probes import RandomProbes
-from circuitcheck.structure.layout import Layout
+from circuitcheck.structure.layout import Layout, Tree
 from circuitcheck.transform.smoothing import aligned
 
 _LEAST_SWEPT = 1 << 13  # nodes of the vtree times slots; smaller jobs are quick one cut at a time
@@ -39,6 +40,10 @@ class Profiler:
         self.circuit, self._options = circuit, options
         self._sides = Sides(circuit.variables)
         self._known: dict[Side, RankInterval] = {}
+        self._searched: set[Side] = set()  # the cuts that have had a whole search
+        self.bases: dict[Side, int] = {}
+        """By cut, the number that its rank is likely to be a power of."""
+        self._peeled = PeeledRanks(circuit, options, self._learn)
 
     def ranks(self, vtree: Vtree) -> list[RankInterval]:
         """What is known so far, in post-order."""
@@ -52,10 +57,16 @@ class Profiler:
         """Raises `OutOfTime` if that came first."""
         cuts = list(map(self._sides.cut, self._sides.of(vtree)))
         is_large = len(cuts) * self.circuit._slot_count >= _LEAST_SWEPT
-        if is_large and not self._known.keys() >= {*cuts}:
+        if is_large and self._open(cuts):
             with suppress(LimitError):
                 self._by_sweep(vtree, cuts)
-        self._one_by_one([cut for cut in cuts if cut not in self._known])
+            self._peeled.rank(self._open(cuts))
+        self._one_by_one(self._open(cuts))
+
+    def _open(self, cuts: list[Side]) -> list[Side]:
+        """Those that are not settled, and that a search has yet to try."""
+        known, untried = self._known, (cut for cut in cuts if cut not in self._searched)
+        return [cut for cut in untried if cut not in known or not known[cut].is_settled]
 
     def prove(self, vtree: Vtree, above: int) -> None:
         """Try for a proof at each cut whose rank might be `above` this."""
@@ -72,10 +83,18 @@ class Profiler:
         finally:
             for cut, found in zip(cuts, swept.ranks, strict=False):
                 self._learn(cut, found)
-        # Memory may have run short. And past the largest matrix, factors may still give the rank.
-        self._one_by_one([cut for cut in cuts[:-1] if not self._known[cut].is_settled])
         leaf = self._known[cuts[0]]  # any cut shows whether the function is zero
         self._learn(0, RankInterval(min(leaf.lower, 1), min(leaf.upper, 1), leaf.error))
+        if any(self._known[cut].status == "probable" for cut in cuts):
+            self._lower_the_uppers(vtree, cuts)
+
+    def _lower_the_uppers(self, vtree: Vtree, cuts: list[Side]) -> None:
+        """Ranks that are proved inside the circuit can prove those that a sweep left probable."""
+        proved = self._peeled.edge_bounds()
+        known = [(cut, self._known[cut].upper) for cut in cuts]
+        uppers = [min(upper, proved.get(cut, upper)) for cut, upper in known]
+        for cut, upper in zip(cuts, _by_neighbours(uppers, Tree(vtree)), strict=True):
+            self._learn(cut, RankInterval(0, upper))
 
     def _one_by_one(self, cuts: list[Side], prove: bool = False) -> None:
         # A cut that uses up the time should not come before the easy ones.
@@ -83,18 +102,23 @@ class Profiler:
         if not cuts:
             return
         masks = list(map(self._sides.mask, cuts))
+        self._searched.update(cuts)
         batch = CutBatch(self.circuit, masks, replace(self._options, prove=prove))
         try:
             batch.run()
         finally:
             for cut, found in zip(cuts, batch.results("the search was stopped"), strict=True):
                 error = None if found.rank is None else found.error_bound
-                self._learn(cut, RankInterval(found.lower, found.upper, error, found.obstacle))
+                known = RankInterval(found.lower, found.upper, error, found.obstacle)
+                self._learn(cut, known, found.base)
 
-    def _learn(self, cut: Side, new: RankInterval) -> None:
+    def _learn(self, cut: Side, new: RankInterval, base: int | None = None) -> None:
         old = self._known.get(cut, new)
         best = max(old, new, key=lambda known: (known.lower, known.is_settled))
-        self._known[cut] = replace(best, upper=min(old.upper, new.upper))
+        obstacle = best.obstacle or new.obstacle
+        self._known[cut] = replace(best, upper=min(old.upper, new.upper), obstacle=obstacle)
+        if base is not None:
+            self.bases[cut] = base
 
 
 def layout_on(circuit: Circuit, vtree: Vtree, budget: Budget) -> Layout | None:
@@ -167,7 +191,16 @@ class SweptRanks:
 def _min_cuts(layout: Layout) -> list[int]:
     """At its own nodes, a vtree's min-cut is the edge itself, or else the edges around it."""
     bounds: list[int] = VtreeCapacities(layout).capacities.tolist()
-    bounds[-1], tree = 1, layout.tree
+    bounds[-1] = 1
+    return _by_neighbours(bounds, layout.tree)
+
+
+def _by_neighbours(uppers: list[int], tree: Tree) -> list[int]:
+    """Of the three edges at a node, none has a rank above the product of the other two's."""
+    bounds = uppers.copy()
+    for node in range(len(tree)):
+        if (left := tree.left.item(node)) >= 0:
+            bounds[node] = min(bounds[node], bounds[left] * bounds[tree.right.item(node)])
     for node in range(len(tree) - 1, 0, -1):
         if (left := tree.left.item(node)) >= 0:
             right, above = tree.right.item(node), bounds[node]

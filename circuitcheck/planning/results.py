@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
 
-from circuitcheck._numerals import format_short
+from circuitcheck._numerals import format_rank
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.rank.result import Status
 from circuitcheck.rank.subject import OUTPUT, RankSubject
@@ -67,10 +67,11 @@ class PlanResult:
     seed: int
     ranked: RankSubject = OUTPUT
     """The function whose ranks these are, and the circuits whose width they bound."""
+    base: int | None = None
+    """As in `RankResult`, at the bottleneck. Large ranks are printed as powers of this."""
 
     def __repr__(self) -> str:
+        known = format_rank(self.lower, self.base)
         if self.max_rank is None:
-            known = f"from {format_short(self.lower)} to {format_short(self.upper)}"
-        else:
-            known = format_short(self.max_rank)
+            known = f"from {known} to {format_rank(self.upper, self.base)}"
         return f"<PlanResult: largest rank {known}, {self.status}{', optimal' * self.optimal}>"

@@ -61,6 +61,10 @@ class VtreePlanner(ABC):
     def ranks(self) -> list[list[RankInterval]]:
         """For each target, at each node of `vtree`."""
 
+    def base(self, cut: Side) -> int | None:
+        """The number that the rank across this cut is likely to be a power of."""
+        return None
+
 
 class CircuitPlanner(VtreePlanner):
     def __init__(
@@ -74,6 +78,9 @@ class CircuitPlanner(VtreePlanner):
 
     def ranks(self) -> list[list[RankInterval]]:
         return [profiler.ranks(self.vtree) for profiler in self._profilers]
+
+    def base(self, cut: Side) -> int | None:
+        return next((one.bases[cut] for one in self._profilers if cut in one.bases), None)
 
     def run(self, given: Vtree | None) -> None:
         self.ranked = common_subject(self._circuits, self.options.budget)

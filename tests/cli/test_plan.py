@@ -102,3 +102,12 @@ def test_bad_arguments_write_nothing(run, saved, target):
     assert "Missing argument" in run("plan", exit=2).text
     assert "missing" in run("plan", target, "-o", "missing/out.vtree", exit=2).text
     assert not Path("out.vtree").exists()
+
+
+def test_a_rank_beyond_any_matrix_is_a_power_in_text_and_digits_in_json(run, ask, saved):
+    path = saved(families.tree(32, 16, 16, layout="shifted-induction"), "shifted.npz")
+    text = " ".join(run("plan", path, "--vtree", "balanced").stdout.split())
+    assert text.startswith("Largest rank: 16^16 (about 1.8e19) (proved)")
+    assert "needs width 16^16 (about 1.8e19) or more" in text
+    found = ask("plan", path, "--vtree", "balanced")
+    assert (found["max_rank"], found["base"]) == (str(16**16), 16)

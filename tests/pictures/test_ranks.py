@@ -133,3 +133,30 @@ def test_a_small_matrix_has_its_entries_written_in():
     assert [text for text in texts_of(picture.svg()) if text in expected] == expected
     assert picture.title == "Rank 2 (proved) for {x} against 1 other variable"
     assert "numerical rank is 2" in draw(spectrum(models.mixture(), "x")).notes[0]
+
+
+def test_ranks_from_peeling_are_written_as_powers_of_the_width():
+    circuit = families.tree(32, 16, 16, layout="shifted-induction")
+    result = plan(circuit, vtree="balanced", seed=0)
+    tree, profile = draw(result), draw(result, view="profile")
+    assert tree.title.endswith("largest rank 16^16 (about 1.8e19) (proved)") and not tree.obstacle
+    assert {"16^16", "16^8", "65,536", "256", "16"} == set(labels_by_side(tree).values())
+    assert {"1", "16^2", "16^16"} <= set(texts_of(profile.svg()))
+    cut = draw(circuit, cut="1..16")
+    assert cut.title.startswith("Rank 16^16 (about 1.8e19) (proved) for") and not cut.obstacle
+    assert cut.notes[-1].startswith("There is no spectrum: a spectrum enumerates up to")
+
+
+def test_ranks_too_long_for_floats_and_for_str_are_drawn():
+    result, huge = plan(families.copy(4, 3), vtree="right-linear"), 3**10_000
+    cuts = [
+        replace(result.cuts[0], rank=huge, lower=huge, upper=huge, width=None),
+        replace(
+            result.cuts[1], rank=None, lower=huge // 2, upper=huge, status="bounded", width=None
+        ),
+        *(replace(cut, width=None) for cut in result.cuts[2:]),
+    ]
+    result = replace(result, max_rank=huge, lower=huge, upper=huge, base=3, cuts=tuple(cuts))
+    assert repr(result) == "<PlanResult: largest rank 3^10000 (about 1.6e4771), proved>"
+    assert {"3^10000", "8.15e+4770 to 3^10000"} <= set(texts_of(draw(result).svg()))
+    assert {"3^1250", "3^10000"} <= set(texts_of(draw(result, view="profile").svg()))

@@ -10,6 +10,7 @@ from circuitcheck import (
     CircuitBuilder,
     CircuitCheckWarning,
     InputError,
+    Vtree,
     families,
     load,
     report,
@@ -136,3 +137,11 @@ def test_a_seed_repeats_the_page(tmp_path):
     for name in ("one.html", "other.html"):
         report(models.mixture(), tmp_path / name, seed=1)
     assert (tmp_path / "one.html").read_bytes() == (tmp_path / "other.html").read_bytes()
+
+
+def test_ranks_beyond_any_matrix_on_another_vtree(written):
+    circuit = families.tree(32, 16, 16, layout="shifted-induction")
+    result, page = written(circuit.annotated(vtree=Vtree.balanced(circuit.variables), cuts={}))
+    assert (result.ranks.max_rank, result.obstacle) == (16**16, None)
+    assert page.rows["X1, X2, X3, X4, X5 and 11 more"] == ["16", "16^16", "proved"]
+    assert "Rank 16^16 (about 1.8e19) (proved) for" in page.text

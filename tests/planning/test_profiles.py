@@ -1,7 +1,8 @@
 """The rank at each node of a given vtree."""
 
+import numpy as np
 import pytest
-from hypothesis import given, strategies as st
+from hypothesis import given, settings, strategies as st
 
 from circuitcheck import (
     CircuitBuilder,
@@ -15,9 +16,14 @@ from circuitcheck import (
     separation_rank,
 )
 from circuitcheck.engine.modular import products, sweep
-from circuitcheck.planning import profiles, targets
-from tests import models, strategies
+from circuitcheck.limits import UNLIMITED
+from circuitcheck.planning import peeled, profiles, targets
+from circuitcheck.planning.sides import Sides
+from circuitcheck.rank.interval import RankInterval
+from circuitcheck.rank.options import RankOptions
+from tests import models, peelable, strategies
 from tests.corpus import circuit_of, needs_corpus
+from tests.layered import never_lowered
 from tests.planning.reference import node_sets, ranker
 
 
@@ -65,6 +71,7 @@ def test_a_sweep_grows_past_one_tile_or_yields_to_separate_cuts(threads, memory,
 
 def test_a_rank_below_the_width_is_probable_until_a_proof_is_asked_for(monkeypatch):
     monkeypatch.setattr(profiles, "_LEAST_SWEPT", 0)
+    monkeypatch.setattr(peeled.PeeledRanks, "edge_bounds", lambda _: {})  # it sees the equal rows
     rows = [[1, 2, 3], [1, 2, 3], [3, 1, 1]]
     circuit = models.hmm_of([1, 1, 1], rows, [[1, 2], [1, 2], [5, 1]], 6)
     probable = plan(circuit, vtree=circuit.vtree, error="1e-40")
@@ -143,3 +150,51 @@ def test_other_domains_and_too_many_variables_are_refused(monkeypatch):
     monkeypatch.setattr(targets, "MAX_PLANNED_VARIABLES", 7)
     with pytest.raises(LimitError, match="planning stops at 7"):
         plan(load("examples/model.json"))
+
+
+def test_a_mismatched_vtree_of_a_layered_model_has_proved_ranks(monkeypatch):
+    circuit = families.tree(32, 16, 16, layout="shifted-induction")
+    monkeypatch.setattr(profiles, "CutBatch", None)  # peeling alone has to settle every cut
+    with never_lowered(circuit) as wide:
+        result = plan(wide, vtree="balanced", seed=0)
+    sizes = [len(range(*cut.leaves)) for cut in result.cuts[:-1]]
+    assert [cut.rank for cut in result.cuts[:-1]] == [16**size for size in sizes]
+    assert repr(result) == "<PlanResult: largest rank 16^16 (about 1.8e19), proved>"
+
+
+def test_the_largest_rank_is_proved_before_the_others_are_tried():
+    def interrupt(step):
+        if step.stage.startswith("peeling") and step.done == 2:
+            raise KeyboardInterrupt
+
+    circuit = families.tree(32, 16, 16, layout="shifted-induction")
+    with pytest.raises(Interrupted) as caught:
+        plan(circuit, vtree="balanced", progress=interrupt)
+    result = caught.value.result
+    assert (result.max_rank, result.status, result.obstacle) == (16**16, "proved", None)
+    assert sum(cut.rank is None for cut in result.cuts) > 50
+
+
+def test_repeated_rows_prove_a_rank_below_the_width():
+    emissions = np.random.default_rng(0).integers(1, 99, (3, 20)).repeat(8, axis=0)
+    circuit = families.hmm(8, emissions=emissions)
+    result = plan(circuit, vtree=circuit.vtree, seed=0)
+    leaves = [cut for cut in result.cuts if len(range(*cut.leaves)) == 1]
+    assert {(cut.rank, cut.width, cut.status) for cut in leaves} == {(3, 24, "proved")}
+
+
+@settings(max_examples=settings().max_examples // 2)
+@given(st.data(), peelable.models())
+def test_peeling_agrees_with_the_table_on_any_vtree(data, drawn):
+    circuit = drawn.circuit
+    vtree = Vtree(data.draw(strategies.nested_vtrees(list(circuit.variables))))
+    sides, found = Sides(circuit.variables), []
+    options = RankOptions(seed=0, budget=UNLIMITED)
+    ranks = peeled.PeeledRanks(circuit, options, lambda cut, known, _: found.append((cut, known)))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(peeled, "MAX_MATRIX_SIDE", 0)
+        ranks.rank(map(sides.cut, sides.of(vtree)))
+    found += [(cut, RankInterval(0, upper)) for cut, upper in ranks.edge_bounds().items()]
+    for cut, known in found:
+        rank = peelable.Model(circuit, drawn.table, sides.mask(cut)).rank
+        assert known.lower <= rank <= known.upper
