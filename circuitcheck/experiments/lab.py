@@ -23,6 +23,7 @@ from circuitcheck.experiments.settings import Copy, Design, Single
 from circuitcheck.experiments.stored import read_run
 from circuitcheck.families.sequences import copy
 from circuitcheck.formats.files import atomic_write, warn
+from circuitcheck.formats.results import as_json
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.learn.hmms import HMM, LogitHMM
@@ -146,7 +147,7 @@ class Lab:
         if (run := self._recalled(note, fit)) is None:
             run = self._measured(fit, chosen, budget.about(f"{self.design.name}, {fit.label}"))
             with atomic_write(note) as stream:
-                stream.write(json.dumps(dataclasses.asdict(run)).encode())
+                stream.write(json.dumps(as_json(run)).encode())
         count = sum(parameter.numel() for parameter in fit.model.parameters())
         self._entries[name, width].append(_Entry(run, count, self._floor(fit.model, width), paper))
 

@@ -95,7 +95,7 @@ def _cell(found: dict[str, Any]) -> Cell:
 
 
 def _run(found: dict[str, Any]) -> Run:
-    """In results.json, a seed and a loss that is not finite are text."""
+    """A seed, a rank and a loss that is not finite are written as text."""
     converted: dict[str, Any] = {
         "seed": int(found["seed"]),
         "losses": {key: float(loss) for key, loss in found["losses"].items()},

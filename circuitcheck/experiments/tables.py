@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from circuitcheck._numerals import format_short
+from circuitcheck._numerals import format_rank
 from circuitcheck.experiments.results import Cell, ExperimentResult, Rank, Study, title_of
+
+_WIDEST_GAP = 10**6
 
 
 def markdown(result: ExperimentResult) -> str:
@@ -61,28 +63,48 @@ def _number(value: float | None) -> str:
 
 
 def _ranks(study: Study) -> Iterator[str]:
-    groups: dict[tuple[str, float | None], list[Rank]] = {}
-    named = [(f"{c.model}, {c.width}", run.ranks) for c in study.cells for run in c.runs]
-    for name, own in [("The data", study.data_ranks), *named]:
+    groups: dict[tuple[str, int | None, float | None], list[Rank]] = {}
+    # A high rank is a power of what one token can carry: its symbols, or the width if that is less.
+    symbols = study.configuration.get("data", {}).get("symbols")
+    named = [
+        (f"{cell.model}, {cell.width}", min(cell.width, symbols or cell.width), run.ranks)
+        for cell in study.cells
+        for run in cell.runs
+    ]
+    for name, base, own in [("The data", symbols, study.data_ranks), *named]:
         for rank in own:
-            groups.setdefault((name, rank.tolerance), []).append(rank)
+            groups.setdefault((name, base, rank.tolerance), []).append(rank)
     if not groups:
         return
     cuts = study.configuration["cuts"]
     rows = [["Separation rank", "Kind", *cuts]]
-    for (name, tolerance), ranks in groups.items():
+    for (name, base, tolerance), ranks in groups.items():
         kind = "exact" if tolerance is None else f"numerical, at {tolerance:g}"
-        rows.append([name, kind, *(_span([r for r in ranks if r.cut == cut]) for cut in cuts)])
+        spans = (_span([rank for rank in ranks if rank.cut == cut], base) for cut in cuts)
+        rows.append([name, kind, *spans])
     yield _table(rows)
     yield "Commas part the ranks of seeds that differ. A range is what was proved in the time."
 
 
-def _span(ranks: Sequence[Rank]) -> str:
+def _span(ranks: Sequence[Rank], base: int | None) -> str:
     if any(rank.status == "bounded" for rank in ranks):
         lower, upper = min(rank.lower for rank in ranks), max(rank.upper for rank in ranks)
-        return f"{format_short(lower)} to {format_short(upper)}"
+        return f"{_lower_end(lower, upper, base)} to {format_rank(upper, base)}"
     doubt = " (probable)" * any(rank.status == "probable" for rank in ranks)
-    return ", ".join(map(format_short, sorted({rank.lower for rank in ranks}))) + doubt
+    distinct = sorted({rank.lower for rank in ranks})
+    return ", ".join(format_rank(rank, base) for rank in distinct) + doubt
+
+
+def _lower_end(lower: int, upper: int, base: int | None) -> str:
+    """A mixture's bounds can be so close that rounding would make them look equal.
+
+    >>> _lower_end(512**16 - 512, 512**16, 512), _lower_end(512**8, 512**16, 512)
+    ('512^16 - 512', '512^8 (about 4.7e21)')
+    """
+    power, is_rounded, _ = format_rank(upper, base).partition(" (about")
+    if is_rounded and upper - lower < _WIDEST_GAP:
+        return f"{power} - {upper - lower}"
+    return format_rank(lower, base)
 
 
 def _table(rows: list[list[str]]) -> str:

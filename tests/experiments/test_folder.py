@@ -142,3 +142,18 @@ def test_results_of_version_1_are_read_whole_and_keep_the_corpora_that_are_left_
     assert [own.seeds for own in whole.studies] == [(*study.seeds, 7), study.seeds]
     assert whole.without_data == ("atis",)
     assert str(whole).count("Run only with seeds") == 1
+
+
+def test_ranks_of_any_length_survive_the_results_and_are_written_as_powers(tmp_path):
+    result, huge = stored.read_results(SAVED), 2**20_000
+    study = result.studies[0]
+    first, second = study.data_ranks[:2]
+    ranks = (
+        replace(first, lower=huge, upper=huge, status="proved"),
+        replace(second, lower=huge - 2, upper=huge, status="bounded"),
+        *study.data_ranks[2:],
+    )
+    result = replace(result, studies=(replace(study, data_ranks=ranks),))
+    (path := tmp_path / "results.json").write_text(json.dumps(as_json(result)))
+    assert stored.read_results(path) == result
+    assert "| 2^20000 (about 4.0e6020) | 2^20000 - 2 to 2^20000 (about 4.0e6020) |" in str(result)
