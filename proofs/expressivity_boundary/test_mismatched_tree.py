@@ -7,7 +7,7 @@ from itertools import product
 import pytest
 from hypothesis import given
 
-from circuitcheck import CircuitBuilder, Vtree, entropy, families
+from circuitcheck import CircuitBuilder, Vtree, entropy, families, separation_rank
 from circuitcheck.strategies import circuits
 from proofs.claims import Claim, Verdict
 from proofs.expressivity_boundary.spaces import Spaces
@@ -66,6 +66,27 @@ def test_a_tree_that_copies_what_it_can_attains_the_floor(copied):
 @MISMATCH.teeth("a matched tree of 2 channels")
 def test_a_matched_tree_beats_it():
     assert share_of_the_bound(families.copy(4, task="induction"), channels=2) > 1
+
+
+@MISMATCH.instances(
+    "proved ranks at N = 32 and V = C = 32: where a tree has 32, the data of the other layout "
+    "and a generic tree in that layout both have 32^16"
+)
+@pytest.mark.parametrize(
+    ("task", "matched", "mismatched", "node"),
+    [
+        ("induction", "shifted-induction", "standard", range(1, 17)),
+        ("local", "standard", "shifted-induction", range(1, 33, 2)),
+    ],
+)
+def test_only_the_matched_tree_has_the_rank_of_the_data(task, matched, mismatched, node):
+    trees = [families.tree(32, 32, 32, layout=layout) for layout in (matched, mismatched)]
+    results = [
+        separation_rank(circuit, list(node), seed=0)
+        for circuit in (families.copy(32, 32, task=task), *trees)
+    ]
+    assert [result.rank for result in results] == [32**16, 32**16, 32]
+    assert {result.status for result in results} == {"proved"}
 
 
 @MISMATCH.instances("guessing at V = 512, in floating point")

@@ -122,6 +122,14 @@ def test_the_high_rank_cut_is_the_one_that_parts_siblings():
     assert separation_rank(tree, "Odd").rank == 2**4
 
 
+@CAPACITY.instances("a tree and a chain of width 16 on 128 tokens: proved rank 16^64 at one cut")
+@pytest.mark.parametrize("family", [families.tree, families.hmm])
+def test_the_bound_is_reached_at_a_large_size(family):
+    circuit = family(128, 16, 16)
+    high, low = separation_rank(circuit, cuts=[one_of_each_pair(circuit.vtree), "1..64"], seed=0)
+    assert (high.rank, high.status, low.rank, low.status) == (16**64, "proved", 16, "proved")
+
+
 @CAPACITY.instances("Table 1's tasks at N = 8, V = 3: largest rank 3 if matched, and 81 if not")
 @pytest.mark.parametrize("task", ["local", "induction"])
 @pytest.mark.parametrize("layout", ["standard", "shifted-induction"])
