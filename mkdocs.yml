@@ -38,6 +38,7 @@ nav:
       - how-to/audit.md
       - how-to/feature-models.md
       - how-to/data.md
+      - how-to/image-model.md
       - conjectures.md
       - pictures.md
       - cluster.md
@@ -45,6 +46,7 @@ nav:
       - interop.md
   - Methods:
       - separation-rank.md
+      - peeling.md
       - bounds.md
       - structure.md
       - certificates.md

@@ -17,6 +17,7 @@ pytestmark = pytest.mark.usefixtures("beside_the_examples")
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 FIGURE = "python -m benchmarks.pruning_plot docs/pruning.svg"
+NEED_CIRKIT = ("interop.md", "image-model.md")  # `.ci/run` selects these in the peers' environment
 
 
 def is_run_elsewhere(line):
@@ -43,7 +44,7 @@ def test_help(name):
 
 @each_page
 def test_page(page):
-    if page.name == "interop.md" and not importlib.util.find_spec("cirkit"):
+    if page.name in NEED_CIRKIT and not importlib.util.find_spec("cirkit"):
         pytest.skip("cirkit is not installed")
     with Reader() as reader:
         for language, text in blocks(page):
