@@ -6,7 +6,7 @@ import pytest
 
 from circuitcheck import CircuitBuilder, limits, separation_rank
 from circuitcheck.limits import Budget, OutOfWork
-from circuitcheck.rank import search
+from circuitcheck.rank import generic
 from circuitcheck.structure.determinism import find_nondeterminism
 
 
@@ -40,7 +40,7 @@ def test_an_hour_between_any_two_steps_changes_no_answer(monkeypatch):
 
 
 def test_elimination_over_parameters_is_given_up_by_its_work(monkeypatch):
-    monkeypatch.setattr(search, "_UNASKED_WORK", 10)
+    monkeypatch.setattr(generic, "_UNASKED_WORK", 10)
     assert separation_rank(with_a_parameter(), "1", seed=0).drops_where is None
     assert separation_rank(with_a_parameter(), "1", seed=0, prove=True).drops_where is not None
 

@@ -21,6 +21,7 @@ from circuitcheck.limits import MAX_EXACT_CELLS, OutOfTime
 from circuitcheck.rank.bounds import Bounder
 from circuitcheck.rank.conditional import ConditionalMatrix
 from circuitcheck.rank.cut_matrix import CutMatrix
+from circuitcheck.rank.generic import GenericRankSearch
 from circuitcheck.rank.interval import Minor
 from circuitcheck.rank.peeling.evidence import evidence_of
 from circuitcheck.rank.probes import AssignmentProbes, ListedProbes
@@ -49,12 +50,13 @@ def claim_of(search: CutRankSearch) -> Evidence:
 
     Only a further proof counts against the time limit. What is known is always written.
     """
-    if not search.options.generic:
-        lower, upper, evidence = _all_evidence(search, by_shape=False)
+    if isinstance(search, GenericRankSearch):
+        point, at_point = search.best_point()
+        lower, upper, evidence = _all_evidence(at_point, by_shape=True)
+        evidence["generic"] = {"seed": point.seed}
+        search.cap(upper, "the circuit's shape")
     else:
-        seed, point = search.best_point or (None, search)
-        lower, upper, evidence = _all_evidence(point, by_shape=True)
-        evidence["generic"] = {"seed": seed}
+        lower, upper, evidence = _all_evidence(search, by_shape=False)
     known = search.interval
     if lower < upper and known.is_settled:
         can_prove = known.is_provable and not search.options.prove
@@ -80,15 +82,16 @@ def version_of(claims: list[Evidence]) -> int:
 
 def _all_evidence(search: CutRankSearch, by_shape: bool) -> _Shown:
     """That of peeling, of the factors, or of both. `by_shape` bounds the rank for any weights."""
-    peeling, known = search.peeling, search.interval
-    can_lower = search.matrix.circuit._can_lower
-    if peeling is None:
+    search.require_evidence(search.options.budget.without_deadline())
+    if (peeling := search.peeling) is None:
         return _of_factors(search, by_shape, None)
+    known = search.interval
     lower, upper = peeling.lower, peeling.shape_bound if by_shape else peeling.upper
-    is_best = known.status == "bounded" and lower == known.lower and peeling.upper == known.upper
-    shown = _Shown(0, upper + 1, {"factors": []})
-    if can_lower and lower < upper and not is_best:
-        shown = _of_factors(search, by_shape, upper)
+    is_best = known.status == "bounded" and (lower, peeling.upper) == (known.lower, known.upper)
+    if lower == upper or is_best or not search.matrix.circuit._can_lower:
+        evidence = evidence_of(peeling, by_shape=by_shape, with_lower=True)
+        return _Shown(lower, upper, {"factors": [], "peeling": evidence})
+    shown = _of_factors(search, by_shape, upper)
     if lower > shown.lower or upper < shown.upper:
         with_lower = lower > shown.lower
         shown.evidence["peeling"] = evidence_of(peeling, by_shape=by_shape, with_lower=with_lower)
@@ -97,7 +100,7 @@ def _all_evidence(search: CutRankSearch, by_shape: bool) -> _Shown:
 
 def _of_factors(search: CutRankSearch, by_shape: bool, other_upper: int | None) -> _Shown:
     """A minor and an upper bound for each factor. Other evidence shows `other_upper` already."""
-    circuit = search.matrix.circuit._lowered()
+    circuit = search.matrix.circuit
     needs_no_table = by_shape or search.interval.lower == other_upper
     factors, lowers, uppers = [], [], []
     parts = [(list(map(circuit._id, nodes)), part) for nodes, part in search.factors]

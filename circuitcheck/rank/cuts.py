@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from circuitcheck.ir.circuit import Circuit
 from circuitcheck.limits import UNLIMITED, Budget, OutOfTime
 from circuitcheck.parallel import SERIAL, Workers, WorthSharing
 from circuitcheck.rank.bounds import Bounder
+from circuitcheck.rank.generic import GenericRankSearch
 from circuitcheck.rank.options import RankOptions
 from circuitcheck.rank.result import RankResult
 from circuitcheck.rank.search import CutRankSearch
@@ -37,7 +39,7 @@ class CutBatch:
         bounder = None
         if isinstance(function, Circuit):
             bounder = functools.partial(_Shared(function).bounder, options.budget)
-        self.searches = [CutRankSearch(function, m, options, conditional, bounder) for m in masks]
+        self.searches = [_search(function, m, options, conditional, bounder) for m in masks]
         self._from_workers: dict[int, RankResult] = {}
 
     def run(self) -> None:
@@ -88,6 +90,18 @@ class CutBatch:
         return list(left.values())
 
 
+def _search(
+    function: Circuit | ExactFunction,
+    in_a: Bools,
+    options: RankOptions,
+    conditional: tuple[int, int] | None,
+    bounder: Callable[[], Bounder] | None,
+) -> CutRankSearch:
+    if isinstance(function, Circuit) and (options.generic or function._has_parameters):
+        return GenericRankSearch(function, in_a, options, conditional)
+    return CutRankSearch(function, in_a, options, conditional, bounder)
+
+
 class _Shared:
     """A circuit, with the work that its cuts share."""
 
@@ -116,7 +130,7 @@ def _answer(shared: _Shared, asked: _Question, budget: Budget) -> tuple[RankResu
     workers = Workers(1, hand_back_seconds=asked.most_seconds)
     options = replace(asked.options, workers=workers, budget=budget)
     bounder = functools.partial(shared.bounder, budget)
-    search = CutRankSearch(shared.circuit, asked.in_a, options, asked.conditional, bounder)
+    search = _search(shared.circuit, asked.in_a, options, asked.conditional, bounder)
     with suppress(OutOfTime, WorthSharing):
         search.run()
     return search.result(_STOPPED), search.is_done

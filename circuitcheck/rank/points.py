@@ -1,8 +1,4 @@
-"""Random points at which to find a generic rank: values for the parameters, or for all weights.
-
-The rank at any point is a lower bound. It is the generic rank unless the point is a root of a
-minor. Upper bounds must hold at every point, so they come from the circuit's shape alone.
-"""
+"""Random points at which to find a generic rank: values for the parameters, or for all weights."""
 
 from __future__ import annotations
 

@@ -19,7 +19,7 @@ import numpy as np
 
 from circuitcheck._numerals import format_short, product_of
 from circuitcheck.engine.exact import Integers
-from circuitcheck.errors import LimitError, PreconditionError
+from circuitcheck.errors import PreconditionError
 from circuitcheck.ir.arrays import Bools
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.polynomials import names_in
@@ -28,22 +28,19 @@ from circuitcheck.rank import parametric
 from circuitcheck.rank.bounds import Bounder, Bounds
 from circuitcheck.rank.conditional import ConditionalMatrix
 from circuitcheck.rank.cut_matrix import CutMatrix, sides_of
-from circuitcheck.rank.error_bound import round_up
 from circuitcheck.rank.factors import split
 from circuitcheck.rank.integer_rank import rank_integers
 from circuitcheck.rank.interval import Findings, RankInterval, product
 from circuitcheck.rank.minors import PolynomialMatrix
 from circuitcheck.rank.options import RankOptions
-from circuitcheck.rank.peeling.search import LAYER_CUT, LONG_ROUNDS, QUICK_ROUNDS, PeelingSearch
-from circuitcheck.rank.points import draw_point
+from circuitcheck.rank.peeling.search import LONG_ROUNDS, QUICK_ROUNDS, PeelingSearch
 from circuitcheck.rank.probes import TableProbes
 from circuitcheck.rank.result import RankResult
 from circuitcheck.rank.tables import ExactFunction, scaled_rows
 from circuitcheck.rank.trials import Trials
 
-_UNASKED_WORK = 10_000_000
 _LONG_SKETCH = 1 << 33  # multiply-adds, which take about as long as peeling takes to set out
-_CANNOT_MEET = "the bounds cannot meet"
+_CANNOT_MEET = "the bounds are not expected to meet"
 
 
 class CutRankSearch:
@@ -75,8 +72,6 @@ class CutRankSearch:
         self.factors: list[tuple[list[int], CutRankSearch]] = []
         """If the circuit is a product of independent factors: the nodes and the search of each."""
         self.peeling: PeelingSearch | None = None
-        self.best_point: tuple[int | None, CutRankSearch] | None = None
-        """For a generic rank: the seed of the weights that gave the lower bound, and its search."""
         self._bounds: Bounds | None = None
         self._patience: Budget | None = None  # ends when a hopeless search is to give up
         self._is_hopeless = False
@@ -167,8 +162,6 @@ class CutRankSearch:
         )
 
     def _upper_factors(self) -> list[int]:
-        if self.best_point:
-            return self.best_point[1]._upper_factors()
         if self.factors:
             return [
                 x
@@ -189,19 +182,17 @@ class CutRankSearch:
         """Go as far as the options ask. Raises `OutOfTime` if that comes first."""
         if self._patience is None and self.options.patience is not None:
             self._patience = Budget(self.options.patience)
+        self._search()
+        self.is_done = True
+
+    def _search(self) -> None:
         if isinstance(self.function, ExactFunction):
             self._rank_table(self.function)
-        elif self.options.generic:
-            self._rank_at_random_points()
-        elif self._parameters:
-            self._rank_at_random_points()
-            self._eliminate_parameters()
         elif self.conditional is not None:
             self.cap(min(self.matrix.shape), "the smaller side of the table")
             self._rank_matrix()
         else:
             self._rank_output(self.function)
-        self.is_done = True
 
     def trial(self, most_probes: int | None = None) -> None:
         """One of `Trials`, which is all that a caller needs who can do without an error bound."""
@@ -216,18 +207,27 @@ class CutRankSearch:
             )
         # The evidence of peeling is about the whole circuit, and needs no layer to be lowered.
         if self.options.certifies and (circuit._dense or self._is_beyond_matrices):
+            self.require_evidence(self.options.budget)
             if self._start_peeling():
                 self._peel(QUICK_ROUNDS)
-                if self._known.is_proved:
-                    return
-            else:
-                circuit._scalars()  # refuses one that is too large, before the search
+        if self.peeling and self._known.is_proved:
+            return
         if self.options.method != "peeling" and (circuit._can_lower or not self.options.certifies):
             self._find_factors()
+        if self.peeling and any(search._needs_peeling() for _, search in self.factors):
+            self.factors = []
         if self.factors:
             self._rank_factors()
         else:
             self._rank_matrix()
+
+    def require_evidence(self, budget: Budget) -> None:
+        """Refuse to certify layers that can neither be lowered nor peeled."""
+        assert isinstance(self.function, Circuit)
+        if not self.function._can_lower:
+            self.options = replace(self.options, budget=budget)
+            if not self._start_peeling():
+                self.function._scalars()
 
     def _find_bounds(self) -> None:
         self._bounds = self._bounder.across(self.in_a)
@@ -255,8 +255,7 @@ class CutRankSearch:
             if search._is_quick():
                 search._rank_exactly()
                 continue
-            search._find_bounds()
-            if search._is_beyond_matrices and search._start_peeling():
+            if search._needs_peeling() and search._start_peeling():
                 search._peel(QUICK_ROUNDS)
             if search._known.lower == 0:
                 search.trial(most_probes=search.matrix.first_size())
@@ -281,7 +280,7 @@ class CutRankSearch:
 
     def _rank_by_turns(self) -> None:
         """Peeling first where a sketch would be long, then trials, and then what may be left."""
-        if self._may_peel and self._is_sketch_long() and (peeling := self._start_peeling()):
+        if self._may_peel and self._needs_peeling() and (peeling := self._start_peeling()):
             self._peel(QUICK_ROUNDS)
             if not self._known.is_proved and self._outdoes_the_sketch(peeling):
                 self._peel_fully()
@@ -321,7 +320,12 @@ class CutRankSearch:
 
     # Peeling
 
-    def _is_sketch_long(self) -> bool:
+    def _needs_peeling(self) -> bool:
+        """Whether a sketch as large as the upper bound is out of reach, or would take long."""
+        if self._is_quick():
+            return False
+        if self._bounds is None:
+            self._find_bounds()
         size = self._known.upper
         return self._is_beyond_matrices or self.matrix.work(size) + size**3 > _LONG_SKETCH
 
@@ -406,74 +410,6 @@ class CutRankSearch:
             probes = TableProbes(self.matrix.circuit, self.matrix.axes)
         for known in rank_integers(entries, self._known, options, self._random, probes):
             self._findings.interval = known
-
-    # Generic ranks. points.py explains them.
-
-    def _rank_at_random_points(self) -> None:
-        """Rank one point after another, until enough have agreed."""
-        assert isinstance(self.function, Circuit)
-        share = replace(self.options, error=self.options.error / 8, prove=False, generic=False)
-        count = 0
-        while self._known.needs_trials:
-            is_ratio, count = self.conditional is not None, count + 1
-            point = draw_point(self.function, is_ratio, self.options, self._random)
-            options = replace(share, seed=self._random.getrandbits(64))
-            search = CutRankSearch(point.circuit, self.in_a, options, self.conditional)
-            search._patience = self._patience
-            try:
-                search.run()
-                if search.interval.lower < self._shape_bound(search).upper:
-                    search._start_peeling()
-            finally:
-                self._learn_at_point(point.seed, search)
-            found = search.interval
-            # A product falls short only if a factor does, and the factors' degrees add.
-            size = max((part.interval.lower for _, part in search.factors), default=found.lower) + 1
-            # 2 covers the choice of when to stop.
-            chance = 2 * (
-                point.chance_of_missing(size) + (0 if found.is_proved else found.error or 0)
-            )
-            if not found.is_settled or chance > Fraction(1, 2):
-                obstacle = found.obstacle or "other weights may give a higher rank than these did"
-                self._findings.note(obstacle=obstacle)
-            elif (error := round_up(chance**count)) <= self.options.error:
-                self._findings.note(error=error)
-        if self.options.generic and self.options.prove and self._known.obstacle is None:
-            self._findings.note(obstacle="only the circuit's shape can prove a generic rank")
-
-    def _shape_bound(self, search: CutRankSearch) -> RankInterval:
-        """What the search at one point knows that holds at every point."""
-        known = self._known
-        if search._bounds is not None:
-            known = known.at_most(search._bounds.upper, search._bounds.reason)
-        if search.peeling is not None:
-            known = known.at_most(search.peeling.shape_bound, LAYER_CUT)
-        return known
-
-    def _learn_at_point(self, seed: int | None, search: CutRankSearch) -> None:
-        self._findings.interval, self._bounds = (
-            self._shape_bound(search),
-            search._bounds or self._bounds,
-        )
-        if self.best_point is None or search.interval.lower > self._known.lower:
-            self.best_point = seed, search
-            self._findings.show(search.interval.lower)
-            self._findings.note(method=search.interval.method)
-
-    def _eliminate_parameters(self) -> None:
-        budget = self.options.budget
-        if self.conditional is None:
-            share = budget if self.options.prove else budget.at_most_work(_UNASKED_WORK)
-            try:
-                self._rank_polynomials(parametric.of_circuit(self.matrix, share))
-            except OutOfTime:
-                self._findings.note(is_provable=True)
-            except LimitError:
-                pass
-        budget.step("ranking")
-        if not self._known.is_proved and self._known.obstacle is None:
-            obstacle = "elimination over the parameters is out of reach for this table"
-            self._findings.note(obstacle=obstacle)
 
     def _rank_polynomials(self, matrix: PolynomialMatrix) -> None:
         self._findings.note(lower=matrix.rank, error=None, method="enumerate")

@@ -94,7 +94,7 @@ def test_ctrl_c_prints_the_interval(saved, tmp_path):
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        assert any("the bounds cannot meet" in line for line in process.stderr)  # progress
+        assert any("the bounds are not expected to meet" in line for line in process.stderr)  # progress
         process.send_signal(signal.SIGINT)
         output, _ = process.communicate()
     answer = json.loads(output)

@@ -81,7 +81,9 @@ def test_a_proof_is_offered_just_where_it_succeeds(factors):
         parts.append(b.sum(b.product(b.bernoulli(n, "1/3") for n in own) for _ in range(2)))
         cut += own[: count // 2]
     circuit = b.build(b.product(parts))
-    first, second = (cc.separation_rank(circuit, cut, method="sketch", prove=prove) for prove in (False, True))
+    first, second = (
+        cc.separation_rank(circuit, cut, method="sketch", prove=prove) for prove in (False, True)
+    )
     assert first.status == "probable"
     assert first.provable == (second.status == "proved") == (40 not in factors)
 

@@ -17,7 +17,7 @@ from circuitcheck.certificates.peeling.trees import Node
 from circuitcheck.certificates.plain import require, whole
 from circuitcheck.ir.arrays import Floats
 from circuitcheck.ir.tensors import Tensor
-from circuitcheck.limits import MAX_CORE_CELLS, Budget
+from circuitcheck.limits import MAX_CORE_CELLS, MAX_WORKING_BYTES, Budget
 
 A, B, BOTH = range(3)
 _MISPLACED = "a step of its peeling does not apply where it stands"
@@ -67,6 +67,7 @@ class Replay:
         self._draws, self._unread = itertools.count(), set(range(len(tree)))
         self._stack: list[_Subtree] = []
         self._copies: list[int] = []
+        self._waiting_cells = 0  # in the cores under the top of the stack
         self.probe_counts: dict[int, int] = {}
         """For the variables that the pass reads at only a few probes, how many."""
 
@@ -106,6 +107,8 @@ class Replay:
         node = self._tree[whole(leaf, len(self._tree))]
         require(leaf in self._unread and not node.children, _MISPLACED)
         self._unread.remove(leaf)
+        self._waiting_cells += sum(map(_cells, self._stack[-1:]))
+        require(8 * self._waiting_cells <= MAX_WORKING_BYTES // 2, "its cores take too much memory")
         self._stack.append(_Subtree(None, leaf))
         if probes is not None and node.variable >= 0:
             self.probe_counts[node.variable] = probes
@@ -149,9 +152,11 @@ class Replay:
 
     def _swap(self) -> None:
         self._stack.append(self._stack.pop(-2))
+        self._waiting_cells += _cells(self._stack[-2]) - _cells(self._stack[-1])
 
     def _join(self, *sizes: Any) -> None:
         right, left = self._stack.pop(), self._stack[-1]
+        self._waiting_cells -= _cells(left)
         for part in (left, right):
             if not part.lacking:
                 part.node = self._parents[part.node]
@@ -216,11 +221,13 @@ class Replay:
         _, others, units = core.values.swapaxes(0, whole(side, BOTH)).shape
         require(others == 1, _MISPLACED)
         dimension = self._field.rank(core.values.reshape(-1, units))
+        # Unless the span is full, only the first pending copy is kept, which holds as it stands.
         self._copies.append(core.pending if dimension == units else 1)
         self._set(Known(side, dimension))
 
     def _settle(self) -> None:
         if isinstance(core := self._stack[-1].state, Core):
+            # The first copy holds the circuit's own values, at probes that lift to positive ones.
             is_nonzero = core.values[0, 0] != 0
             self._set(Settled(is_nonzero.astype(int).astype(object), 1, core.is_signed))
         else:
@@ -305,6 +312,10 @@ _STEPS: dict[str, Callable[..., None]] = {
     "open": Replay._open,
     "focus": Replay._focus,
 }
+
+
+def _cells(subtree: _Subtree) -> int:
+    return subtree.state.values.size if isinstance(subtree.state, Core) else 0
 
 
 def _size(number: Any) -> int:

@@ -87,7 +87,7 @@ def _of_layers(layers: Layers, root_slots: list[int] | None, budget: Budget) -> 
     def stretching(sizes: tuple[int, ...], place: int) -> Tensor:
         """The matrix that gives each unit of a Kronecker layer its factor at this place."""
         _require_size(math.prod(sizes), sizes[place])
-        chosen = np.unravel_index(np.arange(math.prod(sizes)), sizes)[place]
+        chosen = np.arange(math.prod(sizes)) // math.prod(sizes[place + 1 :]) % sizes[place]
         return Tensor(np.eye(sizes[place], dtype=np.int32)[chosen])
 
     def open_up(number: int) -> Node:

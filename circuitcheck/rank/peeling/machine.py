@@ -60,6 +60,13 @@ class Machine:
     def take(self, step: Step) -> None:
         getattr(self, step[0])(*step[1:])
 
+    def try_out(self, step: Step, inputs: list[Core | Known]) -> tuple[Core | rule.State, int]:
+        """The state and the copies that one step makes of cores, or of a full `Known`."""
+        self.stack, self.steps, self._copies = list(inputs), [], []
+        self._units = [x.units if isinstance(x, Core) else x.dimension for x in inputs]
+        self.take(step)
+        return self.stack[-1], product_of(self._copies)
+
     def finish(self) -> int:
         """End the pass, when the root is the only state left, and return its lower bound."""
         root = self.stack.pop()
@@ -168,6 +175,7 @@ class Machine:
         side = SIDE_A if self._core.sizes[SIDE_A] >= self._core.sizes[SIDE_B] else SIDE_B
         self.peel(side)
         core, dimension = self._core, self.span()
+        # Pending copies become certain if the span is full. If not, the first copy alone is kept.
         if dimension <= 1 and dimension < core.units:
             self.settle()
         else:
@@ -177,6 +185,8 @@ class Machine:
     def settle(self) -> None:
         """Fix the vector, so that no side chooses it."""
         if isinstance(self.stack[-1], Core):
+            # Only the first pending copy is kept. Its values are the circuit's own, at positive
+            # probes, so their signs are known, and one that is not 0 modulo the prime is not 0.
             self.restrict(SIDE_A, 1, 1)
             is_nonzero = self._core.values[0, 0] != 0
             self._replace(rule.settled_on(is_nonzero, self._core.is_signed), ("settle",))

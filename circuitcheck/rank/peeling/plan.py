@@ -2,7 +2,8 @@
 
 Each subtree can be reduced in several ways: known to either side, settled, or as a core of some
 size. Which is best depends on what it meets higher up. So a few *options* are kept for each
-subtree, and the best at the root decides for all. Cores are expected to have generic ranks.
+subtree, and the best at the root decides for all. Cores are expected to have generic ranks,
+unless there is a `Rehearsal`.
 """
 
 from __future__ import annotations
@@ -17,12 +18,19 @@ from circuitcheck.ir.tensors import Tensor
 from circuitcheck.limits import MAX_CORE_CELLS, Budget
 from circuitcheck.rank.peeling import rule
 from circuitcheck.rank.peeling.machine import Step
+from circuitcheck.rank.peeling.options import (
+    CoreSizes,
+    Option,
+    best_cores,
+    best_known,
+    best_settled,
+    merit,
+)
+from circuitcheck.rank.peeling.rehearsal import Rehearsal
 from circuitcheck.rank.peeling.rule import BOTH_SIDES, SIDE_A, SIDE_B, Known, Settled
 from circuitcheck.rank.peeling.tree import Tree
 
-# How many options are kept for a subtree, and how many pairs of cores are tried at a product.
-_MOST_KNOWN, _MOST_CORES, _MOST_PAIRS = 4, 40, 120
-_DIGITS = 7  # of a number of bits; past them, two sums of logarithms differ only by rounding
+_MOST_PAIRS = 120  # of cores, that are tried at a product
 
 
 class Plan(NamedTuple):
@@ -33,29 +41,9 @@ class Plan(NamedTuple):
     """About the number of multiply-adds."""
 
 
-class _Sizes(NamedTuple):
-    """What stands for a core."""
-
-    a: int
-    b: int
-    pending_bits: float = 0.0
-    is_signed: bool = False
-
-
-class _Option(NamedTuple):
-    state: Any  # `Known`, `Settled` or `_Sizes`
-    bits: float  # of the number of copies, with those that are pending
-    work: float
-    step: Step
-    inputs: tuple[_Option, ...] = ()
-
-    def then(self, state: Any, step: Step, bits: float = 0.0, work: float = 0.0) -> _Option:
-        return _Option(state, self.bits + bits, self.work + work, step, (self,))
-
-
 class _Options(NamedTuple):
-    by_rule: list[_Option]
-    cores: list[_Option]
+    by_rule: list[Option]
+    cores: list[Option]
 
 
 class Planner:
@@ -67,6 +55,7 @@ class Planner:
         leanings: How much each subtree leans to side A. Those that lean alike are joined first.
         rank_of: The rank that a tensor is expected to have.
         cells: The most entries of a core. With 0, only the rule for Hadamard layers is used.
+        rehearsal: Computes the cores, if their ranks cannot be expected to be generic.
     """
 
     def __init__(
@@ -76,9 +65,10 @@ class Planner:
         leanings: Sequence[float],
         rank_of: Callable[[Tensor], int],
         cells: int,
+        rehearsal: Rehearsal | None = None,
     ) -> None:
         self._tree, self._sides, self._leanings = tree, sides, leanings
-        self._rank_of, self._cells = rank_of, cells
+        self._rank_of, self._cells, self._rehearsal = rank_of, cells, rehearsal
         self._constant = functools.cache(rule.constant)
         # The dimension that each node's vectors span, and the least one up to the next product.
         self._spans = [1] * len(tree)
@@ -98,32 +88,33 @@ class Planner:
         for number in budget.through("planning", range(len(self._tree) - 1, -1, -1), 16):
             node = self._tree[number]
             if not node.children:
-                options: Iterable[_Option] = self._of_leaf(number)
+                options: Iterable[Option] = self._of_leaf(number)
             elif node.tensor is not None:
                 options = self._of_matrix(number, found.pop(node.children[0]))
             else:
                 options = self._of_product(number, found, budget)
             is_narrowest = self._spans[number] == self._narrowest[number]
             found[number] = self._tidied(options, node.units, self._spans[number], is_narrowest)
-        best = max(itertools.chain(*found[0]), key=_merit(_bits_at_root), default=None)
+        ends = found[0].by_rule + ([] if self._rehearsal else found[0].cores)
+        best = max(ends, key=merit(_bits_at_root), default=None)
         if best is None:
             return None
-        return Plan(_steps_of(best), best.bits + _bits_at_root(best.state), best.work)
+        return Plan(best.steps(), best.bits + _bits_at_root(best.state), best.work)
 
     def _joint_span(self, nodes: Iterable[int], most: int) -> int:
         return functools.reduce(lambda span, node: min(span * self._spans[node], most), nodes, 1)
 
-    def _of_leaf(self, number: int) -> Iterator[_Option]:
+    def _of_leaf(self, number: int) -> Iterator[Option]:
         tensor, side = self._tree[number].weights, self._sides[number]
         (units, values), rank = tensor.shape, self._rank_of(tensor)
-        yield _Option(self._constant(tensor), 0.0, 0.0, ("constant", number))
-        yield _Option(Known(side, rank), 0.0, units * rank * rank, ("input", number))
+        yield Option(self._constant(tensor), 0.0, 0.0, ("constant", number))
+        yield Option(Known(side, rank), 0.0, units * rank * rank, ("input", number))
         for count in {1, max(rank, 1)}:
             if count * max(units, values) <= self._cells and units * values <= MAX_CORE_CELLS:
-                sizes = _Sizes(*_sided(side, count, 1), 0.0, tensor.first_negative is not None)
-                yield _Option(sizes, 0.0, count * units * values, ("probe", number, count))
+                sizes = CoreSizes(*_sided(side, count, 1), 0.0, tensor.first_negative is not None)
+                yield Option(sizes, 0.0, count * units * values, ("probe", number, count))
 
-    def _of_matrix(self, number: int, below: _Options) -> Iterator[_Option]:
+    def _of_matrix(self, number: int, below: _Options) -> Iterator[Option]:
         tensor, step = self._tree[number].weights, ("map", number)
         rank, size = self._rank_of(tensor), math.prod(tensor.shape)
         for option in below.by_rule:
@@ -139,7 +130,7 @@ class Planner:
 
     def _of_product(
         self, number: int, found: dict[int, _Options], budget: Budget
-    ) -> Iterator[_Option]:
+    ) -> Iterator[Option]:
         """The children that lean to A are joined, then those that lean to B, then the two."""
         units, children = self._tree[number].units, self._tree[number].children
         ordered = sorted(children, key=lambda child: -self._leanings[child])
@@ -155,12 +146,12 @@ class Planner:
             halves.append(joint)
         return self._joins(halves[0], halves[1], units, self._narrowest[number])
 
-    def _joins(self, left: _Options, right: _Options, units: int, span: int) -> Iterator[_Option]:
+    def _joins(self, left: _Options, right: _Options, units: int, span: int) -> Iterator[Option]:
         for pair in itertools.product(left.by_rule, right.by_rule):
             x, y = pair
             state, copies = rule.product(x.state, y.state, units)
             bits = x.bits + y.bits + math.log2(copies)
-            yield _Option(state, bits, x.work + y.work, ("join",), pair)
+            yield Option(state, bits, x.work + y.work, ("join",), pair)
         fewer = min(len(left.cores), len(right.cores), math.isqrt(_MOST_PAIRS))
         most, pairs = _MOST_PAIRS // max(fewer, 1), self._cells // units
         for pair in itertools.product(left.cores[:most], right.cores[:most]):
@@ -169,34 +160,46 @@ class Planner:
             is_signed = x.state.is_signed or y.state.is_signed
             for a, b in _joint_sizes(x.state.a * y.state.a, x.state.b * y.state.b, span, pairs):
                 work = x.work + y.work + a * b * units * (units + max(a, b))
-                sizes = _Sizes(a, b, pending, is_signed)
-                yield _Option(sizes, x.bits + y.bits, work, ("join", a, b), pair)
+                sizes = CoreSizes(a, b, pending, is_signed)
+                yield Option(sizes, x.bits + y.bits, work, ("join", a, b), pair)
 
     def _tidied(
-        self, options: Iterable[_Option], units: int, span: int, is_narrowest: bool
+        self, options: Iterable[Option], units: int, span: int, is_narrowest: bool
     ) -> _Options:
         """The options that are worth keeping, once they are peeled and turned into other kinds."""
         by_rule, cores = [], []
         for option in options:
-            if isinstance(option.state, _Sizes):
+            if isinstance(option.state, CoreSizes):
                 cores.append(_peeled(option, units, span) if is_narrowest else option)
             else:
                 by_rule.append(option)
-        cores = _best_cores(cores)
-        by_rule += filter(None, (_by_rule(option, units, span) for option in cores))
-        known = _best_known([x for x in by_rule if isinstance(x.state, Known)])
+        cores = best_cores(cores)
+        from_cores = [x for option in cores if (x := _by_rule(option, units, span))]
+        by_rule += self._rehearsed(from_cores, by_rule) if self._rehearsal else from_cores
+        known = best_known([x for x in by_rule if isinstance(x.state, Known)])
         settled = [x for x in by_rule if isinstance(x.state, Settled)]
         for option in known:
             side, dimension = option.state
             if dimension == units and side != BOTH_SIDES:
                 settled.append(option.then(rule.POSITIVE, ("settle",)))
                 if units**2 <= self._cells:
-                    cores.append(option.then(_Sizes(*_sided(side, units, 1)), ("open",)))
-        settled = _best_settled(settled)
+                    cores.append(option.then(CoreSizes(*_sided(side, units, 1)), ("open",)))
+        settled = best_settled(settled)
         for option in settled.copy():
             if option.state.most < option.state.blocks:
                 settled.append(option.then(rule.focused(option.state), ("focus",)))
-        return _Options(known + settled, _best_cores(cores))
+        return _Options(known + settled, best_cores(cores))
+
+    def _rehearsed(self, expected: list[Option], certain: list[Option]) -> list[Option]:
+        """What the cores really give. Only those that promise more than the rule are computed."""
+        assert self._rehearsal is not None
+        known = best_known([x for x in certain + expected if isinstance(x.state, Known)])
+        promising = {id(option) for option in known}
+        return [
+            self._rehearsal.corrected(option)
+            for option in expected
+            if id(option) in promising or isinstance(option.state, Settled)
+        ]
 
 
 def _sided(side: int, own: int, other: int) -> tuple[int, int]:
@@ -215,7 +218,7 @@ def _joint_sizes(a: int, b: int, span: int, pairs: int) -> set[tuple[int, int]]:
     return found
 
 
-def _peeled(option: _Option, units: int, span: int) -> _Option:
+def _peeled(option: Option, units: int, span: int) -> Option:
     """The option after a peel, if that loses nothing and leaves a smaller core."""
     a, b, pending, is_signed = option.state
     own, other, side = (a, b, SIDE_A) if a >= b else (b, a, SIDE_B)
@@ -223,11 +226,11 @@ def _peeled(option: _Option, units: int, span: int) -> _Option:
         return option
     bits = math.log2(other)
     pending = 0.0 if span == units else pending + bits
-    sizes = _Sizes(*_sided(side, min(own, units), 1), pending, is_signed)
+    sizes = CoreSizes(*_sided(side, min(own, units), 1), pending, is_signed)
     return option.then(sizes, ("peel", side), bits, own * (other * span) ** 2)
 
 
-def _by_rule(option: _Option, units: int, span: int) -> _Option | None:
+def _by_rule(option: Option, units: int, span: int) -> Option | None:
     """A core that at most one side reads, as a state of the rule."""
     a, b, pending, is_signed = option.state
     if min(a, b) > 1:
@@ -240,91 +243,7 @@ def _by_rule(option: _Option, units: int, span: int) -> _Option | None:
     return option.then(known, ("know",), 0.0 if dimension == units else -pending, units**3)
 
 
-def _merit(bits_of: Callable[[Any], float]) -> Callable[[_Option], tuple[float, float]]:
-    """A key that prefers more bits, with those that the state holds, and then less work."""
-    return lambda option: (round(option.bits + bits_of(option.state), _DIGITS), -option.work)
-
-
 def _bits_at_root(state: Any) -> float:
     return math.log2(
-        min(state.a, state.b) if isinstance(state, _Sizes) else rule.rank_at_root(state)
+        min(state.a, state.b) if isinstance(state, CoreSizes) else rule.rank_at_root(state)
     )
-
-
-def _best_known(options: list[_Option]) -> list[_Option]:
-    """For each side, those that no other beats in both copies and dimension."""
-    kept: dict[int, list[_Option]] = {}
-    options.sort(key=lambda x: (-x.state.dimension, -round(x.bits, _DIGITS), x.work))
-    for option in options:
-        rivals = kept.setdefault(option.state.side, [])
-        if option.state.dimension and (not rivals or option.bits > rivals[-1].bits + 10**-_DIGITS):
-            rivals.append(option)
-    merit = _merit(lambda state: math.log2(state.dimension))
-    return [
-        option
-        for rivals in kept.values()
-        for option in rivals[:1] + sorted(rivals[1:], key=merit, reverse=True)[: _MOST_KNOWN - 1]
-    ]
-
-
-def _best_settled(options: list[_Option]) -> list[_Option]:
-    """The best for one unit, for most units and for all of them, with signs and without."""
-    kept: dict[int, _Option] = {}
-    options = [option for option in options if option.state.most]
-    for rivals in (options, [option for option in options if not option.state.is_signed]):
-        has_zeros = any(option.state.counts is not None for option in rivals)
-        for bits_of in (_of_best_unit, _of_most_units, _of_all_units)[: 3 if has_zeros else 1]:
-            if rivals:
-                best = max(rivals, key=_merit(bits_of))
-                kept[id(best)] = best
-    return list(kept.values())
-
-
-def _of_best_unit(state: Settled) -> float:
-    return math.log2(state.most)
-
-
-def _of_most_units(state: Settled) -> float:
-    """Zeros cost a known vector its dimensions, once for each of the few steps to its partner."""
-    if state.counts is None:
-        return math.log2(state.blocks)
-    share = math.log2(state.counts.sum()) - math.log2(state.blocks * len(state.counts))
-    return math.log2(state.blocks) + 4 * share
-
-
-def _of_all_units(state: Settled) -> float:
-    """Some option must keep every unit that can be kept, or a sibling might leave none."""
-    if state.counts is None:
-        return math.log2(state.blocks)
-    live = state.counts[state.counts > 0]
-    return math.log2(live.min()) - 1e6 * (len(state.counts) - len(live))
-
-
-def _best_cores(options: list[_Option]) -> list[_Option]:
-    """Those that no other beats in copies and in both sizes. The one-sided ones come first."""
-    best: dict[tuple[int, int], _Option] = {}
-    for option in options:
-        rival = best.setdefault(option.state[:2], option)
-        lead = option.bits - rival.bits
-        if lead > 10**-_DIGITS or (lead > -(10**-_DIGITS) and option.work < rival.work):
-            best[option.state[:2]] = option
-    kept: list[_Option] = []
-    for (a, b), option in sorted(
-        best.items(), key=lambda item: (-item[1].bits, -item[0][0] * item[0][1])
-    ):
-        # A one-sided core can turn into a state of the rule, so only such a one beats it.
-        rivals = (x.state for x in kept if min(a, b) > 1 or min(x.state[:2]) == 1)
-        if a == b == 1 or not any(rival.a >= a and rival.b >= b for rival in rivals):
-            kept.append(option)
-    kept.sort(key=lambda x: (min(x.state[:2]) > 1, -x.bits - math.log2(x.state.a * x.state.b) / 2))
-    return kept[:_MOST_CORES]
-
-
-def _steps_of(root: _Option) -> list[Step]:
-    """The option's steps, each after those of its inputs."""
-    backwards, stack = [], [root]
-    while stack:
-        option = stack.pop()
-        backwards.append(option.step)
-        stack += option.inputs
-    return backwards[::-1]

@@ -72,11 +72,6 @@ class PeelingSearch:
         search = max(self.searches, key=lambda search: search.cut.size)
         return [*search.cut.edges.values(), *(search.tree[n].units for n in search.cut.splits)]
 
-    @property
-    def is_generic(self) -> bool:
-        """Whether every core has had the rank that was planned for."""
-        return all(search.is_generic for search in self.searches)
-
     def run(self, rounds: tuple[int, ...], enough: int, budget: Budget) -> None:
         """Raise the lower bound, round by round, until it meets `upper` or `enough`."""
         for cells in rounds:
@@ -101,14 +96,14 @@ class PeelingSearch:
         finished = [search.prove_ranks(work, budget) for search in self.searches]
         return all(finished)
 
-    def promise(self, budget: Budget) -> float:
-        """The logarithm of the lower bound that the largest cores are expected to give."""
-        plans = (s.plan(LONG_ROUNDS[-1], budget) for s in self.searches if not s.is_done)
-        return max([bits_of(self.lower), *(plan.bits if plan else -math.inf for plan in plans)])
-
-    def may_reach(self, upper: int, budget: Budget) -> bool:
-        is_one_term = sum(search.cut.size > 0 for search in self.searches) <= 1
-        return is_one_term and self.is_generic and not exceeds(bits_of(upper), self.promise(budget))
+    def may_reach(self, rank: int, budget: Budget) -> bool:
+        """Whether the largest cores are expected to raise the lower bound of one term this far."""
+        for search in self.searches:
+            if search.keeps_to_plan and not search.is_done and search.cut.size >= rank:
+                plan = search.plan(LONG_ROUNDS[-1], budget)
+                if plan is not None and not exceeds(bits_of(rank), plan.bits):
+                    return True
+        return False
 
     def _take_note(self, number: int) -> None:
         search = self.searches[number]

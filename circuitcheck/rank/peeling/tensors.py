@@ -40,7 +40,6 @@ class ModularTensors:
         return self._arithmetic.residues(tensor, tensor.values[:, columns]).residues
 
     def independent_rows(self, matrix: Residues, budget: Budget) -> list[int]:
-        budget.spend(min(matrix.shape) * (30 + matrix.size / 10_000))
         return find_pivots(matrix, self.prime, self._workers, budget, "eliminating").rows
 
     def rank(self, tensor: Tensor, budget: Budget) -> TensorRank:

@@ -12,9 +12,10 @@ from circuitcheck.ir.arrays import Bools
 from circuitcheck.ir.tensors import Tensor
 from circuitcheck.limits import Budget, OutOfWork
 from circuitcheck.parallel import Workers
-from circuitcheck.rank.peeling import greedy
+from circuitcheck.rank.peeling.lossless import CoreTooLarge, peel_without_loss
 from circuitcheck.rank.peeling.machine import Machine
 from circuitcheck.rank.peeling.plan import Plan, Planner
+from circuitcheck.rank.peeling.rehearsal import Rehearsal
 from circuitcheck.rank.peeling.rule import SIDE_A, SIDE_B
 from circuitcheck.rank.peeling.spans import ExactRanks
 from circuitcheck.rank.peeling.tensors import ModularTensors, distinct_lines
@@ -23,8 +24,7 @@ from circuitcheck.rank.peeling.tree import NO_VARIABLE
 from circuitcheck.rank.peeling.tree_cut import TreeCut, cheapest_cut, shape_capacities
 
 _ROUNDING_BITS = 1e-6
-_GOOD_SHARE, _TRIAL_WORK = 0.75, 500_000
-_MOST_PASSES = 3  # of a round: one to find that a tensor is singular, and one for an unlucky prime
+_MOST_PASSES = 3  # of a round, since a tensor and then a core may turn out to be singular
 
 
 def bits_of(number: int) -> float:
@@ -63,11 +63,10 @@ class TreeSearch:
         self.cut = cheapest_cut(tree, self._sides, self.capacities)
         self.shape_cut = self.cut
         """The one that holds for any weights."""
-        self.is_generic = True
+        self.keeps_to_plan = True
         """Whether every core has had the rank that was planned for."""
         self._is_exhausted = False
         self._last_round = -1
-        self._greedy_lower: int | None = None
 
     @property
     def is_done(self) -> bool:
@@ -142,9 +141,15 @@ class TreeSearch:
     # The lower bound
 
     def plan(self, cells: int, budget: Budget) -> Plan | None:
-        if cells not in self._plans:
-            planner = Planner(self.tree, self._sides, self.cut.leanings, self._expected_rank, cells)
-            self._plans[cells] = planner.plan(budget)
+        """The best pass with cores of at most so many entries."""
+        while cells not in self._plans:
+            rehearsal = None if self.keeps_to_plan else Rehearsal(self._new_machine(budget))
+            leanings, rank_of = self.cut.leanings, self._expected_rank
+            try:
+                planner = Planner(self.tree, self._sides, leanings, rank_of, cells, rehearsal)
+                self._plans[cells] = planner.plan(budget)
+            except UnluckyPrime:
+                self._change_prime()
         return self._plans[cells]
 
     def run_round(self, cells: int, budget: Budget) -> None:
@@ -153,24 +158,21 @@ class TreeSearch:
             return
         self._last_round = cells
         for _ in range(_MOST_PASSES):
-            if self.is_done:
+            if not self.is_done and not self.keeps_to_plan:
+                with suppress(CoreTooLarge):
+                    self._run_pass(
+                        lambda machine: peel_without_loss(machine, cells, budget), budget
+                    )
+                    self._is_exhausted = True
+            if self.is_done or (plan := self.plan(cells, budget)) is None:
                 return
-            plan = self.plan(cells, budget)
-            if plan is None or not exceeds(plan.bits, bits_of(self.lower)):
-                break
+            if not exceeds(plan.bits, bits_of(self.lower)):
+                return
             if not exceeds(plan.bits, bits_of(self._follow(plan, budget))):
-                break
+                return
             if not self._measure_tensors(budget):
-                self.is_generic = False
-                break
-        if not self.is_done and not self.is_generic and greedy.fits(self.tree, cells):
-            # It ranks every core, so it is far slower than a plan, and seldom beats a good one.
-            is_far_off = plan is None or bits_of(self.lower) < _GOOD_SHARE * plan.bits
-            is_far_off &= self._greedy_lower in (None, self.lower)
-            with suppress(OutOfWork):
-                self._peel_greedily(
-                    cells, budget if is_far_off else budget.at_most_work(_TRIAL_WORK)
-                )
+                self.keeps_to_plan = False
+            self._plans.clear()
 
     def _expected_rank(self, tensor: Tensor) -> int:
         return self._measured.get(tensor, self._lines.get(tensor, min(tensor.shape)))
@@ -182,20 +184,16 @@ class TreeSearch:
 
         return self._run_pass(take_steps, budget)
 
-    def _peel_greedily(self, cells: int, budget: Budget) -> None:
-        def take_steps(machine: Machine) -> None:
-            self._is_exhausted = greedy.peel_greedily(machine, cells, budget)
-
-        self._greedy_lower = self._run_pass(take_steps, budget)
-
     def _run_pass(self, take_steps: Callable[[Machine], None], budget: Budget) -> int:
         while True:
-            seed = self._random.getrandbits(64)
-            machine = Machine(self.tree, self._sides, self._tensors, seed, budget.within("peeling"))
             with suppress(UnluckyPrime):
-                take_steps(machine)
+                take_steps(machine := self._new_machine(budget))
                 return self._take_note(machine)
             self._change_prime()
+
+    def _new_machine(self, budget: Budget) -> Machine:
+        seed = self._random.getrandbits(64)
+        return Machine(self.tree, self._sides, self._tensors, seed, budget.within("peeling"))
 
     def _take_note(self, machine: Machine) -> int:
         if (lower := machine.finish()) > self.lower:
@@ -225,5 +223,4 @@ class TreeSearch:
                     self._measured[tensor] = max(
                         rank, before[tensor].rank if tensor in before else 0
                     )
-        self._plans.clear()
         return True

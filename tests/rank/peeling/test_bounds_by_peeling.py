@@ -1,23 +1,22 @@
 """Peeling against enumeration. The verifier replays every pass, and must reach the same bounds."""
 
 import json
-import math
 from contextlib import contextmanager, suppress
 from random import Random
 from unittest import mock
 
 import numpy as np
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 
 from circuitcheck.certificates.peeling import bounds_by_peeling
 from circuitcheck.engine.modular.residues import UnluckyPrime
 from circuitcheck.limits import UNLIMITED
 from circuitcheck.parallel import SERIAL
 from circuitcheck.rank.bounds import Bounder
-from circuitcheck.rank.peeling import greedy, tree_search
+from circuitcheck.rank.peeling import tree_search
 from circuitcheck.rank.peeling.cores import Core
 from circuitcheck.rank.peeling.evidence import evidence_of
+from circuitcheck.rank.peeling.lossless import peel_without_loss
 from circuitcheck.rank.peeling.machine import Machine
 from circuitcheck.rank.peeling.search import PeelingSearch, Witness
 from circuitcheck.rank.peeling.tensors import ModularTensors
@@ -99,23 +98,19 @@ def test_the_rule_alone_proves_the_rank_of_positive_hadamard_layers(model, as_sc
 def test_cores_that_are_large_enough_reach_the_rank(model):
     (search,) = search_of(model.circuit, model.in_a).searches
     machine = Machine(search.tree, search._sides, search._tensors, 0, UNLIMITED)
-    assert greedy.peel_greedily(machine, 2**20, UNLIMITED)
+    peel_without_loss(machine, 2**20, UNLIMITED)
     assert machine.finish() == model.rank
 
 
-@given(models(), st.integers(4, 200), PRIMES)
-def test_greedy_peeling_keeps_to_its_cap(model, cells, prime):
-    search = search_of(model.circuit, model.in_a)
-    tree, sides = search.searches[0].tree, search.searches[0]._sides
-    if greedy.fits(tree, cells):
-        machine, sizes = Machine(tree, sides, ModularTensors(prime, SERIAL), 0, UNLIMITED), []
-        replace = machine._replace
-        machine._replace = lambda core, *rest: (
-            sizes.append(core.values.size) or replace(core, *rest)
-        )
-        greedy.peel_greedily(machine, cells, UNLIMITED)
-        assert machine.finish() <= model.rank
-        assert max(sizes) <= cells
+@given(models(), CAPS)
+def test_a_rehearsed_plan_is_kept(model, cells):
+    (search,) = search_of(model.circuit, model.in_a).searches
+    search.count_lines(UNLIMITED)
+    for tensor in {node.tensor for node in search.tree} - {None}:
+        search._measured[tensor] = search._tensors.rank(tensor, UNLIMITED).rank
+    search.keeps_to_plan = False
+    if plan := search.plan(cells, UNLIMITED):
+        assert search._follow(plan, UNLIMITED) == round(2**plan.bits) <= model.rank
 
 
 @given(models(), st.data())
@@ -174,9 +169,15 @@ def test_no_steps_at_all_can_show_too_much(model, prime, seed):
             assert verified(search, model.circuit, model.in_a)[0] == machine.lower <= rank
 
 
-@given(models(faults=("few values", "kronecker")), CAPS)
-def test_generic_weights_give_what_was_planned(model, cells):
-    (search,) = search_of(model.circuit, model.in_a).searches
-    if (plan := search.plan(cells, UNLIMITED)) and math.isfinite(plan.bits):
-        search.run_round(cells, UNLIMITED)
-        assert math.log2(search.lower) > plan.bits - 1e-9 or model.rank < 2**plan.bits
+@given(models(), CAPS)
+def test_no_core_passes_the_cap(model, cells):
+    sizes, replace = [0], Machine._replace
+
+    def watched(machine, state, *rest):
+        sizes.append(state.values.size if isinstance(state, Core) else 0)
+        replace(machine, state, *rest)
+
+    search = search_of(model.circuit, model.in_a)
+    with mock.patch.object(Machine, "_replace", watched):
+        search.run((0, cells), search.upper, UNLIMITED)
+    assert max(sizes) <= cells
