@@ -64,6 +64,23 @@ def format_rank(rank: int, base: int | None = None) -> str:
     return str(rank) if rank < 10**24 else about
 
 
+def format_lower_end(lower: int, upper: int, base: int | None = None) -> str:
+    """Write the lower end of an interval, which may be too near the upper for rounding to show.
+
+    >>> format_lower_end(512**16 - 512, 512**16, 512), format_lower_end(512**8, 512**16, 512)
+    ('512^16 - 512', '512^8 (about 4.7e21)')
+    """
+    if upper >= 10**12 and 0 < upper - lower < 10**6 and (power := _as_power(upper, base)):
+        return f"{power} - {upper - lower}"
+    return format_rank(lower, base)
+
+
+def likely_base(factors: Iterable[int]) -> int | None:
+    """The one of these factors that makes up most of their product."""
+    counts = Counter(factor for factor in factors if factor > 1)
+    return max(counts, key=lambda factor: counts[factor] * math.log(factor), default=None)
+
+
 def _as_power(number: int, base: int | None) -> str | None:
     """A small multiple of a power of `base`, or else a power of any small number."""
     if base is not None and base > 1:

@@ -86,7 +86,7 @@ class _Grower:
 
 @st.composite
 def models(draw, faults=FAULTS, terms=1):
-    """A tree and a cut. Some of the faults are allowed in it. Several terms have their own trees."""
+    """A tree with some of the faults, and a cut. Several terms each have a tree of their own."""
     choose = Choices(draw)
     faults = {fault for fault in faults if choose.chance(3)}
     width, count = choose.of([(2, 8), (2, 10), (3, 6), (3, 7), (4, 5), (2, 4), (3, 3)])

@@ -103,7 +103,7 @@ def command(
 
 def _headline(result: RankResult) -> str:
     if result.rank is None:
-        interval = f"{result._written(result.lower)} to {result._written(result.upper)}"
+        interval = f"{result._lower_end} to {result._written(result.upper)}"
         return f"Separation rank: from {interval} (bounded)"
     return f"Separation rank: {result._written(result.rank)} ({result.status})"
 
@@ -141,7 +141,7 @@ def _lines(result: RankResult, circuit: Circuit) -> Iterator[tuple[str, str]]:
 
 
 def _certainty(result: RankResult) -> str:
-    how, lower = _HOW[result.method], result._written(result.lower)
+    how, lower = _HOW[result.method], result._lower_end
     if result.status == "proved":
         if result.lower == 0:
             return "Certain: the function is zero everywhere."

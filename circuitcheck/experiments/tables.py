@@ -5,10 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from circuitcheck._numerals import format_rank
+from circuitcheck._numerals import format_lower_end, format_rank
 from circuitcheck.experiments.results import Cell, ExperimentResult, Rank, Study, title_of
-
-_WIDEST_GAP = 10**6
 
 
 def markdown(result: ExperimentResult) -> str:
@@ -89,22 +87,10 @@ def _ranks(study: Study) -> Iterator[str]:
 def _span(ranks: Sequence[Rank], base: int | None) -> str:
     if any(rank.status == "bounded" for rank in ranks):
         lower, upper = min(rank.lower for rank in ranks), max(rank.upper for rank in ranks)
-        return f"{_lower_end(lower, upper, base)} to {format_rank(upper, base)}"
+        return f"{format_lower_end(lower, upper, base)} to {format_rank(upper, base)}"
     doubt = " (probable)" * any(rank.status == "probable" for rank in ranks)
     distinct = sorted({rank.lower for rank in ranks})
     return ", ".join(format_rank(rank, base) for rank in distinct) + doubt
-
-
-def _lower_end(lower: int, upper: int, base: int | None) -> str:
-    """A mixture's bounds can be so close that rounding would make them look equal.
-
-    >>> _lower_end(512**16 - 512, 512**16, 512), _lower_end(512**8, 512**16, 512)
-    ('512^16 - 512', '512^8 (about 4.7e21)')
-    """
-    power, is_rounded, _ = format_rank(upper, base).partition(" (about")
-    if is_rounded and upper - lower < _WIDEST_GAP:
-        return f"{power} - {upper - lower}"
-    return format_rank(lower, base)
 
 
 def _table(rows: list[list[str]]) -> str:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import math
-from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from random import Random
 from typing import TypeAlias
 
+from circuitcheck._numerals import likely_base
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.limits import MAX_MATRIX_SIDE, Budget
 from circuitcheck.planning.sides import Side, Sides
@@ -60,7 +59,7 @@ class PeeledRanks:
                 if self._is_worth_peeling(upper) and not (may_postpone and upper <= highest):
                     search = self._search(cut)
                     upper = ceilings[cut] = min(upper, search.upper)
-                    self._learn(cut, RankInterval(0, upper), _base_of(search))
+                    self._learn(cut, RankInterval(0, upper), likely_base(search.factors))
                 if may_postpone and upper <= highest:
                     postponed.append(cut)
                     continue
@@ -82,7 +81,11 @@ class PeeledRanks:
         try:
             search.run(QUICK_ROUNDS if upper > MAX_MATRIX_SIDE else _WITHOUT_CORES, upper, budget)
         finally:
-            self._learn(cut, RankInterval(search.lower, min(upper, search.upper)), _base_of(search))
+            self._learn(
+                cut,
+                RankInterval(search.lower, min(upper, search.upper)),
+                likely_base(search.factors),
+            )
 
     def edge_bounds(self) -> dict[Side, int]:
         """Upper bounds at the cuts that the circuit's own tree of matrices makes, in one pass."""
@@ -108,9 +111,3 @@ class PeeledRanks:
             cut = self._sides.cut(sides[number])
             found[cut] = min(bounds[number], found.get(cut, bounds[number]))
         return found
-
-
-def _base_of(search: PeelingSearch) -> int | None:
-    """The factor that makes up most of the upper bound."""
-    counts = Counter(factor for factor in search.factors if factor > 1)
-    return max(counts, key=lambda factor: counts[factor] * math.log(factor), default=None)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
 
-from circuitcheck._numerals import format_error, format_rank
+from circuitcheck._numerals import format_error, format_lower_end, format_rank
 from circuitcheck.ir.sympy_bridge import Symbolic
 from circuitcheck.rank.subject import OUTPUT, RankSubject
 
@@ -58,9 +58,13 @@ class RankResult:
     def _written(self, number: int) -> str:
         return format_rank(number, self.base)
 
+    @property
+    def _lower_end(self) -> str:
+        return format_lower_end(self.lower, self.upper, self.base)
+
     def __repr__(self) -> str:
         if self.rank is None:
-            interval = f"{self._written(self.lower)} to {self._written(self.upper)}"
+            interval = f"{self._lower_end} to {self._written(self.upper)}"
             return f"<RankResult: from {interval}, bounded>"
         error = f", error below {format_error(self.error_bound)}" if self.error_bound else ""
         return f"<RankResult: {self._written(self.rank)}, {self.status}{error}>"

@@ -7,8 +7,6 @@ the trials have made the lower bound probable. Exact arithmetic can then prove i
 
 from __future__ import annotations
 
-import math
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
@@ -17,7 +15,7 @@ from random import Random
 
 import numpy as np
 
-from circuitcheck._numerals import format_short, product_of
+from circuitcheck._numerals import format_short, likely_base, product_of
 from circuitcheck.engine.exact import Integers
 from circuitcheck.errors import PreconditionError
 from circuitcheck.ir.arrays import Bools
@@ -40,6 +38,7 @@ from circuitcheck.rank.tables import ExactFunction, scaled_rows
 from circuitcheck.rank.trials import Trials
 
 _LONG_SKETCH = 1 << 33  # multiply-adds, which take about as long as peeling takes to set out
+_MANY_WEIGHTS = 1 << 22
 _CANNOT_MEET = "the bounds are not expected to meet"
 
 
@@ -139,7 +138,6 @@ class CutRankSearch:
         is_probable, obstacle = known.status == "probable", None
         if not known.is_settled or (is_probable and self.options.prove):
             obstacle = known.obstacle if self.is_done and known.obstacle else stopped
-        factors = Counter(factor for factor in self._upper_factors() if factor > 1)
         return RankResult(
             rank=known.lower if known.is_settled else None,
             lower=known.lower,
@@ -158,7 +156,7 @@ class CutRankSearch:
             drops_where=() if self._parameters and not known.upper else self._drops,
             provable=is_probable and known.is_provable,
             generic=self.options.generic,
-            base=max(factors, key=lambda x: factors[x] * math.log(x), default=None),
+            base=likely_base(self._upper_factors()),
         )
 
     def _upper_factors(self) -> list[int]:
@@ -225,7 +223,7 @@ class CutRankSearch:
         """Refuse to certify layers that can neither be lowered nor peeled."""
         assert isinstance(self.function, Circuit)
         if not self.function._can_lower:
-            self.options = replace(self.options, budget=budget)
+            self.options, self._shared_bounder = replace(self.options, budget=budget), None
             if not self._start_peeling():
                 self.function._scalars()
 
@@ -326,7 +324,11 @@ class CutRankSearch:
             return False
         if self._bounds is None:
             self._find_bounds()
-        size = self._known.upper
+        size, circuit = self._known.upper, self.function
+        if (
+            isinstance(circuit, Circuit) and circuit._dense and circuit._slot_count > _MANY_WEIGHTS
+        ):  # of which peeling reads few
+            return True
         return self._is_beyond_matrices or self.matrix.work(size) + size**3 > _LONG_SKETCH
 
     def _outdoes_the_sketch(self, peeling: PeelingSearch) -> bool:

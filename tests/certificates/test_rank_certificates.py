@@ -196,7 +196,9 @@ def test_a_probable_rank_is_covered_only_as_an_interval(desk):
     b = cc.CircuitBuilder(40)
     twins = [b.product(b.bernoulli(name, "1/3") for name in b.variables) for _ in range(2)]
     with pytest.warns(cc.CircuitCheckWarning, match=r"shows only that the rank is from 1 to 2\.$"):
-        result, document = desk.certify(cc.separation_rank, b.build(b.sum(twins)), "1-20", method="sketch")
+        result, document = desk.certify(
+            cc.separation_rank, b.build(b.sum(twins)), "1-20", method="sketch"
+        )
     verification = desk.verify(document)
     assert (result.status, verification.valid) == ("probable", True)
     assert verification.confirmed[0].endswith("is from 1 to 2")

@@ -55,7 +55,14 @@ def test_a_probable_rank_states_its_error_and_a_proof_out_of_reach_exits_with_3(
 def test_a_proof_within_reach_is_offered_and_a_certificate_has_it(run, ask, saved):
     b = CircuitBuilder(14)
     twins = [b.product(b.bernoulli(name, "1/3") for name in b.variables) for _ in range(2)]
-    arguments = ("sep-rank", file := saved(b.build(b.sum(twins))), "--cut", "1-7", "--method", "sketch")
+    arguments = (
+        "sep-rank",
+        file := saved(b.build(b.sum(twins))),
+        "--cut",
+        "1-7",
+        "--method",
+        "sketch",
+    )
     assert "Try --prove" in run(*arguments).text
     answer = ask(*arguments, "--certificate", "rank.json")
     assert (answer["status"], answer["upper"], answer["error_bound"]) == ("proved", "1", "0")
@@ -94,7 +101,9 @@ def test_ctrl_c_prints_the_interval(saved, tmp_path):
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        assert any("the bounds are not expected to meet" in line for line in process.stderr)  # progress
+        assert any(
+            "the bounds are not expected to meet" in line for line in process.stderr
+        )  # progress
         process.send_signal(signal.SIGINT)
         output, _ = process.communicate()
     answer = json.loads(output)
@@ -131,3 +140,10 @@ def test_a_missing_file_and_a_mistyped_command_get_the_nearest_name(run, saved):
     saved(models.copy(1, 2), "model.json")
     assert "Did you mean 'model.json'?" in run("sep-rank", "modle.json", "--cut", 1, exit=2).text
     assert "Did you mean 'sep-rank'?" in run("seprank", exit=2).text
+
+
+def test_a_large_rank_is_printed_as_a_power_and_json_keeps_its_digits(run, ask):
+    run("build", "hmm", 400, "--states", 6, "--symbols", 6, "-o", "hmm.npz")
+    assert "rank: 6^200 (about 4.3e155) (proved)" in run("sep-rank", "hmm.npz", "--cut", "Odd").text
+    answer = ask("sep-rank", "hmm.npz", "--cut", "Odd", "--generic")
+    assert (answer["rank"], answer["method"], answer["generic"]) == (str(6**200), "peeling", True)

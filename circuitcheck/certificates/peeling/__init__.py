@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Container
 from typing import Any
 
+from circuitcheck._numerals import likely_base
 from circuitcheck.certificates.peeling.cuts import CutChecker
 from circuitcheck.certificates.peeling.steps import Replay
 from circuitcheck.certificates.peeling.trees import trees_of
@@ -40,5 +40,4 @@ def bounds_by_peeling(
 
 def commonest_capacity(evidence: dict[str, Any]) -> int | None:
     """The number of which the rank is best written as a power."""
-    capacities = Counter(size for term in evidence["terms"] for _, size in term["cut"]["edges"])
-    return next((size for size, _ in capacities.most_common() if size > 1), None)
+    return likely_base(size for term in evidence["terms"] for _, size in term["cut"]["edges"])

@@ -52,7 +52,9 @@ class CutChecker:
             if most > size and not by_shape:
                 most = self._exact_rank(number)
             require(most <= size, "an edge of its cut has a higher rank than it says")
-        return product_of([*edges.values(), *(tree[node].units for node in splits)])
+        # A product right under a split one has the same unit, which is fixed already.
+        paid = splits.difference(child for node in splits for child in tree[node].children)
+        return product_of([*edges.values(), *(tree[node].units for node in paid)])
 
     def _exact_rank(self, number: int) -> int:
         inside, outside = (spans.get(number) for spans in self._spans)

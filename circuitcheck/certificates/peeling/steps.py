@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import itertools
 import math
+from collections import Counter
 from collections.abc import Callable, Container
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -48,7 +49,7 @@ class Core(NamedTuple):
 
 @dataclass
 class _Subtree:
-    """A node of the tree, or a product that still lacks some children."""
+    """A node of the tree, or a product that still lacks some factors."""
 
     state: Any
     node: int
@@ -61,7 +62,13 @@ class Replay:
     ) -> None:
         self._tree, self._written, self._side_a, self._budget = tree, written, side_a, budget
         self._field, self._seed = Field(written["prime"], budget), whole(written["seed"], 2**64)
-        self._parents = {child: number for number, n in enumerate(tree) for child in n.children}
+        # Products of products count as one, whose factors may be joined in any order.
+        self._product_over: dict[int, int] = {}
+        for number, node in enumerate(tree):
+            if node.tensor is None:
+                top = self._product_over.pop(number, number)
+                self._product_over |= dict.fromkeys(node.children, top)
+        self._factor_counts = Counter(self._product_over.values())
         self._columns = dict(map(tuple, written["columns"]))
         self._ranks: dict[Tensor, int] = {}
         self._draws, self._unread = itertools.count(), set(range(len(tree)))
@@ -159,11 +166,12 @@ class Replay:
         self._waiting_cells -= _cells(left)
         for part in (left, right):
             if not part.lacking:
-                part.node = self._parents[part.node]
-                part.lacking = len(self._tree[part.node].children) - 1
+                require(part.node in self._product_over, _MISPLACED)
+                part.node = self._product_over[part.node]
+                part.lacking = self._factor_counts[part.node] - 1
+        require(left.node == right.node, _MISPLACED)
+        left.lacking += right.lacking - self._factor_counts[left.node]
         product, x, y = self._tree[left.node], left.state, right.state
-        require(left.node == right.node and product.tensor is None, _MISPLACED)
-        left.lacking += right.lacking - len(product.children)
         require(isinstance(x, Core) == isinstance(y, Core), _MISPLACED)
         if isinstance(x, Core):
             self._join_cores(x, y, *map(_size, sizes))

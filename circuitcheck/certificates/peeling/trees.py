@@ -48,27 +48,19 @@ def trees_of(terms: list[dict[str, Any]], circuit: Circuit, budget: Budget) -> l
 
 
 def _numbered(root: Any, open_up: Callable[[Any], Node], budget: Budget) -> list[Node]:
-    """Breadth first, with products of one factor left out, and products of products merged."""
-
-    def factors(thing: Any) -> list[Node]:
-        found, stack = [], [thing]
-        while stack:
-            budget.step("writing the circuit as a tree of matrices")
-            node = stack.pop()
-            node = node if isinstance(node, Node) else open_up(node)
-            if node.tensor is None:
-                stack += reversed(node.children)
-            else:
-                found.append(node)
-        return found
+    """Breadth first. A product of one factor is that factor."""
 
     def opened(thing: Any) -> Node:
-        found = factors(thing)
-        return found[0] if len(found) == 1 else Node(found[0].units, None, found)
+        while True:
+            budget.step("writing the circuit as a tree of matrices")
+            node = thing if isinstance(thing, Node) else open_up(thing)
+            if node.tensor is not None or len(node.children) > 1:
+                return node
+            (thing,) = node.children
 
     tree = [opened(root)]
     for number, node in enumerate(tree):  # which grows
-        children = node.children if node.tensor is None else list(map(opened, node.children))
+        children = list(map(opened, node.children))
         tree[number] = node._replace(children=list(range(len(tree), len(tree) + len(children))))
         tree += children
     read = [node.variable for node in tree if node.variable >= 0]

@@ -98,18 +98,23 @@ def _of_all_units(state: Settled) -> float:
     return math.log2(live.min()) - 1e6 * (len(state.counts) - len(live))
 
 
-def best_cores(options: list[Option]) -> list[Option]:
-    """Those that no other beats in copies and in both sizes. The one-sided ones come first."""
+def best_of_each_size(options: list[Option]) -> list[Option]:
     best: dict[tuple[int, int], Option] = {}
     for option in options:
         rival = best.setdefault(option.state[:2], option)
         lead = option.bits - rival.bits
         if lead > 10**-_DIGITS or (lead > -(10**-_DIGITS) and option.work < rival.work):
             best[option.state[:2]] = option
+    return list(best.values())
+
+
+def best_cores(options: list[Option]) -> list[Option]:
+    """Those that no other beats in copies and in both sizes. The one-sided ones come first."""
     kept: list[Option] = []
-    for (a, b), option in sorted(
-        best.items(), key=lambda item: (-item[1].bits, -item[0][0] * item[0][1])
+    for option in sorted(
+        best_of_each_size(options), key=lambda x: (-x.bits, -x.state.a * x.state.b)
     ):
+        a, b = option.state[:2]
         # A one-sided core can turn into a state of the rule, so only such a one beats it.
         rivals = (x.state for x in kept if min(a, b) > 1 or min(x.state[:2]) == 1)
         if a == b == 1 or not any(rival.a >= a and rival.b >= b for rival in rivals):

@@ -23,12 +23,13 @@ from circuitcheck.rank.peeling.options import (
     Option,
     best_cores,
     best_known,
+    best_of_each_size,
     best_settled,
     merit,
 )
 from circuitcheck.rank.peeling.rehearsal import Rehearsal
 from circuitcheck.rank.peeling.rule import BOTH_SIDES, SIDE_A, SIDE_B, Known, Settled
-from circuitcheck.rank.peeling.tree import Tree
+from circuitcheck.rank.peeling.tree import Tree, factors_of
 
 _MOST_PAIRS = 120  # of cores, that are tried at a product
 
@@ -77,6 +78,8 @@ class Planner:
             own = node.units if node.tensor is None else max(1, rank_of(node.tensor))
             below = self._joint_span(node.children, own) if node.children else own
             self._spans[number] = below
+        below_products = (child for node in tree if node.tensor is None for child in node.children)
+        self._inner_products = {child for child in below_products if tree[child].tensor is None}
         self._narrowest = self._spans.copy()
         for number, node in enumerate(tree):
             if node.tensor is not None and node.children:
@@ -87,6 +90,8 @@ class Planner:
         found: dict[int, _Options] = {}
         for number in budget.through("planning", range(len(self._tree) - 1, -1, -1), 16):
             node = self._tree[number]
+            if number in self._inner_products:
+                continue
             if not node.children:
                 options: Iterable[Option] = self._of_leaf(number)
             elif node.tensor is not None:
@@ -132,7 +137,7 @@ class Planner:
         self, number: int, found: dict[int, _Options], budget: Budget
     ) -> Iterator[Option]:
         """The children that lean to A are joined, then those that lean to B, then the two."""
-        units, children = self._tree[number].units, self._tree[number].children
+        units, children = self._tree[number].units, factors_of(self._tree, number)
         ordered = sorted(children, key=lambda child: -self._leanings[child])
         middle = min(max(1, sum(self._leanings[c] >= 0 for c in ordered)), len(ordered) - 1)
         halves = []
@@ -173,7 +178,9 @@ class Planner:
                 cores.append(_peeled(option, units, span) if is_narrowest else option)
             else:
                 by_rule.append(option)
-        cores = best_cores(cores)
+        # A core that was made smaller in order to be peeled must last until it is.
+        prune = best_cores if is_narrowest else best_of_each_size
+        cores = prune(cores)
         from_cores = [x for option in cores if (x := _by_rule(option, units, span))]
         by_rule += self._rehearsed(from_cores, by_rule) if self._rehearsal else from_cores
         known = best_known([x for x in by_rule if isinstance(x.state, Known)])
@@ -188,7 +195,7 @@ class Planner:
         for option in settled.copy():
             if option.state.most < option.state.blocks:
                 settled.append(option.then(rule.focused(option.state), ("focus",)))
-        return _Options(known + settled, best_cores(cores))
+        return _Options(known + settled, prune(cores))
 
     def _rehearsed(self, expected: list[Option], certain: list[Option]) -> list[Option]:
         """What the cores really give. Only those that promise more than the rule are computed."""
@@ -208,13 +215,15 @@ def _sided(side: int, own: int, other: int) -> tuple[int, int]:
 
 @functools.lru_cache(maxsize=1 << 14)
 def _joint_sizes(a: int, b: int, span: int, pairs: int) -> set[tuple[int, int]]:
-    """The sizes worth giving a product: all it has, or the most that one side can peel."""
+    """The sizes worth giving a product: all it has, all that fit, or what can be peeled."""
     whole = min(a, b * span), min(b, a * span)
     found = {whole} if whole[0] * whole[1] <= pairs else set()
     for side, own, other in ((SIDE_A, a, b), (SIDE_B, b, a)):
         peeled = max(1, min(other, own // span, math.isqrt(pairs // span)))
         if (kept := min(own, peeled * span, pairs)) > 0:
             found.add(_sided(side, kept, peeled))
+        if whole not in found and 1 < (room := pairs // whole[side]) < whole[side]:
+            found.add(_sided(side, whole[side], room))
     return found
 
 

@@ -69,8 +69,7 @@ class PeelingSearch:
     @property
     def factors(self) -> list[int]:
         """Those of the largest term's upper bound."""
-        search = max(self.searches, key=lambda search: search.cut.size)
-        return [*search.cut.edges.values(), *(search.tree[n].units for n in search.cut.splits)]
+        return max((search.cut for search in self.searches), key=lambda cut: cut.size).factors
 
     def run(self, rounds: tuple[int, ...], enough: int, budget: Budget) -> None:
         """Raise the lower bound, round by round, until it meets `upper` or `enough`."""

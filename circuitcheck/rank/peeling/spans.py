@@ -97,8 +97,9 @@ class ExactRanks:
 
     def _scaled(self, tensor: Tensor) -> Integers:
         """The least multiple of the tensor that is whole."""
-        self._spend(tensor.values.size, 4 * tensor.values.size)
+        self._spend(tensor.values.size, tensor.values.size / 10)
         _, firsts, which = np.unique(tensor.values, return_index=True, return_inverse=True)
+        self._spend(0, 4 * len(firsts))
         numbers = [tensor.number(*divmod(first, tensor.shape[1])) for first in firsts.tolist()]
         scale = math.lcm(*{number.denominator for number in numbers})
         self._spend(0, len(numbers) * scale.bit_length() / 1000)

@@ -28,12 +28,21 @@ class TensorRank(NamedTuple):
 
 
 class ModularTensors:
-    """Tensors modulo one prime. Each is ranked once. Any method may raise `UnluckyPrime`."""
+    """Tensors modulo one prime. Each is ranked once. Any method may raise `UnluckyPrime`.
 
-    def __init__(self, prime: int, workers: Workers) -> None:
-        self.prime, self._workers = prime, workers
+    Args:
+        prime: The modulus.
+        workers: For elimination.
+        known: Ranks by the tensor and the prime, which other searches may share.
+    """
+
+    def __init__(
+        self, prime: int, workers: Workers, known: dict[tuple[Tensor, int], TensorRank]
+    ) -> None:
+        self.prime, self._workers, self._known = prime, workers, known
         self._arithmetic = ModularLayers(prime)
         self.ranks: dict[Tensor, TensorRank] = {}
+        """Those that were asked for here."""
 
     def residues(self, tensor: Tensor, columns: Indices | slice = slice(None)) -> Residues:
         """Those of some multiple of the tensor, which is as good: it scales the whole function."""
@@ -43,13 +52,14 @@ class ModularTensors:
         return find_pivots(matrix, self.prime, self._workers, budget, "eliminating").rows
 
     def rank(self, tensor: Tensor, budget: Budget) -> TensorRank:
-        if tensor not in self.ranks:
+        if (key := (tensor, self.prime)) not in self._known:
             if tensor.shape[1] > 2 * tensor.shape[0] + _SPARE_COLUMNS:
-                self.ranks[tensor] = self._rank_of_wide(tensor, budget)
+                self._known[key] = self._rank_of_wide(tensor, budget)
             else:
                 rank = len(self.independent_rows(self.residues(tensor), budget))
-                self.ranks[tensor] = TensorRank(rank, None)
-        return self.ranks[tensor]
+                self._known[key] = TensorRank(rank, None)
+        self.ranks[tensor] = self._known[key]
+        return self._known[key]
 
     def _rank_of_wide(self, tensor: Tensor, budget: Budget) -> TensorRank:
         """The first columns nearly always have full rank, and then no others are read."""

@@ -10,12 +10,14 @@ import numpy as np
 
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import SUM
+from circuitcheck.ir.tensors import Tensor
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.limits import Budget
 from circuitcheck.rank.min_cut import VtreeCapacities
 from circuitcheck.rank.parts import Part
 from circuitcheck.rank.peeling.scalar_tree import most_cells, tree_of_scalars
 from circuitcheck.rank.peeling.spans import ExactRanks
+from circuitcheck.rank.peeling.tensors import TensorRank
 from circuitcheck.rank.peeling.tree import NoTree, Tree, tree_of_layers
 from circuitcheck.structure.decomposability import find_overlap
 
@@ -31,6 +33,8 @@ class Term:
     """The root's children that it sums, unless it is the whole circuit. For layers, one input."""
     exact_ranks: dict[float, ExactRanks] = field(default_factory=dict)
     """Those at all edges, by the work that was allowed. They serve every cut."""
+    tensor_ranks: dict[tuple[Tensor, int], TensorRank] = field(default_factory=dict)
+    """By the tensor and the prime. So do these, since the cuts of a batch share their seed."""
 
 
 def terms_of(circuit: Circuit, shape: VtreeCapacities | Part | None, budget: Budget) -> list[Term]:

@@ -28,7 +28,7 @@ class Node(NamedTuple):
 
     - A leaf has a `tensor`, with a column for each value of its variable. A constant has one.
     - A matrix has a `tensor`, with a column for each unit of its one child.
-    - A product has none. It multiplies two or more children unit by unit, and none is a product.
+    - A product has none. It multiplies two or more children unit by unit.
     """
 
     units: int
@@ -49,7 +49,7 @@ Tree: TypeAlias = Sequence[Node]
 
 
 def grow(root: Any, open_up: Callable[[Any], Node], budget: Budget) -> Tree:
-    """Number the nodes from the root down, and merge products that stand directly under others."""
+    """Number the nodes from the root down. A product of one factor is that factor."""
 
     def opened(thing: Any) -> Node:
         node = thing if isinstance(thing, Node) else open_up(thing)
@@ -62,13 +62,7 @@ def grow(root: Any, open_up: Callable[[Any], Node], budget: Budget) -> Tree:
         if len(tree) % 64 == 0:
             budget.step("writing the circuit as a tree of matrices", len(tree))
         node, first = waiting.popleft(), len(tree) + len(waiting) + 1
-        stack, children = list(reversed(node.children)), []
-        while stack:
-            child = opened(stack.pop())
-            if node.tensor is None and child.tensor is None:
-                stack += reversed(child.children)
-            else:
-                children.append(child)
+        children = list(map(opened, node.children))
         if node.variable in read:
             raise NoTree
         if node.variable != NO_VARIABLE:
@@ -76,6 +70,17 @@ def grow(root: Any, open_up: Callable[[Any], Node], budget: Budget) -> Tree:
         tree.append(node._replace(children=tuple(range(first, first + len(children)))))
         waiting += children
     return tree
+
+
+def factors_of(tree: Tree, product: int) -> list[int]:
+    """A product's children, with those that are products replaced by their own factors."""
+    factors, stack = [], [product]
+    while stack:
+        if tree[number := stack.pop()].tensor is None:
+            stack += reversed(tree[number].children)
+        else:
+            factors.append(number)
+    return factors
 
 
 def matrix_over(tensor: Tensor, child: Any) -> Node:

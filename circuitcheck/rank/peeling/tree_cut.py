@@ -1,7 +1,8 @@
 """The min-cut of a tree of matrices, which bounds its rank from above.
 
 It may cut the edge above a node, at that edge's capacity. It may also *split* a product, at its
-number of units: with the unit fixed, the product's children and its parent are independent.
+number of units: with the unit fixed, the product's children and its parent are independent. A
+product right under a split one has the same unit, so it is split for nothing.
 """
 
 from __future__ import annotations
@@ -22,6 +23,9 @@ class TreeCut(NamedTuple):
     edges: dict[int, int]
     """The capacity of each edge that is cut, by the node below it."""
     splits: list[int]
+    """The products that are split, with those that cost nothing."""
+    factors: list[int]
+    """The numbers whose product is `size`."""
     leanings: list[float]
     """For each node, the bits that are saved if what is above it is on side A, and not on B."""
 
@@ -42,30 +46,35 @@ def cheapest_cut(tree: Tree, sides: Sequence[int], capacities: Sequence[int]) ->
     if 0 in capacities:
         leaves = [number for number, node in enumerate(tree) if not node.children]
         edges = {number: capacities[number] for number in (*leaves, capacities.index(0))}
-        return TreeCut(0, edges, [], [0.0] * len(tree))
-    # For each side that the parent may be on: the subtree's least cost, and the node's side then.
-    costs, choices = [[0.0, 0.0] for _ in tree], [[SIDE_A, SIDE_B] for _ in tree]
+        return TreeCut(0, edges, [], [0], [0.0] * len(tree))
+    # For a parent on either side, and for one that is split: the subtree's least cost, and what
+    # the node then is.
+    costs, choices = [[0.0] * 3 for _ in tree], [[_SPLIT] * 3 for _ in tree]
     for number in reversed(range(len(tree))):
         node, edge = tree[number], math.log2(capacities[number])
-        own = [sum(costs[child][side] for child in node.children) for side in (SIDE_A, SIDE_B)]
-        split = math.inf
+        own = [sum(costs[child][state] for child in node.children) for state in range(3)]
         if not node.children:
             own[1 - sides[number]] = math.inf
-        elif node.tensor is None:
-            split = math.log2(node.units) + sum(min(costs[child]) for child in node.children)
-        for side in (SIDE_A, SIDE_B):
-            ways = (own[side], side), (own[1 - side] + edge, 1 - side), (split, _SPLIT)
-            costs[number][side], choices[number][side] = min(ways, key=lambda way: way[0])
+        if node.tensor is not None:
+            own[_SPLIT] = math.inf
+        split = own[_SPLIT] + math.log2(node.units)
+        for above, ways in enumerate(
+            [(own[0], own[1] + edge, split), (own[0] + edge, own[1], split), tuple(own)]
+        ):
+            costs[number][above] = least = min(ways)
+            choices[number][above] = above if ways[above] == least else ways.index(least)
 
-    edges, splits, above = {}, [], [_SPLIT] * len(tree)
+    edges, splits, factors = {}, [], []
+    parents = [min(SIDE_A, SIDE_B, key=costs[0].__getitem__)] * len(tree)
     for number, node in enumerate(tree):
-        side = costs[number].index(min(costs[number])) if above[number] == _SPLIT else above[number]
-        choice = choices[number][side]
+        choice = choices[number][above := parents[number]]
         if choice == _SPLIT:
             splits.append(number)
-        elif choice != side:
-            edges[number] = capacities[number]
+        if above not in (choice, _SPLIT):
+            factors.append(node.units if choice == _SPLIT else capacities[number])
+            if choice != _SPLIT:
+                edges[number] = capacities[number]
         for child in node.children:
-            above[child] = choice
-    size = product_of([*edges.values(), *(tree[number].units for number in splits)])
-    return TreeCut(size, edges, splits, [to_b - to_a for to_a, to_b in costs])
+            parents[child] = choice
+    leanings = [to_b - to_a for to_a, to_b, _ in costs]
+    return TreeCut(product_of(factors), edges, splits, factors, leanings)

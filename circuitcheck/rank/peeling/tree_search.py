@@ -50,7 +50,7 @@ class TreeSearch:
         self.tree = tree = term.tree
         is_in_a = [*in_a.tolist(), True]  # the last is for NO_VARIABLE
         self._sides = [SIDE_A if is_in_a[node.variable] else SIDE_B for node in tree]
-        self._tensors = ModularTensors(small_prime(random), workers)
+        self._tensors = ModularTensors(small_prime(random), workers, term.tensor_ranks)
         self._lines: dict[Tensor, int] = {}
         self._measured: dict[Tensor, int] = {}  # the highest rank that a prime has shown
         self._plans: dict[int, Plan | None] = {}
@@ -204,7 +204,8 @@ class TreeSearch:
         return lower
 
     def _change_prime(self) -> None:
-        self._tensors = ModularTensors(small_prime(self._random), self._workers)
+        prime = small_prime(self._random)
+        self._tensors = ModularTensors(prime, self._workers, self._term.tensor_ranks)
 
     def _measure_tensors(self, budget: Budget) -> bool:
         """After a pass that fell short. True if a tensor's rank was to blame, and is now known.

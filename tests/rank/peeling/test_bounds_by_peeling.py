@@ -162,7 +162,7 @@ def test_no_steps_at_all_can_show_too_much(model, prime, seed):
     search, random, rank = search_of(model.circuit, model.in_a), Random(seed), model.rank
     tree, sides = search.searches[0].tree, search.searches[0]._sides
     for _ in range(10):
-        machine = Machine(tree, sides, ModularTensors(prime, SERIAL), seed, UNLIMITED)
+        machine = Machine(tree, sides, ModularTensors(prime, SERIAL, {}), seed, UNLIMITED)
         with suppress(UnluckyPrime):
             wander(machine, random)
             search.witness = Witness(machine.finish(), 0, machine, [])
