@@ -278,10 +278,8 @@ class CutRankSearch:
 
     def _rank_by_turns(self) -> None:
         """Peeling first where a sketch would be long, then trials, and then what may be left."""
-        if self._may_peel and self._needs_peeling() and (peeling := self._start_peeling()):
-            self._peel(QUICK_ROUNDS)
-            if not self._known.is_proved and self._outdoes_the_sketch(peeling):
-                self._peel_fully()
+        if self._may_peel and self._needs_peeling() and self._start_peeling():
+            self._peel_fully(while_ahead=True)
         if not self._known.is_proved and self._known.lower < MAX_MATRIX_SIDE:
             self._findings.note(obstacle=None)
             self._trials.prepare()
@@ -324,18 +322,12 @@ class CutRankSearch:
             return False
         if self._bounds is None:
             self._find_bounds()
-        size, circuit = self._known.upper, self.function
-        if (
-            isinstance(circuit, Circuit) and circuit._dense and circuit._slot_count > _MANY_WEIGHTS
-        ):  # of which peeling reads few
+        assert isinstance(self.function, Circuit)
+        # A sketch reads every weight, and peeling only the tensors between the two sides.
+        has_many_weights = self.function._dense and self.function._slot_count > _MANY_WEIGHTS
+        if has_many_weights or self._is_beyond_matrices:
             return True
-        return self._is_beyond_matrices or self.matrix.work(size) + size**3 > _LONG_SKETCH
-
-    def _outdoes_the_sketch(self, peeling: PeelingSearch) -> bool:
-        """Whether larger cores are expected to meet the upper bound, or to pass any matrix."""
-        if self._known.lower >= MAX_MATRIX_SIDE:
-            return True
-        return peeling.may_reach(min(self._known.upper, MAX_MATRIX_SIDE), self.options.budget)
+        return self.matrix.work(self._known.upper) + self._known.upper**3 > _LONG_SKETCH
 
     def _start_peeling(self) -> PeelingSearch | None:
         """None if the method or the circuit does not allow it."""
@@ -369,19 +361,26 @@ class CutRankSearch:
         if not is_finished and self._bounds.at_vtree_node:
             self._findings.note(is_provable=True)
 
-    def _peel_fully(self) -> None:
+    def _peel_fully(self, *, while_ahead: bool = False) -> None:
+        """Every round. With `while_ahead`, only until a sketch is expected to do as well."""
         assert self.peeling is not None
         self._peel(QUICK_ROUNDS)
-        self._tighten(is_asked=False)
         for cells in LONG_ROUNDS:
-            if self._known.is_proved:
+            if self._known.is_proved or (while_ahead and not self._may_pass(MAX_MATRIX_SIDE)):
                 return
-            if not self.peeling.may_reach(self._known.upper, self.options.budget):
+            self._tighten(is_asked=False)
+            if not self._may_pass(self._known.upper):
                 self._mind_the_time()
             self._peel((cells,))
         self._tighten(is_asked=self.options.prove)
         if self._known.obstacle is None:
             self._findings.note(obstacle="peeling with the largest cores leaves the bounds apart")
+
+    def _may_pass(self, rank: int) -> bool:
+        """Whether peeling is expected to reach this rank, or else the upper bound."""
+        assert self.peeling is not None
+        rank = min(rank, self._known.upper)
+        return self._known.lower >= rank or self.peeling.may_reach(rank, self.options.budget)
 
     # Exact arithmetic
 

@@ -67,6 +67,7 @@ class TreeSearch:
         """Whether every core has had the rank that was planned for."""
         self._is_exhausted = False
         self._last_round = -1
+        self._last_tried: tuple[float, set[int]] | None = None  # by `prove_ranks`
 
     @property
     def is_done(self) -> bool:
@@ -98,7 +99,8 @@ class TreeSearch:
             if node.tensor in self._measured
             and self._measured[node.weights] < self.capacities[number]
         }
-        if singular:
+        if singular and (work, singular) != self._last_tried:
+            self._last_tried = work, singular
             self._run_exactly(singular, budget.at_most_work(work))
         if self.lower == self.cut.size:
             return True
