@@ -111,6 +111,16 @@ def after_em():
         yield from reach(f"{name} of width 32 after 20 epochs", circuit, cuts, share=0.9)
 
 
+def hard_after_em():
+    """After 60 epochs many weights are 0. At width 256, few pixels take enough values."""
+    rows, cuts = image_models.images(), {"checkerboard": image_models.cuts()["checkerboard"]}
+    for width, epochs in ((32, 60), (256, 5)):
+        for name, regions in (("Quad-tree", quad_tree()), ("Chow-Liu tree", chow_liu_tree(rows))):
+            circuit = as_circuit(trained(randomised(regions, width), rows, epochs))
+            job = f"{name} of width {width} after {epochs} epochs"
+            yield from reach(job, circuit, cuts, share=0.9)
+
+
 def chains_of_bits():
     for width in (4, 8, 32):
         cuts = {"odd against even": "Odd", "random half": half_of(1000)}
@@ -149,4 +159,4 @@ def release():
         yield Row(f"{job}: the release after 60 s", share, "of the logarithm", detail)
 
 
-BENCHMARKS = [hmm, images, growth, after_em, chains_of_bits, trees_of_bits, release]
+BENCHMARKS = [hmm, images, growth, after_em, hard_after_em, chains_of_bits, trees_of_bits, release]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from circuitcheck._numerals import format_short, product_of
+from circuitcheck._numerals import format_rank, product_of
 from circuitcheck.engine.modular.matrix import Probes
 from circuitcheck.rank.error_bound import error_after, round_up
 from circuitcheck.rank.result import Status
@@ -81,7 +81,7 @@ class RankInterval:
 
     def stage(self, doing: str) -> str:
         """A line of progress."""
-        return f"rank {format_short(self.lower)} to {format_short(self.upper)}: {doing}"
+        return f"rank {format_rank(self.lower)} to {format_rank(self.upper)}: {doing}"
 
 
 class Findings:

@@ -38,6 +38,7 @@ from circuitcheck.rank.tables import ExactFunction, scaled_rows
 from circuitcheck.rank.trials import Trials
 
 _LONG_SKETCH = 1 << 33  # multiply-adds, which take about as long as peeling takes to set out
+_FIRST_LOOK = 256  # probes a side
 _MANY_WEIGHTS = 1 << 22
 _CANNOT_MEET = "the bounds are not expected to meet"
 
@@ -279,7 +280,9 @@ class CutRankSearch:
     def _rank_by_turns(self) -> None:
         """Peeling first where a sketch would be long, then trials, and then what may be left."""
         if self._may_peel and self._needs_peeling() and self._start_peeling():
-            self._peel_fully(while_ahead=True)
+            self._peel(QUICK_ROUNDS[:1])
+            if not self._seems_low():
+                self._peel_fully(while_ahead=True)
         if not self._known.is_proved and self._known.lower < MAX_MATRIX_SIDE:
             self._findings.note(obstacle=None)
             self._trials.prepare()
@@ -328,6 +331,13 @@ class CutRankSearch:
         if has_many_weights or self._is_beyond_matrices:
             return True
         return self.matrix.work(self._known.upper) + self._known.upper**3 > _LONG_SKETCH
+
+    def _seems_low(self) -> bool:
+        """Whether a small sketch falls behind. Sparse scalars are often far below their bound."""
+        if self._known.is_proved or self._known.lower >= _FIRST_LOOK or self.matrix.is_layered:
+            return False
+        self.trial(most_probes=_FIRST_LOOK)
+        return self._known.lower < _FIRST_LOOK
 
     def _start_peeling(self) -> PeelingSearch | None:
         """None if the method or the circuit does not allow it."""

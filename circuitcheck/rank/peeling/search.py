@@ -6,7 +6,7 @@ import math
 from random import Random
 from typing import NamedTuple
 
-from circuitcheck._numerals import format_short
+from circuitcheck._numerals import format_rank
 from circuitcheck.ir.arrays import Bools
 from circuitcheck.limits import MAX_CORE_CELLS, Budget
 from circuitcheck.parallel import Workers
@@ -79,7 +79,7 @@ class PeelingSearch:
                     return
                 if search.cut.size <= self.lower:
                     continue
-                interval = f"{format_short(self.lower)} to {format_short(min(enough, self.upper))}"
+                interval = f"{format_rank(self.lower)} to {format_rank(min(enough, self.upper))}"
                 about = budget.about(f"rank {interval}")
                 search.count_lines(about, only_with_zeros=cells == 0)
                 try:
