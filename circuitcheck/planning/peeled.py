@@ -14,7 +14,8 @@ from circuitcheck.planning.sides import Side, Sides
 from circuitcheck.rank.bounds import Bounder
 from circuitcheck.rank.interval import RankInterval
 from circuitcheck.rank.options import RankOptions
-from circuitcheck.rank.peeling.search import QUICK_ROUNDS, PeelingSearch
+from circuitcheck.rank.peeling import QUICK_ROUNDS
+from circuitcheck.rank.peeling.search import PeelingSearch
 from circuitcheck.rank.peeling.terms import Term
 from circuitcheck.rank.peeling.tree import NO_VARIABLE
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -16,10 +16,12 @@ from circuitcheck.ir.vtree import Vtree
 from circuitcheck.limits import UNLIMITED, Budget
 from circuitcheck.rank.min_cut import VtreeCapacities
 from circuitcheck.rank.parts import Part, take_apart
-from circuitcheck.rank.peeling.terms import Term, terms_of
 from circuitcheck.rank.term_count import SATURATED, term_count_bounds
 from circuitcheck.structure.layout import Layout
 from circuitcheck.structure.structured import infer_vtree
+
+if TYPE_CHECKING:
+    from circuitcheck.rank.peeling.terms import Term
 
 VtreeSource = Literal["file", "inferred"]
 
@@ -64,6 +66,8 @@ class Bounder:
 
     def terms(self, budget: Budget) -> list[Term]:
         """The circuit as a sum of trees of matrices, for peeling. Empty if it is no such sum."""
+        from circuitcheck.rank.peeling.terms import terms_of
+
         if self._terms is None:
             self._terms = terms_of(self._circuit, self._network or self._root, budget)
         return self._terms

@@ -23,7 +23,6 @@ from circuitcheck.rank.conditional import ConditionalMatrix
 from circuitcheck.rank.cut_matrix import CutMatrix
 from circuitcheck.rank.generic import GenericRankSearch
 from circuitcheck.rank.interval import Minor
-from circuitcheck.rank.peeling.evidence import evidence_of
 from circuitcheck.rank.probes import AssignmentProbes, ListedProbes
 from circuitcheck.rank.search import CutRankSearch
 from circuitcheck.rank.term_count import SATURATED, term_count_bounds
@@ -85,6 +84,8 @@ def _all_evidence(search: CutRankSearch, by_shape: bool) -> _Shown:
     search.require_evidence(search.options.budget.without_deadline())
     if (peeling := search.peeling) is None:
         return _of_factors(search, by_shape, None)
+    from circuitcheck.rank.peeling.evidence import evidence_of
+
     known = search.interval
     lower, upper = peeling.lower, peeling.shape_bound if by_shape else peeling.upper
     is_best = known.status == "bounded" and (lower, peeling.upper) == (known.lower, known.upper)

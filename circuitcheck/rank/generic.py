@@ -15,7 +15,7 @@ from circuitcheck.ir.circuit import Circuit
 from circuitcheck.limits import Budget, OutOfTime
 from circuitcheck.rank import parametric
 from circuitcheck.rank.error_bound import round_up
-from circuitcheck.rank.peeling.search import LAYER_CUT
+from circuitcheck.rank.peeling import LAYER_CUT
 from circuitcheck.rank.points import Point, draw_point
 from circuitcheck.rank.search import CutRankSearch
 

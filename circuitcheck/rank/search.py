@@ -12,6 +12,7 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from random import Random
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -31,11 +32,14 @@ from circuitcheck.rank.integer_rank import rank_integers
 from circuitcheck.rank.interval import Findings, RankInterval, product
 from circuitcheck.rank.minors import PolynomialMatrix
 from circuitcheck.rank.options import RankOptions
-from circuitcheck.rank.peeling.search import LONG_ROUNDS, QUICK_ROUNDS, PeelingSearch
+from circuitcheck.rank.peeling import LONG_ROUNDS, QUICK_ROUNDS
 from circuitcheck.rank.probes import TableProbes
 from circuitcheck.rank.result import RankResult
 from circuitcheck.rank.tables import ExactFunction, scaled_rows
 from circuitcheck.rank.trials import Trials
+
+if TYPE_CHECKING:
+    from circuitcheck.rank.peeling.search import PeelingSearch
 
 _LONG_SKETCH = 1 << 33  # multiply-adds, which take about as long as peeling takes to set out
 _FIRST_LOOK = 256  # probes a side
@@ -288,11 +292,10 @@ class CutRankSearch:
             self._trials.prepare()
             self._mind_the_time()
             self._trials.run()
-        if not self._known.is_proved and self._start_peeling():
-            if self._known.is_settled:
-                self._tighten(is_asked=self.options.prove and not self._known.is_provable)
-            else:
-                self._peel_fully()
+        if not self._known.is_settled and self._start_peeling():
+            self._peel_fully()
+        elif not self._known.is_proved and self._may_be_proved_at_edges() and self._start_peeling():
+            self._tighten(is_asked=self.options.prove and not self._known.is_provable)
         if not self.options.prove or self._known.is_proved:
             return
         if self._known.is_provable and self.matrix.fits_exactly():
@@ -339,11 +342,20 @@ class CutRankSearch:
         self.trial(most_probes=_FIRST_LOOK)
         return self._known.lower < _FIRST_LOOK
 
+    def _may_be_proved_at_edges(self) -> bool:
+        """Whether a probable rank is worth that try. Off their vtree, scalars seldom allow it."""
+        if self._bounds is None or not isinstance(self.function, Circuit):
+            return False
+        is_wanted = self.options.prove or self.options.certifies
+        return is_wanted or self._bounds.at_vtree_node or self.function._layers is not None
+
     def _start_peeling(self) -> PeelingSearch | None:
         """None if the method or the circuit does not allow it."""
         if self.peeling or not self._may_peel:
             return self.peeling
         if terms := self._bounder.terms(self.options.budget):
+            from circuitcheck.rank.peeling.search import PeelingSearch
+
             random = Random(f"peeling {self.options.seed}")
             self.peeling = PeelingSearch(terms, self.in_a, random, self.options.workers)
             self._learn_from(self.peeling)

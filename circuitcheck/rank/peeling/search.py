@@ -8,18 +8,13 @@ from typing import NamedTuple
 
 from circuitcheck._numerals import format_rank
 from circuitcheck.ir.arrays import Bools
-from circuitcheck.limits import MAX_CORE_CELLS, Budget
+from circuitcheck.limits import Budget
 from circuitcheck.parallel import Workers
+from circuitcheck.rank.peeling import LAYER_CUT, LONG_ROUNDS
 from circuitcheck.rank.peeling.machine import Machine
 from circuitcheck.rank.peeling.terms import Term
 from circuitcheck.rank.peeling.tree_cut import TreeCut
 from circuitcheck.rank.peeling.tree_search import TreeSearch, bits_of, exceeds
-
-QUICK_ROUNDS = (0, 1 << 16)
-"""The most entries of a core in each round. The first has no cores."""
-LONG_ROUNDS = (1 << 18, 1 << 20, 1 << 22, 1 << 24, MAX_CORE_CELLS)
-
-LAYER_CUT = "the min-cut through its layers"
 
 _UNASKED_WORK = 500_000
 
