@@ -153,6 +153,8 @@ def _certainty(result: RankResult) -> str:
         ending = f"It is not proved, since {result.obstacle}."
     elif result.provable:
         ending = "Try --prove."
+    elif result.at_vtree_node and not (result.generic or result.parameters):
+        ending = "The table is too large for a proof, but --prove may find one without it."
     else:
         ending = "A proof is out of reach for this table."
     return (

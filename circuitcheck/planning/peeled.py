@@ -21,6 +21,7 @@ from circuitcheck.rank.peeling.tree import NO_VARIABLE
 
 _STAGE = "peeling at the vtree's cuts"
 _WITHOUT_CORES = QUICK_ROUNDS[:1]
+_MOST_SCALARS = 1 << 15  # edges and leaf entries
 
 Learner: TypeAlias = Callable[[Side, RankInterval, int | None], None]
 """Takes a cut, bounds on its rank, and the number that the rank is likely to be a power of."""
@@ -90,7 +91,9 @@ class PeeledRanks:
 
     def edge_bounds(self) -> dict[Side, int]:
         """Upper bounds at the cuts that the circuit's own tree of matrices makes, in one pass."""
-        if len(self._terms) != 1:
+        # Large files of scalars are mostly sparse. Their trees are slow to write, and seldom help.
+        is_costly = self._circuit._layers is None and self._circuit._slot_count > _MOST_SCALARS
+        if is_costly or len(self._terms) != 1:
             return {}
         search = self._search(0)
         search.tighten(is_asked=False, budget=self._options.budget.within(_STAGE))

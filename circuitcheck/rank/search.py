@@ -298,7 +298,7 @@ class CutRankSearch:
             self._tighten(is_asked=self.options.prove and not self._known.is_provable)
         if not self.options.prove or self._known.is_proved:
             return
-        if self._known.is_provable and self.matrix.fits_exactly():
+        if self._known.is_provable:
             self.prove()
         elif self._known.obstacle is None:
             self._findings.note(
@@ -373,15 +373,12 @@ class CutRankSearch:
             self._learn_from(self.peeling)
 
     def _tighten(self, is_asked: bool) -> None:
-        assert self.peeling is not None and self._bounds is not None
+        assert self.peeling is not None
         try:
-            is_finished = self._known.is_proved or self.peeling.tighten(
-                is_asked, self.options.budget
-            )
+            if not self._known.is_proved:
+                self.peeling.tighten(is_asked, self.options.budget)
         finally:
             self._learn_from(self.peeling)
-        if not is_finished and self._bounds.at_vtree_node:
-            self._findings.note(is_provable=True)
 
     def _peel_fully(self, *, while_ahead: bool = False) -> None:
         """Every round. With `while_ahead`, only until a sketch is expected to do as well."""

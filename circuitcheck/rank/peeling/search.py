@@ -82,13 +82,13 @@ class PeelingSearch:
                 finally:
                     self._take_note(number)
 
-    def tighten(self, is_asked: bool, budget: Budget) -> bool:
-        """Lower the upper bound by proved ranks. False means that more work might lower it more."""
+    def tighten(self, is_asked: bool, budget: Budget) -> None:
+        """Lower the upper bound by proved ranks. Unless a proof `is_asked`, the work is limited."""
         for search in self.searches:
             search.count_lines(budget)
         work = math.inf if is_asked else _UNASKED_WORK / len(self.searches)
-        finished = [search.prove_ranks(work, budget) for search in self.searches]
-        return all(finished)
+        for search in self.searches:
+            search.prove_ranks(work, budget)
 
     def may_reach(self, rank: int, budget: Budget) -> bool:
         """Whether the largest cores are expected to raise the lower bound of one term this far."""

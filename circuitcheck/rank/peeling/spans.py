@@ -39,7 +39,6 @@ class ExactRanks:
 
     def __init__(self, tree: Tree, budget: Budget) -> None:
         self._tree, self._budget = tree, budget
-        self.is_finished = False
         self.inside: dict[int, Integers] = {}
         """The spans that are not the whole space."""
         self.outside: dict[int, Integers] = {}
@@ -59,7 +58,6 @@ class ExactRanks:
                 self._budget.step("proving ranks at the edges", len(tree) + number, 2 * len(tree))
                 with suppress(_TooLong):
                     self._hand_down(number)
-        self.is_finished = True
 
     def _keep(self, spans: dict[int, Integers], number: int, find: Callable[[], Span]) -> None:
         with suppress(_TooLong):

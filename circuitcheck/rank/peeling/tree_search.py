@@ -88,10 +88,10 @@ class TreeSearch:
         if len(self._lines) > known:
             self._tighten()
 
-    def prove_ranks(self, work: float, budget: Budget) -> bool:
+    def prove_ranks(self, work: float, budget: Budget) -> None:
         """Lower the capacities by exact arithmetic: at the singular tensors, then everywhere.
 
-        Each may do so much work. False means that this ran out.
+        Each may do so much work.
         """
         singular = {
             number
@@ -103,14 +103,13 @@ class TreeSearch:
             self._last_tried = work, singular
             self._run_exactly(singular, budget.at_most_work(work))
         if self.lower == self.cut.size:
-            return True
+            return
         if (shared := self._term.exact_ranks.get(work)) is None:
             shared = self._run_exactly(range(len(self.tree)), budget.at_most_work(work))
             self._term.exact_ranks[work] = shared
         elif shared not in self.exact:
             self.exact.append(shared)
             self._tighten()
-        return shared.is_finished
 
     def cut_at(self, probe_counts: Mapping[int, int]) -> TreeCut:
         """The min-cut, if some variables are read at only so many probes."""

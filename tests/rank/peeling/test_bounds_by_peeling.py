@@ -122,7 +122,7 @@ def test_exact_spans_give_the_rank_at_every_node(model, data):
         below += tree[number].children
         model.in_a[tree[number].variable] |= not tree[number].children
     search = search_of(model.circuit, model.in_a)
-    assert search.tighten(True, UNLIMITED)
+    search.tighten(True, UNLIMITED)
     assert search.upper == model.rank
 
 

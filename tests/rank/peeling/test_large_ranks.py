@@ -128,7 +128,7 @@ def test_pixels_that_never_change_cost_the_bounds_little():
 def test_a_rank_below_the_width_is_proved_without_the_table(tmp_path):
     cc.save(inner_product_squared(12), path := tmp_path / "square.json")
     result = separation_rank(cc.load(path), "x0..x11")
-    assert (result.rank, result.status, result.provable) == (79, "probable", True)
+    assert (result.rank, result.status) == (79, "probable")
     certificate = tmp_path / "rank.json"
     result = separation_rank(cc.load(path), "x0..x11", prove=True, certificate=certificate)
     assert (result.rank, result.status, result.min_cut_bound) == (79, "proved", 169)
