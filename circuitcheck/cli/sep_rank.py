@@ -96,7 +96,7 @@ def command(
     else:
         for number, result in enumerate(results):
             click.echo("\n" * bool(number), nl=False)
-            print_report(_headline(result), _lines(result, circuit))
+            print_report(_headline(result), _lines(result, circuit, settings["method"]))
     if is_lost or any(result.obstacle for result in results):
         raise click.exceptions.Exit(Exit.UNKNOWN)
 
@@ -108,13 +108,13 @@ def _headline(result: RankResult) -> str:
     return f"Separation rank: {result._written(result.rank)} ({result.status})"
 
 
-def _lines(result: RankResult, circuit: Circuit) -> Iterator[tuple[str, str]]:
+def _lines(result: RankResult, circuit: Circuit, method: str) -> Iterator[tuple[str, str]]:
     is_conditional = result.ranked.kind == "conditional"
     others = len(circuit.variables) - len(result.cut) - is_conditional
     if result.ranked.kind != "output":
         yield "Function", result.ranked.description
     yield "Cut", f"{{{listed(result.cut)}}} against {counted(others, 'other variable')}"
-    yield "Certainty", _certainty(result)
+    yield "Certainty", _certainty(result, method)
     if result.generic:
         yield "Weights", "Almost all weights of this shape give this rank, and none give more."
     elif result.parameters:
@@ -140,7 +140,7 @@ def _lines(result: RankResult, circuit: Circuit) -> Iterator[tuple[str, str]]:
     yield "Width", width
 
 
-def _certainty(result: RankResult) -> str:
+def _certainty(result: RankResult, method: str) -> str:
     how, lower = _HOW[result.method], result._lower_end
     if result.status == "proved":
         if result.lower == 0:
@@ -153,7 +153,7 @@ def _certainty(result: RankResult) -> str:
         ending = f"It is not proved, since {result.obstacle}."
     elif result.provable:
         ending = "Try --prove."
-    elif result.at_vtree_node and not (result.generic or result.parameters):
+    elif method == "auto" and result.at_vtree_node and not (result.generic or result.parameters):
         ending = "The table is too large for a proof, but --prove may find one without it."
     else:
         ending = "A proof is out of reach for this table."
