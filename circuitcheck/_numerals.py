@@ -7,6 +7,9 @@ from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from fractions import Fraction
 from typing import Self
 
+LEAST_POWER = 10**12
+"""A smaller rank is written with all its digits."""
+
 
 def parse_integer(digits: str) -> int:
     """Read digits that the caller has already validated and bounded."""
@@ -54,7 +57,7 @@ def format_rank(rank: int, base: int | None = None) -> str:
     >>> format_rank(6 * 32**9, 32), format_rank(10**30 + 1)
     ('6 * 32^9 (about 2.1e14)', 'about 1.0e30')
     """
-    if rank < 10**12:
+    if rank < LEAST_POWER:
         return str(rank)
     tens, rest = divmod(math.log10(rank), 1)
     digits, carry = f"{10**rest:.1e}".split("e")
@@ -70,7 +73,7 @@ def format_lower_end(lower: int, upper: int, base: int | None = None) -> str:
     >>> format_lower_end(512**16 - 512, 512**16, 512), format_lower_end(512**8, 512**16, 512)
     ('512^16 - 512', '512^8 (about 4.7e21)')
     """
-    if upper >= 10**12 and 0 < upper - lower < 10**6 and (power := _as_power(upper, base)):
+    if upper >= LEAST_POWER and 0 < upper - lower < 10**6 and (power := _as_power(upper, base)):
         return f"{power} - {upper - lower}"
     return format_rank(lower, base)
 
@@ -89,11 +92,18 @@ def _as_power(number: int, base: int | None) -> str | None:
             factor, rest = divmod(number, base**exponent)
             if rest == 0 and factor < 10_000:
                 return f"{base}^{exponent}" if factor == 1 else f"{factor} * {base}^{exponent}"
-    for other in range(2, 1000):
-        exponent = round(logarithm := math.log(number, other))
-        if math.isclose(exponent, logarithm, rel_tol=1e-13) and other**exponent == number:
-            return f"{other}^{exponent}"
-    return None
+    return next(filter(None, (format_power(number, other) for other in range(2, 1000))), None)
+
+
+def format_power(number: int, base: int) -> str | None:
+    """Write a positive number as a square or a higher power of `base`, if it is one.
+
+    >>> format_power(2**40, 32), format_power(2**41, 32)
+    ('32^8', None)
+    """
+    exponent = round(logarithm := math.log(number, base))
+    is_near = exponent > 1 and math.isclose(exponent, logarithm, rel_tol=1e-13)
+    return f"{base}^{exponent}" if is_near and base**exponent == number else None
 
 
 def counted(count: int, noun: str) -> str:

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import decimal
-import math
 from collections.abc import Sequence
 from fractions import Fraction
 
-from circuitcheck._numerals import Rounded, counted, format_rank
+from circuitcheck._numerals import LEAST_POWER, Rounded, counted, format_power, format_rank
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.polynomials import Polynomial, Weight
 
 _LONGEST_WHOLE = 10**7
-_LONGEST_IN_A_TITLE = 10**12
 
 
 def printable(text: str) -> str:
@@ -75,10 +73,8 @@ def whole(number: int, base: int | None = None, *, up: bool | None = None) -> st
     """
     if number < _LONGEST_WHOLE:
         return f"{number:,}"
-    for root in (base or 2, 2):
-        exponent = round(math.log(number, root))
-        if exponent > 1 and root**exponent == number:
-            return f"{root}^{exponent}"
+    if power := format_power(number, base or 2) or format_power(number, 2):
+        return power
     rounded = decimal.Decimal(
         str(Rounded.of(Fraction(number), 9 if up is None else 3, up=bool(up)))
     )
@@ -104,7 +100,7 @@ def rank_in_title(lower: int, upper: int, status: str, base: int | None) -> str:
     """
     if status == "bounded":
         return rank_text(lower, upper, status, base)
-    return f"{lower:,}" if lower < _LONGEST_IN_A_TITLE else format_rank(lower, base)
+    return f"{lower:,}" if lower < LEAST_POWER else format_rank(lower, base)
 
 
 def weight_text(weight: Weight) -> str:

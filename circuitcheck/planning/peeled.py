@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from random import Random
 from typing import TypeAlias
 
 from circuitcheck._numerals import likely_base
@@ -76,8 +75,7 @@ class PeeledRanks:
         return upper > MAX_MATRIX_SIDE or self._circuit._dense is not None
 
     def _search(self, cut: Side) -> PeelingSearch:
-        random = Random(f"peeling {self._options.seed}")
-        return PeelingSearch(self._terms, self._sides.mask(cut), random, self._options.workers)
+        return PeelingSearch.seeded(self._terms, self._sides.mask(cut), self._options)
 
     def _peel(self, cut: Side, search: PeelingSearch, upper: int, budget: Budget) -> None:
         try:

@@ -356,8 +356,7 @@ class CutRankSearch:
         if terms := self._bounder.terms(self.options.budget):
             from circuitcheck.rank.peeling.search import PeelingSearch
 
-            random = Random(f"peeling {self.options.seed}")
-            self.peeling = PeelingSearch(terms, self.in_a, random, self.options.workers)
+            self.peeling = PeelingSearch.seeded(terms, self.in_a, self.options)
             self._learn_from(self.peeling)
         return self.peeling
 

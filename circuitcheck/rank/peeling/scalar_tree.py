@@ -28,7 +28,6 @@ from circuitcheck.rank.peeling.tree import (
     Tree,
     grow,
     matrix_over,
-    selection,
 )
 from circuitcheck.structure.layout import Layout
 
@@ -66,7 +65,7 @@ def tree_of_scalars(
 
 class _Opener:
     def __init__(self, circuit: Circuit, vtree: Vtree, budget: Budget) -> None:
-        layout, self._budget = Layout(circuit, vtree, budget), budget
+        layout = Layout(circuit, vtree, budget)
         self._graph, self._sizes = circuit._scalars(), circuit.variables.sizes
         self._vtree, self._at = layout.tree, layout.at.tolist()
         self._kinds = self._graph.kinds.tolist()
@@ -188,9 +187,8 @@ class _Opener:
             if len(numbers) == len(items):
                 factors.append(halves)
                 continue
-            self._reserve(len(items) * len(numbers))
-            chosen = selection(np.array([numbers[half] for half in halves]), len(numbers))
-            entries = np.where(chosen.values, ONE, self._zero).astype(np.int32)
+            entries = self._zeros(len(items), len(numbers))
+            entries[range(len(items)), [numbers[half] for half in halves]] = ONE
             factors.append(matrix_over(self.tensor(entries), list(numbers)))
         return Node(len(items), None, tuple(factors))
 

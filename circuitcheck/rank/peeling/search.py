@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from random import Random
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from circuitcheck._numerals import format_rank
 from circuitcheck.ir.arrays import Bools
 from circuitcheck.limits import Budget
 from circuitcheck.parallel import Workers
+from circuitcheck.rank.options import RankOptions
 from circuitcheck.rank.peeling import LAYER_CUT, LONG_ROUNDS
 from circuitcheck.rank.peeling.machine import Machine
 from circuitcheck.rank.peeling.terms import Term
@@ -42,6 +43,11 @@ class PeelingSearch:
         self.terms = terms
         self.searches = [TreeSearch(term, in_a, random, workers) for term in terms]
         self.witness: Witness | None = None
+
+    @classmethod
+    def seeded(cls, terms: list[Term], in_a: Bools, options: RankOptions) -> Self:
+        """The search with a stream of its own, so that the cuts of one seed share their primes."""
+        return cls(terms, in_a, Random(f"peeling {options.seed}"), options.workers)
 
     @property
     def lower(self) -> int:

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from circuitcheck.ir.arrays import Indices
 from circuitcheck.ir.layers import Layer, Layers, kronecker_strides
 from circuitcheck.ir.tensors import Tensor
 from circuitcheck.limits import MAX_CORE_CELLS, Budget
@@ -87,13 +86,6 @@ def matrix_over(tensor: Tensor, child: Any) -> Node:
     return Node(tensor.shape[0], tensor, (child,))
 
 
-def selection(chosen: Indices, count: int) -> Tensor:
-    """The matrix that copies unit `chosen[u]`, of so many, to unit u."""
-    if len(chosen) * count > MAX_CORE_CELLS:
-        raise NoTree
-    return Tensor((chosen[:, None] == np.arange(count)).astype(np.int32))
-
-
 def tree_of_layers(layers: Layers, root_input: int | None, budget: Budget) -> Tree:
     """The tree of layers in which each sum has one input. Raises `NoTree` for any others.
 
@@ -106,7 +98,11 @@ def tree_of_layers(layers: Layers, root_input: int | None, budget: Budget) -> Tr
 
     @functools.cache
     def stretching(before: int, size: int, after: int) -> Tensor:
-        return selection(np.tile(np.arange(size).repeat(after), before), size)
+        """The matrix that gives each unit of a Kronecker layer one of its factors."""
+        if before * size * after * size > MAX_CORE_CELLS:
+            raise NoTree
+        chosen = np.tile(np.arange(size).repeat(after), before)
+        return Tensor((chosen[:, None] == np.arange(size)).astype(np.int32))
 
     def open_up(number: int) -> Node:
         nonlocal room
