@@ -44,26 +44,32 @@ def chosen_output(shape: tuple[int, ...], output: int | None, places: Sequence[i
     return int(output)
 
 
-def named_variables(sizes: Mapping[int, int], names: Names) -> Variables:
+def declared_variables(columns: Sequence[int], names: Names) -> Variables:
+    """A variable for each column, as the user names it. Its size is yet to meet the model's."""
     if names is None:
-        return Variables({f"X{column + 1}": size for column, size in sizes.items()})
+        return Variables([f"X{column + 1}" for column in columns])
     is_list = isinstance(names, Sequence) and not isinstance(names, str)
     if not (is_list or isinstance(names, Mapping)) or not all(isinstance(n, str) for n in names):
         raise InputError(
             "the variables must be a list of names, or map each name to its labels, "
             f"not {quoted(names)}."
         )
-    if len(names) != len(sizes):
+    if len(names) != len(columns):
         raise InputError(
-            f"the model reads {len(sizes):,} variables, but the number of names is {len(names):,}."
+            f"the model reads {len(columns):,} variables, "
+            f"but the number of names is {len(names):,}."
         )
+    return Variables(names if isinstance(names, Mapping) else list(names))
+
+
+def fitted_variables(found: Variables, names: Names) -> Variables:
+    """The variables that were found in the model, with any labels that the user has given them."""
     if not isinstance(names, Mapping):
-        distinct = Variables(list(names))
-        return Variables(dict(zip(distinct, sizes.values(), strict=True)))
-    variables = Variables(names)
-    for (name, given), size in zip(variables.items(), sizes.values(), strict=True):
-        if given != size:
+        return found
+    given = Variables(names)
+    for name, size in found.items():
+        if given[name] != size:
             raise InputError(
-                f"variable {quoted(name)} has {size} values in the model, not {given}."
+                f"variable {quoted(name)} has {size} values in the model, not {given[name]}."
             )
-    return variables
+    return Variables({name: given.labels(name) or found.domain(name) for name in found})

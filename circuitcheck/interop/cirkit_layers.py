@@ -3,24 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from circuitcheck.errors import InputError
+from circuitcheck.interop import densities
 from circuitcheck.interop.choices import Names, chosen_output
+from circuitcheck.interop.densities import Density
 from circuitcheck.interop.draft import Draft
 from circuitcheck.interop.objects import Library, floats, integers, require_shape, unknown_layer
+from circuitcheck.interop.points import Points
 from circuitcheck.interop.tables import Table, binomials
-from circuitcheck.ir.arrays import Indices
+from circuitcheck.ir.arrays import Floats, Indices
 from circuitcheck.ir.circuit import Circuit
 
 _CIRKIT = Library("cirkit", "cirkit 0.3.1")
 # These hold values in different ways, but all compute the same sums and products.
 _SEMIRINGS = ("SumProductSemiring", "LSESumSemiring", "ComplexLSESumSemiring")
 
+# One fold of a continuous layer: a density, and weights if its units are sums of the density's.
+_Continuous: TypeAlias = tuple[Density, Table | None]
 
-def from_cirkit(model: object, *, variables: Names = None, output: int | None = None) -> Circuit:
+
+def from_cirkit(
+    model: object, *, variables: Names = None, output: int | None = None, points: Points = None
+) -> Circuit:
     """The circuit that a compiled cirkit model computes with its present weights.
 
     It keeps the model's layers, and has a vtree if the model is structured. Unit 5 of fold 2 of
@@ -31,9 +39,12 @@ def from_cirkit(model: object, *, variables: Names = None, output: int | None = 
         variables: A name for each column that the model reads, in order, or a mapping from those
             names to labels. By default column 0 is X1.
         output: If there are several, an index into `model(x)[0].flatten()`.
+        points: Where to evaluate Gaussian and polynomial leaves: a list of numbers for all their
+            variables, or a mapping from each one's name to a list. They become its values.
 
     Raises:
-        InputError: For a layer that docs/interop.md does not list.
+        InputError: For a layer that docs/interop.md does not list, or a continuous leaf without
+            points.
     """
     draft, results = Draft(), list[Indices]()
     with _CIRKIT.reading(model):
@@ -45,7 +56,7 @@ def from_cirkit(model: object, *, variables: Names = None, output: int | None = 
         outputs = _gathered(last, results)
         (units,) = set(map(draft.units, outputs.ravel().tolist()))
     place = chosen_output((*outputs.shape, units), output, range(outputs.size * units))
-    return draft.finish(int(outputs.flat[place // units]), place % units, variables)
+    return draft.finish(int(outputs.flat[place // units]), place % units, variables, points)
 
 
 def _address_book(model: Any) -> Any:
@@ -70,7 +81,7 @@ def _folds(draft: Draft, entry: Any, results: list[Indices]) -> Indices:
     """The number in the draft of each of the layer's folds."""
     layer = entry.module
     name = _CIRKIT.name_of(type(layer))
-    if name not in _INNER and name not in _INPUTS and name not in _CONSTANTS:
+    if not any(name in known for known in (_INNER, _INPUTS, _CONTINUOUS, _CONSTANTS)):
         raise unknown_layer()
     if _CIRKIT.name_of(layer.semiring) not in _SEMIRINGS:
         raise InputError(f"its semiring, {layer.semiring.__name__}, is not a supported one.")
@@ -97,6 +108,11 @@ def _each_fold(draft: Draft, name: str | None, entry: Any, results: list[Indices
         require_shape(columns, layer.num_folds, 1)
         for fold, (column,) in enumerate(columns.tolist()):
             yield draft.input(column, table.at(fold))
+    elif name in _CONTINUOUS:
+        columns = integers(layer.scope_idx)
+        require_shape(columns, layer.num_folds, 1)
+        for (column,), leaves in zip(columns.tolist(), _CONTINUOUS[name](layer), strict=True):
+            yield _continuous(draft, column, *leaves)
     else:
         table = _CONSTANTS[name](layer)
         yield from (draft.constants(table.at(fold)) for fold in range(layer.num_folds))
@@ -124,13 +140,49 @@ def _binomial(layer: Any) -> Table:
     return binomials(trials, np.log(chances) - np.log1p(-chances))
 
 
+def _gaussian(layer: Any) -> Iterator[_Continuous]:
+    parameters = [layer.mean, layer.stddev]
+    if layer.log_partition is not None:
+        parameters.append(layer.log_partition)
+    for own in zip(*(floats(parameter()) for parameter in parameters), strict=True):
+        yield densities.normal(*own), None
+
+
+def _polynomial(layer: Any) -> Iterator[_Continuous]:
+    """Sums of powers. Were each unit's values rounded, the rank could pass the degree plus 1."""
+    for coefficients in floats(layer.coeff()):
+        yield densities.powers(layer.degree), Table(coefficients)
+
+
+def _continuous(draft: Draft, column: int, density: Density, weights: Table | None) -> int:
+    if weights is None:
+        return draft.density(column, density)
+    with draft.part("powers"):
+        terms = draft.density(column, density)
+    return draft.sum([terms], weights)
+
+
+def _observed_continuous(folds: Iterator[_Continuous], observed: Floats) -> Table:
+    if not np.isfinite(observed).all():
+        raise InputError("it observes a value that is infinite or NaN.")
+    rows = []
+    for (density, weights), point in zip(folds, observed, strict=True):
+        table = density.at(point)
+        rows.append(table.values[:, 0] if weights is None else weights.values @ table.values[:, 0])
+    return table.holding(np.array(rows))
+
+
 def _constant(layer: Any) -> Table:
     return Table(floats(layer.value()), layer.log_space)
 
 
 def _evidence(layer: Any) -> Table:
     with _CIRKIT.reading(layer.layer):
-        if (name := _CIRKIT.name_of(type(layer.layer))) not in _INPUTS:
+        if (name := _CIRKIT.name_of(type(layer.layer))) in _CONTINUOUS:
+            points = floats(layer.observation()).astype(np.float64)
+            require_shape(points, layer.num_folds, 1)
+            return _observed_continuous(_CONTINUOUS[name](layer.layer), points)
+        if name not in _INPUTS:
             raise unknown_layer()
         table = _INPUTS[name](layer.layer)
     observed = integers(layer.observation())
@@ -170,6 +222,10 @@ _INPUTS: dict[str | None, Callable[[Any], Table]] = {
     "TorchEmbeddingLayer": _embedding,
     "TorchCategoricalLayer": _categorical,
     "TorchBinomialLayer": _binomial,
+}
+_CONTINUOUS: dict[str | None, Callable[[Any], Iterator[_Continuous]]] = {
+    "TorchGaussianLayer": _gaussian,
+    "TorchPolynomialLayer": _polynomial,
 }
 _CONSTANTS: dict[str | None, Callable[[Any], Table]] = {
     "TorchConstantValueLayer": _constant,

@@ -5,18 +5,22 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 
 import numpy as np
 
-from circuitcheck.errors import InputError, LimitError
-from circuitcheck.interop.choices import Names, named_variables
+from circuitcheck.errors import InputError, LimitError, quoted, refusals_about
+from circuitcheck.families.arguments import require_weight_count
+from circuitcheck.interop.choices import Names, declared_variables, fitted_variables
+from circuitcheck.interop.densities import Density
+from circuitcheck.interop.points import Axis, Points, chosen_axes
 from circuitcheck.interop.tables import Table
 from circuitcheck.ir.alignment import renumbered
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.layers import Layer, Layers, Operation
 from circuitcheck.ir.tensors import Tensor, same_values
+from circuitcheck.ir.variables import Domain, Variables
 from circuitcheck.limits import MAX_DOMAIN_SIZE, MAX_UNITS
 from circuitcheck.structure.structured import infer_vtree
 
@@ -33,19 +37,24 @@ class Draft:
         self._layers: list[Layer] = []
         self._uses = Counter[str]()
         self._reads_a_variable: list[bool] = []
-        self._sizes: dict[int, int] = {}  # the number of values of each column
+        self._sizes: dict[int, int] = {}  # the number of values of each column's finite leaves
+        self._densities: dict[int, Density] = {}  # by layer, until `finish` has the points
         self._stored: dict[Hashable, Tensor] = {}
         self._picked: dict[tuple[int, int], int] = {}
         self.one = self._add("hadamard", 1, ())
         """The constant 1."""
 
     @contextmanager
-    def inner_products(self) -> Iterator[None]:
-        """Around the making of the products that one of the model's layers fuses with a sum."""
+    def part(self, suffix: str) -> Iterator[None]:
+        """Around the making of layers that are only a part of one of the model's."""
         name = self.name
-        self.name = f"{name}.product"
+        self.name = f"{name}.{suffix}"
         yield
         self.name = name
+
+    def inner_products(self) -> AbstractContextManager[None]:
+        """Around the making of the products that one of the model's layers fuses with a sum."""
+        return self.part("product")
 
     def units(self, layer: int) -> int:
         return self._layers[layer].units
@@ -57,10 +66,14 @@ class Draft:
         units, size = weights.values.shape
         if size > MAX_DOMAIN_SIZE:
             raise LimitError(f"its variable has {size:,} values; the limit is {MAX_DOMAIN_SIZE:,}.")
-        if column < 0:
-            raise InputError(f"it reads column {column}, but columns are numbered from 0.")
         self._sizes[column] = max(size, self._sizes.get(column, 0))
         return self._add("input", units, (), self._tensor(weights), column)
+
+    def density(self, column: int, density: Density) -> int:
+        """An input layer whose weights are its values at the points that `finish` is given."""
+        number = self._add("input", density.units, (), None, column)
+        self._densities[number] = density
+        return number
 
     def constants(self, values: Table) -> int:
         return self.sum([self.one], values.holding(values.values[:, None]))
@@ -111,6 +124,8 @@ class Draft:
     ) -> int:
         if not 1 <= units <= MAX_UNITS:
             raise LimitError(f"a layer would have {units:,} units; the limit is {MAX_UNITS:,}.")
+        if operation == "input" and column < 0:
+            raise InputError(f"it reads column {column}, but columns are numbered from 0.")
         name = name or self.name
         earlier = self._uses[name]
         self._uses[name] += 1
@@ -131,16 +146,46 @@ class Draft:
             self._stored[key] = tensor
         return self._stored[key]
 
-    def finish(self, root: int, unit: int, names: Names) -> Circuit:
+    def finish(self, root: int, unit: int, names: Names, points: Points = None) -> Circuit:
         """The circuit of one unit, over the columns that it reads, with its vtree if it has one."""
+        columns = sorted({layer.variable for layer in self._layers if layer.operation == "input"})
+        variables = self._variables(columns, names, points)
         top = self._only(root, unit)
-        layers, columns = Layers(self._layers, top), sorted(self._sizes)
-        variables = named_variables({column: self._sizes[column] for column in columns}, names)
+        layers = Layers(self._layers, top)
         read = layers.skeleton.read_variables()
         places = {column: place for place, column in enumerate(read)}
         variables = variables.subset(np.searchsorted(columns, read).tolist())
         circuit = Circuit(renumbered(map(self._padded, layers), places), variables)
         return circuit.annotated(vtree=infer_vtree(circuit))
+
+    def _variables(self, columns: list[int], names: Names, points: Points) -> Variables:
+        """A variable for each column. Finding them gives each density its weights."""
+        declared = declared_variables(columns, names)
+        name_of = dict(zip(columns, declared, strict=True))
+        continuous = sorted({self._layers[number].variable for number in self._densities})
+        axes = chosen_axes(points, declared, [name_of[column] for column in continuous])
+        self._evaluate_densities({column: axes[name_of[column]] for column in continuous}, name_of)
+        domains: dict[str, Domain] = {
+            name: axes[name].labels if name in axes else self._sizes[column]
+            for column, name in name_of.items()
+        }
+        return fitted_variables(Variables(domains), names)
+
+    def _evaluate_densities(self, axes: dict[int, Axis], name_of: dict[int, str]) -> None:
+        for column, axis in axes.items():
+            count, finite = len(axis.points), self._sizes.get(column, 0)
+            if finite and (count < finite or (axis.points != np.arange(count)).any()):
+                raise InputError(
+                    f"variable {quoted(name_of[column])} also has a leaf of {finite:,} values, so "
+                    f"its points must be range(n), where n is at least {finite:,}."
+                )
+            self._sizes[column] = count
+        layers = {number: self._layers[number] for number in self._densities}
+        require_weight_count(sum(x.units * self._sizes[x.variable] for x in layers.values()))
+        for number, layer in layers.items():
+            with refusals_about(f"variable {quoted(name_of[layer.variable])}, in {layer.name}"):
+                table = axes[layer.variable].table(self._densities[number])
+                self._layers[number] = replace(layer, tensor=self._tensor(table))
 
     def _padded(self, layer: Layer) -> Layer:
         if layer.operation != "input":

@@ -40,8 +40,8 @@ class Library(NamedTuple):
 
 def unknown_layer() -> InputError:
     return InputError(
-        "it is not a supported layer. Leaves must have finitely many values, and a subclass does "
-        "not count as its base. docs/interop.md lists the layers."
+        "it is not a supported layer. docs/interop.md lists those, and a subclass does not count "
+        "as its base."
     )
 
 

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from circuitcheck.errors import InputError
+from circuitcheck.interop import densities
+from circuitcheck.interop.densities import Density
 from circuitcheck.interop.draft import Draft
 from circuitcheck.interop.objects import floats, integers, require_shape
 from circuitcheck.interop.spflow_channels import Channels, Grid, grid_of, require_declared_shape
 from circuitcheck.interop.tables import Table, binomials
+
+_LeafReader: TypeAlias = Callable[[Draft, Any, list[int]], Grid]
 
 
 def leaf_grid(draft: Draft, name: str, leaf: Any) -> Grid:
@@ -86,9 +90,47 @@ def _chow_liu_tree(draft: Draft, leaf: Any, columns: list[int]) -> Grid:
     return grid_of(draft, (features, repetitions), trees)
 
 
-LEAVES: dict[str, Callable[[Draft, Any, list[int]], Grid]] = {
+def _parametric(family: Callable[..., Density], *names: str) -> _LeafReader:
+    """For leaves whose attributes of these names, by feature, channel and repetition, are given."""
+
+    def read(draft: Draft, leaf: Any, columns: list[int]) -> Grid:
+        parameters = np.broadcast_arrays(*(floats(getattr(leaf, name)) for name in names))
+
+        def layer(feature: int, repetition: int) -> int:
+            own = (parameter[feature, :, repetition] for parameter in parameters)
+            return draft.density(columns[feature], family(*own))
+
+        return grid_of(draft, parameters[0].shape[::2], layer)
+
+    return read
+
+
+def _histogram(draft: Draft, leaf: Any, columns: list[int]) -> Grid:
+    edges = floats(leaf.bin_edges).astype(np.float64)
+    logs = floats(leaf.logits.double().log_softmax(-1))  # by feature, channel, repetition and bin
+    heights = logs - np.log(np.diff(edges))
+
+    def layer(feature: int, repetition: int) -> int:
+        density = densities.histogram(edges, heights[feature, :, repetition])
+        return draft.density(columns[feature], density)
+
+    return grid_of(draft, heights.shape[::2], layer)
+
+
+LEAVES: dict[str, _LeafReader] = {
     "Categorical": _categorical,
     "Bernoulli": _bernoulli,
     "Binomial": _binomial,
     "CLTree": _chow_liu_tree,
+    "Normal": _parametric(densities.normal, "loc", "scale"),
+    "LogNormal": _parametric(densities.log_normal, "loc", "scale"),
+    "Laplace": _parametric(densities.laplace, "loc", "scale"),
+    "Exponential": _parametric(densities.exponential, "rate"),
+    "Gamma": _parametric(densities.gamma, "concentration", "rate"),
+    "Uniform": _parametric(densities.uniform, "low", "high"),
+    "Histogram": _histogram,
+    "Poisson": _parametric(densities.poisson, "rate"),
+    "NegativeBinomial": _parametric(densities.negative_binomial, "total_count", "logits"),
+    # It counts the failures before a success, and its logits are those of a success.
+    "Geometric": _parametric(lambda logits: densities.negative_binomial(1, -logits), "logits"),
 }

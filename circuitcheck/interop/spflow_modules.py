@@ -18,6 +18,7 @@ from circuitcheck.interop.objects import (
     require_shape,
     unknown_layer,
 )
+from circuitcheck.interop.points import Points
 from circuitcheck.interop.spflow_channels import (
     Channels,
     Grid,
@@ -39,7 +40,9 @@ _SPFLOW = Library("spflow", "SPFlow 1.1.0")
 _WRAPPERS = ("RatSPN", "Einet", "NaiveBayes")
 
 
-def from_spflow(model: object, *, variables: Names = None, output: int | None = None) -> Circuit:
+def from_spflow(
+    model: object, *, variables: Names = None, output: int | None = None, points: Points = None
+) -> Circuit:
     """The circuit of an SPFlow model's likelihood, with its present weights.
 
     It keeps the model's layers, and has a vtree if the model is structured. In the node
@@ -52,14 +55,17 @@ def from_spflow(model: object, *, variables: Names = None, output: int | None = 
             names to labels. By default column 0 is X1.
         output: If there are several, an index into `model.log_likelihood(x)[0].flatten()`. The
             constants that pad a `CLTree`'s array are not outputs.
+        points: Where to evaluate continuous and unbounded leaves: a list of numbers for all their
+            variables, or a mapping from each one's name to a list. They become its values.
 
     Raises:
-        InputError: For a module that docs/interop.md does not list.
+        InputError: For a module that docs/interop.md does not list, or a continuous leaf without
+            points.
     """
     draft = Draft()
     if LEGACY.name_of(type(model)):
         root = root_node(draft, model)
-        return draft.finish(root, chosen_output((), output, [0]), variables)._lowered()
+        return draft.finish(root, chosen_output((), output, [0]), variables, points)._lowered()
     results: dict[int, list[Grid]] = {}  # a split has several grids, and any other module has one
     for module in children_first(model, _inputs):
         inputs = [grid for child in _inputs(module) for grid in results[id(child)]]
@@ -69,7 +75,7 @@ def from_spflow(model: object, *, variables: Names = None, output: int | None = 
     with _SPFLOW.reading(model):
         (grid,) = results[id(model)]
         shape = len(grid), channel_count(draft, grid), grid.shape[1]
-    return draft.finish(*_output(draft, grid, shape, output), variables)
+    return draft.finish(*_output(draft, grid, shape, output), variables, points)
 
 
 def _output(

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from circuitcheck.errors import InputError
+from circuitcheck.interop import densities
+from circuitcheck.interop.densities import Density
 from circuitcheck.interop.draft import Draft
 from circuitcheck.interop.objects import Library, children_first, require_shape, unknown_layer
 from circuitcheck.interop.tables import Table
@@ -28,7 +31,7 @@ def root_node(draft: Draft, root: object) -> int:
 def _children(node: Any) -> list[Any]:
     name = LEGACY.name_of(type(node))
     with LEGACY.reading(node):
-        if name in ("Categorical", "Bernoulli"):
+        if name in ("Categorical", "Bernoulli", *_DENSITIES):
             return []
         if name not in ("Sum", "Product"):
             raise unknown_layer()
@@ -44,6 +47,8 @@ def _node(draft: Draft, node: Any, children: list[int], sizes: dict[int, int]) -
         require_shape(weights, len(children))
         return draft.sum(children, Table(weights[None]))
     (column,) = node.scope
+    if name in _DENSITIES:
+        return draft.density(int(column), _DENSITIES[name](node))
     chances = np.array(node.p if name == "Categorical" else [1 - node.p, node.p], np.float64)
     require_shape(chances, len(chances))
     if sizes.setdefault(column, len(chances)) != len(chances):
@@ -53,3 +58,34 @@ def _node(draft: Draft, node: Any, children: list[int], sizes: dict[int, int]) -
             f"and another leaf gives it {sizes[column]}."
         )
     return draft.input(int(column), Table(chances[None]))
+
+
+def _geometric(node: Any) -> Density:
+    """The number of trials up to the first success, which is at least 1."""
+    if not 0 < node.p <= 1:
+        raise InputError(f"its probability is {node.p}, and must be above 0 and at most 1.")
+    with np.errstate(divide="ignore"):
+        return densities.negative_binomial(1, np.log1p(-node.p) - np.log(node.p), first=1)
+
+
+def _histogram(node: Any) -> Density:
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return densities.histogram(node.breaks, np.log(np.array([node.densities], np.float64)))
+
+
+def _piecewise_linear(node: Any) -> Density:
+    corners, heights = np.array([node.x_range, node.y_range], np.float64)
+    return Density(1, lambda x: np.interp(x, corners, heights)[None], logarithmic=False)
+
+
+# `Uniform` is left out: it has two ends, and SPFlow 0.0 gives its density beyond them too.
+_DENSITIES: dict[str, Callable[[Any], Density]] = {
+    "Gaussian": lambda node: densities.normal(node.mean, node.stdev),
+    "LogNormal": lambda node: densities.log_normal(node.mean, node.stdev),
+    "Exponential": lambda node: densities.exponential(node.l),
+    "Gamma": lambda node: densities.gamma(node.alpha, node.beta),
+    "Histogram": _histogram,
+    "PiecewiseLinear": _piecewise_linear,
+    "Poisson": lambda node: densities.poisson(node.mean),
+    "Geometric": _geometric,
+}

@@ -14,6 +14,8 @@ from circuitcheck.ir.arrays import Bools, Floats, Int64s
 from circuitcheck.ir.tensors import Tensor
 from circuitcheck.limits import MAX_DOMAIN_SIZE, MAX_LOG_WEIGHT, MIN_LOG_WEIGHT
 
+_LOG_SMALLEST_NORMAL = math.log(np.finfo(np.float64).smallest_normal)
+
 
 class Table(NamedTuple):
     """Weights. The last axis runs over the children of a sum or the values of a leaf."""
@@ -35,19 +37,29 @@ class Table(NamedTuple):
         zero: Bools = self.values == self.zero
         return zero
 
+    def is_beyond_limits(self) -> Bools:
+        """Which weights are logarithms of numbers too small or too large to keep."""
+        if not self.logarithmic:
+            return np.zeros(self.values.shape, np.bool_)
+        is_beyond = (self.values < MIN_LOG_WEIGHT) | (self.values > MAX_LOG_WEIGHT)
+        return is_beyond & ~self.is_zero()
+
     def tensor(self) -> Tensor:
         """A copy of a matrix, with the exact values of its floats or of their exponentials."""
         if not (np.isfinite(self.values) | self.is_zero()).all():
             raise InputError("one of its weights is infinite or NaN. Did training diverge?")
         if not self.logarithmic:
             return Tensor(np.array(self.values, order="C"))
-        beyond = (self.values < MIN_LOG_WEIGHT) | (self.values > MAX_LOG_WEIGHT)
-        if (beyond & ~self.is_zero()).any():
+        if self.is_beyond_limits().any():
             raise LimitError(
                 f"one of its log weights is outside the limits of {MIN_LOG_WEIGHT:,} and "
                 f"{MAX_LOG_WEIGHT:,}. For a weight of zero, use -inf."
             )
-        return Tensor.of_logs(self.values)
+        # A subnormal float has fewer than 53 bits. Moved below the floats, and multiplied back,
+        # such a weight gets a power of two of its own and keeps them all.
+        is_tiny = self.values < _LOG_SMALLEST_NORMAL
+        shifts = np.where(is_tiny, 64.0, 0.0)
+        return Tensor.of_logs(self.values - shifts * math.log(2), np.exp2(shifts))
 
 
 def binomials(trials: Int64s, logits: NDArray[np.floating[Any]]) -> Table:
@@ -67,11 +79,11 @@ def binomials(trials: Int64s, logits: NDArray[np.floating[Any]]) -> Table:
     ways = log_factorials[trials, None] - log_factorials - log_factorials[failures.clip(0)]
     # From the logit, since 1 - p is 0 in floats long before the model takes it to be.
     odds = logits.astype(np.float64)[..., None]
-    logs = ways + _log_chance(successes, odds) + _log_chance(failures, -odds)
+    logs = ways + log_chance(successes, odds) + log_chance(failures, -odds)
     return Table(np.where(failures < 0, -math.inf, logs), logarithmic=True)
 
 
-def _log_chance(times: Int64s, logits: Floats) -> Floats:
-    """Of an event happening so many times. An impossible event does happen 0 times."""
+def log_chance(times: Int64s | Floats, logits: Floats) -> Floats:
+    """The log chance that an event happens so many times. An impossible one does happen 0 times."""
     with np.errstate(invalid="ignore"):
         return np.where(times > 0, -times * np.logaddexp(0, -logits), 0.0)

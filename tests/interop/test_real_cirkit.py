@@ -12,6 +12,8 @@ import torch
 from cirkit.backend.torch.layers import TorchSumLayer
 from cirkit.backend.torch.semiring import SumProductSemiring
 from cirkit.pipeline import PipelineContext
+from cirkit.symbolic.circuit import Circuit as SymbolicCircuit
+from cirkit.symbolic.layers import HadamardLayer, PolynomialLayer, SumLayer
 from cirkit.templates import data_modalities, pgms, tensor_factorizations
 from cirkit.templates.utils import Parameterization
 from cirkit.utils.scope import Scope
@@ -191,8 +193,81 @@ def test_the_rank_of_a_chain_is_its_width():
     assert separation_rank(from_cirkit(model), "1-8", seed=0).rank == 32
 
 
+POINTS = np.array([0.75, -1.5, 0.0])
+
+
+@pytest.fixture
+def _in_float64():
+    torch.set_default_dtype(torch.float64)
+    yield
+    torch.set_default_dtype(torch.float32)
+
+
+def assert_agrees_at_points(model, columns, semiring="lse-sum"):
+    rows = every_row([len(POINTS)] * columns)
+    expected = own_outputs(model, POINTS[rows], semiring).ravel()
+    found = outputs(from_cirkit(model, points=POINTS), rows)
+    np.testing.assert_allclose(found, expected, rtol=1e-9, atol=1e-12 * np.abs(expected).max())
+
+
+@each_compilation
+@pytest.mark.usefixtures("_in_float64")
+def test_gaussians_with_their_products_marginals_and_evidence(fold, optimize):
+    """A product of Gaussians is not normalised, so its leaves have a log partition."""
+    context = PipelineContext("torch", semiring="lse-sum", fold=fold, optimize=optimize)
+    one, other = (tabular("cp", "gaussian", {}, 4, units) for units in (2, 3))
+    trained(context.compile(one), POINTS[every_row([3] * 4)])
+    for symbolic in (
+        one,
+        operators.multiply(one, other),
+        operators.integrate(one, Scope([1])),
+        operators.evidence(one, {0: 0.3, 2: -2.5}),
+    ):
+        assert_agrees_at_points(context.compile(symbolic), 4)
+
+
+def polynomials(degree, units):
+    leaves = [PolynomialLayer(Scope([column]), units, degree=degree) for column in (0, 1)]
+    product, top = HadamardLayer(units, 2), SumLayer(units, 1)
+    return SymbolicCircuit([*leaves, product, top], {product: leaves, top: [product]}, [top])
+
+
+@each_compilation
+@pytest.mark.usefixtures("_in_float64")
+def test_polynomials_keep_the_rank_that_their_degree_allows(fold, optimize):
+    context = PipelineContext("torch", semiring="sum-product", fold=fold, optimize=optimize)
+    symbolic = polynomials(2, 6)
+    model = context.compile(symbolic)
+    assert_agrees_at_points(model, 2, "sum-product")
+    assert separation_rank(from_cirkit(model, points=np.linspace(-1, 1, 10)), "X1").rank == 3
+    observed = context.compile(operators.evidence(symbolic, {0: 0.3}))
+    assert_agrees_at_points(observed, 2, "sum-product")
+
+
+def test_a_table_of_finite_and_continuous_columns(tmp_path):
+    gaussian = {"name": "gaussian", "args": {}}
+    leaves = [gaussian, {"name": "categorical", "args": {"num_categories": 2}}, gaussian]
+    symbolic = data_modalities.tabular_data(
+        num_features=3,
+        input_layers=leaves,
+        num_input_units=3,
+        sum_product_layer="cp",
+        num_sum_units=3,
+        sum_weight_param=SOFTMAX,
+    )
+    model, rows = compiled(symbolic), every_row([4, 2, 3])
+    heights, weights = torch.linspace(-0.9, 0.9, 4), torch.tensor([2, 0, 1])
+    points = {"weight": weights, "height": heights}
+    circuit = from_cirkit(model, variables=["height", "smokes", "weight"], points=points)
+    assert circuit.variables.labels("height") == ("-0.9", "-0.3", "0.3", "0.9")
+    data = np.stack([heights.numpy()[rows[:, 0]], rows[:, 1], weights.numpy()[rows[:, 2]]], 1)
+    expected = np.log(own_outputs(model, data.astype(np.float32)).ravel())
+    np.testing.assert_allclose(likelihood(circuit, rows).log_outputs, expected, rtol=1e-5)
+    assert_usable(circuit, tmp_path)
+
+
 def test_refusals():
-    with pytest.raises(InputError, match="TorchGaussianLayer: it is not a supported layer"):
+    with pytest.raises(InputError, match=r"continuous or unbounded leaves, on 'X1', .* points=\["):
         from_cirkit(compiled(tabular(leaf="gaussian", args={})))
     with pytest.raises(InputError, match="Pass what cirkit's `compile` returns"):
         from_cirkit(tabular())

@@ -9,8 +9,9 @@ import torch
 from spflow.learn.cnet import learn_cnet
 from spflow.learn.learn_spn import learn_spn
 from spflow.meta import Scope
+from spflow.modules import leaves
 from spflow.modules.einsum import EinsumLayer, LinsumLayer
-from spflow.modules.leaves import Bernoulli, Binomial, Categorical, CLTree, Normal, Poisson
+from spflow.modules.leaves import Bernoulli, Binomial, Categorical, CLTree, Normal
 from spflow.modules.ops import Cat, SplitByIndex, SplitConsecutive, SplitInterleaved, SplitMode
 from spflow.modules.products import ElementwiseProduct, OuterProduct, Product
 from spflow.modules.sums import ElementwiseSum, RepetitionMixingLayer, Sum
@@ -181,11 +182,58 @@ def test_weights_are_the_floats_themselves():
     assert list(from_spflow(model).root.weights) == model.weights.ravel().tolist()
 
 
+def positive():
+    return torch.rand(2, 3, 2) + 0.5
+
+
+REALS, COUNTS = [1.25, 0.5, 2.0], [3, 0, 7]
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters", "points"),
+    [
+        ("Normal", {"loc": positive, "scale": positive}, [-1, *REALS]),
+        ("Laplace", {"loc": positive, "scale": positive}, [-1, *REALS]),
+        ("LogNormal", {"loc": positive, "scale": positive}, REALS),
+        ("Exponential", {"rate": positive}, [0, *REALS]),
+        ("Gamma", {"concentration": positive, "rate": positive}, REALS),
+        ("Uniform", {"low": lambda: positive() - 0.5, "high": lambda: positive() + 1}, REALS),
+        ("Poisson", {"rate": positive}, COUNTS),
+        ("Geometric", {"logits": positive}, COUNTS),
+        ("NegativeBinomial", {"total_count": lambda: 3 * positive(), "logits": positive}, COUNTS),
+    ],
+)
+def test_each_continuous_or_unbounded_leaf(name, parameters, points):
+    given = {key: draw() for key, draw in parameters.items()}
+    below = getattr(leaves, name)(Scope([1, 0]), num_repetitions=2, validate_args=False, **given)
+    assert_agrees_at(Sum(Product(below), out_channels=1, num_repetitions=2), 2, points)
+
+
+def assert_agrees_at(model, columns, points):
+    rows = every_row([len(points)] * columns)
+    expected = own_logs(model, np.array(points)[rows]).detach().double().exp().flatten(1).numpy()
+    assert expected.any()
+    for output, column in enumerate(expected.T):
+        found = outputs(from_spflow(model, output=output, points=points), rows)
+        np.testing.assert_allclose(found, column, rtol=2e-5)
+
+
+def test_histograms_inside_their_bins_at_their_edges_and_beyond():
+    edges, logits = torch.tensor([0, 0.5, 2, 3]), torch.randn(1, 2, 2, 3)
+    model = leaves.Histogram(Scope([0]), bin_edges=edges, num_repetitions=2, logits=logits)
+    assert_agrees_at(model, 1, [-1, 0, 0.25, 0.5, 2.5, 3])
+
+
+def test_a_gaussian_einet():
+    model = Einet([Normal(Scope(list(range(4))), 3, 2)], 1, 3, 3, depth=2, num_repetitions=2)
+    assert_agrees_at(model, 4, REALS)
+
+
 @pytest.mark.parametrize(
     ("build", "message"),
     [
-        (lambda: Product([leaf([0], 1), Normal(Scope([1]))]), "Normal: it is not a supported"),
-        (lambda: Poisson(Scope([0])), "Poisson: it is not a supported"),
+        (lambda: Product([leaf([0], 1), Normal(Scope([1]))]), "leaves, on 'X2', .* points="),
+        (lambda: type("Mine", (leaves.Poisson,), {})(Scope([0])), "Mine: it is not a supported"),
         (lambda: Bernoulli(Scope([0], [1]), parameter_fn=dict), "Bernoulli: it is conditional"),
         (lambda: CLTree(Scope([0, 1]), K=2), "CLTree: its tree has not been learned"),
         (lambda: leaf([0, 1], 3), r"6 outputs, in the shape \(2, 3, 1\)"),

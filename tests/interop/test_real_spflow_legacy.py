@@ -7,7 +7,10 @@ pytest.importorskip("spn", reason="SPFlow 0.0 is not installed; see docs/interop
 
 from spn.algorithms.Inference import log_likelihood
 from spn.structure.Base import Product, Sum, assign_ids, rebuild_scopes_bottom_up
+from spn.structure.leaves.histogram.Histograms import Histogram
+from spn.structure.leaves.parametric import Parametric
 from spn.structure.leaves.parametric.Parametric import Bernoulli, Categorical, Gaussian
+from spn.structure.leaves.piecewise.PiecewiseLinear import PiecewiseLinear
 
 from circuitcheck import InputError
 from circuitcheck.interop import from_spflow
@@ -40,6 +43,29 @@ def test_every_assignment(tmp_path):
     assert_usable(circuit, tmp_path)
 
 
-def test_a_continuous_leaf_is_refused():
-    with pytest.raises(InputError, match="Gaussian: it is not a supported layer"):
+@pytest.mark.parametrize(
+    "leaf",
+    [
+        Gaussian(0.5, 2.0, scope=0),
+        Parametric.LogNormal(0.5, 2.0, scope=0),
+        Parametric.Exponential(1.5, scope=0),
+        Parametric.Gamma(2.5, 1.5, scope=0),
+        Parametric.Poisson(1.5, scope=0),
+        Parametric.Geometric(0.3, scope=0),
+        Parametric.Geometric(1.0, scope=0),
+        Histogram([0, 1, 3], [0.5, 0.25], [0.5, 2], scope=0),
+        PiecewiseLinear([0, 1, 4], [0, 0.5, 0], [1], scope=0),
+    ],
+    ids=lambda leaf: type(leaf).__name__,
+)
+def test_each_continuous_or_unbounded_leaf_within_its_support_and_without(leaf):
+    points = np.array([3, -1, 0, 0.5, 1, 2, 7])
+    with np.errstate(divide="ignore"):
+        expected = np.exp(log_likelihood(leaf, points[:, None].copy())).ravel()
+    found = outputs(from_spflow(leaf, points=points), every_row([len(points)]))
+    np.testing.assert_allclose(found, expected, rtol=1e-12, atol=3e-16)  # SPFlow's floor
+
+
+def test_a_continuous_leaf_needs_points():
+    with pytest.raises(InputError, match=r"on 'X2', .* points="):
         from_spflow(Bernoulli(0.5, scope=0) * Gaussian(0, 1, scope=1))

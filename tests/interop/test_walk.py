@@ -147,7 +147,7 @@ def test_a_deep_and_shared_model_is_walked_once():
     ("model", "options", "message"),
     [
         (None, {}, "NoneType: it is not a TorchCircuit"),
-        (cirkit_model(leaf="TorchGaussianLayer"), {}, "TorchGaussianLayer: it is not a supported"),
+        (cirkit_model(leaf="TorchWaveletLayer"), {}, "TorchWaveletLayer: it is not a supported"),
         (cirkit_model(semiring=class_of("mine", "LSESumSemiring")), {}, "its semiring"),
         (cirkit_model([[1j, 0, 0, 0]]), {}, "TorchTuckerLayer: its weights are complex"),
         (cirkit_model([[math.nan, 0, 0, 0]]), {}, "TorchTuckerLayer: .* infinite or NaN"),
