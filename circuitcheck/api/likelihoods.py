@@ -26,6 +26,7 @@ def likelihood(
     delimiter: str | None = None,
     missing: Marks = None,
     exact: bool = True,
+    assume_nonnegative: bool = False,
     backend: Literal["numpy", "torch"] = "numpy",
     device: str = "cpu",
     threads: int | None = None,
@@ -45,6 +46,8 @@ def likelihood(
         delimiter: The character between a file's cells, or `tab` or `space`. Likewise.
         missing: The marks of a missing value, in place of the usual ones.
         exact: False uses floating point throughout.
+        assume_nonnegative: Take it that no output is negative, where that cannot be checked. A
+            negative value that is met is still an error.
         backend: `torch` runs on `device` in float64, and states no error bound. It takes negative
             weights only if `exact` is false.
         device: `cpu`, `cuda` or `cuda:N`.
@@ -70,4 +73,6 @@ def likelihood(
     elif str(device).lower() != "cpu":
         raise InputError(f"the device {quoted(device)} needs the torch backend (--backend torch).")
     options = csv_options(header, delimiter, missing)
-    return mean_log(circuit, data, options, chosen, exact, threads, time_limit, progress)
+    return mean_log(
+        circuit, data, options, chosen, exact, assume_nonnegative, threads, time_limit, progress
+    )

@@ -14,6 +14,7 @@ from circuitcheck.engine.floating.batch import float_mean, float_outputs, output
 from circuitcheck.engine.floating.weights import rounded
 from circuitcheck.engine.growth import propagate_cost
 from circuitcheck.engine.numbers import ScaledFloat
+from circuitcheck.engine.rows import exact_outputs
 from circuitcheck.ir.arrays import Floats, Int32s, offsets_of
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.limits import UNLIMITED, Budget
@@ -21,16 +22,33 @@ from circuitcheck.parallel import Workers
 from circuitcheck.queries.marginals import float_shares
 from circuitcheck.queries.problem import Problem
 from circuitcheck.queries.samples import drawn_rows
+from circuitcheck.queries.signed_floats import SignedFloats, second_look
+from circuitcheck.structure.squares import is_sum_of_squares
 
 
 class Distribution:
-    """Probabilities are FLINT's intervals, which neither underflow nor overflow."""
+    """Probabilities are FLINT's intervals, which neither underflow nor overflow.
+
+    The caller sees to it that no output is negative, and one that is met all the same is an error.
+    Negative weights leave rounding without a bound. `is_signed` says so, and `marginals`,
+    `chance_of` and `floor`, which serve certain bounds, are then not to be used.
+    """
 
     def __init__(self, circuit: Circuit, budget: Budget) -> None:
         self.circuit, self._problem = circuit, Problem.plain(circuit, budget)
+        self.is_signed = self._problem.negative is not None
         self._rounding = arb(1, output_error(circuit))
-        self._mean = self._ball(float_mean(circuit, budget))
-        self._mass = self._mean * cell_count(circuit)
+
+    @cached_property
+    def _mean(self) -> arb:
+        """Terms that cancel beyond floats are refused here. Draws may still come from the table."""
+        if self.is_signed:
+            return self._ball(SignedFloats(self._problem).mean)
+        return self._ball(float_mean(self.circuit, self._problem.budget))
+
+    @cached_property
+    def _mass(self) -> arb:
+        return self._mean * cell_count(self.circuit)
 
     def _ball(self, number: ScaledFloat) -> arb:
         return arb(number.mantissa) * arb(2) ** number.exponent * self._rounding
@@ -41,11 +59,30 @@ class Distribution:
 
     def chances(self, rows: Int32s, workers: Workers, budget: Budget) -> list[arb]:
         """The midpoints. Every row leaves the same variables open, with -1."""
+        self._problem.budget = budget
         outputs = float_outputs(self.circuit, rows, workers, budget)
+        means = (self._not_negative(outputs.item(i), row) for i, row in enumerate(rows))
         scale = (
             product_of(np.array(self.circuit.variables.sizes)[rows[0] < 0].tolist()) / self._mass
         )
-        return [(self._ball(outputs.item(i)) * scale).mid() for i in range(len(rows))]
+        return [(self._ball(mean) * scale).mid() for mean in means]
+
+    def _not_negative(self, mean: ScaledFloat, row: Int32s) -> ScaledFloat:
+        """The mean output at a row, or 0 if only rounding has made it negative."""
+        if mean.sign() >= 0:
+            return mean
+        event = {variable: value for variable, value in enumerate(row.tolist()) if value >= 0}
+        is_square = is_sum_of_squares(self.circuit, self._problem.budget)
+        if not is_square and second_look(self._problem, event).sign() < 0:
+            raise self._problem.negative_value(event)
+        return ScaledFloat(0.0, 0)
+
+    def exact_chance(self, row: Int32s, budget: Budget) -> arb:
+        """The midpoint at an assignment, which is zero only if the output is, whatever cancels."""
+        (output,) = exact_outputs(self.circuit, row[None], budget)
+        if output.sign() < 0:
+            raise self._problem.negative_value(dict(enumerate(row.tolist())))
+        return (self._ball(ScaledFloat.of(*output.integers())) / self._mass).mid()
 
     def marginals(self, budget: Budget) -> Floats:
         """For each value of each variable, in one flat array."""
@@ -68,6 +105,8 @@ class Distribution:
     @cached_property
     def ceiling(self) -> arb:
         """No probability is above this."""
+        if self.is_signed:
+            return arb(1)
         return (self._ball(output_ceiling(self.circuit, UNLIMITED)) / self._mass).upper().min(1)
 
     @cached_property

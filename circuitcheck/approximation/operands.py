@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import get_args
 
 from circuitcheck.errors import PreconditionError
 from circuitcheck.ir.circuit import Circuit, require_circuit, require_numbers
@@ -11,6 +13,9 @@ from circuitcheck.ir.scope_unions import EMPTY
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.limits import Budget
+from circuitcheck.queries.problem import NegativeValueError, Problem
+from circuitcheck.queries.results import Nonnegative
+from circuitcheck.queries.signs import known_signs, required_signs
 from circuitcheck.structure.decomposability import StructureError
 from circuitcheck.structure.layer_support import has_support
 from circuitcheck.structure.structured import respected_vtree
@@ -37,6 +42,54 @@ def require_distribution(circuit: Circuit, purpose: str, which: str = "") -> Non
     require_weights(circuit, purpose, which)
     if not has_support(circuit):
         raise no_mass(which)
+
+
+def nonnegativity(circuit: Circuit, budget: Budget, assume: bool = False) -> Nonnegative | None:
+    """Why no output of the circuit is negative. None if that is not known, or if one is.
+
+    Args:
+        circuit: A circuit. One with parameters gives None.
+        budget: For the search for squares, and for an enumeration of up to 2^22 outputs.
+        assume: Take the user's word, unless a quick enumeration settles the matter.
+    """
+    if circuit._has_parameters:
+        return None
+    try:
+        signs = known_signs(Problem.plain(circuit, budget), assume)
+    except NegativeValueError:
+        return None
+    return signs.basis if signs else None
+
+
+def require_nonnegative(
+    circuit: Circuit, purpose: str, budget: Budget, assume: bool = False, which: str = ""
+) -> Nonnegative:
+    """The same, or else a refusal that names a negative output or says how to go on.
+
+    It also refuses parameters, and a circuit that is plainly zero.
+    """
+    require_circuit(circuit)
+    require_numbers(circuit, purpose)
+    if not has_support(circuit):
+        raise no_mass(which)
+    with about_operand(which):
+        return required_signs(Problem.plain(circuit, budget), purpose, assume).basis
+
+
+def weakest(bases: Iterable[Nonnegative]) -> Nonnegative:
+    """What an answer about several circuits rests on."""
+    return max(bases, key=get_args(Nonnegative).index)
+
+
+@contextmanager
+def about_operand(which: str) -> Iterator[None]:
+    """Around work on one of two circuits, so that a fault in its signs says which."""
+    try:
+        yield
+    except StructureError as error:
+        if not which:
+            raise
+        raise type(error)(f"in the {which} circuit: {error.message}", error.witness) from None
 
 
 def no_mass(which: str = "") -> PreconditionError:

@@ -79,6 +79,12 @@ certificate = click.option(
 
 seed = click.option("--seed", type=click.IntRange(min=0), metavar="N", help="Repeat a run.")
 
+assume_nonnegative = click.option(
+    "--assume-nonnegative",
+    is_flag=True,
+    help="Take it that no output is negative, where negative weights leave that open.",
+)
+
 other_file = click.argument("other", type=click.Path(readable=False))
 
 quiet = click.option("-q", "--quiet", is_flag=True, help="Show no progress.")

@@ -19,7 +19,6 @@ from circuitcheck.errors import LimitError
 from circuitcheck.ir.arrays import Floats
 from circuitcheck.limits import MAX_WORKING_BYTES
 from circuitcheck.queries.problem import Obstacle, Problem
-from circuitcheck.structure.decomposability import StructureError
 
 _VALUES_PER_STEP = 1 << 22
 
@@ -44,6 +43,11 @@ class Enumeration:
         others = tuple(i for i, axis in enumerate(self.problem.axes) if axis not in variables)
         return np.asarray(self.cells.sum(others), object)
 
+    def shares(self) -> Floats:
+        """Each cell's share of the total, in a flat array."""
+        cells = self.cells.reshape(-1)
+        return np.asarray(cells / cells.sum(), np.float64)
+
 
 def enumerated(problem: Problem, query: str, obstacle: Obstacle | None) -> Enumeration:
     """The table, which `query` needs because of `obstacle`, or else the refusal."""
@@ -54,15 +58,19 @@ def enumerated(problem: Problem, query: str, obstacle: Obstacle | None) -> Enume
     return Enumeration(problem, cells.reshape(shape), unit)
 
 
-def distribution(problem: Problem, query: str, obstacle: Obstacle) -> Enumeration:
-    """A table that can be normalised. Negative weights pass only if no output is negative."""
-    table = enumerated(problem, query, problem.negative or obstacle)
-    if np.any(table.cells < 0):
-        raise StructureError(
-            f"{query} needs non-negative weights, but {problem.negative}, "
-            "and some outputs are negative.",
-            problem.negative,
-        )
+def require_no_negative_output(table: Enumeration) -> None:
+    if np.any(is_negative := table.cells < 0):
+        values = assignments_at(table.cells.shape, np.argmax(is_negative)).tolist()
+        raise table.problem.negative_value(dict(zip(table.problem.axes, values, strict=True)))
+
+
+def distribution(
+    problem: Problem, query: str, obstacle: Obstacle | None, table: Enumeration | None = None
+) -> Enumeration:
+    """A table that can be normalised, which is made unless it is given."""
+    if table is None:
+        table = enumerated(problem, query, obstacle)
+        require_no_negative_output(table)
     if not np.any(table.cells):
         raise problem.impossible()
     return table
@@ -71,8 +79,7 @@ def distribution(problem: Problem, query: str, obstacle: Obstacle) -> Enumeratio
 def float_distribution(problem: Problem, query: str, obstacle: Obstacle) -> Floats:
     """Each cell's share of the total, in a flat array. Floats serve where nothing can cancel."""
     if problem.negative or not problem.enumerable or relative_error(problem.graph) > TOLERANCE:
-        cells = distribution(problem, query, obstacle).cells.reshape(-1)
-        return np.asarray(cells / cells.sum(), np.float64)
+        return distribution(problem, query, obstacle).shares()
     count = problem.size(problem.axes)
     step = max(1, _VALUES_PER_STEP // len(problem.variables))
     mantissas, exponents = np.empty((2, count))

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from circuitcheck.engine.floating.batch import float_outputs, output_error
 from circuitcheck.engine.floating.weights import TOLERANCE
+from circuitcheck.engine.numbers import Number
 from circuitcheck.engine.rationals import Rationals
 from circuitcheck.engine.rows import exact_outputs
 from circuitcheck.errors import LimitError, PreconditionError, quoted
@@ -26,8 +27,15 @@ from circuitcheck.limits import Budget, Listener, OutOfTime
 from circuitcheck.parallel import Workers
 from circuitcheck.queries.enumeration import enumerated
 from circuitcheck.queries.masses import total_mass
-from circuitcheck.queries.problem import Problem, posed
-from circuitcheck.queries.results import LikelihoodResult, Method
+from circuitcheck.queries.problem import NegativeValueError, Problem, posed
+from circuitcheck.queries.results import (
+    ImpossibleEvidenceError,
+    LikelihoodResult,
+    Method,
+    Nonnegative,
+)
+from circuitcheck.queries.signed_floats import CancellationError, SignedFloats, second_look
+from circuitcheck.queries.signs import BRIEF_WORK, known_signs
 
 Arithmetic = Literal["exact", "bounded", "float"]
 Backend = Callable[[Circuit, Int32s, Budget], Floats]
@@ -35,7 +43,7 @@ Backend = Callable[[Circuit, Int32s, Budget], Floats]
 
 _QUICK_WORK = 1 << 28  # rows times slots times bits: about a second
 _ENUMERATION_WORK = 30_000_000
-_FEW_CELLS = 1 << 12
+_REFUTED = None, "some outputs are negative"
 
 
 def mean_log(
@@ -44,6 +52,7 @@ def mean_log(
     options: CsvOptions,
     backend: Backend | None,
     exact: bool,
+    assume_nonnegative: bool,
     threads: int | None,
     time_limit: float | None,
     progress: Listener,
@@ -61,10 +70,13 @@ def mean_log(
         arithmetic = "float" if backend else _arithmetic(problem, len(table.rows))
         log_sums = backend or partial(_log_sums, arithmetic, workers)
         logs, method = _logs(problem, table, log_sums)
+        basis, is_refuted = _basis(problem, assume_nonnegative)
+        if arithmetic == "float" and problem.negative:
+            _settle_negative_rows(problem, table.rows, logs)
         if np.isnan(logs).any():
             message = f"the output is negative, so it has no logarithm: {problem.negative}."
             raise table.places.locate(PreconditionError(message), int(np.isnan(logs).argmax()))
-        log_mass, obstacle = _log_mass(problem, arithmetic, log_sums)
+        log_mass, obstacle = _REFUTED if is_refuted else _log_mass(problem, arithmetic, log_sums)
     error = None
     if backend is None and (arithmetic == "exact" or problem.negative is None):
         error = _rounding_error(problem, arithmetic, logs)
@@ -78,6 +90,7 @@ def mean_log(
         missing=int(np.count_nonzero(table.rows == MISSING)),
         impossible_rows=int(np.isinf(logs).sum()),
         method=method,
+        nonnegative=basis,
         arithmetic=arithmetic,
         error_bound=error,
         by_position=table.by_position,
@@ -85,6 +98,29 @@ def mean_log(
         obstacle=obstacle,
         _logs=logs,
     )
+
+
+def _basis(problem: Problem, assume: bool) -> tuple[Nonnegative | None, bool]:
+    """Why no output is negative, and whether one is. That is an error only if it was denied."""
+    try:
+        signs = known_signs(problem, assume, _ENUMERATION_WORK if problem.overlap else BRIEF_WORK)
+    except NegativeValueError:
+        if assume:
+            raise
+        return None, True
+    return signs.basis if signs else None, False
+
+
+def _settle_negative_rows(problem: Problem, rows: Int32s, logs: Floats) -> None:
+    """Rounding can make a tiny output negative. This mends `logs`, up to one that truly is."""
+    for row in np.flatnonzero(np.isnan(logs)).tolist():
+        seen = {i: value for i, value in enumerate(rows[row].tolist()) if value != MISSING}
+        unseen = {*problem.free} - {*seen}
+        if problem.overlap and unseen:  # it was summed exactly
+            return
+        if (log := second_look(problem, seen).times(problem.size(unseen)).log()) is None:
+            return
+        logs[row] = log
 
 
 def _index_note(table: Data, circuit: Circuit) -> str | None:
@@ -99,15 +135,14 @@ def _log_mass(
 ) -> tuple[float | None, str | None]:
     """The logarithm of the mass, or else why there is no distribution within reach."""
     log: float | None
-    is_few = problem.size(problem.axes) <= _FEW_CELLS and problem.circuit._can_lower
-    if problem.overlap or (problem.negative and is_few):
-        patient = Problem.plain(problem.circuit, problem.budget.at_most_work(_ENUMERATION_WORK))
+    if problem.overlap:
+        patient = problem.within_work(_ENUMERATION_WORK)
         try:
             table = enumerated(patient, "the mass", problem.overlap)
         except (PreconditionError, LimitError, OutOfTime):
             return None, "the circuit is not decomposable, and too large to sum by enumeration"
         if np.any(table.cells < 0):
-            return None, "some outputs are negative"
+            return _REFUTED
         log = (
             table.number(table.cells.sum())
             .times(problem.size({*problem.free} - {*problem.axes}))
@@ -115,12 +150,30 @@ def _log_mass(
         )
     elif arithmetic == "exact":
         log = total_mass(problem, "the mass")[0].log()
+    elif problem.negative:
+        try:
+            log = _log_of_signed_mass(problem)
+        except CancellationError:
+            return None, "the terms of the mass cancel too nearly for floating point"
     else:
         nothing_known = np.full((1, len(problem.variables)), MISSING, np.int32)
         log = log_sums(problem.circuit, nothing_known, problem.budget).item()
     if log is None or not math.isfinite(log):
         return None, "the mass is not positive"
     return log, None
+
+
+def _log_of_signed_mass(problem: Problem) -> float | None:
+    """In floats, unless terms cancel too nearly for them."""
+    try:
+        mean: Number = SignedFloats(problem).mean
+    except (NegativeValueError, ImpossibleEvidenceError):
+        return None
+    except CancellationError:
+        if problem.circuit._slot_count > BRIEF_WORK:
+            raise
+        mean = Rationals(problem.circuit).root(problem.budget)
+    return mean.times(problem.size(problem.free)).log()
 
 
 def _rounding_error(problem: Problem, arithmetic: Arithmetic, logs: Floats) -> float:

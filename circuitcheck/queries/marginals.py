@@ -6,6 +6,9 @@ them, at the point where they are uniform, therefore give its mean output at eac
 
 from __future__ import annotations
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 
 from circuitcheck.engine.backward import backward
@@ -17,9 +20,12 @@ from circuitcheck.ir.evidence import Evidence
 from circuitcheck.ir.weights import ONE
 from circuitcheck.limits import Listener
 from circuitcheck.queries import symbolic
-from circuitcheck.queries.enumeration import distribution
+from circuitcheck.queries.distributions import answered
+from circuitcheck.queries.enumeration import Enumeration
 from circuitcheck.queries.problem import Problem, posed
-from circuitcheck.queries.results import MarginalsResult, Method
+from circuitcheck.queries.results import MarginalsResult
+from circuitcheck.queries.signed_floats import SignedFloats
+from circuitcheck.queries.signs import required_signs
 
 _ROUNDING_NOISE = 2.0**-48
 
@@ -29,12 +35,23 @@ def marginals(
     *,
     given: Evidence = None,
     exact: bool = True,
+    assume_nonnegative: bool = False,
     time_limit: float | None = None,
     progress: Listener = None,
 ) -> MarginalsResult:
     """The distribution of each variable, conditioned on `given`.
 
-    Two passes if the circuit is decomposable with no negative weight; otherwise by enumeration.
+    Two passes if the circuit is decomposable and known to be non-negative, as a square is;
+    otherwise by enumeration.
+
+    Args:
+        circuit: The model, which need not be normalised.
+        given: The evidence.
+        exact: False uses floating point.
+        assume_nonnegative: Take it that no output is negative, where that cannot be checked. A
+            negative value that is met is still an error.
+        time_limit: In seconds. `BudgetError` is raised when it passes.
+        progress: A function that is told how far the work has come.
 
     >>> from circuitcheck import CircuitBuilder
     >>> b = CircuitBuilder(["x", "y"])
@@ -43,36 +60,42 @@ def marginals(
     [Fraction(1, 3), Fraction(2, 3)]
     """
     with posed(circuit, given, exact, time_limit, progress) as problem:
-        method: Method = "circuit"
         if problem.is_symbolic:
             rows, method = symbolic.marginals(problem)
             named = dict(zip(circuit.variables, rows, strict=True))
-            return MarginalsResult(marginals=named, method=method, _masses=None, _is_symbolic=True)
-        shares: dict[int, list[float]] = {}
-        masses: dict[int, list[int]] = {}
-        if obstacle := problem.negative or problem.overlap:
-            table, method = distribution(problem, "a marginal", obstacle), "enumeration"
-            for done, variable in enumerate(problem.axes):
-                problem.budget.step("adding up the table", done, len(problem.axes))
-                masses[variable] = table.keeping([variable]).tolist()
-        elif exact:
-            masses = _exact_masses(problem)
-        else:
-            shares = float_shares(problem)
-    for variable, size in enumerate(circuit.variables.sizes):
-        if variable in shares:
+            return MarginalsResult(
+                marginals=named, method=method, nonnegative=None, _masses=None, _is_symbolic=True
+            )
+        masses: dict[int, list[Any]]  # integers, unless they are floats that add to 1
+        masses, method, basis = answered(
+            problem,
+            "a marginal",
+            required_signs(problem, "a marginal", assume_nonnegative),
+            partial(_exact_masses if exact else float_shares, problem),
+            None if exact else SignedFloats.marginals,
+            _masses_in_table,
+        )
+    shares, are_shares = {}, method == "circuit" and not exact
+    for variable, (name, size) in enumerate(circuit.variables.items()):
+        if are_shares and variable in masses:
+            shares[name] = masses[variable]
             continue
         if variable not in masses:  # it is observed, or else uniform
             seen = problem.evidence.get(variable)
             masses[variable] = [int(seen in (None, value)) for value in range(size)]
         total = sum(masses[variable])
-        shares[variable] = [mass / total for mass in masses[variable]]
-    names = list(enumerate(circuit.variables))
+        shares[name] = [mass / total for mass in masses[variable]]
     return MarginalsResult(
-        marginals={name: shares[variable] for variable, name in names},
+        marginals=shares,
         method=method,
-        _masses={name: masses[variable] for variable, name in names} if exact else None,
+        nonnegative=basis,
+        _masses={name: masses[i] for i, name in enumerate(circuit.variables)} if exact else None,
     )
+
+
+def _masses_in_table(table: Enumeration) -> dict[int, list[int]]:
+    variables = table.problem.budget.through("adding up the table", table.problem.axes, every=1)
+    return {variable: table.keeping([variable]).tolist() for variable in variables}
 
 
 def _exact_masses(problem: Problem) -> dict[int, list[int]]:
@@ -80,8 +103,6 @@ def _exact_masses(problem: Problem) -> dict[int, list[int]]:
     graph, sizes, rationals = problem.graph, problem.variables.sizes, Rationals(problem.circuit)
     rationals.require_room(rationals.bits[-1] * sum(sizes[v] for v in problem.axes))
     values = rationals.values(problem.budget)
-    if not values[graph.root][0]:
-        raise problem.impossible()
     slopes: dict[int, list[Ratio]] = {v: [ZERO] * sizes[v] for v in problem.axes}
     for node, derivative in backward(graph, rationals, values, problem.varies, problem.budget):
         if row := slopes.get(graph.leaf_variables.item(node)):
@@ -97,6 +118,10 @@ def _exact_masses(problem: Problem) -> dict[int, list[int]]:
         (mean, *tops), _, _ = rationals.over_one_denominator([values[graph.root], *row])
         bypassing = len(row) * mean - sum(tops)  # from terms that do not read the variable
         masses[variable] = [len(row) * top + bypassing for top in tops]
+        if (least := min(masses[variable])) < 0:
+            raise problem.negative_value({variable: masses[variable].index(least)})
+    if (mean := values[graph.root][0]) <= 0:
+        raise problem.negative_value({}) if mean else problem.impossible()
     return masses
 
 

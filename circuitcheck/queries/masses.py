@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
+from functools import partial
 
 from circuitcheck.engine.floating.batch import float_mean
-from circuitcheck.engine.numbers import Number
+from circuitcheck.engine.numbers import Number, ScaledFloat
 from circuitcheck.engine.rationals import Rationals
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.evidence import Evidence, read_evidence
 from circuitcheck.limits import Listener
 from circuitcheck.queries import symbolic
-from circuitcheck.queries.enumeration import Enumeration, distribution, enumerated
+from circuitcheck.queries.distributions import answered
+from circuitcheck.queries.enumeration import Enumeration, enumerated
 from circuitcheck.queries.problem import Problem, posed
 from circuitcheck.queries.results import (
     MassResult,
@@ -20,6 +23,8 @@ from circuitcheck.queries.results import (
     fields_of,
     fields_of_symbolic,
 )
+from circuitcheck.queries.signed_floats import SignedFloats
+from circuitcheck.queries.signs import required_signs
 
 
 def mass(
@@ -66,12 +71,24 @@ def probability(
     *,
     given: Evidence = None,
     exact: bool = True,
+    assume_nonnegative: bool = False,
     time_limit: float | None = None,
     progress: Listener = None,
 ) -> ProbabilityResult:
     """The probability of the event `of` under the normalised circuit, conditioned on `given`.
 
-    Two passes if the circuit is decomposable with no negative weight; otherwise by enumeration.
+    Two passes if the circuit is decomposable and known to be non-negative, as a square is;
+    otherwise by enumeration.
+
+    Args:
+        circuit: The model, which need not be normalised.
+        of: The event, written like evidence.
+        given: The evidence.
+        exact: False uses floating point.
+        assume_nonnegative: Take it that no output is negative, where that cannot be checked. A
+            negative value that is met is still an error.
+        time_limit: In seconds. `BudgetError` is raised when it passes.
+        progress: A function that is told how far the work has come.
 
     >>> from circuitcheck import CircuitBuilder
     >>> b = CircuitBuilder({"Rain": ["no", "yes"]})
@@ -82,18 +99,49 @@ def probability(
         event = read_evidence(circuit.variables, of)
         if problem.is_symbolic:
             value, method = symbolic.probability(problem, event)
-            return ProbabilityResult(**fields_of_symbolic(value), method=method)
-        if obstacle := problem.negative or problem.overlap:
-            whole, method = _sum_of(distribution(problem, "a probability", obstacle)), "enumeration"
-        else:
-            whole, method = total_mass(problem, "a probability")
-        if whole.sign() == 0:
-            raise problem.impossible()
-        if problem.contradicts(event):
-            part = whole.times(0)
-        else:
-            part, _ = total_mass(problem.given(event), "a probability")
-        return ProbabilityResult(**fields_of(part.over(whole)), method=method)  # type: ignore[arg-type]
+            return ProbabilityResult(**fields_of_symbolic(value), method=method, nonnegative=None)
+        share, method, basis = answered(
+            problem,
+            "a probability",
+            required_signs(problem, "a probability", assume_nonnegative),
+            partial(_ratio_of_masses, problem, event),
+            None if exact else partial(_share_in_signed_floats, problem, event),
+            partial(_share_of_table, event),
+        )
+        return ProbabilityResult(**fields_of(share), method=method, nonnegative=basis)
+
+
+def _ratio_of_masses(problem: Problem, event: Mapping[int, int]) -> Number:
+    whole, _ = total_mass(problem, "a probability")
+    if whole.sign() < 0:
+        raise problem.negative_value({})
+    if problem.contradicts(event):
+        part = whole.times(0)
+    else:
+        part, _ = total_mass(problem.given(event), "a probability")
+    if part.sign() < 0:
+        raise problem.negative_value(event)
+    if whole.sign() == 0 and part.sign() == 0:
+        raise problem.impossible()
+    if whole.sign() > 0:
+        share = part.over(whole)  # type: ignore[arg-type]
+        if not problem.negative or (share.fraction() or 0) <= 1:
+            return share
+    raise problem.negative_value(event, is_complement=True)
+
+
+def _share_in_signed_floats(
+    problem: Problem, event: Mapping[int, int], floats: SignedFloats
+) -> Number:
+    return ScaledFloat(0.0, 0) if problem.contradicts(event) else floats.probability(event)
+
+
+def _share_of_table(event: Mapping[int, int], table: Enumeration) -> Number:
+    problem = table.problem
+    cells = table.cells[(*(event.get(axis, slice(None)) for axis in problem.axes), ...)]
+    unread = {*event} - {*problem.evidence, *problem.axes}
+    part = table.number(0 if problem.contradicts(event) else cells.sum())
+    return part.over(table.number(table.cells.sum() * problem.size(unread)))  # type: ignore[arg-type]
 
 
 def total_mass(problem: Problem, query: str) -> tuple[Number, Method]:

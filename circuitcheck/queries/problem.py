@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -38,6 +39,10 @@ from circuitcheck.structure.implied import compare_terms
 from circuitcheck.structure.weights import NegativeWeight, find_negative_weight
 
 
+class NegativeValueError(StructureError):
+    """An output or a mass is negative, so the circuit is no distribution."""
+
+
 class Undecided:
     """Determinism was neither proved nor refuted, on a domain that can be enumerated."""
 
@@ -45,6 +50,7 @@ class Undecided:
 Obstacle = Overlap | Collision | NegativeWeight | Undecided
 
 _PATIENT_WORK = 10_000_000
+_MOST_SETTINGS_SHOWN = 1_000
 _NEEDS = {
     Overlap: "a decomposable circuit",
     Collision: "a deterministic circuit",
@@ -80,6 +86,12 @@ class Problem:
         """The same evidence and budget, for a circuit that already has the evidence put in."""
         other = Problem(circuit, {}, self.exact, self.budget, self.search_budget)
         other.evidence = self.evidence
+        return other
+
+    def within_work(self, work: float) -> Problem:
+        """The same problem, for a task that may be given up."""
+        other = copy.copy(self)
+        other.budget = self.budget.at_most_work(work)
         return other
 
     @property
@@ -182,6 +194,20 @@ class Problem:
             "more evidence would leave fewer.",
             obstacle,
         )
+
+    def negative_value(
+        self, event: Mapping[int, int], *, is_complement: bool = False
+    ) -> NegativeValueError:
+        """The error for an event, or for its complement, that has negative mass here."""
+        settings = dict(sorted({**self.evidence, **event}.items()))
+        where = shown(self.variables, settings, _MOST_SETTINGS_SHOWN)
+        if is_complement:
+            fault = f"the mass where {where} exceeds the whole, so the rest is negative"
+        elif settings.keys() >= {*self.axes} and settings:
+            fault = f"the output is negative where {where}"
+        else:
+            fault = f"the mass is negative where {where}" if settings else "the mass is negative"
+        return NegativeValueError(f"the circuit is no distribution: {fault}.", self.negative)
 
     def impossible(self) -> ImpossibleEvidenceError:
         if not self.evidence:

@@ -23,6 +23,10 @@ from circuitcheck.ir.sympy_bridge import Symbolic, format_symbolic, is_sympy
 Method: TypeAlias = Literal["circuit", "full-support", "enumeration", "branch-and-bound"]
 """`circuit` is a pass or two over the edges. docs/queries.md describes the others."""
 
+Nonnegative: TypeAlias = Literal["weights", "squares", "enumeration", "assumed"]
+"""Why no output is negative: no weight is, the circuit is a sum of squares by its form, all the
+outputs were looked at, or the user says so."""
+
 
 class ImpossibleEvidenceError(PreconditionError):
     """The evidence has probability zero, so nothing can be conditioned on it."""
@@ -36,6 +40,11 @@ def fields_of_symbolic(value: Fraction | Symbolic) -> dict[str, Any]:
     if isinstance(value, Fraction):
         return fields_of(Exact(value.numerator, 0, value.denominator))
     return {"value": value, "float": None, "log": None}
+
+
+def caveat(basis: Nonnegative | None) -> str:
+    """What a result's `repr` adds, if it rests on the user's word."""
+    return ", assumed non-negative" if basis == "assumed" else ""
 
 
 def brief(value: int | Fraction | Symbolic | None, log: float | None = None) -> str:
@@ -95,6 +104,12 @@ class ProbabilityResult(_Quantity):
     """A probability under the normalised circuit. Floating point leaves `value` None."""
 
     value: Fraction | Symbolic | None
+    nonnegative: Nonnegative | None
+    """Why no output is negative. None for a circuit with parameters."""
+
+    def __repr__(self) -> str:
+        found = brief(self.value, self.log)
+        return f"<ProbabilityResult: {found}, by {self.method}{caveat(self.nonnegative)}>"
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -106,6 +121,8 @@ class MarginalsResult(Shown):
 
     marginals: dict[str, list[float | Symbolic]]
     method: Method
+    nonnegative: Nonnegative | None
+    """Why no output is negative. None for a circuit with parameters."""
     _masses: Mapping[str, Sequence[int]] | None
     _is_symbolic: bool = False
 
@@ -123,7 +140,8 @@ class MarginalsResult(Shown):
         }
 
     def __repr__(self) -> str:
-        return f"<MarginalsResult: {len(self.marginals)} variables, by {self.method}>"
+        how = f"by {self.method}{caveat(self.nonnegative)}"
+        return f"<MarginalsResult: {len(self.marginals)} variables, {how}>"
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -166,6 +184,8 @@ class LikelihoodResult(Shown):
     impossible_rows: int
     """How many rows have the output 0, which makes the mean minus infinity."""
     method: Method
+    nonnegative: Nonnegative | None
+    """Why no output is negative. None if one is, or if that is not known."""
     arithmetic: Literal["exact", "bounded", "float"]
     """`bounded` is floating point whose `error_bound` was proved to be within the tolerance."""
     error_bound: float | None
@@ -192,7 +212,8 @@ class LikelihoodResult(Shown):
         mean = f"mean {self.mean_log_likelihood!r}"
         if self.mean_log_likelihood is None:
             mean = f"mean log output {self.mean_log_output!r}"
-        return f"<LikelihoodResult: {mean} over {self.rows} rows, {self.arithmetic}>"
+        how = f"{self.arithmetic}{caveat(self.nonnegative)}"
+        return f"<LikelihoodResult: {mean} over {self.rows} rows, {how}>"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -204,9 +225,12 @@ class SampleResult(Shown):
     seed: int
     """Passing this seed again repeats the draws."""
     method: Method
+    nonnegative: Nonnegative
+    """Why no output is negative."""
 
     def __repr__(self) -> str:
-        return f"<SampleResult: {len(self.samples)} draws, seed {self.seed}, by {self.method}>"
+        how = f"by {self.method}{caveat(self.nonnegative)}"
+        return f"<SampleResult: {len(self.samples)} draws, seed {self.seed}, {how}>"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,4 +1,4 @@
-"""Draws from the normalised circuit, from the root down."""
+"""Draws from the normalised circuit, from the root down unless some weight is negative."""
 
 from __future__ import annotations
 
@@ -15,9 +15,11 @@ from circuitcheck.ir.evidence import Evidence
 from circuitcheck.ir.graph import LEAVES, PRODUCT
 from circuitcheck.ir.variables import is_integer
 from circuitcheck.limits import MAX_DATA_CELLS, Listener
+from circuitcheck.queries.distributions import Answer, answered
 from circuitcheck.queries.enumeration import float_distribution
 from circuitcheck.queries.problem import Problem, posed
-from circuitcheck.queries.results import Method, SampleResult
+from circuitcheck.queries.results import SampleResult
+from circuitcheck.queries.signs import Signs, required_signs
 from circuitcheck.seeds import chosen_seed
 
 _CHOICES_PER_STEP = 1 << 20
@@ -30,13 +32,24 @@ def sample(
     *,
     given: Evidence = None,
     seed: int | None = None,
+    assume_nonnegative: bool = False,
     time_limit: float | None = None,
     progress: Listener = None,
 ) -> SampleResult:
     """Independent draws from the normalised circuit, conditioned on `given`.
 
-    It needs a decomposable circuit with no negative weight, or else it enumerates. The chance of
-    each choice is rounded to a float.
+    It needs a decomposable circuit that is known to be non-negative, as a square is, or else it
+    enumerates. The chance of each choice is computed in floats.
+
+    Args:
+        circuit: The model, which need not be normalised.
+        draws: How many.
+        given: The evidence.
+        seed: Repeats a run.
+        assume_nonnegative: Take it that no output is negative, where that cannot be checked. A
+            negative value that is met is still an error.
+        time_limit: In seconds. `BudgetError` is raised when it passes.
+        progress: A function that is told how far the work has come.
 
     >>> from circuitcheck import CircuitBuilder
     >>> b = CircuitBuilder(["x", "y"])
@@ -53,26 +66,50 @@ def sample(
         circuit.variables._require_count("a sample")
         if int(draws) * max(len(circuit.variables), 1) > MAX_DATA_CELLS:
             raise LimitError(f"the draws would hold over {MAX_DATA_CELLS:,} values; ask for fewer.")
-        rows = drawn_rows(problem, draws, random)
-    method: Method = "enumeration" if problem.negative or problem.overlap else "circuit"
-    return SampleResult(variables=circuit.variables.names, samples=rows, seed=seed, method=method)
+        signs = required_signs(problem, "sampling", assume_nonnegative)
+        rows, method, basis = _drawn(problem, draws, random, signs)
+    names = circuit.variables.names
+    return SampleResult(variables=names, samples=rows, seed=seed, method=method, nonnegative=basis)
 
 
 def drawn_rows(problem: Problem, draws: int, random: np.random.Generator) -> Int32s:
+    """For a caller that has seen to the signs. A negative value that is met is still an error."""
+    return _drawn(problem, draws, random, Signs("assumed")).value
+
+
+def _drawn(
+    problem: Problem, draws: int, random: np.random.Generator, signs: Signs
+) -> Answer[Int32s]:
     sizes = np.array(problem.variables.sizes, np.int32)
     # A variable that a draw never meets is uniform.
     rows = random.integers(0, sizes, (draws, len(sizes)), np.int32)
-    if obstacle := problem.negative or problem.overlap:
-        shares = float_distribution(problem, "sampling", obstacle)
+    rows[:, list(problem.evidence)] = list(problem.evidence.values())
+
+    def by_shares(shares: Floats) -> Int32s:
         places = random.choice(len(shares), draws, p=shares)
         rows[:, problem.axes] = assignments_at(sizes[problem.axes], places, dtype=np.int32)
-    elif isinstance(up := problem.pass_up, LayerPass):
-        for first in range(0, draws, _WALKS_AT_ONCE):
-            part = problem.budget.within("drawing", first, draws)
+        return rows
+
+    if problem.overlap and not problem.negative:  # floats make that table sooner
+        shares = float_distribution(problem, "sampling", problem.overlap)
+        return Answer(by_shares(shares), "enumeration", "weights")
+    return answered(
+        problem,
+        "sampling",
+        signs,
+        lambda: _walked(problem, random, rows),
+        lambda floats: floats.draw(random, rows),
+        lambda table: by_shares(table.shares()),
+    )
+
+
+def _walked(problem: Problem, random: np.random.Generator, rows: Int32s) -> Int32s:
+    if isinstance(up := problem.pass_up, LayerPass):
+        for first in range(0, len(rows), _WALKS_AT_ONCE):
+            part = problem.budget.within("drawing", first, len(rows))
             up.draw(random, rows[first : first + _WALKS_AT_ONCE], part)
     else:
         _draw_from_root(problem, up.shares.copy(), random, rows)
-    rows[:, list(problem.evidence)] = list(problem.evidence.values())
     return rows
 
 

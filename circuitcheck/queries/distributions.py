@@ -1,0 +1,51 @@
+"""The route by which a query reads a circuit as a distribution."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Generic, NamedTuple, TypeVar
+
+from circuitcheck.queries.enumeration import Enumeration, distribution
+from circuitcheck.queries.problem import Problem
+from circuitcheck.queries.results import Method, Nonnegative
+from circuitcheck.queries.signed_floats import CancellationError, SignedFloats
+from circuitcheck.queries.signs import Signs
+
+T = TypeVar("T")
+
+
+class Answer(NamedTuple, Generic[T]):
+    value: T
+    method: Method
+    nonnegative: Nonnegative
+
+
+def answered(
+    problem: Problem,
+    query: str,
+    signs: Signs,
+    by_passes: Callable[[], T],
+    by_signed_floats: Callable[[SignedFloats], T] | None,
+    by_table: Callable[[Enumeration], T],
+) -> Answer[T]:
+    """The answer by the first of three routes that serves.
+
+    Args:
+        problem: A circuit of numbers, with the evidence.
+        query: The subject of "... needs", in a refusal.
+        signs: Why no output is negative.
+        by_passes: For a decomposable circuit.
+        by_signed_floats: What takes its place if some weight is negative. None for an exact query.
+        by_table: For other circuits, and where floats cancel or the table is there already.
+    """
+    basis, table = signs
+    if table is None and not problem.overlap:
+        if by_signed_floats is None or not problem.negative:
+            return Answer(by_passes(), "circuit", basis)
+        try:
+            return Answer(by_signed_floats(SignedFloats(problem)), "circuit", basis)
+        except CancellationError:
+            if not (problem.enumerable and problem.circuit._can_lower):
+                raise
+    table = distribution(problem, query, problem.overlap, table)
+    return Answer(by_table(table), "enumeration", "enumeration" if basis == "assumed" else basis)

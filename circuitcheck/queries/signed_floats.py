@@ -1,0 +1,152 @@
+"""Probabilities and draws in floats, for a decomposable circuit that has negative weights.
+
+Terms cancel, so rounding has no useful bound. It is estimated instead, and watched during a draw.
+A value that is negative by more than rounding explains is an error.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+
+import numpy as np
+
+from circuitcheck.engine.floating.scaled import Scaled
+from circuitcheck.engine.floating.signed import SignedPass
+from circuitcheck.engine.numbers import Number, ScaledFloat
+from circuitcheck.engine.rationals import Rationals
+from circuitcheck.errors import CircuitCheckError, LimitError
+from circuitcheck.ir.arrays import Floats, Indices, Int32s
+from circuitcheck.limits import OutOfWork
+from circuitcheck.queries.problem import Problem
+from circuitcheck.queries.signs import BRIEF_WORK
+from circuitcheck.structure.layer_support import has_support
+from circuitcheck.structure.squares import is_sum_of_squares
+
+TOLERANCE = 1e-6
+"""Floats are given up where rounding seems to move a probability by more than this."""
+
+
+class CancellationError(LimitError):
+    """Terms cancel so nearly that floats cannot give the answer."""
+
+    def __init__(self, message: str = "") -> None:
+        super().__init__(
+            message
+            or "terms of opposite signs cancel so nearly that floating point cannot tell what is "
+            "left, if anything. Probabilities and marginals are exact without --float (or "
+            "exact=False), and draws need few enough open variables to enumerate."
+        )
+
+
+class SignedFloats:
+    """A problem whose mass is positive, and well above the rounding of it. Others are refused."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+        self._pass = SignedPass(problem.circuit, problem.budget)
+        self.mean = self._pass.root()
+        """Of the outputs."""
+        if not self.mean.sign():
+            raise CancellationError() if has_support(problem.circuit) else problem.impossible()
+        self._rounding = abs(self._pass.rounding(problem.budget).over(self.mean).to_float())
+        if self._rounding > TOLERANCE:
+            raise CancellationError()
+        if self.mean.sign() < 0:
+            raise _negative(problem, {})
+
+    def probability(self, event: Mapping[int, int]) -> ScaledFloat:
+        """Of an event that agrees with the evidence. One that is lost in rounding is 0."""
+        problem = self._problem
+        part = SignedPass(problem.given(event).circuit, problem.budget)
+        whole = self.mean.times(problem.size({*event} - {*problem.evidence}))
+        share, rounding = part.root().over(whole), part.rounding(problem.budget)
+        error = rounding.over(whole).to_float() + self._rounding
+        if error > 2 * TOLERANCE:
+            raise CancellationError()
+        if not rounding.sign() or abs(part.root().over(rounding).to_float()) <= 1:
+            return ScaledFloat(0.0, 0)
+        if share.sign() < 0:
+            raise _negative(problem, event)
+        if share.to_float() > 1 + error:
+            raise problem.negative_value(event, is_complement=True)
+        return share if share.to_float() <= 1 else ScaledFloat(1.0, 0)
+
+    def marginals(self) -> dict[int, list[float]]:
+        """For each variable that the circuit reads."""
+        found, budget = {}, self._problem.budget
+        for place, variable in enumerate(budget.through("marginals", self._pass.order, every=1)):
+            shares = _shares(self._pass.outputs_at(place))[0][:, 0]
+            if shares.min() < -self._rounding * len(shares):
+                raise _negative(self._problem, {variable: int(shares.argmin())})
+            shares = np.maximum(shares, 0)
+            found[variable] = (shares / shares.sum()).tolist()
+        return found
+
+    def draw(self, random: np.random.Generator, rows: Int32s) -> Int32s:
+        """The rows, with draws written into the columns of the variables that the circuit reads."""
+        for first in range(0, len(rows), self._pass.lanes):
+            chain = _ChainRule(self._problem, self.mean, random, rows[first:][: self._pass.lanes])
+            self._pass.draw(chain.choose, self._problem.budget.within("drawing", first, len(rows)))
+        return rows
+
+
+class _ChainRule:
+    """Some draws in the making. `choose` takes each variable from its conditional marginal."""
+
+    def __init__(
+        self, problem: Problem, mean: ScaledFloat, random: np.random.Generator, rows: Int32s
+    ) -> None:
+        self._problem, self._random, self._rows = problem, random, rows
+        self._drawn: list[int] = []
+        self._log_means = np.full(len(rows), math.log2(mean.mantissa) + mean.exponent)
+
+    def choose(self, variable: int, outputs: Scaled) -> Indices:
+        shares, log_means = _shares(outputs)
+        # This mean was found for the variable before too, by other sums with other roundings.
+        is_steady = np.abs(log_means - self._log_means) <= TOLERANCE
+        if not is_steady.all():
+            raise CancellationError()
+        if shares.min() < -TOLERANCE:
+            value, lane = np.unravel_index(shares.argmin(), shares.shape)
+            event = dict(zip(self._drawn, self._rows[lane, self._drawn].tolist(), strict=True))
+            raise _negative(self._problem, event | {variable: int(value)})
+        shares = np.broadcast_to(shares, (len(shares), len(self._rows)))
+        running = np.maximum(shares, 0).cumsum(axis=0)
+        # In (0, total], so that a value whose share is zero is never the first to reach it.
+        points = (1 - self._random.random(len(self._rows))) * running[-1]
+        chosen: Indices = (running < points).sum(axis=0)
+        self._log_means = log_means + np.log2(shares[chosen, np.arange(len(chosen))] * len(shares))
+        self._rows[:, variable] = chosen
+        self._drawn.append(variable)
+        return chosen
+
+
+def _shares(outputs: Scaled) -> tuple[Floats, Floats]:
+    """Each value's share of its lane's total, and the binary logarithm of each lane's mean."""
+    mantissas, exponents, _, _ = outputs.separated()
+    tops = exponents.max(axis=0)
+    values = mantissas * np.exp2(exponents - tops)
+    if not ((totals := values.sum(axis=0)) > 0).all():
+        raise CancellationError()
+    return values / totals, np.log2(totals / len(values)) + tops
+
+
+def second_look(problem: Problem, event: Mapping[int, int]) -> Number:
+    """The mean output under an event, where floats have made that negative.
+
+    It is exact if that is quick. Otherwise it is 0 for a square, and -1 stands for the rest.
+    """
+    if problem.circuit._slot_count <= BRIEF_WORK:
+        with suppress(OutOfWork, LimitError):
+            part = problem.given(event).within_work(BRIEF_WORK)
+            return Rationals(part.circuit).root(part.budget)
+    return ScaledFloat(0.0 if is_sum_of_squares(problem.original, problem.budget) else -1.0, 0)
+
+
+def _negative(problem: Problem, event: Mapping[int, int]) -> CircuitCheckError:
+    """The error for an event whose mass is negative by more than rounding seemed to explain."""
+    if second_look(problem, event).sign() >= 0:
+        return CancellationError()
+    return problem.negative_value(event)

@@ -1,0 +1,304 @@
+"""Recognise a square, or a non-negative sum or product of squares, from its nodes alone.
+
+A square has a node for each pair of nodes of its root. Those with one scope form a matrix, and
+the *claim* about it is that it is positive semidefinite at every assignment. Three facts prove it:
+
+- the outer product of a vector with itself is semidefinite, which covers the leaves;
+- so is the entrywise product of semidefinite matrices (Schur's product theorem);
+- so is W N W^T if N is, and a square computes that by two sums, one for each side.
+
+A matrix of one entry is semidefinite if that entry is not negative. The search starts there, at the
+root. It compares weights exactly and reads no ids or metadata, so there is no claim to trust.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Callable, Generator, Hashable, Iterable
+from functools import cached_property
+from typing import Any, TypeAlias, TypeVar
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from circuitcheck.engine.growth import propagate_cost
+from circuitcheck.ir.arrays import Indices, take_rows
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.graph import CATEGORICAL, PRODUCT, SUM, Graph
+from circuitcheck.ir.layers import Layer, Layers
+from circuitcheck.ir.tensors import Tensor, row_runs
+from circuitcheck.ir.weights import WeightTable
+from circuitcheck.limits import Budget
+
+Claim = TypeVar("Claim", bound=Hashable)
+Proof: TypeAlias = Generator[Claim, bool, bool]
+"""Yields the claims that it rests on, is told whether each holds, and returns its own verdict."""
+
+SHORT_BITS = 26
+"""The product of two floats with so many significant bits is exact, unless it is out of range."""
+
+SHORT_RANGE = 2.0**480
+"""No such product is out of range if the floats are within this factor of 1."""
+
+_STAGE = "looking for squares"
+_CELLS_PER_PIECE = 1 << 18
+_KNOWN = WeakKeyDictionary[Graph | Layers, bool]()
+
+
+def is_sum_of_squares(circuit: Circuit, budget: Budget) -> bool:
+    """Whether the circuit's form proves that no output is negative. False refutes nothing."""
+    if circuit._has_parameters:
+        return False
+    if circuit._body not in _KNOWN:
+        layers, holds = circuit._layers, False
+        if layers:
+            holds = _prove(len(layers) - 1, _LayerRules(layers, budget).proof, budget)
+        if not holds and not circuit._dense:
+            graph = circuit._scalars()
+            holds = _prove(_claim(graph.root), _NodeRules(graph, budget).proof, budget)
+        _KNOWN[circuit._body] = holds
+    return _KNOWN[circuit._body]
+
+
+def _prove(goal: Claim, proof: Callable[[Claim], Proof[Claim]], budget: Budget) -> bool:
+    """Run the proofs on a stack of our own, since a chain is deeper than Python's."""
+    settled: dict[Claim, bool] = {}
+    stack = [(goal, proof(goal))]
+    answer: Any = None
+    while stack:
+        budget.step(_STAGE, len(settled))
+        claim, steps = stack[-1]
+        try:
+            needed = steps.send(answer)
+        except StopIteration as end:
+            answer = settled[claim] = end.value
+            stack.pop()
+            continue
+        if (answer := settled.get(needed)) is None:
+            stack.append((needed, proof(needed)))
+    return settled[goal]
+
+
+def _all(claims: Iterable[Claim]) -> Proof[Claim]:
+    for claim in claims:
+        if not (yield claim):
+            return False
+    return True
+
+
+def _unpaired(factors: Iterable[int]) -> list[int]:
+    """The factors that stand an odd number of times. The others are squared."""
+    return [factor for factor, count in Counter(factors).items() if count % 2]
+
+
+class _LayerRules:
+    """A claim is a layer's number. Its units are the matrix, row by row."""
+
+    def __init__(self, layers: Layers, budget: Budget) -> None:
+        self._layers, self._budget = layers, budget
+        self._outer_products: dict[Tensor, bool] = {}
+        self._is_signed: list[bool] = []
+        for layer in layers:
+            is_own = layer.tensor is not None and layer.tensor.first_negative is not None
+            self._is_signed.append(is_own or any(self._is_signed[i] for i in layer.inputs))
+
+    def proof(self, number: int) -> Proof[int]:
+        layer = self._layers[number]
+        if layer.units == 1 and not self._is_signed[number]:
+            return True
+        if math.isqrt(layer.units) ** 2 != layer.units:
+            return False
+        if layer.tensor is None:
+            if layer.units == 1:
+                return (yield from _all(_unpaired(layer.inputs)))
+            return layer.operation == "hadamard" and (yield from _all(layer.inputs))
+        if self._is_leaf(layer) and self._has_outer_products(layer.tensor):
+            return True
+        if (inner := self._transformed(layer)) is not None and (yield inner):
+            return True
+        if layer.units > 1 or layer.tensor.first_negative is not None:
+            return False
+        signed = [below for below in layer.inputs if self._is_signed[below]]
+        return all(self._layers[below].units == 1 for below in signed) and (yield from _all(signed))
+
+    def _is_leaf(self, layer: Layer) -> bool:
+        """Evidence turns an input layer into a sum over the constant 1."""
+        inputs = (self._layers[below] for below in layer.inputs)
+        return all(below.tensor is None and not below.inputs for below in inputs)
+
+    def _has_outer_products(self, tensor: Tensor) -> bool:
+        if tensor not in self._outer_products:
+            self._outer_products[tensor] = _columns_are_outer_products(tensor, self._budget)
+        return self._outer_products[tensor]
+
+    def _transformed(self, layer: Layer) -> int | None:
+        """The layer N, if this one is W N W^T. Each of the two sums also transposes its result."""
+        if len(layer.inputs) != 1 or (half := self._layers[layer.inputs[0]]).operation != "sum":
+            return None
+        rows, columns = layer.weights.shape
+        fits = (
+            len(half.inputs) == 1
+            and (layer.groups, layer.units) == (rows, rows * rows)
+            and (half.groups, half.units) == (columns, columns * rows)
+            and (half.weights is layer.weights or half.weights.is_stored_like(layer.weights))
+        )
+        return half.inputs[0] if fits else None
+
+
+def _claim(nodes: Indices | int) -> bytes:
+    return np.asarray(nodes, np.int32).tobytes()
+
+
+class _NodeRules:
+    """A claim is a square matrix of nodes, as bytes."""
+
+    def __init__(self, graph: Graph, budget: Budget) -> None:
+        self._graph, self._budget, self._counts = graph, budget, np.diff(graph.offsets)
+        self._is_negative = graph.weights.is_negative()
+        self._is_signed = propagate_cost(graph, 1.0 * self._is_negative, np.zeros(len(graph))) > 0
+
+    def proof(self, claim: bytes) -> Proof[bytes]:
+        graph, nodes = self._graph, np.frombuffer(claim, np.int32)
+        first, side = nodes.item(0), math.isqrt(len(nodes))
+        kind = graph.kinds[first]
+        if side == 1 and not self._is_signed[first]:
+            return True
+        if (graph.kinds[nodes] != kind).any():
+            return False
+        if kind == PRODUCT:
+            if side == 1:
+                return (yield from _all(map(_claim, _unpaired(graph.children(first)))))
+            factors = self._factors(nodes.reshape(side, side))
+            return factors is not None and (yield from _all(map(_claim, factors)))
+        if self._are_outer_products(nodes):
+            return True
+        if kind != SUM:
+            return False
+        inner = self._transformed(nodes.reshape(side, side))
+        if inner is not None and (yield _claim(inner)):
+            return True
+        if side > 1 or self._is_negative[graph.slot_weights[graph.slots(first)]].any():
+            return False
+        return (yield from _all(map(_claim, graph.children(first))))
+
+    def _slots(self, nodes: Indices) -> Indices | None:
+        """With a last axis over each node's slots, if all have as many."""
+        counts = self._counts[nodes]
+        if (counts != counts.item(0)).any():
+            return None
+        slots: Indices = self._graph.offsets[nodes][..., None] + np.arange(counts.item(0))
+        return slots
+
+    def _factors(self, products: Indices) -> list[Indices] | None:
+        """The matrix of each factor. Repeated rows, with their columns, are there only once."""
+        if (slots := self._slots(products)) is None:
+            return None
+        factors = []
+        for matrix in np.moveaxis(self._graph.targets[slots], 2, 0):
+            _, kept, place = np.unique(matrix.diagonal(), return_index=True, return_inverse=True)
+            factors.append(matrix[np.ix_(kept, kept)])
+            if not np.array_equal(factors[-1][np.ix_(place, place)], matrix):
+                return None
+        return factors
+
+    def _are_outer_products(self, nodes: Indices) -> bool:
+        """For categoricals, or the sums over the constant 1 that evidence turns them into."""
+        graph, slots = self._graph, self._slots(nodes)
+        if slots is None:
+            return False
+        if graph.kinds[nodes[0]] == CATEGORICAL:
+            are_leaves = (graph.leaf_variables[nodes] == graph.leaf_variables[nodes[0]]).all()
+        else:
+            below = graph.targets[slots]
+            is_one = (graph.kinds[below] == PRODUCT) & (self._counts[below] == 0)
+            are_leaves = graph.kinds[nodes[0]] == SUM and slots.size > 0 and is_one.all()
+        if not are_leaves:
+            return False
+        tensor = Tensor(graph.slot_weights[slots], table=graph.weights)
+        return _columns_are_outer_products(tensor, self._budget)
+
+    def _transformed(self, sums: Indices) -> Indices | None:
+        """The matrix N, if `sums` is W N W^T. W may be sparse, and is read off the first row."""
+        graph = self._graph
+        offsets, slots = take_rows(graph.offsets, sums[0])
+        if not len(slots):
+            return None
+        # Each term of W has a column, which its child in that first row identifies.
+        _, first, column = np.unique(graph.targets[slots], return_index=True, return_inverse=True)
+        counts, weights = np.diff(offsets), self._canonical[graph.slot_weights[slots]]
+
+        def summed(matrix: Indices) -> Indices | None:
+            """The matrix X, if this one is X W^T."""
+            if (graph.kinds[matrix] != SUM).any() or (self._counts[matrix] != counts).any():
+                return None
+            own = take_rows(graph.offsets, matrix.ravel())[1].reshape(len(matrix), -1)
+            children = graph.targets[own]
+            if (self._canonical[graph.slot_weights[own]] != weights).any():
+                return None
+            return children[:, first] if (children[:, first[column]] == children).all() else None
+
+        half = summed(sums)
+        return None if half is None else summed(half.T)
+
+    @cached_property
+    def _canonical(self) -> Indices:
+        return _canonical_entries(self._graph.weights)
+
+
+def _canonical_entries(table: WeightTable) -> Indices:
+    """A number for each entry, which is the same for two entries only if they are equal."""
+    numerators, is_object = table.numerators.copy(), table.denominators == 0
+    places = {weight: place for place, weight in enumerate(table.objects)}
+    numerators[is_object] = [places[table.objects[i]] for i in numerators[is_object].tolist()]
+    columns = np.stack([numerators, table.denominators, table.twos, table.tens])
+    order = np.lexsort(columns)
+    numbers = np.zeros(len(table), np.int64)
+    numbers[order[1:]] = np.cumsum((columns[:, order[1:]] != columns[:, order[:-1]]).any(axis=0))
+    return numbers
+
+
+def _columns_are_outer_products(tensor: Tensor, budget: Budget) -> bool:
+    """Whether each column, as a square matrix, is f f^T times a number that is not negative."""
+    height, width = tensor.shape
+    side = math.isqrt(height)
+    if side * side != height:
+        return False
+    for columns in row_runs((width, height), _CELLS_PER_PIECE):
+        budget.step(_STAGE)
+        matrices = tensor.values[:, columns].T.reshape(-1, side, side)
+        if tensor.table is None:
+            matrices = matrices[~_have_short_roots(matrices.astype(np.float64))]
+        for matrix in budget.through(_STAGE, matrices, every=1):
+            if not _is_outer_product(_in_proportion(matrix, tensor.table)):
+                return False
+    return True
+
+
+def _have_short_roots(matrices: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """The quick test: each is f f^T, for an f whose products are exact in floats."""
+    sizes = np.sqrt(np.abs(matrices.diagonal(axis1=1, axis2=2)))
+    largest_rows = matrices[np.arange(len(matrices)), sizes.argmax(axis=1)]
+    is_short = np.ldexp(np.frexp(sizes)[0], SHORT_BITS) % 1 == 0
+    is_short &= (sizes == 0) | ((sizes >= 1 / SHORT_RANGE) & (sizes <= SHORT_RANGE))
+    roots = np.where(is_short, sizes, 0) * np.sign(largest_rows)
+    agree = (roots[:, :, None] * roots[:, None] == matrices).all(axis=(1, 2))
+    return np.asarray(agree & is_short.all(axis=1))
+
+
+def _in_proportion(matrix: NDArray[Any], table: WeightTable | None) -> NDArray[np.object_]:
+    """Integers in proportion to the weights that a tensor's values stand for."""
+    values, places = np.unique(matrix, return_inverse=True)
+    weights = values.tolist() if table is None else map(table.number, values.tolist())
+    ratios = [weight.as_integer_ratio() for weight in weights]
+    common = math.lcm(*(bottom for _, bottom in ratios))
+    integers = np.array([top * (common // bottom) for top, bottom in ratios], object)
+    return integers[places].reshape(matrix.shape)
+
+
+def _is_outer_product(matrix: NDArray[np.object_]) -> bool:
+    pivot = int(matrix.diagonal().argmax())
+    if matrix[pivot, pivot] <= 0:
+        return not matrix.any()
+    return bool((np.outer(matrix[pivot], matrix[pivot]) == matrix * matrix[pivot, pivot]).all())
