@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
@@ -15,13 +15,13 @@ from circuitcheck.families.arguments import require_weight_count
 from circuitcheck.interop.choices import Names, declared_variables, fitted_variables
 from circuitcheck.interop.densities import Density
 from circuitcheck.interop.points import Axis, Points, chosen_axes
-from circuitcheck.interop.tables import Table
+from circuitcheck.interop.tables import Table, require_table_size
 from circuitcheck.ir.alignment import renumbered
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.layers import Layer, Layers, Operation
 from circuitcheck.ir.tensors import Tensor, same_values
 from circuitcheck.ir.variables import Domain, Variables
-from circuitcheck.limits import MAX_DOMAIN_SIZE, MAX_UNITS
+from circuitcheck.limits import MAX_UNITS
 from circuitcheck.structure.structured import infer_vtree
 
 
@@ -62,12 +62,11 @@ class Draft:
     def reads_a_variable(self, layer: int) -> bool:
         return self._reads_a_variable[layer]
 
-    def input(self, column: int, weights: Table) -> int:
+    def input(self, column: int, weights: Table | Tensor) -> int:
         units, size = weights.values.shape
-        if size > MAX_DOMAIN_SIZE:
-            raise LimitError(f"its variable has {size:,} values; the limit is {MAX_DOMAIN_SIZE:,}.")
+        require_table_size(units, size)
         self._sizes[column] = max(size, self._sizes.get(column, 0))
-        return self._add("input", units, (), self._tensor(weights), column)
+        return self._add("input", units, (), self.stored(weights), column)
 
     def density(self, column: int, density: Density) -> int:
         """An input layer whose weights are its values at the points that `finish` is given."""
@@ -79,20 +78,20 @@ class Draft:
         return self.sum([self.one], values.holding(values.values[:, None]))
 
     def sum(
-        self, inputs: Sequence[int], weights: Table, *, groups: int = 1, tied: bool = False
+        self, inputs: Sequence[int], weights: Table | Tensor, *, groups: int = 1, tied: bool = False
     ) -> int:
-        """An input whose weights are all zero is left out, unless every input is like that."""
+        """An input whose weights in a `Table` are all zero is left out, unless every one is."""
         rows, columns = weights.values.shape
         counts, spare = np.divmod([self.units(layer) for layer in inputs], groups)
         if spare.any() or counts.sum() != columns or (rows % groups and not tied):
             raise ValueError(f"weights of the shape {(rows, columns)} do not fit their inputs")
-        if len(inputs) > 1:
+        if len(inputs) > 1 and isinstance(weights, Table):
             is_used = np.logical_or.reduceat(~weights.is_zero().all(0), np.cumsum(counts) - counts)
             if is_used.any() and not is_used.all():
                 inputs = [layer for layer, used in zip(inputs, is_used, strict=True) if used]
                 weights = weights.holding(weights.values[:, np.repeat(is_used, counts)])
         units = rows * groups if tied else rows
-        return self._add("sum", units, inputs, self._tensor(weights), groups=groups)
+        return self._add("sum", units, inputs, self.stored(weights), groups=groups)
 
     def hadamard(self, inputs: Sequence[int]) -> int:
         """An input of one unit multiplies every unit of the others."""
@@ -134,8 +133,13 @@ class Draft:
         self._reads_a_variable.append(column >= 0 or any(map(self.reads_a_variable, inputs)))
         return len(self._layers) - 1
 
-    def _tensor(self, weights: Table) -> Tensor:
-        """Equal matrices are stored once. A library hands out a tied one afresh for each use."""
+    def stored(self, weights: Table | Tensor) -> Tensor:
+        """The one copy of a matrix, which a library may hand out afresh for each of its uses.
+
+        Passing the copy to `input` or `sum` spares comparing the two.
+        """
+        if isinstance(weights, Tensor):
+            return weights
         values, is_logarithmic = weights
         key = values.shape, is_logarithmic, values[:2, :8].tobytes(), values[-2:, -8:].tobytes()
         known = self._stored.get(key)
@@ -180,12 +184,16 @@ class Draft:
                     f"its points must be range(n), where n is at least {finite:,}."
                 )
             self._sizes[column] = count
-        layers = {number: self._layers[number] for number in self._densities}
-        require_weight_count(sum(x.units * self._sizes[x.variable] for x in layers.values()))
-        for number, layer in layers.items():
-            with refusals_about(f"variable {quoted(name_of[layer.variable])}, in {layer.name}"):
-                table = axes[layer.variable].table(self._densities[number])
-                self._layers[number] = replace(layer, tensor=self._tensor(table))
+        users = defaultdict[tuple[Density, Axis], list[int]](list)  # tied layers share a density
+        for number, density in self._densities.items():
+            users[density, axes[self._layers[number].variable]].append(number)
+        require_weight_count(sum(density.units * len(axis.points) for density, axis in users))
+        for (density, axis), numbers in users.items():
+            first = self._layers[numbers[0]]
+            with refusals_about(f"variable {quoted(name_of[first.variable])}, in {first.name}"):
+                tensor = self.stored(axis.table(density))
+            for number in numbers:
+                self._layers[number] = replace(self._layers[number], tensor=tensor)
 
     def _padded(self, layer: Layer) -> Layer:
         if layer.operation != "input":

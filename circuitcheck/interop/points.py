@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from numbers import Real
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,7 +23,8 @@ Points: TypeAlias = ArrayLike | Mapping[str, ArrayLike] | None
 _LABEL_DIGITS = 12
 
 
-class Axis(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Axis:
     """One variable's points, in the order that they were given, and a label for each."""
 
     points: Floats

@@ -62,6 +62,13 @@ class Table(NamedTuple):
         return Tensor.of_logs(self.values - shifts * math.log(2), np.exp2(shifts))
 
 
+def require_table_size(units: int, values: int) -> None:
+    """Refuse a layer of leaves that would be too large."""
+    if values > MAX_DOMAIN_SIZE:
+        raise LimitError(f"its variable has {values:,} values; the limit is {MAX_DOMAIN_SIZE:,}.")
+    require_weight_count(units * values)
+
+
 def binomials(trials: Int64s, logits: NDArray[np.floating[Any]]) -> Table:
     """The probability of each number of successes, along a new last axis.
 
@@ -70,9 +77,8 @@ def binomials(trials: Int64s, logits: NDArray[np.floating[Any]]) -> Table:
     """
     if trials.min() < 0:
         raise InputError("its number of trials is negative.")
-    if (size := int(trials.max()) + 1) > MAX_DOMAIN_SIZE:
-        raise LimitError(f"its variable has {size:,} values; the limit is {MAX_DOMAIN_SIZE:,}.")
-    require_weight_count(logits.size * size)
+    size = int(trials.max()) + 1
+    require_table_size(logits.size, size)
     log_factorials = np.array([math.lgamma(count + 1) for count in range(size)])
     successes = np.arange(size)
     failures = trials[..., None] - successes

@@ -1,0 +1,138 @@
+"""Sparse sums and products, written as layers, which are dense.
+
+Both rest on a *selection*: a sum with a single weight of 1 in each row, which copies units. As one
+matrix it is quadratic in the units. Where it treats every block alike, it is a small matrix that
+all the groups of a layer share.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from circuitcheck.families.arguments import require_weight_count
+from circuitcheck.interop.draft import Draft
+from circuitcheck.interop.tables import Table
+from circuitcheck.ir.arrays import Int64s, spans
+from circuitcheck.ir.layers import kronecker_strides
+from circuitcheck.ir.tensors import Tensor
+
+# More passes run on plain dense layers, so one is used unless it has this many times the edges.
+_MOST_DENSE_GROWTH = 4
+
+
+class Selection(NamedTuple):
+    """Deal the units to `groups` groups in turn, and take these `picks` of each group in a run."""
+
+    picks: Int64s
+    groups: int
+
+
+class BlockMatrix(NamedTuple):
+    """A matrix made of blocks, as a sum's weights, with the selection that must come before it."""
+
+    weights: Tensor
+    groups: int = 1
+    selection: Selection | None = None
+
+
+class SparseLayers:
+    """Adds sparse sums and products to a draft, and makes each selection's matrix once."""
+
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+        self._selections: dict[tuple[int, bytes], Tensor] = {}
+
+    def product(self, inputs: Sequence[int], factors: Int64s) -> int:
+        """Unit u is the product over i of unit `factors[u, i]` of input i."""
+        sizes = list(map(self._draft.units, inputs))
+        if (factors < 0).any() or (factors >= sizes).any():
+            raise ValueError("an edge leads to no node")
+        if math.prod(sizes) == len(factors) and _is_range(factors @ _strides(sizes)):
+            return self._draft.kronecker(inputs)
+        gathered = list(map(self._gathered, inputs, factors.T))
+        return self._draft.hadamard(gathered)
+
+    def matrix(self, blocks: NDArray[Any], places: Int64s, shape: tuple[int, int]) -> BlockMatrix:
+        """The matrix that is the sum of `blocks`, each at its place in a grid of this shape.
+
+        `places` has a row of row numbers, and one of column numbers.
+        """
+        if (places < 0).any() or (shape <= places.T).any():
+            raise ValueError("an edge leads to no node")
+        (rows, columns), (_, height, width) = places, blocks.shape
+        counts = np.bincount(rows, minlength=shape[0])
+        most = int(counts.max())
+        dense_edges = shape[0] * height * shape[1] * width
+        grouped_edges = shape[0] * most * width * (shape[1] + height)
+        # To add two blocks at one place would round them.
+        has_repeats = len(np.unique(rows * shape[1] + columns)) < len(rows)
+        if dense_edges <= _MOST_DENSE_GROWTH * grouped_edges and not has_repeats:
+            require_weight_count(dense_edges)
+            dense = np.zeros((shape[0], height, shape[1], width), blocks.dtype)
+            dense[rows, :, columns] = blocks
+            return BlockMatrix(self._draft.stored(Table(dense.reshape(shape[0] * height, -1))))
+        # Each row of blocks is a group, and is handed only the units that it reads. Shorter rows
+        # are filled with blocks of zeros.
+        require_weight_count(shape[0] * height * width * most)
+        slots = np.empty_like(rows)
+        slots[np.argsort(rows, kind="stable")] = spans(np.zeros_like(counts), counts)[1]
+        picks = np.zeros((most, shape[0]), np.int64)
+        picks[slots, rows] = columns
+        grouped = np.zeros((shape[0], height, width, most), blocks.dtype)
+        grouped[rows, :, :, slots] = blocks
+        weights = self._draft.stored(Table(grouped.reshape(shape[0] * height, -1)))
+        return BlockMatrix(weights, shape[0], Selection(picks.ravel(), width))
+
+    def sum(self, inputs: Sequence[int], matrix: BlockMatrix) -> int:
+        if matrix.selection is not None:
+            inputs = [self._selected(inputs, matrix.selection)]
+        return self._draft.sum(inputs, matrix.weights, groups=matrix.groups)
+
+    def _gathered(self, layer: int, units: Int64s) -> int:
+        """A layer of these units of another."""
+        size = self._draft.units(layer)
+        if len(units) == size and _is_range(units):
+            return layer
+        _, selections = min(_ways_to_gather(units, size), key=lambda way: way[0])
+        for selection in selections:
+            layer = self._selected([layer], selection)
+        return layer
+
+    def _selected(self, inputs: Sequence[int], selection: Selection) -> int:
+        picks, groups = selection
+        width = sum(map(self._draft.units, inputs)) // groups
+        if (key := (width, picks.tobytes())) not in self._selections:
+            require_weight_count(len(picks) * width)
+            ones = np.zeros((len(picks), width), np.float32)
+            ones[np.arange(len(picks)), picks] = 1
+            self._selections[key] = Tensor(ones)
+        with self._draft.part("select"):
+            return self._draft.sum(inputs, self._selections[key], groups=groups, tied=True)
+
+
+def _ways_to_gather(units: Int64s, size: int) -> Iterator[tuple[int, list[Selection]]]:
+    """Selections that take these units from a layer of this size, with the edges for each unit."""
+    common = math.gcd(len(units), size)
+    divisors = np.flatnonzero(common % np.arange(1, common + 1) == 0) + 1
+    for groups in divisors.tolist():
+        places = np.arange(groups)
+        runs = units.reshape(groups, -1)  # such as the rows of a transposed matrix
+        if np.array_equal(runs, runs[0] // groups * groups + places[:, None]):
+            yield size // groups, [Selection(runs[0] // groups, groups)]
+        blocks = units.reshape(-1, groups)  # whole blocks, which one selection leaves transposed
+        if np.array_equal(blocks, blocks[:, :1] // groups * groups + places):
+            picked = Selection(blocks[:, 0] // groups, groups)
+            yield size // groups + groups, [picked, Selection(places, len(blocks))]
+
+
+def _strides(sizes: list[int]) -> list[int]:
+    return [after for _, _, after in kronecker_strides(sizes)]
+
+
+def _is_range(numbers: NDArray[Any]) -> bool:
+    return np.array_equal(numbers, np.arange(len(numbers)))
