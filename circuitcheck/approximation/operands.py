@@ -76,8 +76,12 @@ def require_nonnegative(
         return required_signs(Problem.plain(circuit, budget), purpose, assume).basis
 
 
-def weakest(bases: Iterable[Nonnegative]) -> Nonnegative:
-    """What an answer about several circuits rests on."""
+def require_nonnegative_pair(
+    p: Circuit, q: Circuit, purpose: str, budget: Budget, assume: bool
+) -> Nonnegative:
+    """The weaker of two circuits' reasons."""
+    sides = zip((p, q), ORDINALS, strict=True)
+    bases = [require_nonnegative(side, purpose, budget, assume, which) for side, which in sides]
     return max(bases, key=get_args(Nonnegative).index)
 
 

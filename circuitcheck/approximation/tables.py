@@ -8,7 +8,8 @@ from fractions import Fraction
 import numpy as np
 
 from circuitcheck._numerals import format_short, product_of
-from circuitcheck.approximation.operands import no_mass
+from circuitcheck.approximation.operands import about_operand, no_mass
+from circuitcheck.engine.enumerate import assignments_at
 from circuitcheck.engine.exact import Integers
 from circuitcheck.engine.numbers import reduced
 from circuitcheck.errors import LimitError
@@ -59,6 +60,10 @@ def exact_cells(circuit: Circuit, budget: Budget) -> Integers:
 def exact_masses(circuit: Circuit, budget: Budget, which: str = "") -> tuple[Integers, int]:
     """`exact_cells` and their total, for a circuit that must have a distribution."""
     cells = exact_cells(circuit, budget)
+    if (is_negative := cells < 0).any():
+        values = assignments_at(circuit.variables.sizes, is_negative.argmax()).tolist()
+        with about_operand(which):
+            raise Problem.plain(circuit, budget).negative_value(dict(enumerate(values)))
     if not (total := cells.sum()):
         raise no_mass(which)
     return cells, total

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from circuitcheck._notebook import Shown
 from circuitcheck._numerals import format_short, product_of
 from circuitcheck.approximation.divergences.arithmetic import Bound, nearest_float
-from circuitcheck.approximation.operands import ORDINALS, require_distribution
+from circuitcheck.approximation.operands import ORDINALS, require_nonnegative_pair
 from circuitcheck.approximation.tables import exact_masses, largest_ratio
 from circuitcheck.engine.enumerate import all_assignments, assignments_at
 from circuitcheck.engine.numbers import reduced
@@ -26,6 +26,7 @@ from circuitcheck.errors import LimitError
 from circuitcheck.ir.alignment import matched
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.limits import MAX_PARTIAL_ASSIGNMENTS, Budget, Listener, timed
+from circuitcheck.queries.results import Nonnegative
 
 Table: TypeAlias = NDArray[Any]
 Setting: TypeAlias = tuple[int, ...]
@@ -72,6 +73,8 @@ class QueryErrorsResult(Shown):
     map_relative: WorstQuery
     conditional_map_absolute: WorstQuery
     conditional_map_relative: WorstQuery
+    nonnegative: Nonnegative
+    """Why no output is negative: the weaker of the two circuits' reasons."""
     by_position: bool = False
     """Whether one circuit had no names, so that variables were matched by their positions."""
 
@@ -120,14 +123,15 @@ def query_errors(
     names = [name for name, size in p.variables.items() if size > 1]
     order = np.argsort(sizes, kind="stable")  # the largest domain comes last, and is never sliced
     domains = {names[axis]: sizes.item(axis) for axis in order}
-    for circuit, which in zip((p, q), ORDINALS, strict=True):
-        require_distribution(circuit, "comparing queries", which)
     if (count := product_of(size + 1 for size in domains.values())) > MAX_PARTIAL_ASSIGNMENTS:
         raise LimitError(
             f"there are {format_short(count)} partial assignments to compare, and the limit is "
             f"{MAX_PARTIAL_ASSIGNMENTS:,}. `distance` bounds the absolute errors at any size."
         )
     with timed(time_limit, progress) as budget:
+        # The tables are checked as they are made, so an assumption ends as an enumeration.
+        basis = require_nonnegative_pair(p, q, "comparing queries", budget, assume=True)
+        basis = "enumeration" if basis == "assumed" else basis
         sides = []
         for circuit, which in zip((p, q), ORDINALS, strict=True):
             cells, total = exact_masses(circuit, budget, which)
@@ -157,7 +161,9 @@ def query_errors(
             bound=None if is_relative else bound,
         )
     tv_bound = Fraction(min(found["marginal_relative"].value / 2, 1))
-    return QueryErrorsResult(tv=tv, tv_bound=tv_bound, by_position=by_position, **found)
+    return QueryErrorsResult(
+        tv=tv, tv_bound=tv_bound, nonnegative=basis, by_position=by_position, **found
+    )
 
 
 def _errors(ours: _Side, theirs: _Side) -> Iterator[tuple[Table, Table]]:

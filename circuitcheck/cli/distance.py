@@ -40,6 +40,7 @@ _ROUTES = {
     help="The route. By default, the most exact one that ends soon.",
 )
 @click.option("--float", "exact", flag_value=False, default=True, help="Skip the exact routes.")
+@options.assume_nonnegative
 @options.sampling
 @options.time_limit()
 @options.threads
@@ -66,9 +67,8 @@ def command(file: options.CircuitFile, other: str, as_json: bool, **settings: An
     if as_json:
         print_json(json_of(result) | {"expression": expression})
     else:
-        print_report(
-            _headline(result), [*_lines(result, p, expression), *matching(result.by_position)]
-        )
+        notes = [*options.signs(result.nonnegative), *matching(result.by_position)]
+        print_report(_headline(result), [*_lines(result, p, expression), *notes])
     if result.obstacle:
         raise click.exceptions.Exit(Exit.UNKNOWN)
 

@@ -80,7 +80,8 @@ def _show(result: Any, as_json: bool, headline: str, lines: Iterable[tuple[str, 
     if as_json:
         print_json(result)
     else:
-        print_report(headline, [*lines, ("Method", _METHODS[result.method])])
+        signs = options.signs(getattr(result, "nonnegative", None))
+        print_report(headline, [*lines, *signs, ("Method", _METHODS[result.method])])
 
 
 def _quantity(result: Any, noun: str) -> tuple[str, Lines]:
@@ -130,6 +131,7 @@ def _mass(file: options.CircuitFile, as_json: bool, **settings: Any) -> None:
     options.evidence("--of", "The event, written like evidence.", True),
     _given,
     _float,
+    options.assume_nonnegative,
 )
 def _probability(file: options.CircuitFile, as_json: bool, **settings: Any) -> None:
     """The probability of an event, given evidence.
@@ -142,7 +144,7 @@ def _probability(file: options.CircuitFile, as_json: bool, **settings: Any) -> N
     _show(result, as_json, *_quantity(result, "Probability"))
 
 
-@_query("marginals", _given, _float)
+@_query("marginals", _given, _float, options.assume_nonnegative)
 def _marginals(file: options.CircuitFile, as_json: bool, **settings: Any) -> None:
     """The distribution of every variable.
 
@@ -199,6 +201,7 @@ def _map(file: options.CircuitFile, as_json: bool, **settings: Any) -> None:
         help="Rows of labels or indices. An empty cell, ? or NA is summed out.",
     ),
     _float,
+    options.assume_nonnegative,
     click.option(
         "--backend",
         type=click.Choice(["numpy", "torch"], case_sensitive=False),
@@ -235,6 +238,8 @@ def _likelihood(file: options.CircuitFile, as_json: bool, **settings: Any) -> No
         if abs(result.log_mass) > _ROUNDING:
             output = f"The mean log output, before dividing, is {result.mean_log_output:.12g}"
             lines.append(("Normalised", f"By a mass whose log is {result.log_mass:.12g}. {output}"))
+        if result.nonnegative is None:
+            lines.append(("Non-negative", "Not known. This holds only if no output is negative"))
     if result.impossible_rows:
         lines.append(("Impossible", f"The output is 0 at {counted(result.impossible_rows, 'row')}"))
     how = "Exact outputs" if result.arithmetic == "exact" else "Floating point"
@@ -256,6 +261,7 @@ def _likelihood(file: options.CircuitFile, as_json: bool, **settings: Any) -> No
     ),
     _given,
     options.seed,
+    options.assume_nonnegative,
     click.option(
         "-o", "--out", type=click.Path(readable=False), metavar="CSV", help="Write them here."
     ),
@@ -279,6 +285,8 @@ def _sample(file: options.CircuitFile, as_json: bool, out: str | None, **setting
         click.echo(piece, nl=False)
     if not file.quiet:
         click.echo(f"{counted(len(result.samples), 'draw')}, with seed {result.seed}.", err=True)
+    if result.nonnegative == "assumed":
+        click.echo("The circuit was assumed non-negative, and not checked.", err=True)
 
 
 @_query("entropy", _given)

@@ -53,7 +53,7 @@ def command(file: options.CircuitFile, other: str, as_json: bool, **settings: An
         worst = getattr(result, key)
         said = claim.format(bound=end(worst.bound or 0, up=True), tv=end(result.tv_bound, up=True))
         lines.append((name, f"{_described(worst, p)} {said}"))
-    lines += matching(result.by_position)
+    lines += options.signs(result.nonnegative) + matching(result.by_position)
     print_report(f"Largest errors, at a total variation of {number(result.tv)}", lines)
 
 

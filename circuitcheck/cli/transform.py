@@ -117,7 +117,8 @@ _operation(
 )
 _operation(
     "square",
-    "The square. It needs a structured circuit, or a decomposable and deterministic one.",
+    "The square, which is a distribution whatever the signs. It needs a structured circuit, or a "
+    "decomposable and deterministic one.",
     _MODEL,
     transform.square,
 )

@@ -157,7 +157,8 @@ class _NodeRules:
     def __init__(self, graph: Graph, budget: Budget) -> None:
         self._graph, self._budget, self._counts = graph, budget, np.diff(graph.offsets)
         self._is_negative = graph.weights.is_negative()
-        self._is_signed = propagate_cost(graph, 1.0 * self._is_negative, np.zeros(len(graph))) > 0
+        negatives = propagate_cost(graph, self._is_negative.astype(float), np.zeros(len(graph)))
+        self._is_signed = negatives > 0
 
     def proof(self, claim: bytes) -> Proof[bytes]:
         graph, nodes = self._graph, np.frombuffer(claim, np.int32)
@@ -239,8 +240,9 @@ class _NodeRules:
                 return None
             return children[:, first] if (children[:, first[column]] == children).all() else None
 
-        half = summed(sums)
-        return None if half is None else summed(half.T)
+        if (half := summed(sums)) is None or (transposed := summed(half.T)) is None:
+            return None
+        return transposed.T
 
     @cached_property
     def _canonical(self) -> Indices:

@@ -19,9 +19,12 @@ from circuitcheck.structure.compatibility import common_vtree_or_witness
 from circuitcheck.structure.decomposability import StructureError, find_overlap
 from circuitcheck.structure.determinism import find_nondeterminism
 from circuitcheck.structure.structured import respected_vtree
+from circuitcheck.structure.weights import find_negative_weight
 from circuitcheck.transform.carrying import carried, include, over
 from circuitcheck.transform.cleaning import pruned, simplified
+from circuitcheck.transform.layer_squares import squared_layers
 from circuitcheck.transform.pairs import Pairs, on_vtree
+from circuitcheck.transform.scalar_squares import squared_scalars
 from circuitcheck.transform.smoothing import aligned
 
 _DETERMINISM_WORK = 5_000_000
@@ -96,17 +99,41 @@ def square(
     """The square of the function, which is non-negative whatever the weights' signs.
 
     It needs a structured circuit, as `multiply` does, or else a decomposable and deterministic
-    one, whose size then stays the same. It keeps decomposability, determinism and the vtree.
+    one, whose size then stays the same. It keeps decomposability, determinism and the vtree, and
+    layers that are smooth and structured. The queries recognise the result as a square.
+
+    Args:
+        circuit: The circuit to square.
+        time_limit: In seconds. `BudgetError` is raised when it passes.
+        progress: A function that is told how far the work has come.
     """
     require_circuit(circuit)
-    with timed(time_limit, progress) as budget, suppress(OutOfTime):
-        patience = budget.at_most_work(_DETERMINISM_WORK)
-        if not (find_overlap(circuit, budget) or find_nondeterminism(circuit, patience)):
-            graph, pool = circuit._scalars(), WeightPool()
-            entries_in_turn = budget.through("squaring the weights", range(len(graph.weights)))
-            weights = map(graph.weights.__getitem__, entries_in_turn)
-            entries = np.array([pool.add(weight * weight) for weight in weights], np.int32)
-            squared = replace(graph, slot_weights=entries[graph.slot_weights], weights=pool.table())
-            return carried(Circuit(squared, circuit.variables, circuit._ids), circuit)
+    with timed(time_limit, progress) as budget:
+        if _is_plainly_deterministic(circuit, budget):
+            return carried(_with_squared_weights(circuit, budget), circuit)
+        may_cancel = circuit._has_parameters or find_negative_weight(circuit) is not None
+        if (may_cancel or circuit._dense) and (vtree := respected_vtree(circuit, budget)):
+            if circuit._layers and (layers := squared_layers(circuit._layers, budget)):
+                return carried(Circuit(layers, circuit.variables), circuit, vtree=vtree)
+            # `multiply` drops the pairs that are zero, and with them the form that shows a square.
+            root = on_vtree(circuit, vtree, budget) if may_cancel else None
+            if root and root._read_variables() and (result := squared_scalars(root, budget)):
+                return carried(result, circuit, vtree=vtree)
     remaining = None if time_limit is None else budget.remaining()
     return multiply(circuit, circuit, time_limit=remaining, progress=progress)
+
+
+def _is_plainly_deterministic(circuit: Circuit, budget: Budget) -> bool:
+    if circuit._can_lower and not find_overlap(circuit, budget):
+        with suppress(OutOfTime):
+            return find_nondeterminism(circuit, budget.at_most_work(_DETERMINISM_WORK)) is None
+    return False
+
+
+def _with_squared_weights(circuit: Circuit, budget: Budget) -> Circuit:
+    graph, pool = circuit._scalars(), WeightPool()
+    entries_in_turn = budget.through("squaring the weights", range(len(graph.weights)))
+    weights = map(graph.weights.__getitem__, entries_in_turn)
+    entries = np.array([pool.add(weight * weight) for weight in weights], np.int32)
+    squared = replace(graph, slot_weights=entries[graph.slot_weights], weights=pool.table())
+    return Circuit(squared, circuit.variables, circuit._ids)

@@ -11,11 +11,14 @@ from circuitcheck.engine.conditioning import EVERY_VALUE, conditioned
 from circuitcheck.ir.alignment import redeclared
 from circuitcheck.ir.circuit import Circuit, require_circuit
 from circuitcheck.ir.evidence import Evidence, read_evidence
+from circuitcheck.ir.graph import INDICATOR
 from circuitcheck.ir.proved import inherit_determinism
 from circuitcheck.ir.selection import Selection, select
 from circuitcheck.ir.weights import WeightPool
 from circuitcheck.limits import Budget, Listener, timed
 from circuitcheck.structure.decomposability import require_decomposable
+from circuitcheck.structure.squares import is_sum_of_squares
+from circuitcheck.structure.weights import find_negative_weight
 from circuitcheck.transform.carrying import carried, over
 from circuitcheck.transform.cleaning import pruned
 from circuitcheck.transform.smoothing import smoothed
@@ -39,7 +42,7 @@ def condition(
     with timed(time_limit, progress) as budget:
         if keep:
             return pinned(circuit, evidence, budget)
-        return _without(conditioned(circuit, evidence), evidence, circuit)
+        return _without(conditioned(circuit, evidence), evidence, circuit, budget)
 
 
 def pinned(circuit: Circuit, evidence: Mapping[int, int], budget: Budget) -> Circuit:
@@ -51,10 +54,14 @@ def pinned(circuit: Circuit, evidence: Mapping[int, int], budget: Budget) -> Cir
     wanted = values[graph.leaf_variables[graph.owners()]]
     entries = pool.include(graph.weights)[graph.slot_weights]
     # An indicator with a weight of zero is not a valid leaf, but pruning removes it.
-    entries[(wanted >= 0) & (graph.targets != wanted)] = pool.add(0)
+    emptied = (wanted >= 0) & (graph.targets != wanted)
+    entries[emptied] = pool.add(0)
     masked = replace(graph, slot_weights=entries, weights=pool.table())
     result = inherit_determinism(Circuit(masked, circuit.variables), circuit)
-    return carried(pruned(result), circuit)
+    can_stay = (
+        _is_signed_square(circuit, budget) and INDICATOR not in graph.kinds[graph.owners()[emptied]]
+    )
+    return carried(result if can_stay else pruned(result), circuit)
 
 
 def marginalise(
@@ -74,10 +81,17 @@ def marginalise(
     with timed(time_limit, progress) as budget:
         require_decomposable(circuit, "marginalising", budget)
         circuit = smoothed(circuit, budget)
-        return _without(conditioned(circuit, summed), summed, circuit)
+        return _without(conditioned(circuit, summed), summed, circuit, budget)
 
 
-def _without(result: Circuit, gone: Collection[int], source: Circuit) -> Circuit:
+def _without(result: Circuit, gone: Collection[int], source: Circuit, budget: Budget) -> Circuit:
     left = source.variables.subset(i for i in range(len(source.variables)) if i not in gone)
-    smaller = pruned(over(result, left)) if result._layers is None else redeclared(result, left)
-    return carried(smaller, source)
+    if result._layers:
+        return carried(redeclared(result, left), source)
+    smaller = over(result, left)
+    return carried(smaller if _is_signed_square(source, budget) else pruned(smaller), source)
+
+
+def _is_signed_square(circuit: Circuit, budget: Budget) -> bool:
+    """Such a circuit keeps its zero terms, which are part of the form that shows its sign."""
+    return find_negative_weight(circuit) is not None and is_sum_of_squares(circuit, budget)

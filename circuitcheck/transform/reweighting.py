@@ -17,10 +17,12 @@ from circuitcheck.ir.circuit import Circuit, require_circuit, require_numbers
 from circuitcheck.ir.evidence import pairs_in
 from circuitcheck.ir.graph import CATEGORICAL, SUM
 from circuitcheck.ir.graph_builder import GraphBuilder
+from circuitcheck.ir.layers import Layer, Layers, unused_name
 from circuitcheck.ir.polynomial_text import read_weight
 from circuitcheck.ir.polynomials import Weight, names_in
 from circuitcheck.ir.scope_unions import EMPTY
 from circuitcheck.ir.sympy_bridge import Symbolic
+from circuitcheck.ir.tensors import Tensor
 from circuitcheck.ir.weights import ONE, WeightLike, WeightPool
 from circuitcheck.limits import Budget, Listener, timed
 from circuitcheck.structure.decomposability import StructureError, require_decomposable
@@ -59,7 +61,13 @@ def normalise(
             circuit = smoothed(carried(pruned(circuit), circuit), budget)
             return carried(locally_normalised(circuit, budget), circuit)
     draft = GraphBuilder()
-    root = draft.sum([draft.include(circuit._scalars())], [draft.weights.add(1 / mass)])
+    entry = draft.weights.add(1 / mass)
+    if layers := circuit._layers:
+        scale = Tensor(np.array([[entry]], np.int32), table=draft.weights.table())
+        name = unused_name("normalised", {layer.name for layer in layers})
+        top = Layer(name, "sum", 1, (len(layers) - 1,), scale)
+        return carried(Circuit(Layers([*layers, top], len(layers)), circuit.variables), circuit)
+    root = draft.sum([draft.include(circuit._scalars())], [entry])
     return carried(draft.circuit(root, circuit.variables), circuit)
 
 

@@ -117,8 +117,8 @@ def test_bad_arguments(settings, message):
 def test_bad_circuits():
     b = CircuitBuilder(2, ["p"])
     x = b.indicator("X1")
-    with pytest.raises(StructureError, match="in the second circuit node 'odd' has the weight -1"):
-        distance(P, b.build(b.sum([x, x], [2, -1], id="odd")))
+    with pytest.raises(StructureError, match=r"second circuit.*output is negative where X1=1"):
+        distance(P, b.build(b.sum([x, x], [1, -2])))
     with pytest.raises(PreconditionError, match="needs numbers for 'p'"):
         distance(P, b.build(b.bernoulli("X1", "p")))
     with pytest.raises(PreconditionError, match="first circuit has a mass of zero"):

@@ -27,6 +27,7 @@ ON_LAYERS = [
     "convert m.npz out.vtree",
     "transform condition m.npz --given X1=0 -o out.npz",
     "transform mix m.npz m.npz -o out.npz",
+    "transform square m.npz -o out.npz",
     "transform rename m.npz --names X1=a -o out.npz",
     "plan m.npz --vtree balanced",
     "draw m.npz --view widths -o out.svg",
@@ -49,7 +50,7 @@ ON_SCALARS = [
     "transform multiply m.npz m.npz -o out.npz",
     *(
         f"transform {name} m.npz -o out.npz"
-        for name in ("smooth", "binarise", "simplify", "normalise", "square", "support")
+        for name in ("smooth", "binarise", "simplify", "normalise", "support")
     ),
 ]
 

@@ -23,13 +23,14 @@ from circuitcheck.approximation.divergences.arithmetic import (
 )
 from circuitcheck.approximation.divergences.findings import ANY_RATIO, Finding, Route
 from circuitcheck.approximation.divergences.measures import Measure
-from circuitcheck.approximation.operands import ORDINALS
+from circuitcheck.approximation.operands import ORDINALS, about_operand, no_mass
 from circuitcheck.approximation.overlaps import Overlap, P, Q, inner_product
 from circuitcheck.approximation.tables import exact_masses, largest_ratio
 from circuitcheck.engine.enumerate import assignments_at
 from circuitcheck.engine.numbers import reduced
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.limits import MAX_DISTANCE_BITS, UNLIMITED, Budget
+from circuitcheck.queries.problem import Problem
 from circuitcheck.transform.reweighting import total_mass
 
 Terms = Callable[[Arithmetic, Budget], Iterator[Any]]
@@ -72,6 +73,10 @@ def by_table(p: Circuit, q: Circuit, measure: Measure, budget: Budget) -> Findin
 def squared(p: Circuit, q: Circuit, budget: Budget) -> Finding:
     """For two results of `on_vtree`."""
     ours, theirs = total_mass(p, budget), total_mass(q, budget)
+    for circuit, mass, which in zip((p, q), (ours, theirs), ORDINALS, strict=True):
+        if mass <= 0:  # terms have cancelled
+            with about_operand(which):
+                raise Problem.plain(circuit, budget).negative_value({}) if mass else no_mass(which)
     value = inner_product(p, p, budget) / ours**2 + inner_product(q, q, budget) / theirs**2
     return _rational(value - 2 * inner_product(p, q, budget) / (ours * theirs), "circuit")
 

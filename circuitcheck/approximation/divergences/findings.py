@@ -14,6 +14,7 @@ from circuitcheck._notebook import Shown
 from circuitcheck.approximation.divergences.arithmetic import Bound, nearest_float
 from circuitcheck.ir.arrays import Indices
 from circuitcheck.ir.sympy_bridge import Symbolic
+from circuitcheck.queries.results import Nonnegative, caveat
 
 Route: TypeAlias = Literal["enumeration", "circuit", "float-enumeration", "sampling"]
 Status: TypeAlias = Literal["exact", "bounded", "estimated"]
@@ -67,6 +68,8 @@ class DistanceResult(Shown):
     upper: Fraction | builtins.float
     status: Status
     method: Route
+    nonnegative: Nonnegative
+    """Why no output is negative: the weaker of the two circuits' reasons."""
     witness: dict[str, int] | None
     """An assignment, from name to index, that makes the distance infinite."""
     min_ratio: Fraction | builtins.float
@@ -105,4 +108,6 @@ class DistanceResult(Shown):
             shown = str(self.value)
         else:
             shown = "inf" if self.lower == math.inf else f"about {self.float:.10g}"
-        return f"<DistanceResult: {self.measure} {shown}, by {self.method}>"
+        return (
+            f"<DistanceResult: {self.measure} {shown}, by {self.method}{caveat(self.nonnegative)}>"
+        )

@@ -30,7 +30,8 @@ from circuitcheck.approximation.operands import (
     ORDINALS,
     common_vtree,
     named,
-    require_distribution,
+    require_nonnegative_pair,
+    require_weights,
 )
 from circuitcheck.approximation.overlaps import Overlap
 from circuitcheck.errors import (
@@ -55,10 +56,12 @@ from circuitcheck.limits import (
     timed,
 )
 from circuitcheck.parallel import Workers
+from circuitcheck.queries.results import Nonnegative
 from circuitcheck.seeds import chosen_seed
 from circuitcheck.structure.compatibility import NotDecomposable, common_vtree_or_witness
 from circuitcheck.structure.decomposability import StructureError, find_overlap
 from circuitcheck.structure.determinism import find_nondeterminism
+from circuitcheck.structure.weights import find_negative_weight
 from circuitcheck.transform.pairs import on_vtree
 
 METHODS = ("auto", "enumeration", "circuit", "float-enumeration", "sampling")
@@ -75,6 +78,7 @@ def distance(
     s: WeightLike | None = None,
     method: Literal["auto"] | Route = "auto",
     exact: bool = True,
+    assume_nonnegative: bool = False,
     samples: int | None = None,
     confidence: float = DEFAULT_CONFIDENCE,
     seed: int | None = None,
@@ -93,6 +97,9 @@ def distance(
     `exact=False` skips the first two. Logarithms are natural. Ctrl-C while sampling raises
     `Interrupted`.
 
+    A circuit with negative weights must be a sum of squares, or small enough to enumerate, unless
+    `assume_nonnegative` vouches for its outputs. A negative one that is met is still an error.
+
     >>> from circuitcheck import CircuitBuilder
     >>> b = CircuitBuilder(["x"])
     >>> fair, bent = (b.build(b.bernoulli("x", chance)) for chance in ("1/2", "1/4"))
@@ -107,8 +114,6 @@ def distance(
         raise InputError(f"the method {method} is exact; leave out --float (or exact=False).")
     require_settings(samples, confidence)
     chosen, seed = measure_of(measure, alpha, s), chosen_seed(seed)
-    for circuit, which in zip((p, q), ORDINALS, strict=True):
-        require_distribution(circuit, "a distance", which)
 
     read = list(range(len(p.variables)))
     if chosen.f:  # a variable that neither reads is uniform in both, and changes nothing
@@ -121,9 +126,11 @@ def distance(
         witness = None
         if found.witness is not None:
             witness = dict.fromkeys(p.variables, 0) | named(variables, found.witness)
-        return replace(_result(found, chosen, witness, confidence, seed), by_position=by_position)
+        reported = _result(found, chosen, witness, confidence, seed, basis)
+        return replace(reported, by_position=by_position)
 
     with timed(time_limit, progress) as budget, Workers(threads) as workers, ctx.workprec(128):
+        basis = require_nonnegative_pair(p, q, "a distance", budget, assume_nonnegative)
         routes = _Routes(
             redeclared(p, variables), redeclared(q, variables), chosen, workers, budget
         )
@@ -156,6 +163,7 @@ class _Routes:
         if method == "circuit":
             return self._by_circuits(self._budget)
         if method == "float-enumeration":
+            self._require_no_negative_weight()
             if (found := self._by_floats(math.inf)) is None:
                 raise LimitError("the terms are beyond the range of floats; use another method.")
             return found
@@ -168,7 +176,8 @@ class _Routes:
             with suppress(LimitError):
                 return self._by_table()
         patience = math.inf if self._not_decomposable else float_tables.PATIENT_WORK
-        if cells <= MAX_FLOAT_CELLS and (found := self._by_floats(patience)):
+        is_signed = any(map(find_negative_weight, self._pair))  # then floats have no bound
+        if cells <= MAX_FLOAT_CELLS and not is_signed and (found := self._by_floats(patience)):
             return found
         return self._by_table() if self._not_decomposable and cells <= MAX_EXACT_CELLS else None
 
@@ -182,6 +191,10 @@ class _Routes:
             if overlap := find_overlap(circuit, self._budget):
                 return NotDecomposable(which, overlap)
         return None
+
+    def _require_no_negative_weight(self) -> None:
+        for circuit, which in zip(self._pair, ORDINALS, strict=True):
+            require_weights(circuit, "this method", which)
 
     def _by_table(self) -> Finding:
         return exact_routes.by_table(*self._pair, self._measure, self._budget)
@@ -197,6 +210,8 @@ class _Routes:
         measure = self._measure
         if not self._pair[0].variables:
             return replace(self._by_table(), method="circuit")
+        if measure.name != "squared":
+            self._require_no_negative_weight()
         if (vtree := common_vtree(*self._pair, budget)) is None:
             witness = common_vtree_or_witness(*self._pair, budget)
             raise StructureError(f"this method needs compatible circuits, but {witness}.", witness)
@@ -255,7 +270,12 @@ def _root(divergence: Bound, constant: Fraction) -> float:
 
 
 def _result(
-    found: Finding, measure: Measure, witness: dict[str, int] | None, confidence: float, seed: int
+    found: Finding,
+    measure: Measure,
+    witness: dict[str, int] | None,
+    confidence: float,
+    seed: int,
+    basis: Nonnegative,
 ) -> DistanceResult:
     is_estimate = found.status == "estimated"
     k = measure.convexity and max(measure.convexity(*found.ratios), Fraction(0))
@@ -268,6 +288,7 @@ def _result(
         upper=found.upper,
         status=found.status,
         method=found.method,
+        nonnegative=basis,
         witness=witness,
         min_ratio=low,
         max_ratio=high,

@@ -21,10 +21,12 @@ from circuitcheck.approximation.divergences.arithmetic import BALLS, Bound, ends
 from circuitcheck.approximation.divergences.findings import Finding
 from circuitcheck.approximation.divergences.measures import Measure
 from circuitcheck.approximation.draws import Distribution
+from circuitcheck.approximation.operands import ORDINALS, about_operand
 from circuitcheck.approximation.witnesses import only_in_support
-from circuitcheck.ir.arrays import Indices
+from circuitcheck.ir.arrays import Indices, Int32s
 from circuitcheck.limits import Budget, OutOfTime
 from circuitcheck.parallel import Workers
+from circuitcheck.queries.signed_floats import CancellationError
 
 _SOLVER_WORK = 10_000_000
 _CLIPS = [4.0**level for level in range(8)]
@@ -40,6 +42,7 @@ class Sampler:
     ) -> None:
         self._p, self._q, self._measure = p, q, measure
         self._workers, self._budget = workers, budget
+        self._is_signed = p.is_signed or q.is_signed
         self._quotients: list[float] = []
         self._variations: list[float] = []
         self._witness: Indices | None = None
@@ -66,13 +69,15 @@ class Sampler:
             budget = self._budget.within("sampling", done, draws)
             count = min(batch, draws - done)
             ours = int(random.binomial(count, 0.5))
-            rows = np.concatenate(
-                [self._p.draw(ours, random, budget), self._q.draw(count - ours, random, budget)]
-            )
-            chances = [side.chances(rows, self._workers, budget) for side in (self._p, self._q)]
+            rows, chances = self._batch((ours, count - ours), random, budget)
             quotients, variations = [], []
             for row, p, q in zip(rows, *chances, strict=True):
-                if self._measure.is_infinite_at(not p.is_zero(), not q.is_zero()):
+                if self._is_signed and (self._is_infinite(p, q) or (p + q).is_zero()):
+                    # Terms that cancel in floats need not cancel in fact.
+                    p, q = (side.exact_chance(row, budget) for side in (self._p, self._q))
+                    if (p + q).is_zero():
+                        raise CancellationError
+                if self._is_infinite(p, q):
                     self._witness = row
                     return
                 quotients.append(float(self._quotient(p, q)))
@@ -81,9 +86,28 @@ class Sampler:
             self._quotients += quotients
             self._variations += variations
 
+    def _batch(
+        self, counts: tuple[int, int], random: np.random.Generator, budget: Budget
+    ) -> tuple[Int32s, list[list[arb]]]:
+        """So many draws from each side, and each side's chances of them all."""
+        sides, parts, chances = (self._p, self._q), [], []
+        for side, count, which in zip(sides, counts, ORDINALS, strict=True):
+            with about_operand(which):
+                parts.append(side.draw(count, random, budget))
+        rows = np.concatenate(parts)
+        for side, which in zip(sides, ORDINALS, strict=True):
+            with about_operand(which):
+                chances.append(side.chances(rows, self._workers, budget))
+        return rows, chances
+
+    def _is_infinite(self, p: arb, q: arb) -> bool:
+        return self._measure.is_infinite_at(not p.is_zero(), not q.is_zero())
+
     def _top(self, one: Distribution, other: Distribution) -> Bound:
         """A bound on one's probability over the other's, where the measure needs one."""
         if (self._measure.only_p if one is self._p else self._measure.only_q) is not None:
+            return math.inf
+        if self._is_signed:  # an output can then be far below its least monomial
             return math.inf
         with suppress(OutOfTime):
             budget = self._budget.at_most_work(_SOLVER_WORK)
@@ -116,7 +140,7 @@ class Sampler:
 
     def _marginal_bounds(self) -> Iterator[tuple[Fraction, str]]:
         """Merging outcomes cannot raise an f-divergence, so any one event gives a certain bound."""
-        if not self._measure.f or not self._p.circuit.variables:
+        if self._is_signed or not self._measure.f or not self._p.circuit.variables:
             return
         gaps = np.abs(self._p.marginals(self._budget) - self._q.marginals(self._budget))
         variable, value = self._p.event_at(int(gaps.argmax()))

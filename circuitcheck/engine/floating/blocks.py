@@ -157,7 +157,8 @@ def _of_scalars(circuit: Circuit, made: _Blocks, budget: Budget) -> list[Block]:
             only = _sparse(source, shape, rows, graph.targets[slots], weights_at(slots))
             number = made.add(Block(count, (only,)))
         elif kind == PRODUCT:
-            by_scope = slots[np.lexsort([scopes[graph.targets[slots]], rows])].reshape(count, -1)
+            slots = slots.reshape(count, -1)
+            by_scope = np.take_along_axis(slots, scopes[graph.targets[slots]].argsort(axis=1), 1)
             factors = []
             for column in by_scope.T:
                 maps = maps_to(count, np.arange(count), column, is_weighted=False)

@@ -30,6 +30,7 @@ _ARITHMETIC = ScaledArithmetic(is_signed=True)
 _UNIT_ROUNDOFF = 2.0**-53
 _FLOATS_PER_BLOCK, _LIVE_FLOATS = 1 << 19, 1 << 25
 _MOST_LANES = 1 << 14
+_LOOSE = -400  # two arrays whose `low` is above this can be multiplied as they are
 
 
 class SignedPass:
@@ -209,7 +210,17 @@ def _mapped(
     weights = ONE
     if used.tensor is not None:
         weights = scaled(used.tensor, used.tensor.values[:, used.columns or slice(None)])
-    return _ARITHMETIC.linear(apply, _absolute(weights) if is_absolute else weights, x, used.size)
+    sums = _ARITHMETIC.linear(apply, _absolute(weights) if is_absolute else weights, x, used.size)
+    return _measured(sums) if sums.low < _LOOSE else sums
+
+
+def _measured(x: Scaled) -> Scaled:
+    """With the true range of its floats. Each signed sum widens the bounds by all that could
+    cancel, which would soon ask for rescaling, and that costs far more than this look."""
+    sizes = np.abs(x.values)
+    largest = float(sizes.max()) or 1.0
+    least = float(sizes.min()) or float(sizes.min(where=sizes > 0, initial=largest))
+    return x._replace(low=math.frexp(least)[1] - 1, high=math.frexp(largest)[1])
 
 
 def _total(x: Scaled, factor: float) -> Scaled:

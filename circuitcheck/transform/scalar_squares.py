@@ -1,0 +1,125 @@
+"""The square of a circuit of scalars, in the form that `structure/squares.py` recognises.
+
+At each node of the vtree, the circuit is a sparse matrix times a vector of products, or else a
+vector of categoricals. The square has a node for every pair in each vector, even one that is zero.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from circuitcheck.ir.arrays import Indices
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.graph import CATEGORICAL, LEAVES, PRODUCT, SUM, Graph
+from circuitcheck.ir.graph_builder import GraphBuilder
+from circuitcheck.ir.polynomials import Weight
+from circuitcheck.ir.weights import WeightPool
+from circuitcheck.limits import MAX_BUILT_EDGES, Budget
+from circuitcheck.transform.layer_squares import outer_products
+
+Terms: TypeAlias = "dict[int, Weight | int]"
+"""A node as a weighted sum of products, or of its variable's values."""
+
+_STAGE = "squaring"
+_MOST_SLOTS = MAX_BUILT_EDGES // 2
+
+
+class _Level(NamedTuple):
+    """Some nodes at one node of the vtree, and the products that they sum, unless it is a leaf."""
+
+    nodes: list[int]
+    products: list[int]
+    variable: int
+
+
+def squared_scalars(circuit: Circuit, budget: Budget) -> Circuit | None:
+    """Of a result of `on_vtree` that reads a variable. None if all the pairs are too many."""
+    graph, sizes = circuit._scalars(), circuit.variables.sizes
+    if (expanded := _expanded(graph, budget)) is None:
+        return None
+    terms, variables = expanded
+    levels, waiting, slots = list[_Level](), [[graph.root]], 0
+    while waiting:
+        budget.step(_STAGE, len(levels))
+        nodes = waiting.pop()
+        if (variable := variables[nodes[0]]) >= 0:
+            levels.append(_Level(nodes, [], variable))
+            slots += len(nodes) ** 2 * sizes[variable]
+            continue
+        products = sorted({product for node in nodes for product in terms[node]})
+        levels.append(_Level(nodes, products, -1))
+        waiting += [np.unique(side).tolist() for side in _factors(graph, products)]
+        edges = sum(len(terms[node]) for node in nodes)
+        slots += 2 * len(products) ** 2 + edges * (len(products) + len(nodes))
+    if slots > _MOST_SLOTS:
+        return None
+
+    draft, squares = GraphBuilder(), list[Indices]()
+    for nodes, products, variable in budget.through(_STAGE, levels[::-1], every=1):
+        rows = [terms[node] for node in nodes]
+        if variable >= 0:
+            squares.append(_leaf_pairs(draft, rows, variable, sizes[variable], budget))
+            continue
+        right, left = squares.pop(), squares.pop()
+        places = (np.unique(side, return_inverse=True)[1] for side in _factors(graph, products))
+        halves = (m[np.ix_(own, own)].ravel() for m, own in zip((left, right), places, strict=True))
+        pairs = draft.pairs(*halves).reshape(len(products), -1)
+        squares.append(pairs if nodes == products else _both_sides(draft, pairs, rows, products))
+    return draft.circuit(squares[0].item(), circuit.variables)
+
+
+def _expanded(graph: Graph, budget: Budget) -> tuple[list[Terms], list[int]] | None:
+    """Each node with its nested sums multiplied out, and its variable if it reads just one."""
+    terms, variables, count = list[Terms](), graph.leaf_variables.tolist(), 0
+    for node, kind in enumerate(budget.through(_STAGE, graph.kinds.tolist(), every=64)):
+        targets = graph.targets[graph.slots(node)].tolist()
+        weights = map(graph.weights.__getitem__, graph.slot_weights[graph.slots(node)].tolist())
+        own: Terms = {}
+        if kind in LEAVES:
+            own.update(zip(targets, weights, strict=True))
+        elif kind == PRODUCT:
+            own[node] = 1
+        else:
+            variables[node] = variables[targets[0]]
+            for child, weight in zip(targets, weights, strict=True):
+                for term, inner in terms[child].items():
+                    own[term] = own.get(term, 0) + weight * inner
+        terms.append(own)
+        if (count := count + len(own)) > _MOST_SLOTS // 4:
+            return None
+    return terms, variables
+
+
+def _factors(graph: Graph, products: list[int]) -> tuple[Indices, Indices]:
+    starts = graph.offsets[products]
+    return graph.targets[starts], graph.targets[starts + 1]
+
+
+def _leaf_pairs(
+    draft: GraphBuilder, rows: list[Terms], variable: int, size: int, budget: Budget
+) -> Indices:
+    pool = WeightPool()
+    entries = np.full((len(rows), size), pool.add(0))
+    for own, row in zip(entries, rows, strict=True):
+        own[list(row)] = list(map(pool.add, row.values()))
+    weights = outer_products(entries, pool.table(), draft.weights, budget)
+    counts, values = np.full(len(weights), size), np.tile(np.arange(size), len(weights))
+    nodes = draft.extend(CATEGORICAL, counts, values, weights.ravel(), variable)
+    return nodes.reshape(len(rows), -1)
+
+
+def _both_sides(
+    draft: GraphBuilder, matrix: Indices, rows: list[Terms], products: list[int]
+) -> Indices:
+    """W N W^T, as (N^T W^T)^T W^T."""
+    counts = np.array(list(map(len, rows)))
+    columns = np.searchsorted(products, [product for row in rows for product in row])
+    weights = [draft.weights.add(weight) for row in rows for weight in row.values()]
+    for _ in range(2):
+        height = matrix.shape[1]
+        children = matrix.T[:, columns].ravel()
+        sums = draft.extend(SUM, np.tile(counts, height), children, np.tile(weights, height))
+        matrix = sums.reshape(height, -1)
+    return matrix
