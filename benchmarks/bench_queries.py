@@ -12,6 +12,7 @@ from benchmarks.harness import Row, best_time, corpus_file, tenfold
 from benchmarks.peers import inputs, run_peer
 from circuitcheck import count, likelihood, load, marginals, sample, save
 from tests import models
+from tests.squares import born_machine, random_cores
 
 BATCH = 1024
 
@@ -73,4 +74,18 @@ def growth():
     yield from tenfold("float likelihood", batch, small, large)
 
 
-BENCHMARKS = [load_and_count, dense_likelihood, sparse_likelihood, growth]
+def signed_draws():
+    def draws(circuit):
+        return sample(circuit, 256, seed=0)
+
+    for bond in (8, 32):
+        born = born_machine(random_cores(200, bond, dtype=np.float32))
+        ours, result = best_time(partial(draws, born))
+        base, _ = best_time(partial(likelihood, born, result.samples, exact=False, threads=1))
+        detail = f"256 draws in {ours:.2f} s on {born!r}, against {base:.2f} s for their likelihood"
+        yield Row(f"draws from a square of bond {bond}", ours / base, "times", detail, at_most=3)
+    small, large = (born_machine(random_cores(length, 8)) for length in (100, 1_000))
+    yield from tenfold("draws from a square", draws, small, large)
+
+
+BENCHMARKS = [load_and_count, dense_likelihood, sparse_likelihood, growth, signed_draws]

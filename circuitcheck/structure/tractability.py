@@ -8,8 +8,9 @@ from typing import Literal
 
 from circuitcheck._numerals import product_of
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.limits import MAX_EXACT_CELLS
+from circuitcheck.limits import MAX_EXACT_CELLS, UNLIMITED
 from circuitcheck.structure.layer_support import has_full_support
+from circuitcheck.structure.squares import is_sum_of_squares
 
 _DISTRIBUTION = ("decomposable", "non_negative")
 _NEEDS = {
@@ -38,11 +39,14 @@ class Tractability:
 def tractability(circuit: Circuit, holds: Mapping[str, bool | None]) -> dict[str, Tractability]:
     sizes = circuit.variables.sizes
     enumerable = product_of(sizes[v] for v in circuit._read_variables()) <= MAX_EXACT_CELLS
+    is_square = holds["non_negative"] is False and is_sum_of_squares(circuit, UNLIMITED)
     found = {}
     for query, needs in _NEEDS.items():
         lacks = tuple(name for name in needs if not holds[name])
         if query == "count" and lacks and holds["non_negative"] and has_full_support(circuit):
             lacks = ()
+        if is_square and needs == _DISTRIBUTION:
+            lacks = tuple(name for name in lacks if name != "non_negative")
         if not lacks:
             found[query] = Tractability("circuit", ())
         elif query == "map" and lacks == ("deterministic",):

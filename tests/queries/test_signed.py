@@ -143,6 +143,12 @@ def test_a_difference_of_squares_is_not_taken_for_a_sum():
     assert not is_recognised(transform.mix([one._lowered(), other], [1, -2]))
 
 
+def test_check_knows_that_a_square_needs_no_table():
+    result = cc.check(born_machine(random_cores(30, bond=2)))
+    assert not result.non_negative
+    assert (result.queries["sample"].route, result.queries["entropy"].route) == ("circuit", None)
+
+
 def test_a_square_with_parameters_is_one_at_any_values():
     b = cc.CircuitBuilder(["x", "y"], ["t"])
     terms = [b.categorical("x", [1, k]) * b.categorical("y", ["t", k]) for k in (2, 3)]
