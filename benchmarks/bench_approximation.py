@@ -1,13 +1,16 @@
-"""Pruning against a mass pass, float TV against NumPy, and KL against the product of the sizes."""
+"""Pruning against a mass pass and on ever longer chains, float TV against NumPy, and exact KL."""
 
 import copy
 import math
+import tempfile
+from fractions import Fraction
 from functools import partial
+from pathlib import Path
 from random import Random
 
 from benchmarks import baselines
-from benchmarks.harness import Row, best_time, corpus_file, traced
-from circuitcheck import CircuitBuilder, Vtree, distance, load, mass, prune, transform
+from benchmarks.harness import Row, best_time, corpus_file, in_turns, traced, whole_process
+from circuitcheck import CircuitBuilder, Vtree, distance, load, mass, prune, save, transform
 from tests import models
 
 
@@ -22,6 +25,77 @@ def pruning():
         f"{ours:.2f} s to remove {share:.0%} of the edges, against {one_pass:.2f} s for the mass"
     )
     yield Row("plants.psdd", ours / one_pass, "times a mass pass", detail, at_most=15)
+
+
+def _chain(length, weight):
+    """A Markov chain of bits, each of whose weights is `weight(random)`."""
+    random, b = Random(0), CircuitBuilder(length)
+    below = [b.product([])] * 2
+    for name in reversed(b.variables.names):
+        terms = [b.product([b.indicator(name, value), below[value]]) for value in (0, 1)]
+        below = [b.sum(terms, [weight(random), weight(random)]) for _ in range(2)]
+    return b.build(below[0])
+
+
+def _floats(random):
+    return random.uniform(0.3, 0.7)
+
+
+def _decimals(random):
+    return f"0.{random.randint(300, 700)}"
+
+
+def _some_rare(random):
+    return _floats(random) * (1e-9 if random.random() < 0.02 else 1)
+
+
+def _thirds(_):
+    return "1/3"
+
+
+def _chain_growth(job, length, weight, settings):
+    """`settings` gives the arguments of `prune` for a chain."""
+    runs = []
+    for chain in (_chain(length, weight), _chain(10 * length, weight)):
+        arguments = settings(chain)
+        runs.append(lambda chain=chain, arguments=arguments: prune(_uncached(chain), **arguments))
+    removed = runs[1]().edges_removed
+    ten_short, long = in_turns(lambda: [runs[0]() for _ in range(10)], runs[1], repeats=3)
+    detail = (
+        f"{ten_short / 10:.3f} s at {length:,} variables, and {long:.2f} s at ten times that, "
+        f"to remove {removed:,} edges"
+    )
+    return Row(job, 10 * long / ten_short, "times the time", detail, at_most=15)
+
+
+def chain_pruning():
+    def at_a_bound(chain):
+        return {"threshold": prune(chain, max_tv="0.01").threshold}
+
+    def at_every_bound(chain):
+        return {"threshold": Fraction(1, 2 ** len(chain.variables))}
+
+    yield _chain_growth("floats", 1_000, _floats, lambda _: {})
+    yield _chain_growth("decimals", 1_000, _decimals, lambda _: {})
+    yield _chain_growth("uniform, with every edge tied", 1_000, _thirds, at_every_bound)
+    yield _chain_growth("some rare edges", 1_000, _some_rare, at_a_bound)
+    yield _chain_growth("the same by max_tv", 1_000, _some_rare, lambda _: {"max_tv": "0.01"})
+
+    times = []
+    with tempfile.TemporaryDirectory() as folder:
+        source, out = Path(folder, "chain.npz"), Path(folder, "pruned.npz")
+        command = "-m", "circuitcheck", "prune", source, "-o", out
+        for length in (1_000, 10_000):
+            save(_chain(length, _floats), source)
+            times.append(min(whole_process(*command)[0] for _ in range(3)))
+    detail = f"{times[0]:.2f} s at 1,000 variables, and {times[1]:.2f} s at 10,000"
+    yield Row("floats, as a command", times[1] / times[0], "times the time", detail, at_most=15)
+
+
+def longest_chains():
+    yield _chain_growth("floats", 10_000, _floats, lambda _: {})
+    yield _chain_growth("decimals", 10_000, _decimals, lambda _: {})
+    yield _chain_growth("floats, by max_tv", 10_000, _some_rare, lambda _: {"max_tv": "0.01"})
 
 
 def _uncached(circuit):
@@ -101,4 +175,4 @@ def divergence():
         yield Row(names[0], ours / allowed, "of a mass pass over the product", detail, at_most=1)
 
 
-BENCHMARKS = [pruning, variation, divergence]
+BENCHMARKS = [pruning, chain_pruning, longest_chains, variation, divergence]

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import heapq
 from typing import Any
 
 import click
 
 from circuitcheck import EdgeBound, edge_bounds
+from circuitcheck.approximation.pruning.bounds import least_edge_bounds
 from circuitcheck.cli import options
 from circuitcheck.cli.numbers import number
 from circuitcheck.cli.output import counted, print_json, print_report
@@ -29,13 +29,15 @@ def command(file: options.CircuitFile, as_json: bool, **settings: Any) -> None:
       circuitcheck edge-bounds examples/chain.json
     """
     with file.open() as (circuit, display):
-        result = edge_bounds(circuit, progress=display, **settings)
+        if as_json:
+            result = edge_bounds(circuit, progress=display, **settings)
+        else:
+            least, count = least_edge_bounds(circuit, _MOST_SHOWN, progress=display, **settings)
     if as_json:
         print_json(result)
         return
-    least = heapq.nsmallest(_MOST_SHOWN, result.bounds, key=lambda edge: (edge.float, edge.bound))
     lines = [(_name(edge), number(edge.bound)) for edge in least]
-    print_report(f"The least bounds of {counted(len(result.bounds), 'weighted edge')}", lines)
+    print_report(f"The least bounds of {counted(count, 'weighted edge')}", lines)
 
 
 def _name(edge: EdgeBound) -> str:

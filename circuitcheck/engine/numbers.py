@@ -132,5 +132,9 @@ def reduced(top: int, bottom: int) -> Fraction:
         return Fraction(top, bottom)
     from flint import fmpq
 
-    lowest = fmpq(top, bottom)
-    return Fraction(_Coprime(int(lowest.p), int(lowest.q)))  # type: ignore[call-overload,no-any-return]
+    return fraction_of(fmpq(top, bottom))
+
+
+def fraction_of(number: Any) -> Fraction:
+    """One of FLINT's rationals, which are in lowest terms already, as a `Fraction`."""
+    return Fraction(_Coprime(int(number.p), int(number.q)))  # type: ignore[call-overload,no-any-return]

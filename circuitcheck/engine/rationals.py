@@ -16,6 +16,7 @@ import numpy as np
 
 from circuitcheck.engine.fold import fold, fold_all, most_live
 from circuitcheck.engine.growth import propagate_cost
+from circuitcheck.engine.halving import SHORT_BITS, LongNodes, root_by_halves
 from circuitcheck.engine.numbers import Exact
 from circuitcheck.errors import LimitError
 from circuitcheck.ir.arrays import Bools, Floats, Int32s
@@ -33,6 +34,10 @@ ZERO: Ratio = (0, 0, 1)
 _FLINT_BITS = 3_000  # FLINT multiplies longer integers faster, and Python shorter ones
 _BITS_PER_STEP = 1 << 25
 _LONGEST_RUN = 16
+# A pass by halves wins where the long values have this mean length, and this much for each that
+# is held at once. It also needs many linear nodes to each product of long factors.
+_HALVING_BITS, _HALVING_BITS_PER_WIDTH, _HALVING_NODES_PER_JOIN = 200_000, 10_000, 64
+_MOST_MATRIX_BITS = 1 << 31
 _TRY_FLOATS = "; queries can use floating point instead (--float, or exact=False)."
 
 
@@ -40,6 +45,7 @@ class Rationals:
     """Exact arithmetic on one circuit. `bits` is roughly the length of each node's value."""
 
     def __init__(self, circuit: Circuit, *, use_flint: bool = True) -> None:
+        self._circuit = circuit
         self.graph, self._sizes = circuit._scalars(), circuit.variables.sizes
         self.bits = _estimate_bits(circuit)
         longest = self.bits.max()
@@ -56,7 +62,27 @@ class Rationals:
 
     def root(self, budget: Budget = UNLIMITED) -> Exact:
         self.require_room(min(self.bits.sum(), self.bits.max() * most_live(self.graph)))
+        if (long := self._nodes_to_halve()) is not None:
+            small = Rationals(self._circuit, use_flint=False)
+            return Exact(*root_by_halves(long, small, self, budget))
         return Exact(*fold(self.graph, self, budget, nodes_per_step=self._nodes_per_step))
+
+    def _nodes_to_halve(self) -> LongNodes | None:
+        """The nodes with long values, if they are so long and so few at a time that halves win."""
+        # A subclass may count on the order of the calls, or not be linear.
+        if type(self) is not Rationals or self.bits[-1] <= _HALVING_BITS or self.may_explode:
+            return None
+        is_long = self.graph.is_inner() & (self.bits > SHORT_BITS)
+        if not is_long[-1] or self.bits[~is_long].sum() > 8 * MAX_WORKING_BYTES:
+            return None
+        long = LongNodes(self.graph, is_long)
+        width = int(long.widths.max())
+        wins = (
+            self.bits[is_long].mean() > max(_HALVING_BITS, _HALVING_BITS_PER_WIDTH * width)
+            and len(long.joins) * _HALVING_NODES_PER_JOIN <= len(long.nodes)
+            and width**2 * self.bits[-1] <= _MOST_MATRIX_BITS
+        )
+        return long if wins else None
 
     def values(self, budget: Budget = UNLIMITED) -> list[Ratio]:
         self.require_room(self.bits.sum())

@@ -1,32 +1,26 @@
-"""Edge bounds: for each edge, the largest output among the assignments that use it.
-
-An assignment to a decomposable, deterministic circuit has one path, and its output is the product
-of the weights on that path. So a pass up and a pass down, with max for plus, give the bounds.
-"""
+"""`edge_bounds`: the bounds of a circuit's edges, as exact shares of its mass."""
 
 from __future__ import annotations
 
 import builtins
-from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
+from flint import fmpq
 
 from circuitcheck._notebook import Shown
-from circuitcheck.approximation.operands import require_distribution
-from circuitcheck.engine.backward import backward
-from circuitcheck.engine.numbers import Exact
-from circuitcheck.engine.rationals import ZERO, Ratio, Rationals
+from circuitcheck.approximation.pruning.slot_bounds import SlotBounds, require_prunable
+from circuitcheck.engine.numbers import fraction_of
+from circuitcheck.engine.rationals import Rationals
+from circuitcheck.ir.arrays import Indices
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.graph import CATEGORICAL, SUM
-from circuitcheck.limits import DEFAULT_SEARCH_SECONDS, Budget, Listener, timed
+from circuitcheck.ir.graph import SUM
+from circuitcheck.limits import Budget, Listener, timed
 from circuitcheck.queries.results import brief
-from circuitcheck.structure.decomposability import StructureError, require_decomposable
-from circuitcheck.structure.determinism import find_nondeterminism
-from circuitcheck.transform.reweighting import total_mass
 
-_SLOTS_PER_STEP = 1 << 8
+_PURPOSE = "finding edge bounds"
+_EDGES_PER_STEP = 1 << 6
 
 
 @dataclass(frozen=True, repr=False, kw_only=True, slots=True)
@@ -62,7 +56,13 @@ def edge_bounds(
 ) -> EdgeBoundsResult:
     """For each weighted edge, the largest probability among the assignments that use it.
 
-    It needs a decomposable, deterministic circuit with no negative weight, and takes linear time.
+    It needs a decomposable, deterministic circuit with no negative weight. It takes a few
+    operations for each edge, but on a chain each bound is a fraction as long as the chain.
+
+    Args:
+        circuit: The circuit, which need not be smooth or normalised.
+        time_limit: Seconds, after which `BudgetError` is raised.
+        progress: Called now and then with a `Progress`.
 
     >>> from circuitcheck import CircuitBuilder
     >>> b = CircuitBuilder(["x", "y"])
@@ -71,73 +71,54 @@ def edge_bounds(
     Fraction(21, 100)
     """
     with timed(time_limit, progress) as budget:
-        require_prunable(circuit, "finding edge bounds", time_limit, budget)
-        graph, mass, found = circuit._scalars(), total_mass(circuit, budget), {}
-        owners, ids = graph.owners().data, list(circuit._all_ids())
-        for slot, ratio in MaxProduct(circuit, budget).slot_bounds():
-            node, share = owners[slot], share_of(ratio, mass)
-            child = ids[graph.targets[slot]] if graph.kinds[node] == SUM else None
-            position = slot - graph.offsets.item(node)
-            found[slot] = EdgeBound(
-                node=ids[node], position=position, child=child, bound=share, float=float(share)
+        require_prunable(circuit, _PURPOSE, time_limit, budget)
+        rationals = Rationals(circuit)
+        rationals.require_room(rationals.bits.sum())
+        bounds = SlotBounds(circuit, budget)
+        edges = _described(circuit, bounds, bounds.slots, bounds.exact(bounds.slots), budget)
+    return EdgeBoundsResult(bounds=edges, mass=fraction_of(bounds.mass))
+
+
+def least_edge_bounds(
+    circuit: Circuit, count: int, *, time_limit: float | None = None, progress: Listener = None
+) -> tuple[tuple[EdgeBound, ...], int]:
+    """The least bounds in rising order, and the number of weighted edges.
+
+    Args:
+        circuit: As for `edge_bounds`.
+        count: How many bounds to return. Only these are multiplied out.
+        time_limit: Seconds, after which `BudgetError` is raised.
+        progress: Called now and then with a `Progress`.
+    """
+    with timed(time_limit, progress) as budget:
+        require_prunable(circuit, _PURPOSE, time_limit, budget)
+        bounds = SlotBounds(circuit, budget)
+        rising, starts = bounds.clusters()
+        enough = starts[min(int(np.searchsorted(starts, count)), len(starts) - 1)]
+        slots = np.sort(rising[:enough])
+        levels, places = bounds.ranked(slots)
+        least = np.argsort(places, kind="stable")[:count]
+        exact = [levels[place] for place in places[least]]
+        return _described(circuit, bounds, slots[least], exact, budget), len(bounds.slots)
+
+
+def _described(
+    circuit: Circuit, bounds: SlotBounds, slots: Indices, exact: list[fmpq], budget: Budget
+) -> tuple[EdgeBound, ...]:
+    graph, ids, edges = circuit._scalars(), list(circuit._all_ids()), []
+    shares: dict[int, Fraction] = {}  # the edges along a best path have the very same object
+    rows = list(zip(slots.tolist(), graph.owners()[slots].tolist(), exact, strict=True))
+    for slot, node, bound in budget.through("bounding the edges", rows, _EDGES_PER_STEP):
+        if id(bound) not in shares:
+            shares[id(bound)] = fraction_of(bound * bounds.heaviest)
+        share = shares[id(bound)]
+        edges.append(
+            EdgeBound(
+                node=ids[node],
+                position=slot - graph.offsets.item(node),
+                child=ids[graph.targets[slot]] if graph.kinds[node] == SUM else None,
+                bound=share,
+                float=float(share),
             )
-    return EdgeBoundsResult(bounds=tuple(found[slot] for slot in sorted(found)), mass=mass)
-
-
-def require_prunable(
-    circuit: Circuit, purpose: str, time_limit: float | None, budget: Budget
-) -> None:
-    """Without a time limit, only the search for a collision is bounded."""
-    require_distribution(circuit, purpose)
-    circuit.variables._require_count(purpose)
-    require_decomposable(circuit, purpose, budget)
-    search = budget.at_most(DEFAULT_SEARCH_SECONDS) if time_limit is None else budget
-    if collision := find_nondeterminism(circuit, search):
-        raise StructureError(
-            f"{purpose} needs a deterministic circuit, but {collision}. If its table is small, "
-            "`compile` gives one for the same function.",
-            collision,
         )
-
-
-def share_of(ratio: Ratio, mass: Fraction) -> Fraction:
-    return Exact(*ratio).over(Exact(mass.numerator, 0, mass.denominator)).fraction()
-
-
-class MaxProduct(Rationals):
-    """The semiring in which a sum is its largest term. `largest` has the value of each node."""
-
-    def __init__(self, circuit: Circuit, budget: Budget) -> None:
-        super().__init__(circuit)
-        self._budget = budget
-        self.largest = self.values(budget)
-
-    def leaf(self, variable: int, values: Sequence[int], weights: Sequence[int]) -> Ratio:
-        return self._max(map(self.weight, weights))
-
-    def sum(self, terms: list[Ratio], weights: Sequence[int]) -> Ratio:
-        return self._max(self.weighted(terms, weights))
-
-    def _max(self, terms: Iterable[Ratio]) -> Ratio:
-        best = ZERO
-        for term in terms:
-            if term is not ZERO and (best is ZERO or self.exceeds(term, best)):
-                best = term
-        return best
-
-    def slot_bounds(self) -> Iterator[tuple[int, Ratio]]:
-        """Each slot of a sum or a categorical, with its bound as an output."""
-        graph, largest = self.graph, self.largest
-        kinds, offsets = graph.kinds.data, graph.offsets.data
-        targets, weights = graph.targets.data, graph.slot_weights.data
-        everything = np.ones(len(graph), np.bool_)
-        for node, outer in backward(graph, self, largest, everything, self._budget):
-            if (kind := kinds[node]) in (SUM, CATEGORICAL):
-                for slot in range(offsets[node], offsets[node + 1]):
-                    if slot % _SLOTS_PER_STEP == 0:
-                        self._budget.step(
-                            "bounding the edges", len(targets) - offsets[node], len(targets)
-                        )
-                    factors = [self.weight(weights[slot]), outer]
-                    below = [largest[targets[slot]]] if kind == SUM else []
-                    yield slot, self.product(factors + below)
+    return tuple(edges)

@@ -11,7 +11,6 @@ import bisect
 import math
 from collections import defaultdict
 from collections.abc import Generator
-from fractions import Fraction
 from operator import attrgetter
 from typing import Any, NamedTuple, TypeAlias
 
@@ -41,11 +40,11 @@ class _Part(NamedTuple):
     least: fmpq | None
 
 
-def at_or_above(circuit: Circuit, threshold: Fraction, max_edges: int, budget: Budget) -> Circuit:
+def at_or_above(circuit: Circuit, threshold: fmpq, max_edges: int, budget: Budget) -> Circuit:
     """The circuit is decomposable, deterministic and non-negative, and some output is that high."""
     shaped = pruned(binarise(circuit, sums=False))
     builder = _Builder(shaped, max_edges, budget)
-    part = _run(builder.at_least(shaped._scalars().root, rational(threshold)))
+    part = _run(builder.at_least(shaped._scalars().root, threshold))
     result = pruned(builder.draft.circuit(part.node, circuit.variables))
     if result.edge_count > max_edges:
         raise builder.too_large()

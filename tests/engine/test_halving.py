@@ -1,0 +1,58 @@
+"""The exact pass by halves, against the table and against a product of matrices."""
+
+from fractions import Fraction
+from random import Random
+
+import numpy as np
+import pytest
+from hypothesis import given, strategies as st
+
+from circuitcheck import CircuitBuilder, mass
+from circuitcheck.engine import halving, rationals
+from tests import oracles, strategies
+
+STAGE = "multiplying by halves"
+
+
+@pytest.fixture
+def always_by_halves(monkeypatch):
+    for name in ("_HALVING_BITS", "_HALVING_BITS_PER_WIDTH", "_HALVING_NODES_PER_JOIN"):
+        monkeypatch.setattr(rationals, name, 0)
+
+
+@given(strategies.circuits(min_variables=3), st.integers(0, 8), st.integers(1, 4))
+def test_any_decomposable_circuit(always_by_halves, monkeypatch, circuit, short_bits, stretch):
+    monkeypatch.setattr(rationals, "SHORT_BITS", short_bits)
+    monkeypatch.setattr(halving, "SHORT_BITS", 0)
+    monkeypatch.setattr(halving, "_LEAST_STRETCH", stretch)
+    mean = rationals.Rationals(circuit).root().fraction()
+    assert mean * np.prod(circuit.variables.sizes).item() == oracles.mass(circuit, {})
+
+
+def chain(b, names, random, weights):
+    """A chain of three states, which may stop early, and its mass as a product of matrices."""
+    below, masses = [b.product([])] * 3, np.ones(3, object)
+    for done, name in enumerate(names):
+        matrix = np.array([random.choices(weights, k=4) for _ in range(3)], object)
+        terms = [b.product([b.indicator(name, v), node]) for v, node in enumerate(below)]
+        below = [b.sum([*terms, b.indicator(name, 0)], list(row)) for row in matrix]
+        masses = matrix @ [*masses, 3**done]
+    return below[0], masses[0]
+
+
+@pytest.mark.parametrize(
+    "weights",
+    [[0.1, 0.7, 1e-30], [Fraction(3, 10**20), Fraction(-5, 7**9), Fraction(2**70, 3), 0]],
+    ids=["floats", "fractions"],
+)
+def test_chains_that_are_joined(always_by_halves, weights):
+    b, random = CircuitBuilder({f"x{i}": 3 for i in range(420)}), Random(0)
+    names, weights = b.variables.names, list(map(Fraction, weights))
+    root, expected = b.product([]), 1
+    for first in range(0, 420, 70):
+        node, its_mass = chain(b, names[first : first + 70], random, weights)
+        root, expected = b.product([root, node]), expected * its_mass
+    stages = []
+    result = mass(b.build(root), progress=lambda step: stages.append(step.stage))
+    assert result.value == expected != 0
+    assert STAGE in stages
