@@ -12,7 +12,7 @@ from circuitcheck.errors import InputError, quoted, require_choice
 from circuitcheck.formats import Content
 from circuitcheck.formats.csv_options import Marks, SimilarLabels, csv_options
 from circuitcheck.formats.files import PathLike, naming
-from circuitcheck.formats.vtrees import given_vtree
+from circuitcheck.formats.vtrees import OWN, given_vtree
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.cnf import CNF
 from circuitcheck.ir.variables import Variables, VariableSpec
@@ -54,6 +54,7 @@ def load(
     A formula, a network or a table is compiled, within `time_limit`; `compile` explains the other
     options. Raises `InputError`, which names the file and the line or node.
     """
+    vtree = None if vtree == OWN else vtree
     is_shape = isinstance(vtree, str) and vtree in SHAPES
     with naming(path), file_budget(progress) as reading:
         content = formats.load(

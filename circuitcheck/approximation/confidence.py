@@ -37,8 +37,11 @@ def margin(values: Floats, span: float, chance: float) -> float:
     The values are independent draws from a range of length `span`. This is Theorem 4 of Maurer
     and Pontil, "Empirical Bernstein Bounds and Sample Variance Penalization".
     """
-    if not span < 1e150:
-        return math.inf
-    count, log = len(values), math.log(2 / chance)
-    spread = math.sqrt(2 * values.var(ddof=1) * log / count)
+    return margin_of(len(values), values.var(ddof=1), span, chance) if span < 1e150 else math.inf
+
+
+def margin_of(count: int, variance: float, span: float, chance: float) -> float:
+    """The same, from the number of values and their sample variance."""
+    log = math.log(2 / chance)
+    spread = math.sqrt(2 * variance * log / count)
     return spread + 7 * span * log / (3 * (count - 1)) + _ROUNDING * span

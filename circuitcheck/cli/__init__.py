@@ -19,7 +19,7 @@ from circuitcheck.cli.output import Exit
 # Each lives in the module of its name, as `command`, and is imported only when it is called.
 _COMMANDS = (
     *("sep-rank", "check", "query", "verify", "compile", "transform", "build", "convert"),
-    *("equal", "distance", "query-errors", "prune", "edge-bounds", "weak-error"),
+    *("equal", "distance", "query-errors", "compress", "prune", "edge-bounds", "weak-error"),
     *("spectrum", "rectangles", "plan", "draw", "report", "experiment"),
 )
 

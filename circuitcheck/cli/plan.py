@@ -29,9 +29,20 @@ from circuitcheck.formats.files import extension, naming, require_writable
 from circuitcheck.formats.samples_csv import AS_TABLE, FileSamples
 from circuitcheck.limits import DEFAULT_SEARCH_SECONDS
 from circuitcheck.planning.results import VtreeCut
+from circuitcheck.planning.usage import effective_rank_text, levels
 
 _SAMPLES = ("csv", "tsv", "data")
-_SETTINGS = ("vtree", "width", "prove", "error", "seed", "time_limit", "threads", "cluster")
+_SETTINGS = (
+    "vtree",
+    "width",
+    "samples",
+    "prove",
+    "error",
+    "seed",
+    "time_limit",
+    "threads",
+    "cluster",
+)
 _MOST_CUTS, _MOST_NAMES = 40, 100
 
 
@@ -47,13 +58,19 @@ _MOST_CUTS, _MOST_NAMES = 40, 100
 @click.option(
     "--vtree",
     metavar="FILE",
-    help="Rank this vtree, with no search: a file, balanced, right-linear or left-linear.",
+    help="Rank this vtree, with no search: own, a file, balanced, right-linear or left-linear.",
 )
 @click.option(
     "--width",
     type=click.IntRange(min=1),
     metavar="D",
     help="Give floors on KL and TV for any circuit of this width on the vtree.",
+)
+@click.option(
+    "--samples",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="The draws for the effective ranks on a given vtree, or 0 to leave those out.",
 )
 @click.option(
     "-o", "--out", type=click.Path(readable=False), metavar="OUT.vtree", help="Save the vtree."
@@ -83,6 +100,7 @@ def command(
     \b
     Examples:
       circuitcheck plan examples/model.json -o planned.vtree
+      circuitcheck plan examples/model.json --vtree own
       circuitcheck plan examples/model.json --vtree balanced --width 2
     """
     if not paths and not data:
@@ -105,6 +123,8 @@ def command(
         print_json(result)
     else:
         print_report(_headline(result), [*_lines(result), *[("Wrote", f"{out}")] * bool(out)])
+        if len(result.cuts) > _MOST_CUTS and result.cuts[0].effective_rank is not None:
+            click.echo("\n" + "\n".join(_summary(result)))
         click.echo("\n" + "\n".join(_table(result)))
     if result.obstacle:
         raise click.exceptions.Exit(Exit.UNKNOWN)
@@ -166,6 +186,8 @@ def _lines(result: PlanResult) -> Iterator[tuple[str, str]]:
         yield "Width", f"{text} {ranked.exception}".rstrip()
     else:
         yield "Data", _data(result)
+    if result.cuts[0].effective_rank is not None:
+        yield "Use", _use(result)
     if result.width is not None:
         yield f"At width {result.width}", _floors(result)
     if result.obstacle:
@@ -188,6 +210,13 @@ def _search(result: PlanResult) -> str:
     if result.search_finished:
         return f"Local search found no better vtree, though one may exist (seed {result.seed})."
     return f"The best that was found in the time; more may help (seed {result.seed})."
+
+
+def _use(result: PlanResult) -> str:
+    text = f"The largest effective rank is {max(x.effective_rank or 1 for x in result.cuts):.3g}."
+    if result.samples:
+        text += f" These are estimates from {result.samples:,} draws (seed {result.seed})."
+    return text
 
 
 def _data(result: PlanResult) -> str:
@@ -216,10 +245,32 @@ def _floors(result: PlanResult) -> str:
     )
 
 
+def _summary(result: PlanResult) -> Iterator[str]:
+    rows = [
+        [
+            "Variables",
+            "Cuts",
+            "Largest own width",
+            "Largest rank",
+            "Effective rank: median",
+            "largest",
+        ]
+    ]
+    for level in levels(result.cuts[:-1]):
+        width = max(cut.width or 0 for cut in level.cuts)
+        rank = _rank(max(level.cuts, key=lambda cut: cut.lower), result.base)
+        used = (f"{value:.3g}" for value in level.effective_ranks)
+        rows.append([level.variables, f"{len(level.cuts):,}", str(width or ""), rank, *used])
+    return _aligned(rows)
+
+
 def _table(result: PlanResult) -> Iterator[str]:
     """The highest cuts first."""
-    cuts = sorted(result.cuts[:-1] or result.cuts, key=lambda cut: -cut.lower)
-    rows = [["Rank", "", "Own width", "KL floor", "TV floor", "Variables"]]
+    cuts = sorted(
+        result.cuts[:-1] or result.cuts,
+        key=lambda cut: (-cut.lower, -round(cut.effective_rank or 0, 6)),
+    )
+    rows = [["Rank", "", "Own width", "Effective rank", "KL floor", "TV floor", "Variables"]]
     for cut in cuts[:_MOST_CUTS]:
         note = "saturated" if cut.saturated else "probable" * (cut.status == "probable")
         floors = (
@@ -227,11 +278,21 @@ def _table(result: PlanResult) -> Iterator[str]:
         )
         names = result.vtree.leaves[slice(*cut.leaves)]
         size = f" ({len(names):,})" * (len(names) > 6)
-        rank = _rank(cut, result.base)
-        rows.append([rank, note, str(cut.width or ""), *floors, listed(names, 6) + size])
+        widths = (
+            _rank(cut, result.base),
+            note,
+            str(cut.width or ""),
+            effective_rank_text(result, cut),
+        )
+        rows.append([*widths, *floors, listed(names, 6) + size])
+    yield from _aligned(rows)
+    if len(cuts) > _MOST_CUTS:
+        yield f"  and {counted(len(cuts) - _MOST_CUTS, 'more cut')}, which --json lists"
+
+
+def _aligned(rows: list[list[str]]) -> Iterator[str]:
+    """Without the columns that hold nothing under their heading."""
     columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
     widths = [max(map(len, column)) for column in columns]
     for row in zip(*columns, strict=True):
         yield f"  {'  '.join(map(str.ljust, row, widths))}".rstrip()
-    if len(cuts) > _MOST_CUTS:
-        yield f"  and {counted(len(cuts) - _MOST_CUTS, 'more cut')}, which --json lists"

@@ -16,9 +16,15 @@ from circuitcheck.cli.output import Exit, listed, print_json, print_report
 from circuitcheck.queries.results import brief
 
 _HOW = {"enumeration": "The table, in floating point", "gram": "Gram matrices, in floating point"}
+_AT_A_NODE = "At this size they need a structured circuit, and a cut at a node of a vtree."
+_FROM_THE_TABLE = "With negative weights they need the whole table."
+_NO_DISTRIBUTION = (
+    "Some outputs may be negative, so the values are not normalised, and there is no information. "
+    "If you know that none is, add --assume-nonnegative."
+)
 
 
-@click.command("spectrum", short_help="Singular values, mutual information and their floors.")
+@click.command("spectrum", short_help="Singular values, effective rank and correlations at a cut.")
 @options.circuit_file
 @click.option("--cut", required=True, metavar="VARS", help="One side, as for sep-rank.")
 @click.option(
@@ -36,14 +42,15 @@ _HOW = {"enumeration": "The table, in floating point", "gram": "Gram matrices, i
     help="Use the table, or Gram matrices, which need the cut at a node of a vtree.",
 )
 @options.sampling
+@options.assume_nonnegative
 @options.time_limit()
 @options.threads
 @options.as_json
 def command(file: options.CircuitFile, cut: str, as_json: bool, **settings: Any) -> None:
-    """The singular values and the mutual information of a distribution across a cut.
+    """The singular values, mutual information and canonical correlations across a cut.
 
-    They bound how close any model of a given rank can come. This is floating point throughout;
-    sep-rank has the exact rank.
+    They show how much of its rank a distribution uses, and how close a model of lower rank can
+    come. This is floating point throughout; sep-rank has the exact rank.
 
     \b
     Example:
@@ -54,30 +61,69 @@ def command(file: options.CircuitFile, cut: str, as_json: bool, **settings: Any)
     if as_json:
         print_json(result)
     else:
-        rank = format_rank(result.numerical_rank)
-        print_report(
-            f"Numerical rank: {rank} (in floats; the exact rank may be higher)", _lines(result)
-        )
+        print_report(_headline(result), _lines(result))
     if result.obstacle:
         raise click.exceptions.Exit(Exit.UNKNOWN)
+
+
+def _headline(result: SpectrumResult) -> str:
+    if result.numerical_rank is not None:
+        rank = format_rank(result.numerical_rank)
+        return f"Numerical rank: {rank} (in floats; the exact rank may be higher)"
+    if result.effective_rank is None:
+        return "Effective rank: not known"
+    return f"Effective rank: about {result.effective_rank:.4g} (the exact rank is no lower)"
 
 
 def _lines(result: SpectrumResult) -> Iterator[tuple[str, str]]:
     if result.ranked.reads_or_as_sum:
         yield "Function", result.ranked.description
     yield "Cut", f"{{{listed(result.cut)}}}"
-    relative = listed([f"{value:.4g}" for value in result.relative_values], 12)
-    yield "Singular values", f"{brief(None, result.log_largest).capitalize()} times {relative}"
-    yield "Tolerance", f"Values under {result.tolerance:.1e} of the largest are lost in rounding"
-    surety = f", with confidence {result.confidence}" if result.confidence else ""
-    information = f"From {interval(result.information_lower, result.information_upper, 4)} nats"
-    if result.obstacle:
-        information += f"{surety}; sampling stopped when {result.obstacle}"
-    elif result.status == "estimated":
-        information += f"{surety} ({result.samples:,} draws, seed {result.seed})"
+    if result.relative_values is None or result.log_largest is None:
+        yield "Singular values", f"Not known. {_AT_A_NODE}"
     else:
-        information = f"{result.mutual_information:.10g} nats"
-    yield "Mutual information", information
-    kl, tv = (end(floor, up=False) for floor in (result.kl_floor, result.tv_floor))
-    yield f"At rank {result.model_rank}", f"TV is at least {tv}, and KL at least {kl}{surety}"
-    yield "Method", _HOW[result.method]
+        largest = brief(None, result.log_largest).capitalize()
+        yield "Singular values", f"{largest} times {_numbers(result.relative_values)}"
+        yield (
+            "Tolerance",
+            f"Values under {result.tolerance:.1e} of the largest are lost in rounding",
+        )
+    if result.nonnegative is None:
+        yield "Signs", _NO_DISTRIBUTION
+    else:
+        yield from _of_a_distribution(result)
+    if result.method is not None:
+        yield "Method", _HOW[result.method]
+
+
+def _of_a_distribution(result: SpectrumResult) -> Iterator[tuple[str, str]]:
+    lower, upper = result.information_lower or 0.0, result.information_upper or 0.0
+    surety = f", with confidence {result.confidence}" if result.confidence else ""
+    draws = f" ({result.samples or 0:,} draws, seed {result.seed})"
+    if result.status == "numerical":
+        yield "Mutual information", f"{result.mutual_information:.10g} nats"
+        yield "Effective rank", f"{result.effective_rank:.6g}"
+    else:
+        ending = f"; sampling stopped when {result.obstacle}" if result.obstacle else draws
+        yield "Mutual information", f"From {interval(lower, upper, 4)} nats{surety}{ending}"
+        ends = result.effective_rank_lower or 1.0, result.effective_rank_upper or 1.0
+        yield "Effective rank", f"From {interval(*ends, 3)}"
+    if result.correlations is None:
+        why = _AT_A_NODE if result.nonnegative == "weights" else _FROM_THE_TABLE
+        yield "Correlations", "Not known." if result.obstacle else f"Not known. {why}"
+    elif result.correlation_method == "sampling":
+        yield "Correlations", f"About {_numbers(result.correlations, 2)}{draws}"
+    else:
+        yield "Correlations", _numbers(result.correlations)
+    floors = f"KL is at least {end(result.kl_floor or 0.0, up=False)}{surety}"
+    if result.tv_floor is not None:
+        floors = (
+            f"TV is at least {end(result.tv_floor, up=False)}, and {floors.replace(' is', '', 1)}"
+        )
+    yield f"At rank {result.model_rank}", floors
+    if result.nonnegative == "assumed":
+        yield "Signs", "It is assumed that no output is negative."
+
+
+def _numbers(values: tuple[float, ...], digits: int = 4) -> str:
+    return listed([f"{value:.{digits}g}" for value in values], 12)

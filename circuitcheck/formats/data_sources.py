@@ -140,7 +140,25 @@ def _of_rows(rows: Any, variables: Variables, options: CsvOptions, budget: Budge
         signs = [np.array([_sign(cell) for cell in c.cells], np.int8)[c.codes] for c in columns]
         if _holds_spins(np.stack(signs, axis=1), variables):
             read = _as_text
+    for column in columns if read is not _as_text else ():
+        _refuse_floats_that_are_labels(column, variables)
     return Sheet([Column(c.name, list(map(read, c.cells)), c.codes) for c in columns], True)
+
+
+def _refuse_floats_that_are_labels(column: Column[Any], variables: Variables) -> None:
+    """An integer is an index and text is a label, but a float such as 1.0 could be either."""
+    name = column.name
+    for code, cell in enumerate(column.cells if variables._labels_clash(name) else ()):
+        if isinstance(cell, float | np.floating) and float(cell).is_integer():
+            label = variables._find_value(name, str(int(cell)))
+            if label not in (None, int(cell)) and 0 <= cell < variables[name]:
+                raise IN_MEMORY.locate(
+                    InputError(
+                        f"{float(cell)} may be a label of {quoted(name)}, or the index of another. "
+                        "Give indices as integers, with -1 for a missing value, or labels as text."
+                    ),
+                    column.first_row_of(code),
+                )
 
 
 def _sign(cell: Any) -> int:

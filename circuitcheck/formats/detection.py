@@ -64,7 +64,8 @@ def is_archive(head: bytes) -> bool:
         raise InputError(
             "this is a Python pickle, such as PyJuice saves as .jpc and SPFlow saves as a model. "
             "Opening one can run any code, so it is never done. The .jpc files that can be read "
-            "are the text files of ProbabilisticCircuits.jl."
+            "are the text files of ProbabilisticCircuits.jl. If you trust this file, load it with "
+            "its library, and pass the model to circuitcheck.interop.from_pyjuice or from_spflow."
         )
     return head in (b"PK\3\4", b"PK\5\6")
 

@@ -17,6 +17,9 @@ from circuitcheck.limits import UNLIMITED, Budget
 if TYPE_CHECKING:
     from circuitcheck.formats.vtree_file import VtreeFile
 
+OWN = "own"
+"""In place of a vtree: the one that the circuit came with, or else one that it respects."""
+
 
 def load_vtree(path: PathLike, variables: Variables | Iterable[str] | None = None) -> Vtree:
     """Read a .vtree file.

@@ -102,9 +102,13 @@ class Tensor:
             return self.table.number(value)
         return Fraction(value) / Fraction(10) ** self.decimals
 
-    def columns(self, chosen: slice) -> Tensor:
+    def columns(self, chosen: slice | Indices) -> Tensor:
         """A copy of some columns."""
         return self._holding(self.values[:, chosen])
+
+    def rows(self, chosen: Indices) -> Tensor:
+        """A copy of some rows."""
+        return self._holding(self.values[chosen])
 
     def row(self, number: int) -> Tensor:
         """A copy of one row."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from statistics import median
 
 from circuitcheck._numerals import counted, format_error
 from circuitcheck.ir.circuit import Circuit
@@ -22,6 +23,10 @@ def edge_cuts(result: PlanResult) -> tuple[VtreeCut, ...]:
 
 def has_widths(result: PlanResult) -> bool:
     return result.cuts[-1].width is not None
+
+
+def has_effective_ranks(result: PlanResult) -> bool:
+    return result.cuts[-1].effective_rank is not None
 
 
 def ceiling(cut: VtreeCut) -> int:
@@ -73,6 +78,27 @@ def waste(result: PlanResult) -> str:
         + " That rests on probable ranks."
         * any(cut.status == "probable" for cut in wasteful)
     )
+
+
+def use(result: PlanResult) -> str:
+    """What the effective ranks say, beside the widths if there are any."""
+    cuts = edge_cuts(result) or result.cuts
+    used = [cut.effective_rank or 1.0 for cut in cuts]
+    text = f"The effective ranks reach {max(used):.3g}, and half are {median(used):.3g} or less."
+    if has_widths(result):
+        idle = sum(2 * own < (cut.width or 0) for own, cut in zip(used, cuts, strict=True))
+        text += f" At {idle:,} of {counted(len(cuts), 'cut')} that is under half of the width."
+    return text
+
+
+def effective_rank_meaning(result: PlanResult) -> str:
+    text = (
+        "The effective rank is exp of the mutual information across the cut: the number of equally "
+        "likely classes that would carry as much."
+    )
+    if result.samples:
+        text += f" It is estimated from {result.samples:,} draws (seed {result.seed})."
+    return text
 
 
 def provisos(circuit: Circuit, result: PlanResult) -> Iterator[str]:

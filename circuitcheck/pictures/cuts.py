@@ -9,6 +9,7 @@ import numpy as np
 
 from circuitcheck._numerals import counted, format_error
 from circuitcheck.approximation.spectra.combining import SpectrumResult
+from circuitcheck.errors import PreconditionError
 from circuitcheck.ir.variables import Variables
 from circuitcheck.pictures.matrices import Axis, Matrix
 from circuitcheck.pictures.palette import Colour
@@ -27,8 +28,19 @@ _LINEAR_DECADES = 2
 # Not in the palette, since the cells under them are the same in dark mode.
 _ON_LIGHT, _ON_DARK = "#101010", "#fefefe"
 
+_NO_VALUES = "at this size it needs a structured circuit, and a cut at a node of a vtree."
 _ZERO = Key("Zero", Colour.LINE, Colour.PAPER)
 _ROUNDING = Key("Lost in rounding below this", Colour.AMBER, dashed=True)
+
+
+def _effective_rank(result: SpectrumResult) -> list[str]:
+    """A note, if it is known."""
+    if result.effective_rank is None:
+        return []
+    text = f"The effective rank, exp of the mutual information, is {result.effective_rank:.3g}"
+    if result.status == "estimated":
+        text += f", by an estimate from {result.samples:,} draws (seed {result.seed})"
+    return [f"{text}."]
 
 
 class SpectrumScene(Scene):
@@ -36,9 +48,11 @@ class SpectrumScene(Scene):
 
     def __init__(self, result: SpectrumResult, rank: int | None = None) -> None:
         super().__init__(f"Spectrum across {{{some(result.cut)}}}")
-        self._result = result
+        if result.relative_values is None or result.numerical_rank is None:
+            raise PreconditionError(f"there are no singular values to draw: {_NO_VALUES}")
+        self._result, self._values = result, result.relative_values
         self.keys.append(_ROUNDING)
-        count, listed = result.numerical_rank, len(result.relative_values)
+        count, listed = result.numerical_rank, len(self._values)
         self.summarised = count > listed
         if count != rank:
             self.notes.append(
@@ -46,6 +60,7 @@ class SpectrumScene(Scene):
                 "above rounding in floating point, so the exact rank may be higher."
             )
         self.notes += [f"The largest {listed:,} singular values are drawn."] * self.summarised
+        self.notes += _effective_rank(result)
 
     def paint(self, sheet: Sheet) -> tuple[float, float]:
         return self.paint_at(sheet, 0, 340.0), _TOP + _SIDE + 32
@@ -54,7 +69,7 @@ class SpectrumScene(Scene):
         """Returns where it ends."""
         result, axes = self._result, sheet.chart((left + _AXIS, _TOP), (width, _SIDE))
         # A product of many factors' values can underflow.
-        logs = np.log10([value for value in result.relative_values if value > 0])
+        logs = np.log10([value for value in self._values if value > 0])
         style = "o-" if len(logs) <= _MOST_DOTS else "-"
         axes.plot(np.arange(len(logs)) + 1, logs, style, color=Colour.BLUE.value, ms=4, lw=1.2)
         floor = math.log10(result.tolerance or 2.0**-52)
@@ -86,9 +101,9 @@ class CutScene(Scene):
         super().__init__(f"Rank {known} ({rank.status}) for {{{some(rank.cut)}}} against {others}")
         self.obstacle = rank.obstacle
         self._variables, self._matrix = variables, matrix
-        self._spectrum = (
-            spectrum if isinstance(spectrum, str) else SpectrumScene(spectrum, rank.rank)
-        )
+        self._spectrum: SpectrumScene | str = spectrum if isinstance(spectrum, str) else _NO_VALUES
+        if isinstance(spectrum, SpectrumResult) and spectrum.relative_values is not None:
+            self._spectrum = SpectrumScene(spectrum, rank.rank)
         if rank.ranked.reads_or_as_sum:
             self.notes.append(f"What is ranked: {rank.ranked.description}")
         if rank.parameters:
@@ -111,6 +126,7 @@ class CutScene(Scene):
                 self.notes.append(f"The entries shown are scaled so that {what} add to 1.")
         if isinstance(self._spectrum, str):
             self.notes.append(f"There is no spectrum: {self._spectrum}")
+            self.notes += [] if isinstance(spectrum, str) else _effective_rank(spectrum)
         else:
             self.keys += self._spectrum.keys
             self.notes += self._spectrum.notes

@@ -56,6 +56,8 @@ def as_html(subject: object) -> str | None:
 def _is_painted(subject: object) -> bool:
     if not isinstance(subject, (Picture, *_PICTURED)):
         return False
+    if isinstance(subject, SpectrumResult) and subject.singular_values is None:
+        return False
     try:
         require_painter()
     except MissingExtraError:

@@ -26,6 +26,7 @@ _PROBABLE = Key("Rank, probable", Colour.BLUE, Colour.PALE_BLUE)
 _AT_LEAST = Key("Rank is at least this", Colour.MUTED, Colour.MUTED)
 _UNKNOWN = Key("Not known", Colour.LINE, Colour.RULE)
 _SPARE = Key("Width to spare", Colour.AMBER, Colour.PALE_AMBER)
+_EFFECTIVE = Key("Effective rank", Colour.INK, thickness=1.6)
 _BASES = {"proved": _PROVED, "probable": _PROBABLE, "bounded": _AT_LEAST}
 
 Stack = tuple[tuple[Key, int, int], ...]
@@ -51,13 +52,22 @@ class ProfileScene(Scene):
         super().__init__(f"{subject}: {capacity.headline(result)}")
         self._cuts = sorted(
             capacity.edge_cuts(result) or result.cuts,
-            key=lambda cut: (cut.width or 0, cut.lower, capacity.ceiling(cut), cut.status),
+            key=lambda cut: (
+                cut.width or 0,
+                cut.lower,
+                capacity.ceiling(cut),
+                cut.status,
+                cut.effective_rank or 0,
+            ),
             reverse=True,
         )
         self._stacks = list(map(stack_of, self._cuts))
         used = {key for stack in self._stacks for key, _, _ in stack}
         self.keys = [key for key in (*_BASES.values(), _UNKNOWN, _SPARE) if key in used]
         self.notes += [capacity.waste(result)] * self._has_widths
+        if capacity.has_effective_ranks(result):
+            self.keys.append(_EFFECTIVE)
+            self.notes += [capacity.use(result), capacity.effective_rank_meaning(result)]
         self.notes += capacity.caveats(result, marked=False)
         self.obstacle = capacity.obstacle(result)
 
@@ -68,7 +78,7 @@ class ProfileScene(Scene):
         top = max((stack[-1][2] for stack in self._stacks if stack), default=1)
         is_log, is_named = top > capacity.MOST_LINEAR, count <= _MOST_NAMED
 
-        def height(value: int) -> float:
+        def height(value: float) -> float:
             """Ranks outgrow floats, so the logarithm is taken here. Rank 1 still gets a bar."""
             return value and (math.log2(value) + 1 if is_log else value)
 
@@ -83,7 +93,11 @@ class ProfileScene(Scene):
                 for own, *ends in stack
                 if own == key
             ]
-            _paint_bars(axes, shapes, key, outlined=is_named)
+            if key == _EFFECTIVE:
+                used = [height(cut.effective_rank or 1.0) for cut in self._cuts]
+                _paint_line(axes, used, is_broken=is_named)
+            else:
+                _paint_bars(axes, shapes, key, outlined=is_named)
         axes.set(xlim=(1, count + 1), ylim=(0, 1.05 * height(top)))
         axes.grid(axis="y")
         axes.set_ylabel(("Rank and width" if self._has_widths else "Rank") + ", log scale" * is_log)
@@ -122,6 +136,15 @@ def _powers_up_to(top: int, base: int | None) -> dict[int, str]:
     highest = math.floor(math.log(top, base) + 1e-9)
     exponents = range(0, highest + 1, math.ceil(highest / _MOST_TICKS))
     return {base**k: f"{base}^{k}" if k > 1 else f"{base**k:,}" for k in exponents}
+
+
+def _paint_line(axes: Axes, heights: list[float], *, is_broken: bool) -> None:
+    """A mark across each bar, or else one line of steps."""
+    edges, colour = np.arange(len(heights) + 1) + 1, str(_EFFECTIVE.edge)
+    if is_broken:
+        axes.hlines(heights, edges[:-1] + 0.12, edges[1:] - 0.12, colour, linewidth=2)
+    else:
+        axes.stairs(heights, edges, baseline=None, color=colour, linewidth=1.2)
 
 
 def _paint_bars(axes: Axes, shapes: list[tuple[float, ...]], key: Key, *, outlined: bool) -> None:

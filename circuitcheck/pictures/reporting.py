@@ -92,6 +92,8 @@ def report(
         sections.queries(circuit, found),
         sections.rank_profile(ranks, remark, gallery),
     ]
+    if ranks is not None and capacity.has_effective_ranks(ranks):
+        parts.append(sections.usage(ranks))
     if cuts:
         parts.append(sections.cuts(cuts, max(0, len(circuit.cuts) - _MOST_NAMED_CUTS), gallery))
     parts.append(sections.shape(circuit, gallery))

@@ -18,6 +18,7 @@ from circuitcheck.pictures.scene import Scene
 from circuitcheck.pictures.vtrees import RankScene
 from circuitcheck.pictures.wording import rank_text, sentence, whole
 from circuitcheck.planning.results import PlanResult, VtreeCut
+from circuitcheck.planning.usage import effective_rank_text, levels
 from circuitcheck.structure.check import CheckResult
 from circuitcheck.structure.determinism import Collision
 from circuitcheck.structure.explaining import WITH_PARAMETERS, spelt, supported_queries, why_unknown
@@ -25,6 +26,7 @@ from circuitcheck.structure.weights import WrongTotal
 
 _WHOLE_WITNESS_NODES, _SETTINGS_IN_A_WITNESS = 40, 8
 _FIRST_CUTS, _MOST_CUTS, _MOST_SETTINGS = 8, 500, 5_000
+_STRONG = 0.1  # of a canonical correlation
 
 _MEANINGS = {
     "smooth": "The children of each sum all read the same variables.",
@@ -50,6 +52,9 @@ def key_figures(found: CheckResult, ranks: PlanResult | None) -> Element:
         known = rank_text(ranks.lower, ranks.upper, ranks.status, ranks.base).rstrip("*")
         name = "Largest rank" if capacity.has_widths(ranks) else "Largest rank on one vtree"
         tiles[name] = [known, " ", tag("small", ranks.status)]
+        if capacity.has_effective_ranks(ranks):
+            used = max(cut.effective_rank or 1.0 for cut in ranks.cuts)
+            tiles["Largest effective rank"] = [f"{used:.3g}"]
     return tag("dl", *(tag("div", tag("dt", n), tag("dd", *value)) for n, value in tiles.items()))
 
 
@@ -116,10 +121,39 @@ def rank_profile(ranks: PlanResult | None, remark: str, gallery: Gallery) -> Sec
     return Section("ranks", "Rank and width", contents)
 
 
+def usage(ranks: PlanResult) -> Section:
+    """Of a result that has effective ranks."""
+    rows = []
+    for level in levels(capacity.edge_cuts(ranks) or ranks.cuts):
+        busiest = max(level.cuts, key=lambda cut: cut.effective_rank or 1.0)
+        highest = max(level.cuts, key=lambda cut: cut.lower)
+        rows.append([level.variables, f"{len(level.cuts):,}"])
+        if capacity.has_widths(ranks):
+            rows[-1].append(whole(max(cut.width or 0 for cut in level.cuts)))
+        rows[-1] += [capacity.rank_of(ranks, highest), *(f"{x:.3g}" for x in level.effective_ranks)]
+        strong = sum(value > _STRONG for value in busiest.correlations or ())
+        rows[-1].append(f"{strong:,}" if strong else "not known")
+    headings = ["Variables at the node", "Cuts"]
+    headings += ["Largest width"] if capacity.has_widths(ranks) else []
+    headings += ["Largest rank", "Median effective rank", "Largest effective rank"]
+    headings += [f"Correlations there above {_STRONG}"]
+    advice = (
+        "No circuit is exact below the rank, and none comes close below the effective rank. "
+        "circuitcheck compress merges the units that add little, and bounds what that costs."
+    )
+    contents: list[Content] = [
+        tag("p", capacity.effective_rank_meaning(ranks)),
+        tag("p", tag("strong", capacity.use(ranks))),
+        scrolling(table(headings, rows, class_="numbers"), "What is used, by the size of the node"),
+        tag("p", advice, class_="aside"),
+    ]
+    return Section("usage", "What is used", contents)
+
+
 def _cut_tables(ranks: PlanResult) -> Iterator[Element]:
     cuts = sorted(
         capacity.edge_cuts(ranks) or ranks.cuts,
-        key=lambda cut: (capacity.spare(cut), cut.lower),
+        key=lambda cut: (capacity.spare(cut), cut.lower, -round(cut.effective_rank or 0, 6)),
         reverse=True,
     )
     heading = "Where most width is spare" if capacity.spare(cuts[0]) else "The highest ranks"
@@ -142,7 +176,10 @@ def _cut_table(ranks: PlanResult, cuts: Sequence[VtreeCut]) -> Element:
             mark = "*" * (cut.status == "probable")
             least = "at least " * (cut.rank is None)
             rows[-1] += [f"{cut.width:,}", f"{least}{capacity.spare(cut):,}{mark}"]
+        if cut.effective_rank is not None:
+            rows[-1].append(effective_rank_text(ranks, cut))
     headings += ["Width", "Spare"] * capacity.has_widths(ranks)
+    headings += ["Effective rank"] if capacity.has_effective_ranks(ranks) else []
     return table(headings, rows, class_="numbers")
 
 

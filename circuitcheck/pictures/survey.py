@@ -82,12 +82,14 @@ class Survey:
             matrix = _or_reason(lambda: matrix_across(circuit, in_a, workers, part))
         with _stoppable():
             rank = separation_rank(circuit, side, **self._settings(budget.remaining() / 2))
-        # The samples serve only the mutual information, which is not drawn.
         values: SpectrumResult | str = no_spectrum or _or_reason(
-            lambda: spectrum(circuit, side, samples=2, **self._settings(budget.remaining()))
+            lambda: spectrum(
+                circuit, side, correlations=False, **self._settings(budget.remaining())
+            )
         )
         scene = CutScene(circuit.variables, rank, matrix, values)
-        if f"{OUT_OF_TIME}." in (matrix, values):
+        is_cut_short = isinstance(values, SpectrumResult) and values.obstacle
+        if is_cut_short or f"{OUT_OF_TIME}." in (matrix, values):
             scene.obstacle = OUT_OF_TIME
         return scene
 

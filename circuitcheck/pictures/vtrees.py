@@ -42,6 +42,21 @@ class Label(NamedTuple):
     is_spare: bool = False
     share: float = 0.0
     """Of the largest value, which sets the edge's thickness."""
+    effective_rank: float | None = None
+
+    @property
+    def aside(self) -> str:
+        """What follows the text, in another colour."""
+        return "" if self.effective_rank is None else f"({self.effective_rank:.3g})"
+
+    def width_on(self, sheet: Sheet) -> float:
+        return sheet.width_of(f"{self.text} {self.aside}".strip(), _LABEL)
+
+    def paint(self, sheet: Sheet, x: float, y: float, colour: Colour = Colour.INK) -> None:
+        sheet.text(x, y, self.text, size=_LABEL, colour=colour)
+        if self.aside:
+            end = x + self.width_on(sheet)
+            sheet.text(end, y, self.aside, size=_LABEL, colour=Colour.GREEN, align="right")
 
 
 class VtreeScene(Scene):
@@ -92,16 +107,17 @@ class VtreeScene(Scene):
         for branch, place in places.items():
             if not branch.children:
                 names, summary = self._tip(branch)
-                label = "\n".join(filter(None, [names, summary.text]))
+                label = "\n".join(filter(None, [names, summary.text, summary.aside]))
                 yield statement(place, label=label, shape="box" if branch.size > 1 else "plaintext")
                 continue
             yield statement(place, shape="point", width=0.06, height=0.06)
             for child in branch.children:
-                (text, _, is_spare, _), pen = self._edge(child)
+                own, pen = self._edge(child)
                 yield statement(
                     f"{place} -> {places[child]}",
-                    label=text and f" {text}",
-                    fontcolor=Colour.AMBER if is_spare else None,
+                    label=own.text and f" {own.text}",
+                    xlabel=own.aside,
+                    fontcolor=Colour.AMBER if own.is_spare else None,
                     color=pen.edge,
                     penwidth=pen.thickness,
                     style="dashed" * pen.dashed,
@@ -109,7 +125,7 @@ class VtreeScene(Scene):
 
     def paint(self, sheet: Sheet) -> tuple[float, float]:
         edges = {branch: self._edge(branch) for branch in self.branches[1:]}
-        widest = max((sheet.width_of(label.text, _LABEL) for label, _ in edges.values()), default=0)
+        widest = max((label.width_on(sheet) for label, _ in edges.values()), default=0)
         column = max(26.0, widest + 24)
         at = _as_dendrogram(self.branches, column)
         if is_ladder := max(x for x, _ in at.values()) > _WIDEST_TREE:
@@ -142,16 +158,16 @@ class VtreeScene(Scene):
         if not summary.text:
             return x + width
         colour = Colour.BLUE if summary.is_largest else Colour.MUTED
-        sheet.text(x + width + 8, y, summary.text, size=_LABEL, colour=colour)
-        return x + width + 8 + sheet.width_of(summary.text, _LABEL)
+        summary.paint(sheet, x + width + 8, y, colour)
+        return x + width + 8 + summary.width_on(sheet)
 
 
 def _paint_label(sheet: Sheet, label: Label, centre: Point) -> None:
     if label.text:
         fill = Colour.PALE_AMBER if label.is_spare else Colour.PAPER
-        size = sheet.width_of(label.text, _LABEL) + 6, 11.5
+        size = label.width_on(sheet) + 6, 11.5
         sheet.box(centre, size, fill, Colour.BLUE if label.is_largest else None, radius=3)
-        sheet.text(*centre, label.text, size=_LABEL, align="center")
+        label.paint(sheet, centre[0] - label.width_on(sheet) / 2, centre[1])
 
 
 def _as_dendrogram(branches: Sequence[Branch], column: float) -> dict[Branch, Point]:
@@ -208,6 +224,9 @@ class RankScene(VtreeScene):
             "Each edge has the rank across the cut that removing it makes."
             + " “3 of 5” is rank 3 where the circuit has width 5." * capacity.has_widths(result)
         )
+        if capacity.has_effective_ranks(result):
+            meaning = capacity.effective_rank_meaning(result)
+            self.notes.append(f"In brackets is the effective rank. {meaning}")
         self.guide = tuple(self.notes)
         """How to read it, without the caveats."""
         self.notes += capacity.caveats(result)
@@ -219,7 +238,9 @@ class RankScene(VtreeScene):
         if cut.width is not None:
             text += f" of {whole(cut.width)}"
         share = _share(cut.lower, self._result.lower)
-        return Label(text, cut.lower == self._top, capacity.spare(cut) > 0, share)
+        return Label(
+            text, cut.lower == self._top, capacity.spare(cut) > 0, share, cut.effective_rank
+        )
 
     def within(self, hidden: Sequence[int]) -> Label:
         cuts = [self._result.cuts[node] for node in hidden]
@@ -228,7 +249,8 @@ class RankScene(VtreeScene):
         status = "bounded" if "bounded" in rivals else "probable" if rivals else "proved"
         text = rank_text(lower, upper, status, self._result.base)
         text += "†" * any(cut.saturated for cut in cuts)
-        return Label(f"largest rank {text}", lower == self._top)
+        used = max(cut.effective_rank or 0.0 for cut in cuts) or None
+        return Label(f"largest rank {text}", lower == self._top, effective_rank=used)
 
 
 class WidthScene(VtreeScene):

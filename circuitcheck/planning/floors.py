@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
-from circuitcheck.approximation.confidence import DEFAULT_CONFIDENCE, affordable_draws
-from circuitcheck.approximation.draws import Distribution
+from circuitcheck.approximation.confidence import DEFAULT_CONFIDENCE
 from circuitcheck.approximation.spectra.combining import spectrum
-from circuitcheck.approximation.spectra.information import by_sampling
 from circuitcheck.errors import BudgetError, CircuitCheckError, LimitError
 from circuitcheck.ir.arrays import Bools
 from circuitcheck.ir.circuit import Circuit
@@ -19,7 +16,6 @@ from circuitcheck.limits import Budget, OutOfTime
 from circuitcheck.parallel import Workers
 from circuitcheck.queries.entropies import entropy_of
 from circuitcheck.queries.problem import Problem
-from circuitcheck.structure.decomposability import find_overlap
 
 CONFIDENCE = DEFAULT_CONFIDENCE
 _ENTROPY_WORK = 3_000_000
@@ -37,18 +33,18 @@ def floors_across(
     circuit: Circuit,
     in_a: Bools,
     width: int,
-    most: int,
     chance: float,
     seed: int,
     workers: Workers,
     budget: Budget,
 ) -> Floors:
-    """The rank is at `most` this. A floor from samples may be too high with this `chance`."""
+    """A floor from samples may be too high with this `chance`."""
     try:
         found = spectrum(
             circuit,
             (np.flatnonzero(in_a) + 1).tolist(),
             rank=width,
+            correlations=False,
             confidence=1 - chance,
             seed=seed,
             time_limit=budget.remaining(),
@@ -58,13 +54,7 @@ def floors_across(
     except BudgetError:
         raise OutOfTime from None
     except LimitError:
-        if find_overlap(circuit, budget) is not None:
-            return Floors()
-        # Singular values are out of reach, but any cut's information can be sampled.
-        joint, draws = Distribution(circuit, budget), affordable_draws(*[circuit] * 3)
-        random = np.random.default_rng(seed)
-        information = by_sampling(joint, in_a, most, draws, chance, random, workers, budget)
-        return Floors(max(0.0, information.lower - math.log(width)), None, True)
+        return Floors()
     kl = None if found.obstacle else found.kl_floor
     return Floors(kl, found.tv_floor, found.status == "estimated")
 

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
-from circuitcheck.errors import InputError, Interrupted, quoted
+from circuitcheck.approximation.confidence import require_settings
+from circuitcheck.approximation.spectra.information import effective_rank
+from circuitcheck.approximation.spectra.nodes import Dependence
+from circuitcheck.errors import InputError, Interrupted, PreconditionError, quoted
 from circuitcheck.formats.files import PathLike
-from circuitcheck.formats.vtrees import given_vtree
+from circuitcheck.formats.vtrees import OWN, given_vtree
+from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.variables import is_integer
 from circuitcheck.ir.vtree import Nested, Vtree
 from circuitcheck.limits import DEFAULT_ERROR, DEFAULT_SEARCH_SECONDS, Budget, Listener, OutOfTime
@@ -22,6 +27,7 @@ from circuitcheck.rank.interval import largest
 from circuitcheck.rank.options import RankOptions
 from circuitcheck.seeds import chosen_seed
 from circuitcheck.structure.layout import Tree
+from circuitcheck.structure.structured import infer_vtree
 
 _NO_SPECTRUM = "some cuts are too large for their singular values, which `spectrum` explains"
 
@@ -30,6 +36,7 @@ def plan(
     *targets: Any,
     vtree: Vtree | Nested | PathLike | None = None,
     width: int | None = None,
+    samples: int | None = None,
     prove: bool = False,
     error: float | str | Fraction = DEFAULT_ERROR,
     seed: int | None = None,
@@ -41,8 +48,12 @@ def plan(
     """The vtree on which the targets need the least width, and their rank at each of its cuts.
 
     Targets are circuits, or else `Samples` or arrays of rows. With `vtree`, which is anything that
-    `compile` takes as one, there is no search. `width` adds floors on the divergence from the
-    targets to any distribution of that width on the vtree.
+    `compile` takes as one or `"own"`, there is no search. `width` adds floors on the divergence
+    from the targets to any distribution of that width on the vtree.
+
+    On a given vtree, one circuit also gets the information, effective rank and correlations at
+    each cut. If it is large, it must respect the vtree and have no negative weight, and they come
+    from so many `samples`. By default larger circuits get fewer, and 0 leaves all three out.
 
     At `time_limit`, the result has the best vtree so far. Ctrl-C raises `Interrupted` with it.
     `prove` and `error` are as in `separation_rank`, for the largest rank.
@@ -57,27 +68,48 @@ def plan(
     """
     if width is not None and not (is_integer(width) and width >= 1):
         raise InputError(f"the width must be a whole number from 1, not {quoted(width)}.")
+    if not (is_integer(samples) and samples == 0):
+        require_settings(samples, CONFIDENCE)
     width, seed = width and int(width), chosen_seed(seed)
     circuits, tables = circuits_or_samples(targets)
     variables = (circuits or tables)[0].variables
-    given = None if vtree is None else given_vtree(vtree, variables)
+    is_own = isinstance(vtree, str) and vtree.lower() == OWN
+    given = None if vtree is None or is_own else given_vtree(vtree, variables)
     # Half is kept back, for rounding the sum up.
     share = allowed_error(error) / (4 * len(variables) * len(circuits or tables))
     with Workers(threads, cluster) as workers:
         budget = Budget(time_limit, progress)
         options = RankOptions(prove=prove, error=share, seed=seed, workers=workers, budget=budget)
         planner = (
-            CircuitPlanner(circuits, width, options)
+            CircuitPlanner(circuits, width, samples, options)
             if circuits
             else DataPlanner(tables, width, options)
         )
+        if is_own:
+            given = _own_vtree(circuits, budget.without_deadline())
         try:
             planner.run(given)
         except OutOfTime:
             return _result(planner, "the time limit ran out")
         except KeyboardInterrupt:
             raise Interrupted(_result(planner, "Ctrl-C stopped it")) from None
-    return _result(planner, None)
+    result = _result(planner, None)
+    if planner.is_sampling_cut_short and (is_own or samples) and not result.obstacle:
+        return replace(result, obstacle="the time limit ran out")
+    return result
+
+
+def _own_vtree(circuits: Sequence[Circuit], budget: Budget) -> Vtree:
+    if not circuits:
+        raise InputError(
+            "rows of data have no vtree of their own; leave it out, to search for one."
+        )
+    if (vtree := circuits[0].vtree or infer_vtree(circuits[0], budget)) is None:
+        raise PreconditionError(
+            "the circuit is not structured, so it has no vtree of its own. Give a file, balanced, "
+            "right-linear or left-linear, or leave it out to search for one."
+        )
+    return vtree
 
 
 def _result(planner: VtreePlanner, stopped: str | None) -> PlanResult:
@@ -102,6 +134,7 @@ def _result(planner: VtreePlanner, stopped: str | None) -> PlanResult:
             saturated=cuts[node] in planner.saturated,
             kl_floor=_highest(one.kl for one in floors[node]),
             tv_floor=_highest(one.tv for one in floors[node]),
+            **(_use(planner.dependence[node]) if planner.dependence else {}),
         )
         for node, rank in enumerate(ranks)
     )
@@ -133,12 +166,25 @@ def _result(planner: VtreePlanner, stopped: str | None) -> PlanResult:
         tv_floor=tv,
         loss_floor=(planner.entropy or 0) + (kl or 0) if has_loss else None,
         confidence=CONFIDENCE if any(one.is_sampled for one in every) else None,
+        samples=max((one.information.samples for one in planner.dependence or ()), default=0)
+        or None,
         rows=planner.rows,
         obstacle=obstacle,
         seed=planner.options.seed,
         ranked=planner.ranked,
         base=planner.base(cuts[highest]),
     )
+
+
+def _use(dependence: Dependence) -> dict[str, Any]:
+    information, correlations = dependence
+    return {
+        "information": information.estimate,
+        "information_lower": information.lower,
+        "information_upper": information.upper,
+        "effective_rank": effective_rank(information.estimate),
+        "correlations": None if correlations is None else tuple(correlations.tolist()),
+    }
 
 
 def _highest(floors: Iterable[float | None]) -> float | None:

@@ -30,6 +30,14 @@ class VtreeCut:
     """Whether the rows of data are too few to show the rank and the information here."""
     kl_floor: float | None = None
     tv_floor: float | None = None
+    information: float | None = None
+    """The mutual information of the two sides, in nats. See `PlanResult.samples`."""
+    information_lower: float | None = None
+    information_upper: float | None = None
+    effective_rank: float | None = None
+    """exp(`information`), which is at most the rank."""
+    correlations: tuple[float, ...] | None = None
+    """The canonical correlations, falling from 1."""
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -60,6 +68,8 @@ class PlanResult:
     """The target's entropy plus `kl_floor`, where there is one target and its entropy is known."""
     confidence: float | None = None
     """Set if `kl_floor` rests on samples."""
+    samples: int | None = None
+    """Set if the cuts' information rests on draws. Each interval then holds with chance 0.99."""
     rows: int | None = None
     """Set if the targets are data. Every figure is then that of the rows themselves."""
     obstacle: str | None = None

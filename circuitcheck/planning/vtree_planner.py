@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from circuitcheck.approximation.operands import require_distribution
+from circuitcheck.approximation.spectra.nodes import Dependence
 from circuitcheck.errors import InputError
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.samples import Samples
@@ -25,6 +26,7 @@ from circuitcheck.planning.profiles import Profiler, layout_on
 from circuitcheck.planning.results import Method
 from circuitcheck.planning.search import Search, own_vtrees
 from circuitcheck.planning.sides import Side, Sides
+from circuitcheck.planning.usage import dependence_on
 from circuitcheck.rank.interval import RankInterval, largest
 from circuitcheck.rank.options import RankOptions
 from circuitcheck.rank.subject import OUTPUT, common_subject
@@ -49,6 +51,9 @@ class VtreePlanner(ABC):
         """By target and cut."""
         self.saturated: set[Side] = set()
         self.own_widths: list[int] | None = None
+        self.dependence: list[Dependence] | None = None
+        """At each node of `vtree`."""
+        self.is_sampling_cut_short = False
         self.entropy: float | None = None
         self.rows: int | None = None
         self.ranked = OUTPUT
@@ -68,10 +73,14 @@ class VtreePlanner(ABC):
 
 class CircuitPlanner(VtreePlanner):
     def __init__(
-        self, circuits: Sequence[Circuit], width: int | None, options: RankOptions
+        self,
+        circuits: Sequence[Circuit],
+        width: int | None,
+        draws: int | None,
+        options: RankOptions,
     ) -> None:
         super().__init__(circuits[0].variables, width, options)
-        self._circuits = circuits
+        self._circuits, self._draws = circuits, draws
         self._profilers = [Profiler(circuit, options) for circuit in circuits]
         for circuit in circuits if width else ():
             require_distribution(circuit, "a floor")
@@ -96,6 +105,15 @@ class CircuitPlanner(VtreePlanner):
         self._prove()
         if self.width:
             self._find_floors(self.width)
+        if given is not None and len(self._circuits) == 1 and self._draws != 0:
+            self._find_dependence()
+
+    def _find_dependence(self) -> None:
+        """This comes last, and the ranks stand if the time runs out."""
+        with suppress(OutOfTime):
+            settings = self.own_widths is not None, self._draws, self.options
+            self.dependence = dependence_on(self._circuits[0], self.vtree, *settings)
+        self.is_sampling_cut_short = not self.options.budget.remaining()
 
     def _measure(self, vtree: Vtree) -> None:
         for profiler in self._profilers:
@@ -167,14 +185,7 @@ class CircuitPlanner(VtreePlanner):
         # The highest ranks are the likeliest to have the highest floors.
         for done, (target, cut) in enumerate(sorted(wide, key=lambda key: -wide[key].lower)):
             budget = options.budget.within("finding floors", done, len(wide))
-            settings = (
-                width,
-                wide[target, cut].upper,
-                chance,
-                self.options.seed,
-                options.workers,
-                budget,
-            )
+            settings = width, chance, options.seed, options.workers, budget
             circuit, in_a = self._circuits[target], self.sides.mask(cut)
             self.floors[target, cut] = floors.floors_across(circuit, in_a, *settings)
 

@@ -144,7 +144,21 @@ def test_ranks_from_peeling_are_written_as_powers_of_the_width():
     assert {"1", "16^2", "16^16"} <= set(texts_of(profile.svg()))
     cut = draw(circuit, cut="1..16")
     assert cut.title.startswith("Rank 16^16 (about 1.8e19) (proved) for") and not cut.obstacle
-    assert cut.notes[-1].startswith("There is no spectrum: a spectrum enumerates up to")
+    assert cut.notes[-2].startswith("There is no spectrum: at this size it needs")
+    assert cut.notes[-1].startswith("The effective rank")
+
+
+def test_effective_ranks_stand_beside_ranks_and_widths():
+    """Two classes of chances 1/4 and 3/4 have an effective rank of 1.755."""
+    b = CircuitBuilder([3, 3])
+    classes = [b.indicator("X1", value) * b.indicator("X2", value) for value in range(3)]
+    circuit = b.build(b.sum(classes, [1, 3, "1e-9"]))
+    assert {"3 of 3", "(1.75)"} <= set(texts_of(draw(circuit, view="vtree").svg()))
+    assert 'xlabel="(1.75)"' in draw(circuit, view="vtree").dot()
+    profile = draw(circuit, view="profile")
+    assert "Effective rank" in texts_of(profile.svg())
+    assert profile.notes[1].startswith("The effective ranks reach 1.75")
+    assert draw(circuit, cut="X1").notes[-1].endswith("is 1.75.")
 
 
 def test_ranks_too_long_for_floats_and_for_str_are_drawn():

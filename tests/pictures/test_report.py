@@ -77,15 +77,17 @@ def test_verdicts_queries_and_waste(written):
     assert page.rows["Smooth"][0] == "Yes" and page.rows["Deterministic"][0] == "No"
     assert str(result.properties.deterministic.witness)[1:] in page.rows["Deterministic"][1]
     assert page.rows["map"][0] == "Slow"
-    assert page.rows["a, b"] == ["2", "4", "proved", "5", "1"]
-    assert page.rows["d"] == ["1", "2", "proved", "5", "3"]
+    assert page.rows["a, b"] == ["2", "4", "proved", "5", "1", "1"]
+    assert page.rows["d"] == ["1", "2", "proved", "5", "3", "1"]
+    assert page.rows["Variables at the node"][:3] == ["Cuts", "Largest width", "Largest rank"]
+    assert "At 6 of 6 cuts that is under half of the width" in page.text
     assert "of which 14 is spare" in page.text and "Rank 4 (proved) for {a, b}" in page.text
 
 
 def test_an_unstructured_circuit_has_ranks_and_no_widths(written):
     result, page = written(families.sauerhoff(3))
     assert page.rows["Structured"][0] == "No" and "balanced vtree" in page.text
-    assert page.rows["One side of the cut"] == ["Variables", "Rank", "Status"]
+    assert page.rows["One side of the cut"] == ["Variables", "Rank", "Status", "Effective rank"]
     assert result.ranks.cuts[0].width is None
     result, page = written(families.sauerhoff(5))
     assert (result.ranks, result.obstacle) == (None, None) and "give one with --vtree" in page.text

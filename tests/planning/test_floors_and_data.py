@@ -8,7 +8,7 @@ import pytest
 from hypothesis import assume, given, strategies as st
 
 from circuitcheck import InputError, Samples, StructureError, Vtree, compile, families, plan, sample
-from circuitcheck.approximation.spectra import combining
+from circuitcheck.approximation.spectra import factors
 from circuitcheck.limits import UNLIMITED
 from circuitcheck.planning import empirical, information
 from tests import oracles, strategies
@@ -74,8 +74,8 @@ def test_floors_are_the_largest_over_the_targets():
 def test_information_is_sampled_where_singular_values_are_out_of_reach(monkeypatch):
     target = families.copy(8, 2, task="mixed")
     truth = plan(target, vtree="balanced", width=2)
-    monkeypatch.setattr(combining, "MAX_SPECTRUM_CELLS", 0)
-    monkeypatch.setattr("circuitcheck.planning.floors.affordable_draws", lambda *_: 3_000)
+    monkeypatch.setattr(factors, "MAX_SPECTRUM_CELLS", 0)
+    monkeypatch.setattr(factors, "affordable_draws", lambda *_: 3_000)
     found = plan(target, vtree="balanced", width=2, seed=0)
     assert truth.kl_floor - 0.3 < found.kl_floor < truth.kl_floor
     assert found.confidence == 0.99 and "singular values" in found.obstacle

@@ -1,96 +1,95 @@
-"""`spectrum`: over independent factors, singular values multiply and mutual information adds."""
+"""`spectrum`: over independent factors, values and correlations multiply, and information adds."""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 
 from circuitcheck._notebook import Shown
 from circuitcheck._numerals import format_short, product_of
-from circuitcheck.approximation import float_tables
-from circuitcheck.approximation.confidence import (
-    DEFAULT_CONFIDENCE,
-    affordable_draws,
-    require_settings,
-)
-from circuitcheck.approximation.draws import Distribution
-from circuitcheck.approximation.operands import require_distribution
-from circuitcheck.approximation.spectra import grams, information
-from circuitcheck.approximation.spectra.information import Information
-from circuitcheck.approximation.spectra.layer_grams import layer_grams
+from circuitcheck.approximation.confidence import DEFAULT_CONFIDENCE, require_settings
+from circuitcheck.approximation.operands import no_mass
+from circuitcheck.approximation.spectra.factors import EPSILON, QUICK_CELLS, Factor, Values
+from circuitcheck.approximation.spectra.information import Information, effective_rank
 from circuitcheck.approximation.tables import cell_count
-from circuitcheck.engine.floating.batch import float_mean
-from circuitcheck.engine.floating.decompositions import singular_values
-from circuitcheck.engine.floating.tables import FloatTable
-from circuitcheck.engine.program.program import A, B
-from circuitcheck.errors import InputError, LimitError, PreconditionError, quoted, require_choice
+from circuitcheck.engine.rows import exact_outputs
+from circuitcheck.errors import InputError, quoted, require_choice
 from circuitcheck.ir.arrays import Bools, Floats
-from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.circuit import Circuit, require_circuit, require_numbers
 from circuitcheck.ir.pieces import over_read_variables
 from circuitcheck.ir.selection import Selection, select
 from circuitcheck.ir.variables import is_integer
 from circuitcheck.ir.vtree import restricted
-from circuitcheck.limits import MAX_SPECTRUM_CELLS, Budget, Listener, OutOfTime, timed
+from circuitcheck.limits import Budget, Listener, OutOfTime, timed
 from circuitcheck.parallel import Workers
+from circuitcheck.queries.problem import NegativeValueError, Problem
+from circuitcheck.queries.results import Nonnegative
+from circuitcheck.queries.signs import known_signs
 from circuitcheck.rank.factors import split
 from circuitcheck.rank.subject import OUTPUT, RankSubject, subject_of
 from circuitcheck.seeds import chosen_seed
+from circuitcheck.structure.layer_support import has_support
 
 METHODS = ("auto", "enumeration", "gram")
 MOST_LISTED = 4096
 
-_QUICK_CELLS = 1 << 22
-_INFORMATION_WORK = 1 << 34
-_EPSILON = 2.0**-52
+_PROBES = 32
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class SpectrumResult(Shown):
-    """Of the normalised table across a cut, in floating point. Logarithms are natural."""
+    """The normalised table across a cut, in floating point. Logarithms are natural.
+
+    What the circuit or the cut does not allow is None. If `nonnegative` is None, there are only
+    singular values, and they are those of the outputs as they stand.
+    """
 
     cut: tuple[str, ...]
-    singular_values: tuple[float, ...]
+    singular_values: tuple[float, ...] | None = None
     """Those that stand above rounding, falling, and at most 4,096. They may underflow to 0."""
-    relative_values: tuple[float, ...]
+    relative_values: tuple[float, ...] | None = None
     """The same over the largest, whose logarithm is `log_largest`."""
-    log_largest: float
-    numerical_rank: int
+    log_largest: float | None = None
+    numerical_rank: int | None = None
     """How many stand above rounding. The exact rank, from `separation_rank`, may be higher."""
-    tolerance: float
+    tolerance: float | None = None
     """Rounding could make a relative value this large in one of the independent factors."""
-    mutual_information: float | None
-    information_lower: float
-    information_upper: float
+    method: Literal["enumeration", "gram"] | None = None
+    """How the singular values were found: `gram` if any factor needed Gram matrices."""
+    mutual_information: float | None = None
+    information_lower: float | None = None
+    information_upper: float | None = None
+    effective_rank: float | None = None
+    """exp(`mutual_information`), which is at most the rank."""
+    effective_rank_lower: float | None = None
+    effective_rank_upper: float | None = None
+    correlations: tuple[float, ...] | None = None
+    """The canonical correlations that stand above rounding, falling from 1, and at most 4,096."""
+    correlation_method: Literal["enumeration", "sampling"] | None = None
     model_rank: int
-    kl_floor: float
-    tv_floor: float
+    kl_floor: float | None = None
+    tv_floor: float | None = None
     """No distribution of rank `model_rank` across the cut comes closer than these."""
-    method: Literal["enumeration", "gram"]
-    """`gram` if any factor needed Gram matrices."""
-    status: Literal["numerical", "estimated"]
+    status: Literal["numerical", "estimated"] = "numerical"
     """`estimated` if the mutual information, and so `kl_floor`, comes from samples."""
-    confidence: float | None
-    samples: int | None
-    seed: int | None
-    obstacle: str | None
-    """Why sampling stopped. Only the bounds on the mutual information are known then."""
+    confidence: float | None = None
+    samples: int | None = None
+    seed: int | None = None
+    obstacle: str | None = None
+    """Why sampling stopped. Only the bounds on the mutual information may be known then."""
+    nonnegative: Nonnegative | None
+    """Why no output is negative, as for `probability`."""
     ranked: RankSubject = OUTPUT
     """The function whose table this is."""
 
     def __repr__(self) -> str:
-        return f"<SpectrumResult: numerical rank {format_short(self.numerical_rank)}>"
-
-
-class _Values(NamedTuple):
-    """One factor's singular values over the largest, and the least that each could be."""
-
-    values: Floats
-    least: Floats
-    tolerance: float
-    log_largest: float
+        if self.numerical_rank is not None:
+            return f"<SpectrumResult: numerical rank {format_short(self.numerical_rank)}>"
+        known = "unknown" if self.effective_rank is None else f"{self.effective_rank:.4g}"
+        return f"<SpectrumResult: effective rank {known}>"
 
 
 def spectrum(
@@ -99,91 +98,179 @@ def spectrum(
     *,
     rank: int = 1,
     method: Literal["auto", "enumeration", "gram"] = "auto",
+    correlations: bool = True,
     samples: int | None = None,
     confidence: float = DEFAULT_CONFIDENCE,
+    assume_nonnegative: bool = False,
     seed: int | None = None,
     time_limit: float | None = None,
     threads: int | None = None,
     progress: Listener = None,
 ) -> SpectrumResult:
-    """Singular values and mutual information across the cut with `names` on one side.
+    """The singular values, mutual information and canonical correlations across a cut.
 
-    They give floors on the KL divergence and the total variation from this distribution to any
-    whose separation rank there is at most `rank`. Each independent factor must be small, or else
-    structured with the cut at a node of a vtree; its mutual information is then sampled.
+    A small circuit gets all three. A large, decomposable one gets the information from samples,
+    and the other two if it is structured and the cut is at a node of a vtree. A circuit that may
+    have negative outputs gets only the singular values.
+
+    Args:
+        circuit: A circuit of numbers.
+        names: The variables on one side, as for `separation_rank`.
+        rank: Give floors on the KL divergence and the total variation to any distribution whose
+            separation rank is at most this.
+        method: Insist on the table or on Gram matrices for the singular values.
+        correlations: False leaves them out, which can halve the time.
+        samples: The number of draws. By default, larger circuits get fewer.
+        confidence: The least chance that the information lies in its interval.
+        assume_nonnegative: Take it that no output is negative, where signs leave that open.
+        seed: Repeats the draws.
+        time_limit: Seconds. If it ends the sampling, the rest is still returned.
+        threads: By default, one for each core.
+        progress: Called with each step.
 
     >>> from circuitcheck import CircuitBuilder
     >>> b = CircuitBuilder(["x", "y"])
     >>> same = b.build(b.sum(b.indicator("x", v) * b.indicator("y", v) for v in (0, 1)))
     >>> result = spectrum(same, "x")
-    >>> result.numerical_rank, round(result.kl_floor, 6), round(result.tv_floor, 6)
-    (2, 0.693147, 0.25)
+    >>> result.numerical_rank, round(result.effective_rank, 6), round(result.tv_floor, 6)
+    (2, 2.0, 0.25)
     """
-    require_distribution(circuit, "a spectrum")
+    require_circuit(circuit)
+    require_numbers(circuit, "a spectrum")
     circuit.variables._require_count("a spectrum")
     require_choice("method", method, METHODS)
     require_settings(samples, confidence)
     if not (is_integer(rank) and rank >= 1):
         raise InputError(f"the rank must be a whole number from 1, not {quoted(rank)}.")
+    if not has_support(circuit):
+        raise no_mass()
     variables, seed = circuit.variables, chosen_seed(seed)
     chosen = select(variables, names, circuit.cuts)
     in_a = np.isin(np.arange(len(variables)), chosen)
     with timed(time_limit, progress) as budget, Workers(threads) as workers:
         ranked = subject_of(circuit, budget)
+        nonnegative = _signs(circuit, assume_nonnegative, budget)
         factors = [
-            _Factor(*part, method, workers, budget) for part in _parts(circuit, in_a, budget)
+            Factor(*part, method, nonnegative is not None, correlations, workers, budget)
+            for part in _parts(circuit, in_a, nonnegative != "weights", budget)
         ]
-        sampled = [factor for factor in factors if factor.information is None]
-        random, obstacle = np.random.default_rng(seed), None
-        for factor in sampled:
-            factor.information = Information(math.nan, 0.0, math.log(factor.width))
-        try:
-            for factor in sampled:
-                factor.sample(samples, (1 - confidence) / len(sampled), random)
-        except OutOfTime:
-            obstacle = "the time limit ran out"
-
-    spectra = [factor.values for factor in factors]
-    unread = cell_count(circuit) // math.prod(cell_count(factor.circuit) for factor in factors)
-    log_largest = math.fsum(part.log_largest for part in spectra) - math.log(unread) / 2
-    relative = _largest_products([part.values for part in spectra], MOST_LISTED)
-    parts = np.reshape([factor.information for factor in factors], (-1, 4))
-    estimate, lower, upper, draws = parts.sum(axis=0).tolist()
+        found = _singular_values(circuit, factors, int(rank), nonnegative is not None)
+        if nonnegative is not None:
+            found |= _sampled(factors, samples, confidence, seed, budget)
+            found |= _information(factors, int(rank))
+            found |= _correlations(factors) if correlations else {}
+    cut = tuple(variables.names[index] for index in chosen)
     return SpectrumResult(
-        cut=tuple(variables.names[index] for index in chosen),
-        singular_values=tuple((relative * math.exp(log_largest)).tolist()),
-        relative_values=tuple(relative.tolist()),
-        log_largest=log_largest,
-        numerical_rank=product_of(len(part.values) for part in spectra),
-        tolerance=max((part.tolerance for part in spectra), default=0.0),
-        mutual_information=None if obstacle else estimate,
-        information_lower=lower,
-        information_upper=upper,
-        model_rank=int(rank),
-        kl_floor=max(lower - math.log(rank), 0.0),
-        tv_floor=_tail(spectra, log_largest, rank) / 2,
-        method="gram" if any(factor.is_gram for factor in factors) else "enumeration",
-        status="estimated" if sampled else "numerical",
-        obstacle=obstacle,
-        ranked=ranked,
-        confidence=confidence if sampled else None,
-        samples=int(draws) if sampled else None,
-        seed=seed if sampled else None,
+        cut=cut, model_rank=int(rank), nonnegative=nonnegative, ranked=ranked, **found
     )
 
 
-def _parts(circuit: Circuit, in_a: Bools, budget: Budget) -> list[tuple[Circuit, Bools]]:
-    """The factors that read some variable, each with the circuit's vtree if it has one."""
+def _signs(circuit: Circuit, assume: bool, budget: Budget) -> Nonnegative | None:
+    """Why no output is negative, or None. A few outputs often show that one is, with no table."""
+    problem = Problem.plain(circuit, budget)
+    if problem.negative and problem.enumerable and circuit._can_lower and not assume:
+        sizes = circuit.variables.sizes
+        rows = np.random.default_rng(0).integers(0, sizes, (_PROBES, len(sizes)), np.int32)
+        if any(output.sign() < 0 for output in exact_outputs(circuit, rows, budget)):
+            return None
+    try:
+        signs = known_signs(problem, assume, math.inf if circuit._can_lower else 0)
+    except NegativeValueError:
+        if assume:
+            raise
+        return None
+    return signs.basis if signs else None
+
+
+def _singular_values(
+    circuit: Circuit, factors: list[Factor], rank: int, is_distribution: bool
+) -> dict[str, Any]:
+    spectra = [factor.values for factor in factors if factor.values is not None]
+    if len(spectra) < len(factors):
+        return {}
+    unread = cell_count(circuit) // math.prod(cell_count(factor.circuit) for factor in factors)
+    log_largest = math.fsum(part.log_largest for part in spectra) + math.log(unread) / 2
+    log_largest -= math.log(unread) if is_distribution else 0
+    relative = _largest_products([part.values for part in spectra], MOST_LISTED)
+    with np.errstate(over="ignore", divide="ignore"):
+        values = np.exp(np.log(relative) + log_largest)
+    return {
+        "singular_values": tuple(values.tolist()),
+        "relative_values": tuple(relative.tolist()),
+        "log_largest": log_largest,
+        "numerical_rank": product_of(len(part.values) for part in spectra),
+        "tolerance": max((part.tolerance for part in spectra), default=0.0),
+        "method": "gram" if any(factor.is_gram for factor in factors) else "enumeration",
+        "tv_floor": _tail(spectra, log_largest, rank) / 2 if is_distribution else None,
+    }
+
+
+def _sampled(
+    factors: list[Factor], draws: int | None, confidence: float, seed: int, budget: Budget
+) -> dict[str, Any]:
+    """Draw from the factors that need it, and say how that went."""
+    unknown = sum(factor.information is None for factor in factors)
+    random, done, found = np.random.default_rng(seed), 0, dict[str, Any]()
+    try:
+        for factor in factors:
+            if factor.needs_draws:
+                done += factor.sample(draws, (1 - confidence) / max(unknown, 1), random)
+                budget.step("sampling")
+    except OutOfTime:
+        found["obstacle"] = "the time limit ran out"
+    if unknown:
+        found |= {"status": "estimated", "confidence": confidence}
+    if unknown or done:
+        found |= {"samples": done, "seed": seed}
+    return found
+
+
+def _information(factors: list[Factor], rank: int) -> dict[str, Any]:
+    parts = [x.information or Information(math.nan, 0.0, x.most_information) for x in factors]
+    estimate, lower, upper, _ = np.reshape(parts, (-1, 4)).sum(axis=0).tolist()
+    found = {
+        "information_lower": lower,
+        "information_upper": upper,
+        "effective_rank_lower": effective_rank(lower),
+        "effective_rank_upper": effective_rank(upper),
+        "kl_floor": max(lower - math.log(rank), 0.0),
+    }
+    if not math.isnan(estimate):
+        found |= {"mutual_information": estimate, "effective_rank": effective_rank(estimate)}
+    return found
+
+
+def _correlations(factors: list[Factor]) -> dict[str, Any]:
+    lists = [factor.correlations for factor in factors if factor.correlations is not None]
+    if len(lists) < len(factors):
+        return {}
+    is_sampled = any(factor.has_sampled_correlations for factor in factors)
+    return {
+        "correlations": tuple(_largest_products(lists, MOST_LISTED).tolist()),
+        "correlation_method": "sampling" if is_sampled else "enumeration",
+    }
+
+
+def _parts(
+    circuit: Circuit, in_a: Bools, is_signed: bool, budget: Budget
+) -> list[tuple[Circuit, Bools]]:
+    """The factors that read some variable, each with the circuit's vtree if it has one.
+
+    A signed circuit stays whole, since its factors may each be negative, and lose its scale.
+    """
     found = []
-    for factor in split(circuit, in_a, False, budget):
-        part, read = over_read_variables(factor.circuit)
-        if len(read):
-            found.append((part, in_a[factor.variables[read]]))
+    wholes = [(circuit, np.arange(len(in_a), dtype=np.int32))]
+    if not is_signed:
+        wholes = [factor[:2] for factor in split(circuit, in_a, False, budget)]
+    for whole, variables in wholes:
+        part, read = over_read_variables(whole)
+        if len(read) or is_signed:
+            found.append((part, in_a[variables[read]]))
     if circuit.vtree is None:
         return found
     return [
         (part.annotated(vtree=restricted(circuit.vtree, part.variables)), side)
-        if cell_count(part) > _QUICK_CELLS or len(found) == 1
+        if cell_count(part) > QUICK_CELLS or len(found) == 1
         else (part, side)
         for part, side in found
     ]
@@ -198,7 +285,7 @@ def _largest_products(factors: list[Floats], count: int) -> Floats:
     return products
 
 
-def _tail(spectra: list[_Values], log_largest: float, rank: int) -> float:
+def _tail(spectra: list[Values], log_largest: float, rank: int) -> float:
     """At most the sum of the singular values after the first `rank`."""
     least = [part.least for part in spectra]
     if rank >= math.prod(map(len, least)) or not all(values.any() for values in least):
@@ -209,77 +296,4 @@ def _tail(spectra: list[_Values], log_largest: float, rank: int) -> float:
     first = float(head.sum()) * math.exp(log_largest)
     if rank > len(head) and head[-1]:
         first += math.exp(min(math.log(rank - len(head)) + math.log(head[-1]) + log_largest, 0))
-    return max(whole * (1 - 64 * _EPSILON * (len(least) + abs(log_largest))) - first, 0.0)
-
-
-class _Factor:
-    def __init__(
-        self, circuit: Circuit, in_a: Bools, method: str, workers: Workers, budget: Budget
-    ) -> None:
-        self.circuit, self._in_a, self._workers, self._budget = circuit, in_a, workers, budget
-        self.information: Information | None = None
-        cells, sides = cell_count(circuit), None
-        if method == "gram" or (method == "auto" and cells > _QUICK_CELLS):
-            sides = layer_grams(circuit, in_a, budget) or grams.node_grams(circuit, in_a, budget)
-        self.is_gram = sides is not None
-        if sides is not None:
-            self._by_grams(*grams.squared_values(*sides, len(in_a), budget))
-        elif method == "gram":
-            raise PreconditionError(
-                "Gram matrices need a structured circuit, and a cut at a node of a vtree that it "
-                "respects."
-            )
-        elif cells <= MAX_SPECTRUM_CELLS:
-            self._by_table()
-        else:
-            raise LimitError(
-                f"a spectrum enumerates up to {MAX_SPECTRUM_CELLS:,} assignments, and here are "
-                f"{format_short(cells)}. Beyond that it needs a structured circuit, and a cut at "
-                "a node of a vtree that it respects. `sep-rank` takes any cut."
-            )
-        if in_a.all() or not in_a.any():
-            self.information = Information()
-
-    def _table(self) -> FloatTable:
-        table = FloatTable(self.circuit, self._in_a, self._budget)
-        float_tables.normalise([table], [self.circuit], self._workers, self._budget)
-        return table
-
-    def _by_table(self) -> None:
-        table = self._table()
-        matrix = np.empty((table.shape[A], table.shape[B]))
-        self.information = information.by_table(table, matrix, self._workers, self._budget)
-        values = singular_values(matrix, self._budget)
-        # The first term is NumPy's tolerance. The second holds since no entry is negative.
-        tolerance = max(min(matrix.shape), 64) * _EPSILON + table.error
-        relative = values[values > tolerance * values[0]] / values[0]
-        self.values = _Values(relative, relative - tolerance, tolerance, math.log(values[0]))
-
-    def _by_grams(self, squares: Floats, error: float, log_unit: float) -> None:
-        circuit, self.width = self.circuit, len(squares)
-        cells, noise = cell_count(circuit), error / squares[0]
-        log_mass = float_mean(circuit, self._budget).times(cells).log() or 0.0
-        log_largest = (math.log(squares[0]) + log_unit) / 2 - log_mass
-        relative = squares[squares > error] / squares[0]
-        self.values = _Values(
-            np.sqrt(relative),
-            np.sqrt(np.maximum(relative - noise, 0)),
-            math.sqrt(noise),
-            log_largest,
-        )
-        if cells <= _INFORMATION_WORK // 64 and circuit._can_lower:
-            table = self._table()
-            if table.work <= _INFORMATION_WORK and max(table.shape.values()) <= MAX_SPECTRUM_CELLS:
-                self.information = information.by_table(table, None, self._workers, self._budget)
-
-    def sample(self, draws: int | None, chance: float, random: np.random.Generator) -> None:
-        self.information = information.by_sampling(
-            Distribution(self.circuit, self._budget),
-            self._in_a,
-            self.width,
-            draws or affordable_draws(*[self.circuit] * 3),
-            chance,
-            random,
-            self._workers,
-            self._budget,
-        )
+    return max(whole * (1 - 64 * EPSILON * (len(least) + abs(log_largest))) - first, 0.0)

@@ -7,10 +7,12 @@ of G H. G comes from the leaves up, and H from the root down.
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from circuitcheck.approximation.operands import no_mass
 from circuitcheck.engine.floating.decompositions import eigenpairs, eigenvalues
 from circuitcheck.engine.floating.weights import rounded
 from circuitcheck.errors import LimitError
@@ -30,30 +32,49 @@ _CHUNK_FLOATS = 1 << 22
 _DENSE_SHARE = 1 / 32
 
 
+Jitter: TypeAlias = Callable[[Floats], Floats]
+"""What is done to each Gram matrix on the way."""
+
+
+def unchanged(values: Floats) -> Floats:
+    return values
+
+
+def jittered() -> Jitter:
+    """Random errors that are some hundred times those of rounding."""
+    random = np.random.default_rng(0)
+    return lambda values: values * (1 + 2.0**-45 * random.standard_normal(values.shape))
+
+
 class Gram(NamedTuple):
-    """Of non-negative functions: their cosines, and the logarithms of their lengths."""
+    """Of some functions: their cosines, and the logarithms of their lengths."""
 
     cosines: Floats
     logs: Floats
 
 
 class _Terms(NamedTuple):
-    """Function `rows[t]` has the term exp(`logs[t]`) times `nodes[t]`."""
+    """Function `rows[t]` has the term `signs[t]` exp(`logs[t]`) times `nodes[t]`."""
 
     rows: Indices
     nodes: Indices
+    signs: Floats
     logs: Floats
 
 
-def node_grams(circuit: Circuit, in_a: Bools, budget: Budget) -> tuple[Gram, Gram] | None:
+def node_grams(
+    circuit: Circuit, in_a: Bools, jitter: Jitter, budget: Budget
+) -> tuple[Gram, Gram] | None:
     """The Gram matrices of the two sides, or None unless the cut is at a node of some vtree."""
-    if (place := _vtree_with(circuit, in_a, budget)) is None:
+    if (place := vtree_with(circuit, in_a, budget)) is None:
         return None
     vtree, node = place
-    return _Grams(on_vtree(circuit, vtree, budget), vtree, budget).across(node)
+    if not (circuit := on_vtree(circuit, vtree, budget))._read_variables():
+        raise no_mass()
+    return _Grams(circuit, vtree, jitter, budget).across(node)
 
 
-def _vtree_with(circuit: Circuit, in_a: Bools, budget: Budget) -> tuple[Vtree, int] | None:
+def vtree_with(circuit: Circuit, in_a: Bools, budget: Budget) -> tuple[Vtree, int] | None:
     """A vtree that the circuit respects, and its node that holds just one side of the cut."""
     for side in (None, in_a, ~in_a):
         shape = circuit if side is None else _with_cluster(circuit._outline, side)
@@ -95,15 +116,16 @@ def squared_values(
         middle[start : start + step] = roots.T[start : start + step] @ outer.cosines @ roots
     squares = eigenvalues(middle, budget)[::-1]
     roundings = len(logs) + variable_count + np.abs([inner.logs, outer.logs]).max()
-    error = 8 * roundings * np.finfo(float).eps * values[-1] * outer.cosines.sum(axis=0).max()
+    error = 8 * roundings * np.finfo(float).eps * values[-1] * np.abs(outer.cosines).sum(0).max()
     return squares, float(error), 2 * float(logs.max())
 
 
 class _Grams:
-    def __init__(self, circuit: Circuit, vtree: Vtree, budget: Budget) -> None:
-        self._graph, self._budget = circuit._scalars(), budget
+    def __init__(self, circuit: Circuit, vtree: Vtree, jitter: Jitter, budget: Budget) -> None:
+        self._graph, self._jitter, self._budget = circuit._scalars(), jitter, budget
         self._tree = tree = Layout(circuit, vtree, budget).tree
         self._slot_logs = rounded(self._graph.weights).logs()[self._graph.slot_weights]
+        self._slot_signs = self._graph.weights.signs[self._graph.slot_weights]
         # What each vtree node exports, and those as combinations of its products or its leaves.
         self._exports = {len(tree) - 1: np.array([self._graph.root])}
         self._terms: dict[int, _Terms] = {}
@@ -130,18 +152,23 @@ class _Grams:
         return np.searchsorted(self._exports[self._children(v)[place]], self._factors(v, place))
 
     def _opened(self, terms: _Terms, chosen: Bools) -> _Terms:
-        """With each chosen node replaced by the targets of its slots, and like terms added."""
+        """With each chosen node replaced by its slots' targets, and like terms of a sign added."""
         offsets, slots = take_rows(self._graph.offsets, terms.nodes[chosen])
-        rows, logs = (np.repeat(x[chosen], np.diff(offsets)) for x in (terms.rows, terms.logs))
-        keys = np.append(terms.rows[~chosen], rows).astype(np.int64) << 32
+        rows, _, signs, logs = (np.repeat(column[chosen], np.diff(offsets)) for column in terms)
+        is_negative = np.append(terms.signs[~chosen], signs * self._slot_signs[slots]) < 0
+        keys = (2 * np.append(terms.rows[~chosen], rows).astype(np.int64) + is_negative) << 32
         keys |= np.append(terms.nodes[~chosen], self._graph.targets[slots])
         logs = np.append(terms.logs[~chosen], logs + self._slot_logs[slots])
         order = np.argsort(keys, kind="stable")
         keys, starts = np.unique(keys[order], return_index=True)
-        return _Terms(keys >> 32, keys & 0xFFFFFFFF, np.logaddexp.reduceat(logs[order], starts))
+        signs, logs = (
+            np.where(keys >> 32 & 1, -1.0, 1.0),
+            np.logaddexp.reduceat(logs[order], starts),
+        )
+        return _Terms(keys >> 33, keys & 0xFFFFFFFF, signs, logs)
 
     def _flattened(self, nodes: Indices) -> _Terms:
-        terms = _Terms(np.arange(len(nodes)), nodes, np.zeros(len(nodes)))
+        terms = _Terms(np.arange(len(nodes)), nodes, np.ones(len(nodes)), np.zeros(len(nodes)))
         while (is_sum := self._graph.kinds[terms.nodes] == SUM).any():
             terms = self._opened(terms, is_sum)
         return terms
@@ -153,14 +180,17 @@ class _Grams:
             terms = self._terms[v]
             if self._children(v):
                 sides = (self._places(v, 0), stack[-2]), (self._places(v, 1), stack[-1])
-                stack[-2:] = [_combined(terms.rows, terms.logs, *sides, self._budget)]
+                stack[-2:] = [self._jittered(_combined(terms, *sides, self._budget))]
                 continue
-            rows, values, logs = self._opened(terms, np.ones(len(terms.rows), np.bool_))
+            rows, values, signs, logs = self._opened(terms, np.ones(len(terms.rows), np.bool_))
             weights, shifts = _shifted(rows, logs)
             table = np.zeros((len(shifts), values.max() + 1))
-            table[rows, values] = weights
-            stack.append(_normalised(table @ table.T, shifts))
+            np.add.at(table, (rows, values), signs * weights)
+            stack.append(self._jittered(_normalised(table @ table.T, shifts)))
         return stack[0]
+
+    def _jittered(self, gram: Gram) -> Gram:
+        return Gram(self._jitter(gram.cosines), gram.logs)
 
     def across(self, target: int) -> tuple[Gram, Gram]:
         v, outer = len(self._tree) - 1, Gram(np.ones((1, 1)), np.zeros(1))
@@ -168,8 +198,8 @@ class _Grams:
             children, terms = self._children(v), self._terms[v]
             place = int(target > children[0])
             sibling = self._places(v, 1 - place), self._below(children[1 - place])
-            rows = self._places(v, place)
-            outer = _combined(rows, terms.logs, (terms.rows, outer), sibling, self._budget)
+            downwards = terms._replace(rows=self._places(v, place))
+            outer = self._jittered(_combined(downwards, (terms.rows, outer), sibling, self._budget))
             v = children[place]
         return self._below(target), outer
 
@@ -182,22 +212,23 @@ def _shifted(rows: Indices, logs: Floats) -> tuple[Floats, Floats]:
 
 
 def _normalised(products: Floats, shifts: Floats) -> Gram:
-    lengths = np.sqrt(products.diagonal())
+    # A function's largest term has length 1, and others may cancel that down to rounding.
+    lengths = np.sqrt(np.maximum(products.diagonal(), 2.0**-52))
     products /= lengths
     products /= lengths[:, None]
     return Gram(products, shifts + np.log(lengths))
 
 
 def _combined(
-    rows: Indices,
-    logs: Floats,
+    terms: _Terms,
     one: tuple[Indices, Gram],
     other: tuple[Indices, Gram],
     budget: Budget,
 ) -> Gram:
     """Of sums of weighted products. Each term takes one function from each of two families."""
-    (ones, first), (others, second) = one, other
-    weights, shifts = _shifted(rows, logs + first.logs[ones] + second.logs[others])
+    (ones, first), (others, second), rows = one, other, terms.rows
+    weights, shifts = _shifted(rows, terms.logs + first.logs[ones] + second.logs[others])
+    weights *= terms.signs
     pairs, columns = np.unique(ones.astype(np.int64) << 32 | others, return_inverse=True)
     left, right, count = pairs >> 32, pairs & 0xFFFFFFFF, len(shifts)
     order = np.argsort(rows, kind="stable")

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from circuitcheck.approximation.spectra.grams import Gram
+from circuitcheck.approximation.spectra.grams import Gram, Jitter
 from circuitcheck.engine.floating.layers import FloatLayers
 from circuitcheck.engine.floating.scaled import ONE, Scaled
 from circuitcheck.engine.floating.tensors import scaled
@@ -27,7 +27,9 @@ from circuitcheck.rank.cut_matrix import sides_of
 from circuitcheck.structure.decomposability import find_overlap
 
 
-def layer_grams(circuit: Circuit, in_a: Bools, budget: Budget) -> tuple[Gram, Gram] | None:
+def layer_grams(
+    circuit: Circuit, in_a: Bools, jitter: Jitter, budget: Budget
+) -> tuple[Gram, Gram] | None:
     """The Gram matrices of the two sides, or None if the circuit or the cut is not of that kind.
 
     A sum over several layers would need their inner products with each other, and is not.
@@ -41,7 +43,7 @@ def layer_grams(circuit: Circuit, in_a: Bools, budget: Budget) -> tuple[Gram, Gr
         return None
     if max(tape.widest for tape in tapes) > MAX_GRAM_SIDE or any(t.dots for t in tapes[:MIXED]):
         return None
-    arithmetic = _GramArithmetic(layers)
+    arithmetic = _GramArithmetic(layers, jitter)
     sources = {CONSTANT: layer_constants(arithmetic, plan.operators, tapes[CONSTANT])}
     for side in (A, B):
         inputs = tapes[side].input_variables
@@ -49,7 +51,9 @@ def layer_grams(circuit: Circuit, in_a: Bools, budget: Budget) -> tuple[Gram, Gr
             tapes[side], arithmetic, sources[CONSTANT], (), (), inputs, budget
         )
     one, other = (sources[code & 3][code >> 2] for code in tapes[MIXED].steps[0, 1:].tolist())
-    is_live = (one.values.diagonal() != 0) & (other.values.diagonal() != 0)
+    is_live = (one.values.diagonal() > 0) & (other.values.diagonal() > 0)
+    if not is_live.any():
+        return None
     return _as_gram(one, is_live), _as_gram(other, is_live)
 
 
@@ -65,8 +69,8 @@ class _GramArithmetic:
 
     one = ONE
 
-    def __init__(self, layers: Layers) -> None:
-        self._floats = FloatLayers(layers)
+    def __init__(self, layers: Layers, jitter: Jitter) -> None:
+        self._floats, self._jitter = FloatLayers(layers), jitter
 
     def lookup(self, operator: Lookup, probes: object) -> Scaled:
         weights = scaled(operator.tensor, operator.tensor.values)
@@ -75,6 +79,7 @@ class _GramArithmetic:
         )
 
     def weighted(self, operator: Matrix, x: Scaled) -> Scaled:
+        x = x._replace(values=self._jitter(x.values))
         return self._floats.weighted(operator, self._floats.weighted(operator, x).transposed())
 
     def repeated(self, operator: Repeat, x: Scaled) -> Scaled:

@@ -1,0 +1,151 @@
+"""Choosing the units of each space to merge, by their flows and how alike their chances are."""
+
+from __future__ import annotations
+
+import heapq
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from circuitcheck.approximation.compression.quotient import REMOVED, Merge, Quotient
+from circuitcheck.approximation.latent.chances import dense
+from circuitcheck.approximation.latent.model import Block
+from circuitcheck.ir.arrays import Bools, Floats, Indices
+from circuitcheck.limits import Budget
+
+_MOST_PAIRS = 1 << 24  # in a larger space, a unit can join only one of the heaviest
+_FEWEST_HEADS = 64
+
+
+class Style(NamedTuple):
+    """How merged units are made. `blend` is what a light member counts for, beside its head."""
+
+    is_average: bool
+    blend: float
+
+
+AVERAGED = Style(True, 1.0)
+"""Each member counts by its flow, which is best for the likelihood."""
+
+ANCHORED = Style(False, 2.0**-20)
+"""The heaviest member stands for the rest, which costs at most their flow in total variation."""
+
+
+@dataclass
+class Threshold:
+    """A cost up to which changes are made. It notes the nearest costs that it met on each side."""
+
+    cost: float
+    dearest_taken: float = 0.0
+    cheapest_refused: float = math.inf
+
+    def allows(self, costs: Floats) -> Bools:
+        is_allowed: Bools = costs <= self.cost
+        self.dearest_taken = costs.max(initial=self.dearest_taken, where=is_allowed)
+        self.cheapest_refused = costs.min(initial=self.cheapest_refused, where=~is_allowed)
+        return is_allowed
+
+
+def spread(flows: Floats, number: int) -> Floats:
+    """The flows of a block, moved a little, since a threshold cannot part costs that are equal."""
+    found: Floats = flows * (1 + 1e-3 * ((np.arange(len(flows)) * math.e + number * math.pi) % 1))
+    return found
+
+
+class Clustering:
+    """Fills quotients of one model.
+
+    Args:
+        flows: Those to choose by, for each block.
+        capped: The spaces that a cap on the number of units applies to.
+        budget: For progress.
+    """
+
+    def __init__(self, flows: Sequence[Floats], capped: Collection[int], budget: Budget) -> None:
+        self._flows, self._capped, self._budget = flows, capped, budget
+
+    def fill(
+        self,
+        quotient: Quotient,
+        is_alive: Sequence[Bools],
+        style: Style,
+        cap: float,
+        threshold: Threshold,
+    ) -> None:
+        """From the leaves up, so that two units look alike if their children have been merged."""
+        spaces = quotient.spaces
+        for space, ties in self._budget.through("choosing units to merge", spaces.ties.items(), 1):
+            flows = spaces.flows(space, self._flows)
+            alive = np.flatnonzero(np.any([is_alive[n] for tie in ties for n in tie], axis=0))
+            heads = np.full(len(flows), REMOVED)
+            heads[alive] = alive
+            most = cap if space in self._capped else math.inf
+            if len(alive) > 1 and (len(alive) > most or threshold.cost >= 0):
+                order = alive[np.argsort(-flows[alive], kind="stable")]
+                distances = self._distances(
+                    quotient, [tie[len(tie) // 2] for tie in ties], order, style
+                )
+                weights = spread(flows, space)[order]
+                heads[order] = order[self._heads(weights, distances, style, most, threshold)]
+            if not len(alive):
+                heads[0] = 0  # a block needs a unit
+            quotient.merges[space] = Merge.into(heads)
+
+    def _distances(
+        self, quotient: Quotient, numbers: list[int], order: Indices, style: Style
+    ) -> Floats:
+        """From each unit to each heavier one, as if their distinct children had nothing in common.
+
+        For an average that is the sum of the factors' squared Hellinger distances. Otherwise it is
+        the bound on total variation that their affinity gives.
+        """
+        count = min(len(order), max(_MOST_PAIRS // len(order), _FEWEST_HEADS))
+        total = np.full((len(order), count), 0.0 if style.is_average else 1.0)
+        for number in numbers:
+            self._budget.step("comparing units")
+            block: Block = quotient.model.blocks[number]
+            if block.operation != "mixing":  # whose inputs are in the same space
+                roots = np.sqrt(quotient.with_columns_merged(number, block.weights.matrix(order)))
+                affinities = np.minimum(dense(roots @ roots[:count].T), 1)
+                total = total + (1 - affinities) if style.is_average else total * affinities
+        distances = total if style.is_average else np.sqrt(1 - total**2)
+        distances[np.triu_indices(count)] = np.inf
+        return distances
+
+    def _heads(
+        self, flows: Floats, distances: Floats, style: Style, most: float, threshold: Threshold
+    ) -> Indices:
+        """The head of each unit, once the cheapest have been sent to heavier ones in turn."""
+        count = distances.shape[1]
+        flows, gone = flows.copy(), np.zeros(len(flows))  # `gone` is infinite for such a unit
+
+        def costs(units: Indices | int) -> Floats:
+            own = flows[units, None]
+            moved = own * flows[:count] / (own + flows[:count]) if style.is_average else own
+            found: Floats = moved * distances[units] + gone[:count]
+            return found
+
+        # A cost never falls, so an old one in the heap is a lower bound.
+        others = np.arange(1, len(flows))
+        heap = sorted(zip(costs(others).min(axis=1).tolist(), others.tolist(), strict=True))
+        while heap:
+            _, unit = heapq.heappop(heap)
+            own = costs(unit)
+            head = int(own.argmin())
+            if heap and own[head] > heap[0][0]:
+                heapq.heappush(heap, (own.item(head), unit))
+                continue
+            if len(heap) + 2 <= most and not threshold.allows(own[head, None]).item():
+                break
+            flows[head] += flows[unit]
+            gone[unit] = np.inf
+            if len(heap) % 256 == 255:
+                self._budget.step("choosing units to merge")
+        # A unit's nearest head may now be another, and may be lighter than itself.
+        between = distances.copy()
+        between[:count] = np.minimum(distances[:count], distances[:count].T)
+        nearest = (between + gone[:count]).argmin(axis=1)
+        return np.where(gone == 0, np.arange(len(flows)), nearest)

@@ -1,0 +1,163 @@
+"""Trying quotients, until one is narrow enough or is the smallest found within a budget."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+
+from circuitcheck.approximation.compression.bound import tv_bound
+from circuitcheck.approximation.compression.clustering import (
+    ANCHORED,
+    AVERAGED,
+    Clustering,
+    Style,
+    Threshold,
+    spread,
+)
+from circuitcheck.approximation.compression.quotient import Quotient
+from circuitcheck.approximation.compression.row_flows import row_flows
+from circuitcheck.approximation.compression.source import Source, Written
+from circuitcheck.approximation.latent.chances import entries
+from circuitcheck.ir.arrays import Bools, Int32s
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.limits import Budget
+
+_NO_CHANGE = -1.0  # as a threshold
+_HALVINGS = 10
+_FREE = 1e-9  # a cost below this share of the budget is not worth telling from 0
+
+
+@dataclass
+class Trial:
+    """One quotient, with its bound."""
+
+    bound: float
+    removes: bool
+    """Whether it has removed a unit that some draws pass through."""
+    _written: Written
+
+    @cached_property
+    def circuit(self) -> Circuit:
+        return self._written.circuit()
+
+
+class QuotientSearch:
+    """The trials on one circuit.
+
+    Args:
+        source: The circuit.
+        rows: Data whose flows guide the choice, or None.
+        own_share: How much the circuit's own flows count beside those of the rows.
+        budget: For progress and the deadline.
+    """
+
+    def __init__(
+        self, source: Source, rows: Int32s | None, own_share: float, budget: Budget
+    ) -> None:
+        self._source, self._budget = source, budget
+        self._own_flows = self._flows = source.model.flows(budget)
+        self._needed = [np.zeros(len(flows), np.bool_) for flows in self._flows]
+        if rows is not None:
+            theirs, self._needed = row_flows(source.model, rows, source.can_remove, budget)
+            pairs = zip(self._own_flows, theirs, strict=True)
+            self._flows = [own_share * ours + (1 - own_share) * other for ours, other in pairs]
+
+    def trial(self, style: Style, cap: float, threshold: Threshold, budget: Budget) -> Trial:
+        """Make the changes that the threshold allows, and those that it takes to meet the cap."""
+        source, is_alive = self._source, [flows > 0 for flows in self._own_flows]
+        products, removes = None, False
+        if source.can_remove:
+            left = self._left_after_removals(threshold)
+            removes = not all(map(np.array_equal, left, is_alive))
+            is_alive, products = left, dict(enumerate(left))
+        quotient = Quotient(source.model, source.spaces, products)
+        Clustering(self._flows, source.capped, budget).fill(
+            quotient, is_alive, style, cap, threshold
+        )
+        written = source.written(quotient, self._flows, style.blend)
+        return Trial(tv_bound(quotient, written.model, budget), removes, written)
+
+    def _left_after_removals(self, threshold: Threshold) -> list[Bools]:
+        """The units that the root still reaches, once light products with `picks` have gone.
+
+        Merging cannot make those fewer. A sum that stays keeps its heaviest term.
+        """
+        model = self._source.model
+        is_left = [np.zeros(block.units, np.bool_) for block in model.blocks]
+        is_left[-1][:] = True
+        for number in self._budget.through("removing", range(len(is_left) - 1, -1, -1), every=16):
+            block, units = model.blocks[number], np.flatnonzero(is_left[number])
+            if block.operation == "product":
+                for place, below in enumerate(block.inputs):
+                    is_left[below][block.picks[place][units] if block.picks else units] = True
+            elif block.operation == "sum" and len(units):
+                rows, columns, chances = entries(block.weights.matrix(units))
+                order = np.lexsort([-chances, rows])
+                marks = np.zeros((block.weights.shape[1], 2), np.bool_)
+                marks[columns, 0] = True
+                marks[columns[order[np.diff(rows[order], prepend=-1) > 0]], 1] = True
+                for below, own in model.by_input(block, marks):
+                    is_reached, is_heaviest = own.T
+                    is_left[below] |= is_reached
+                    if model.blocks[below].picks:
+                        free = np.flatnonzero(is_reached & ~is_heaviest & ~self._needed[below])
+                        is_left[below][free] = ~threshold.allows(
+                            spread(self._flows[below], below)[free]
+                        )
+        return is_left
+
+    def at_width(
+        self,
+        width: int,
+        width_of: Callable[[Circuit], int],
+        better: Callable[[Trial, Trial], Trial],
+    ) -> Trial | None:
+        """None if even one unit in each space leaves the circuit too wide.
+
+        Several layers may share a node of the vtree, so the cap may have to be below the width.
+        """
+
+        def capped(style: Style, cap: int) -> Trial | None:
+            found = self.trial(style, cap, Threshold(_NO_CHANGE), self._budget)
+            return found if width_of(found.circuit) <= width else None
+
+        best, low, high = None, 0, width + 1
+        cap = width
+        while high - low > 1:
+            if found := capped(AVERAGED, cap):
+                best, low = found, cap
+            else:
+                high = cap
+            cap = (low + high) // 2
+        other = best and capped(ANCHORED, low)
+        return better(best, other) if best and other else best
+
+    def within(self, most: Fraction) -> list[Trial]:
+        """For each style, the trial with the highest threshold that was found to meet the bound."""
+        found = (
+            self._bisected(style, most, turn) for turn, style in enumerate([ANCHORED, AVERAGED])
+        )
+        return [trial for trial in found if trial is not None]
+
+    def _bisected(self, style: Style, most: Fraction, turn: int) -> Trial | None:
+        """`low` is the least cost that the best trial refused, and `high` has proved too much."""
+        best, low, high, cost = None, 0.0, math.inf, math.inf
+        for done in range(_HALVINGS + 2):
+            step = turn * (_HALVINGS + 2) + done
+            budget = self._budget.within("trying sizes", step, 2 * (_HALVINGS + 2))
+            trial = self.trial(style, math.inf, threshold := Threshold(cost), budget)
+            if trial.bound <= most:
+                best, low = trial, threshold.cheapest_refused
+            else:
+                high = threshold.dearest_taken
+            if low >= high:
+                break
+            least = min(_FREE * float(most), high / 2)
+            cost = min(math.sqrt(max(low, least)) * math.sqrt(high), np.nextafter(high, 0))
+            cost = max(cost, low)
+        return best

@@ -1,0 +1,237 @@
+"""The singular values, the information and the correlations of one independent factor."""
+
+from __future__ import annotations
+
+import math
+from contextlib import suppress
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from circuitcheck._numerals import format_short
+from circuitcheck.approximation import float_tables
+from circuitcheck.approximation.confidence import affordable_draws
+from circuitcheck.approximation.draws import Distribution
+from circuitcheck.approximation.spectra import correlations, grams, information, nodes
+from circuitcheck.approximation.spectra.information import Information
+from circuitcheck.approximation.spectra.layer_grams import layer_grams
+from circuitcheck.approximation.tables import cell_count
+from circuitcheck.engine.floating.batch import float_mean
+from circuitcheck.engine.floating.decompositions import singular_values
+from circuitcheck.engine.floating.tables import FloatTable
+from circuitcheck.engine.program.program import A, B
+from circuitcheck.errors import LimitError, PreconditionError
+from circuitcheck.ir.arrays import Bools, Floats
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.layers import LoweringError
+from circuitcheck.limits import MAX_EXACT_CELLS, MAX_SPECTRUM_CELLS, Budget
+from circuitcheck.parallel import Workers
+from circuitcheck.queries.enumeration import enumerated, require_no_negative_output
+from circuitcheck.queries.problem import Problem
+from circuitcheck.queries.signed_floats import SignedFloats
+from circuitcheck.rank.bounds import Bounder
+from circuitcheck.structure.decomposability import find_overlap
+from circuitcheck.structure.weights import find_negative_weight
+
+QUICK_CELLS = 1 << 22
+QUICK_SIGNED_CELLS = 1 << 14  # which are enumerated exactly, since their terms cancel
+EPSILON = 2.0**-52
+
+_INFORMATION_WORK = 1 << 34
+
+
+class Values(NamedTuple):
+    """Singular values over the largest, and the least that each could be."""
+
+    values: Floats
+    least: Floats
+    tolerance: float
+    log_largest: float
+
+
+class Factor:
+    """Making one finds all that needs no draws. What is out of reach stays None.
+
+    Args:
+        circuit: The factor, over the variables that it reads.
+        in_a: Which of them are on one side.
+        method: How to find the singular values: `auto`, `enumeration` or `gram`.
+        is_distribution: Whether no output is negative. Only then is the table normalised.
+        wants_correlations: Whether to spend time on them.
+        workers: Threads.
+        budget: For progress and the deadline.
+    """
+
+    def __init__(
+        self,
+        circuit: Circuit,
+        in_a: Bools,
+        method: str,
+        is_distribution: bool,
+        wants_correlations: bool,
+        workers: Workers,
+        budget: Budget,
+    ) -> None:
+        self.circuit, self._in_a, self._workers, self._budget = circuit, in_a, workers, budget
+        self._is_distribution, self._cells = is_distribution, cell_count(circuit)
+        self._is_signed = find_negative_weight(circuit) is not None
+        self._wants_correlations = wants_correlations
+        self.values: Values | None = None
+        self.information: Information | None = None
+        self.correlations: Floats | None = None
+        self.has_sampled_correlations = False
+        is_quick = self._cells <= (QUICK_SIGNED_CELLS if self._is_signed else QUICK_CELLS)
+        most = MAX_EXACT_CELLS if self._is_signed else MAX_SPECTRUM_CELLS
+        can_enumerate = self._cells <= most and circuit._can_lower
+        if method == "gram":
+            self._by_grams()
+        elif method == "auto" and not (is_quick and can_enumerate):
+            with suppress(LimitError):
+                self._by_grams()
+        self.is_gram = self.values is not None
+        if method == "gram" and not self.is_gram:
+            raise PreconditionError(
+                "Gram matrices need a structured circuit, and a cut at a node of a vtree that it "
+                "respects."
+            )
+        if can_enumerate and (is_quick or not self.is_gram):
+            self._by_table()
+        elif self.is_gram and not self._is_signed:
+            self._information_by_blocks()
+        elif not self.is_gram:
+            self._require_draws(method, most)
+        if is_distribution and (in_a.all() or not in_a.any()):
+            self.information, self.correlations = nodes.INDEPENDENT
+
+    def _require_draws(self, method: str, most: int) -> None:
+        """Refuse a factor of which nothing at all can be found."""
+        can_draw = self._is_distribution and find_overlap(self.circuit, self._budget) is None
+        if method == "enumeration" or not can_draw:
+            raise LimitError(
+                f"a spectrum enumerates up to {most:,} assignments, and here are "
+                f"{format_short(self._cells)}. Beyond that, singular values need a structured "
+                "circuit and a cut at a node of a vtree that it respects, and the information "
+                "needs a decomposable circuit with no negative output. `sep-rank` takes any cut."
+            )
+
+    # From the table
+
+    def _float_table(self) -> FloatTable:
+        table = FloatTable(self.circuit, self._in_a, self._budget)
+        float_tables.normalise([table], [self.circuit], self._workers, self._budget)
+        return table
+
+    def _by_table(self) -> None:
+        if self._is_signed:
+            (matrix, log_unit), error = self._exact_matrix(), EPSILON
+        else:
+            table = self._float_table()
+            matrix, log_unit, error = np.empty((table.shape[A], table.shape[B])), 0.0, table.error
+            self.information = information.by_table(table, matrix, self._workers, self._budget)
+        if self._is_distribution:
+            self.information = self.information or information.of_matrix(matrix, error)
+        if self._is_distribution and self._wants_correlations:
+            self.correlations = correlations.of_matrix(matrix, error, self._budget)
+        if not self.is_gram:
+            values = singular_values(matrix, self._budget)
+            # The first term is NumPy's tolerance. The second is small if any entry is negative.
+            tolerance = max(min(matrix.shape), 64) * EPSILON + error
+            relative = values[values > tolerance * values[0]] / values[0]
+            log_largest = math.log(values[0]) + log_unit
+            self.values = Values(relative, relative - tolerance, tolerance, log_largest)
+
+    def _exact_matrix(self) -> tuple[Floats, float]:
+        """The table, rounded once, and the logarithm of what it was divided by for the result."""
+        problem = Problem.plain(self.circuit, self._budget)
+        table = enumerated(problem, "a spectrum", None)
+        if self._is_distribution:
+            require_no_negative_output(table)
+        if not (total := np.abs(table.cells.ravel()).sum()):
+            raise problem.impossible()
+        shares = np.asarray(table.cells / total, np.float64)
+        in_a = self._in_a[problem.axes]
+        shares = shares.transpose(np.argsort(~in_a, kind="stable"))
+        matrix = shares.reshape(math.prod(shares.shape[: in_a.sum()]), -1)
+        return matrix, 0.0 if self._is_distribution else table.number(total).log() or 0.0
+
+    def _information_by_blocks(self) -> None:
+        if self._cells <= _INFORMATION_WORK // 64 and self.circuit._can_lower:
+            table = self._float_table()
+            if table.work <= _INFORMATION_WORK and max(table.shape.values()) <= MAX_SPECTRUM_CELLS:
+                self.information = information.by_table(table, None, self._workers, self._budget)
+
+    # From Gram matrices
+
+    def _squares(self, jitter: grams.Jitter) -> tuple[Floats, float, float] | None:
+        arguments = self.circuit, self._in_a, jitter, self._budget
+        sides = layer_grams(*arguments) or grams.node_grams(*arguments)
+        return sides and grams.squared_values(*sides, len(self._in_a), self._budget)
+
+    def _by_grams(self) -> None:
+        if (found := self._squares(grams.unchanged)) is None:
+            return
+        squares, error, log_unit = found
+        if self._is_signed and (again := self._squares(grams.jittered())):
+            # Where terms cancel, rounding has no useful bound. So see what some more of it does.
+            moved = np.zeros(max(len(squares), len(again[0])))
+            moved[: len(squares)] = squares
+            moved[: len(again[0])] -= again[0] * math.exp(min(again[2] - log_unit, 600))
+            error += float(np.abs(moved).max())
+        if not squares[0] > error:
+            raise LimitError(
+                "terms of opposite signs cancel so nearly that Gram matrices show nothing above "
+                "rounding. `sep-rank` is exact."
+            )
+        log_largest = (math.log(squares[0]) + log_unit) / 2
+        if self._is_distribution:
+            log_largest -= self._log_mass()
+        relative, noise = squares[squares > error] / squares[0], error / squares[0]
+        least = np.sqrt(np.maximum(relative - noise, 0))
+        self.values = Values(np.sqrt(relative), least, math.sqrt(noise), log_largest)
+
+    def _log_mass(self) -> float:
+        if self._is_signed:
+            mean = SignedFloats(Problem.plain(self.circuit, self._budget)).mean
+        else:
+            mean = float_mean(self.circuit, self._budget)
+        return mean.times(self._cells).log() or 0.0
+
+    # From draws
+
+    @property
+    def needs_draws(self) -> bool:
+        return self.information is None or (self._wants_correlations and self.correlations is None)
+
+    @property
+    def most_information(self) -> float:
+        return math.log(self._rank_bound)
+
+    @cached_property
+    def _rank_bound(self) -> int:
+        return max(
+            1, Bounder(self.circuit, self._budget.without_deadline()).across(self._in_a).upper
+        )
+
+    def sample(self, draws: int | None, chance: float, random: np.random.Generator) -> int:
+        """Estimate what is still unknown, where the cut allows it. Returns the number of draws."""
+        circuit, workers, budget = self.circuit, self._workers, self._budget
+        usual = affordable_draws(*[circuit] * 3)
+        place = None if self._is_signed else grams.vtree_with(circuit, self._in_a, budget)
+        if place is not None:
+            vtree, node = place
+            with suppress(LoweringError):
+                count = draws or max(usual, nodes.affordable_draws(circuit))
+                settings = count, chance, random, workers, budget
+                found = nodes.from_draws(circuit, vtree, [node], *settings)[node]
+                self.information = self.information or found.information
+                self.correlations = found.correlations
+                self.has_sampled_correlations = found.information.samples > 0
+                return found.information.samples
+        if self.information is not None:
+            return 0
+        joint = Distribution(circuit, budget)
+        self.information = information.by_sampling(
+            joint, self._in_a, self._rank_bound, draws or usual, chance, random, workers, budget
+        )
+        return self.information.samples

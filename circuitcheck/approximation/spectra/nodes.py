@@ -1,0 +1,190 @@
+"""The information and the canonical correlations at the nodes of a vtree."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from circuitcheck.approximation.latent.model import LatentModel
+from circuitcheck.approximation.latent.of_layers import fusable, model_of_layers
+from circuitcheck.approximation.latent.of_scalars import model_of_scalars
+from circuitcheck.approximation.spectra import correlations, information
+from circuitcheck.approximation.spectra.correlations import Moments
+from circuitcheck.approximation.spectra.information import Information
+from circuitcheck.approximation.spectra.sweep import Sweep
+from circuitcheck.engine.lifting import dense_layers
+from circuitcheck.ir.arrays import Floats, Int32s
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.vtree import Vtree
+from circuitcheck.limits import MAX_CORRELATION_CELLS, Budget, OutOfTime
+from circuitcheck.parallel import Workers
+from circuitcheck.queries.problem import Problem
+from circuitcheck.queries.samples import drawn_rows
+from circuitcheck.structure.layout import Layout, Tree
+from circuitcheck.transform.smoothing import aligned
+
+_DRAWN_CELLS = 1 << 24
+_SWEPT_FLOATS = 1 << 27
+_SWEEP_WORK, _FEWEST_DRAWS, _MOST_DRAWS = 1 << 36, 2_000, 10_000  # some seconds
+_WORK_PER_NODE = 40  # where an edge takes 1
+_SMALLEST_BATCH, _LARGEST_BATCH = 64, 1024  # the largest keeps a layer's values in the cache
+
+
+class Dependence(NamedTuple):
+    """How much one side of a cut tells of the other."""
+
+    information: Information
+    correlations: Floats | None
+
+
+INDEPENDENT = Dependence(Information(), np.ones(1))
+
+
+def from_table(
+    joint: Floats, error: float, sizes: list[int], tree: Tree, budget: Budget
+) -> list[Dependence]:
+    """At every node, from all the probabilities, each within a relative `error`.
+
+    `joint` and `sizes` have the variables in the order of the vtree's leaves.
+    """
+    found, before = [], np.cumprod([1, *sizes])
+    ends = tree.leaves.searchsorted(range(len(tree)), "right")
+    for start, end in budget.through(
+        "measuring information", zip(tree.first_rank, ends, strict=True), 1
+    ):
+        inside = before[end] // before[start]
+        matrix = joint.reshape(before[start], inside, -1).swapaxes(0, 1).reshape(inside, -1)
+        if 1 in matrix.shape:
+            found.append(INDEPENDENT)
+            continue
+        values = correlations.of_matrix(matrix, error, budget)
+        found.append(Dependence(information.of_matrix(matrix, error), values))
+    return found
+
+
+def affordable_draws(circuit: Circuit) -> int:
+    work = circuit.edge_count + _WORK_PER_NODE * circuit._node_count
+    return min(max(_SWEEP_WORK // work, _FEWEST_DRAWS), _MOST_DRAWS)
+
+
+def from_draws(
+    circuit: Circuit,
+    vtree: Vtree,
+    nodes: Collection[int],
+    draws: int,
+    chance: float,
+    random: np.random.Generator,
+    workers: Workers,
+    budget: Budget,
+) -> dict[int, Dependence]:
+    """At some nodes, from one sweep over the draws. At the time limit, it uses those that it has.
+
+    Args:
+        circuit: A circuit with no negative weight and a positive mass.
+        vtree: One that it respects.
+        nodes: Places in the vtree's post-order.
+        draws: How many to make.
+        chance: That with which any one interval may miss.
+        random: The source of the draws.
+        workers: Threads.
+        budget: For progress and the deadline.
+    """
+    sweep = sweep_on(circuit, vtree, budget)
+    same_cut = _nodes_with_exports(Tree(vtree), sweep.priors)
+    priors = {node: sweep.priors[node] for node in map(same_cut.get, nodes) if node is not None}
+    sums: dict[int, _Sums] = {}
+    try:
+        for part in _batches(circuit, sweep, priors, draws, random, workers, budget):
+            for node, own in part.items():
+                sums[node] = sums[node] + own if node in sums else own
+    except OutOfTime:
+        if not sums:
+            raise
+    budget = budget.without_deadline()  # what is left is short beside the sweep
+    found: dict[int | None, Dependence] = {None: INDEPENDENT}
+    with workers.single_threaded_blas(wanted=len(sums) > 1):
+        for node, own in budget.through("finding correlations", sums.items(), every=1):
+            values = None
+            if own.moments:
+                inside, outside = own.moments
+                values = correlations.of_moments(priors[node], inside, outside, budget)
+            found[node] = Dependence(
+                information.from_tally(own.tally, len(priors[node]), chance), values
+            )
+    return {node: found[same_cut.get(node)] for node in nodes}
+
+
+def sweep_on(circuit: Circuit, vtree: Vtree, budget: Budget) -> Sweep:
+    tree, leaf_of = Tree(vtree), np.empty(len(circuit.variables), np.int64)
+    leaf_of[list(map(circuit.variables.index, vtree.leaves))] = tree.leaves
+    return Sweep(_smooth_model(circuit, vtree, budget), tree, leaf_of, budget)
+
+
+def _smooth_model(circuit: Circuit, vtree: Vtree, budget: Budget) -> LatentModel:
+    if layers := circuit._layers or dense_layers(circuit):
+        skeleton = Circuit(layers.skeleton, circuit.variables)
+        is_smooth = skeleton._scopes(budget).first_uneven_sum is None
+        if is_smooth and Layout(skeleton, vtree, budget).crossing() is None:
+            return model_of_layers(layers, budget, set(fusable(layers)))
+    return model_of_scalars(aligned(circuit._lowered(), vtree, budget), budget)
+
+
+def _nodes_with_exports(tree: Tree, priors: dict[int, Floats]) -> dict[int, int]:
+    """For a node, the one with exports that differs from it only by variables that are not read."""
+    found: dict[int, int] = {}
+    for node, children in enumerate(zip(tree.left.tolist(), tree.right.tolist(), strict=True)):
+        below = [found[child] for child in children if child in found]
+        if node in priors or len(below) == 1:
+            found[node] = node if node in priors else below[0]
+    return {node: own for node, own in found.items() if len(priors[own]) > 1}
+
+
+@dataclass
+class _Sums:
+    """What the draws so far have shown at one node."""
+
+    tally: Floats
+    moments: tuple[Moments, ...]
+
+    def __add__(self, other: _Sums) -> _Sums:
+        pairs = zip(self.moments, other.moments, strict=True)
+        return _Sums(self.tally + other.tally, tuple(ours + theirs for ours, theirs in pairs))
+
+
+def _batches(
+    circuit: Circuit,
+    sweep: Sweep,
+    priors: dict[int, Floats],
+    draws: int,
+    random: np.random.Generator,
+    workers: Workers,
+    budget: Budget,
+) -> Iterator[dict[int, _Sums]]:
+    narrowest = sorted(priors, key=lambda node: len(priors[node]))
+    cells = np.cumsum([len(priors[node]) ** 2 for node in narrowest])
+    correlated = set(narrowest[: np.searchsorted(cells, MAX_CORRELATION_CELLS, "right")])
+
+    def swept(rows: Int32s) -> dict[int, _Sums]:
+        found = {}
+        for node, inside, outside in sweep.posteriors(rows, task_budget):
+            if node in priors:
+                pointwise = np.log(np.einsum("ij,ij->j", inside, outside))
+                moments = (Moments.of(inside), Moments.of(outside)) if node in correlated else ()
+                found[node] = _Sums(information.tally(pointwise, len(inside)), moments)
+        return found
+
+    # The batches do not depend on the number of threads, so that a seed gives one answer.
+    batch = min(max(_SWEPT_FLOATS // sweep.floats_per_draw, _SMALLEST_BATCH), _LARGEST_BATCH)
+    step = max(_DRAWN_CELLS // len(circuit.variables), batch)
+    problem, task_budget = Problem.plain(circuit, budget), workers.task_budget(budget)
+    for done in range(0, draws if priors else 0, step):
+        budget.step("sampling", done, draws)
+        rows = drawn_rows(problem, min(step, draws - done), random)
+        parts = np.array_split(rows, -(-len(rows) // batch))
+        with workers.single_threaded_blas() if len(parts) > 1 else workers.threaded_blas():
+            for number, sums in enumerate(workers.map(swept, parts), 1):
+                yield sums
+                budget.step("sampling", done + number * len(parts[0]), draws)
