@@ -13,6 +13,8 @@ from hypothesis import given, settings, strategies as st
 
 import circuitcheck as cc
 from circuitcheck import transform
+from circuitcheck.approximation.draws import Distribution
+from circuitcheck.approximation.operands import nonnegativity
 from circuitcheck.cli import main
 from circuitcheck.engine.floating.signed import SignedPass
 from circuitcheck.limits import UNLIMITED
@@ -293,6 +295,16 @@ def test_a_small_circuit_is_enumerated_and_a_large_one_needs_the_user_s_word():
     rows = np.ones((1, 30), int)
     assert cc.likelihood(large, rows).nonnegative is None
     assert cc.likelihood(large, rows, assume_nonnegative=True).nonnegative == "assumed"
+
+
+def test_a_refuted_circuit_has_no_basis_and_is_not_drawn_from():
+    assert nonnegativity(difference(3, 2), UNLIMITED, assume=True) is None
+    assert nonnegativity(difference(30, 1), UNLIMITED) is None
+    assert nonnegativity(good := difference(3, 1), UNLIMITED) == "enumeration"
+    random = np.random.default_rng(0)
+    confirm_draws(Distribution(good, UNLIMITED).draw(2000, random, UNLIMITED), shares_of(good, {}))
+    with pytest.raises(cc.StructureError, match="negative where"):
+        Distribution(difference(3, 2), UNLIMITED).draw(2000, random, UNLIMITED)
 
 
 def test_a_negative_output_is_named():
