@@ -61,28 +61,30 @@ class Rationals:
         self.weight = functools.lru_cache(1 << 16)(self._weight)
 
     def root(self, budget: Budget = UNLIMITED) -> Exact:
-        self.require_room(min(self.bits.sum(), self.bits.max() * most_live(self.graph)))
-        if (long := self._nodes_to_halve()) is not None:
-            small = Rationals(self._circuit, use_flint=False)
-            return Exact(*root_by_halves(long, small, self, budget))
+        bits = self.bits
+        held = min(bits.sum(), bits.max() * most_live(self.graph))
+        is_large = held > 8 * MAX_WORKING_BYTES or bits[-1] > _HALVING_BITS
+        if is_large and (is_long := self.graph.is_inner() & (bits > SHORT_BITS))[-1]:
+            # A chain holds all of its leaves at once, but few of its long values.
+            long = LongNodes(self.graph, is_long)
+            narrow = bits[~is_long].sum() + bits.max() * (long.widths.max() + 1)
+            if narrow <= 8 * MAX_WORKING_BYTES and self._wins_by_halves(long):
+                small = Rationals(self._circuit, use_flint=False)
+                return Exact(*root_by_halves(long, small, self, budget))
+            held = min(held, narrow)
+        self.require_room(held)
         return Exact(*fold(self.graph, self, budget, nodes_per_step=self._nodes_per_step))
 
-    def _nodes_to_halve(self) -> LongNodes | None:
-        """The nodes with long values, if they are so long and so few at a time that halves win."""
+    def _wins_by_halves(self, long: LongNodes) -> bool:
         # A subclass may count on the order of the calls, or not be linear.
-        if type(self) is not Rationals or self.bits[-1] <= _HALVING_BITS or self.may_explode:
-            return None
-        is_long = self.graph.is_inner() & (self.bits > SHORT_BITS)
-        if not is_long[-1] or self.bits[~is_long].sum() > 8 * MAX_WORKING_BYTES:
-            return None
-        long = LongNodes(self.graph, is_long)
+        if type(self) is not Rationals or self.may_explode:
+            return False
         width = int(long.widths.max())
-        wins = (
-            self.bits[is_long].mean() > max(_HALVING_BITS, _HALVING_BITS_PER_WIDTH * width)
+        return bool(
+            self.bits[long.nodes].mean() > max(_HALVING_BITS, _HALVING_BITS_PER_WIDTH * width)
             and len(long.joins) * _HALVING_NODES_PER_JOIN <= len(long.nodes)
             and width**2 * self.bits[-1] <= _MOST_MATRIX_BITS
         )
-        return long if wins else None
 
     def values(self, budget: Budget = UNLIMITED) -> list[Ratio]:
         self.require_room(self.bits.sum())

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given, strategies as st
 
-from circuitcheck import CircuitBuilder, mass
+from circuitcheck import CircuitBuilder, LimitError, mass
 from circuitcheck.engine import halving, rationals
 from tests import oracles, strategies
 
@@ -56,3 +56,14 @@ def test_chains_that_are_joined(always_by_halves, weights):
     result = mass(b.build(root), progress=lambda step: stages.append(step.stage))
     assert result.value == expected != 0
     assert STAGE in stages
+
+
+def test_a_chain_needs_room_for_few_of_its_long_values(monkeypatch):
+    """Its 300 leaves are held at once, which at the root's length would take 1 MB."""
+    monkeypatch.setattr(rationals, "MAX_WORKING_BYTES", 100_000)
+    b = CircuitBuilder({f"x{i}": 3 for i in range(300)})
+    root, expected = chain(b, b.variables.names, Random(0), [Fraction(1, 10**30), Fraction(1)])
+    assert mass(circuit := b.build(root)).value == expected
+    monkeypatch.setattr(rationals, "MAX_WORKING_BYTES", 10_000)
+    with pytest.raises(LimitError, match="exact values would take over"):
+        mass(circuit)
