@@ -10,17 +10,15 @@ import numpy as np
 from circuitcheck.errors import InputError
 from circuitcheck.interop import densities
 from circuitcheck.interop.choices import Names, chosen_output
+from circuitcheck.interop.cirkit_graphs import CIRKIT, SEMIRINGS, address_book, gathered
+from circuitcheck.interop.cirkit_squares import signed_square
 from circuitcheck.interop.densities import Density
 from circuitcheck.interop.draft import Draft
-from circuitcheck.interop.objects import Library, floats, integers, require_shape, unknown_layer
+from circuitcheck.interop.objects import floats, integers, require_shape, unknown_layer
 from circuitcheck.interop.points import Points
 from circuitcheck.interop.tables import Table, binomials
 from circuitcheck.ir.arrays import Floats, Indices
 from circuitcheck.ir.circuit import Circuit
-
-_CIRKIT = Library("cirkit", "cirkit 0.3.1")
-# These hold values in different ways, but all compute the same sums and products.
-_SEMIRINGS = ("SumProductSemiring", "LSESumSemiring", "ComplexLSESumSemiring")
 
 # One fold of a continuous layer: a density, and weights if its units are sums of the density's.
 _Continuous: TypeAlias = tuple[Density, Table | None]
@@ -32,7 +30,8 @@ def from_cirkit(
     """The circuit that a compiled cirkit model computes with its present weights.
 
     It keeps the model's layers, and has a vtree if the model is structured. Unit 5 of fold 2 of
-    `model.layers[7]` is the node `layer7.2[5]`.
+    `model.layers[7]` is the node `layer7.2[5]`. A square with negative or complex weights is
+    instead made afresh from its factor, so that it is exactly a sum of squares.
 
     Args:
         model: What cirkit's `compile` returns.
@@ -47,43 +46,27 @@ def from_cirkit(
             points.
     """
     draft, results = Draft(), list[Indices]()
-    with _CIRKIT.reading(model):
-        *entries, last = _address_book(model)
+    with CIRKIT.reading(model):
+        *entries, last = address_book(model)
+    if square := signed_square(entries, last, output, variables, points):
+        return square
     for entry in entries:
-        with _CIRKIT.reading(entry.module):
+        with CIRKIT.reading(entry.module):
             results.append(_folds(draft, entry, results))
-    with _CIRKIT.reading(model):
-        outputs = _gathered(last, results)
+    with CIRKIT.reading(model):
+        outputs = gathered(last, results)
         (units,) = set(map(draft.units, outputs.ravel().tolist()))
     place = chosen_output((*outputs.shape, units), output, range(outputs.size * units))
     return draft.finish(int(outputs.flat[place // units]), place % units, variables, points)
 
 
-def _address_book(model: Any) -> Any:
-    """The layers in order, each with where its inputs are. A last entry has the outputs."""
-    if _CIRKIT.name_of(type(model)) != "TorchCircuit":
-        raise InputError(
-            "it is not a TorchCircuit. Pass what cirkit's `compile` returns, "
-            "which holds the trained weights."
-        )
-    return model.address_book
-
-
-def _gathered(entry: Any, results: list[Indices]) -> Indices:
-    """A layer's inputs, by fold and input. This undoes folding."""
-    (sources,), (index,) = entry.in_module_ids, entry.in_fold_idx
-    folds = np.concatenate([results[source] for source in sources])
-    picked: Indices = folds[index if isinstance(index, tuple) else integers(index)]
-    return picked
-
-
 def _folds(draft: Draft, entry: Any, results: list[Indices]) -> Indices:
     """The number in the draft of each of the layer's folds."""
     layer = entry.module
-    name = _CIRKIT.name_of(type(layer))
+    name = CIRKIT.name_of(type(layer))
     if not any(name in known for known in (_INNER, _INPUTS, _CONTINUOUS, _CONSTANTS)):
         raise unknown_layer()
-    if _CIRKIT.name_of(layer.semiring) not in _SEMIRINGS:
+    if CIRKIT.name_of(layer.semiring) not in SEMIRINGS:
         raise InputError(f"its semiring, {layer.semiring.__name__}, is not a supported one.")
     made = []
     folds = _each_fold(draft, name, entry, results)
@@ -98,7 +81,7 @@ def _folds(draft: Draft, entry: Any, results: list[Indices]) -> Indices:
 def _each_fold(draft: Draft, name: str | None, entry: Any, results: list[Indices]) -> Iterator[int]:
     layer = entry.module
     if name in _INNER:
-        inputs = _gathered(entry, results)
+        inputs = gathered(entry, results)
         require_shape(inputs, layer.num_folds, layer.arity)
         weights = floats(layer.weight()) if name not in _PRODUCTS else np.empty((len(inputs), 0))
         for own, matrix in zip(inputs.tolist(), weights, strict=True):
@@ -177,8 +160,8 @@ def _constant(layer: Any) -> Table:
 
 
 def _evidence(layer: Any) -> Table:
-    with _CIRKIT.reading(layer.layer):
-        if (name := _CIRKIT.name_of(type(layer.layer))) in _CONTINUOUS:
+    with CIRKIT.reading(layer.layer):
+        if (name := CIRKIT.name_of(type(layer.layer))) in _CONTINUOUS:
             points = floats(layer.observation()).astype(np.float64)
             require_shape(points, layer.num_folds, 1)
             return _observed_continuous(_CONTINUOUS[name](layer.layer), points)
