@@ -29,6 +29,9 @@ _ABOUT_THE_DATA = ("header", "delimiter", "missing")
     metavar="CSV",
     help="Choose units by the flows of these rows, and keep the rows possible.",
 )
+@click.option(
+    "--keep-support", is_flag=True, help="Only merge units, so that nothing becomes impossible."
+)
 @options.time_limit()
 @options.threads
 @destination
@@ -72,7 +75,8 @@ def _lines(result: CompressResult, original: Circuit) -> Iterator[tuple[str, str
         yield "Cost", text
     if not result.keeps_support:
         others = " other than the rows" if result.impossible_rows is not None else ""
-        yield "Support", f"Units were removed, so some assignments{others} may now be impossible."
+        text = f"Units were removed, so some assignments{others} may now be impossible."
+        yield "Support", f"{text} --keep-support avoids that."
     if original._layers and not result.layered:
         yield "Layers", "More layers share a vtree node than the width allows, so none are kept."
     if result.mean_log_likelihood is not None:

@@ -2,6 +2,7 @@
 
 import functools
 from fractions import Fraction
+from random import Random
 
 import mpmath
 from hypothesis import strategies as st
@@ -140,3 +141,30 @@ def pairs(draw, kind):
 
 distributions = strategies.deterministic_circuits().filter(has_mass)
 HALF = Fraction(1, 2)
+
+
+@st.composite
+def sparse_layers(draw, is_structured=False):
+    """Scalars as in a PSDD: several nodes to a scope, and products of some of their pairs."""
+    random = Random(draw(st.integers(0, 2**32)))
+    sizes = [random.choice([2, 2, 3]) for _ in range(random.randint(2, 4))]
+    b, made = CircuitBuilder(sizes), {}
+    is_structured = is_structured or random.random() < 0.5
+
+    def weights(count):
+        return [random.choice([0, 1, 1, 2, 7, 300]) + (place == 0) for place in range(count)]
+
+    def nodes(names):
+        if names not in made and len(names) == 1:
+            size = b.variables[names[0]]
+            rows = (random.sample(weights(size), size) for _ in range(random.randint(1, 4)))
+            made[names] = [b.categorical(names[0], row) for row in rows]
+        elif names not in made:
+            cuts = random.sample(range(1, len(names)), 1 if is_structured else len(names) - 1)
+            pairs = [(x, y) for cut in cuts for x in nodes(names[:cut]) for y in nodes(names[cut:])]
+            products = [x * y for x, y in random.sample(pairs, min(len(pairs), 7))]
+            terms = (random.sample(products, random.randint(1, len(products))) for _ in range(4))
+            made[names] = [b.sum(own, weights(len(own))) for own in terms] + products[:1]
+        return made[names]
+
+    return b.build(nodes(b.variables.names)[0])

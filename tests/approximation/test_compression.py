@@ -24,17 +24,23 @@ from circuitcheck import (
     save,
 )
 from circuitcheck.approximation.compression import clustering
+from circuitcheck.approximation.compression.layered import LayeredSource
+from circuitcheck.approximation.compression.quotient import Style
 from circuitcheck.approximation.compression.row_flows import row_flows
+from circuitcheck.approximation.compression.scalar import ScalarSource
+from circuitcheck.approximation.compression.search import QuotientSearch
 from circuitcheck.approximation.latent import chances
 from circuitcheck.approximation.latent.of_layers import model_of_layers
 from circuitcheck.limits import UNLIMITED
+from circuitcheck.structure.structured import respected_vtree
 from tests import layered, models, oracles, strategies
-from tests.approximation.reference import has_mass, shares
+from tests.approximation.reference import has_mass, shares, sparse_layers
 
 SCALARS = st.sampled_from(["structured", "decomposable"]).flatmap(
     lambda structure: strategies.circuits(structure=structure, signed=False)
 )
 CIRCUITS = {
+    "shared scalars": sparse_layers(),
     "scalars": SCALARS.filter(has_mass),
     "layers": layered.decomposable(signed=False).filter(has_mass),
 }
@@ -77,6 +83,30 @@ def test_a_width_is_met_and_the_bound_holds(matrices, form, data, width):
     assert result.width <= width and result.keeps_support
     if result.original_width <= width:
         assert result.tv_bound == 0
+
+
+@pytest.mark.parametrize("form", CIRCUITS)
+@given(st.data())
+def test_the_bound_on_a_quotient_that_merges_nothing_is_only_rounding(form, data):
+    circuit = data.draw(CIRCUITS[form])
+    if circuit._layers:
+        source = LayeredSource(circuit._layers, circuit.variables, math.inf, UNLIMITED)
+    else:
+        source = ScalarSource(circuit, respected_vtree(circuit, UNLIMITED), UNLIMITED)
+    search = QuotientSearch(source, None, 1, UNLIMITED)
+    trial = search.trial(Style.AVERAGED, math.inf, clustering.Threshold(-1))
+    assert true_tv(circuit, trial.circuit) <= trial.bound < 1e-6
+
+
+@pytest.mark.parametrize("form", CIRCUITS)
+@given(st.data(), BUDGETS)
+def test_removals_keep_within_their_bound(form, data, most):
+    circuit = data.draw(CIRCUITS[form])._lowered()
+    source = ScalarSource(circuit, respected_vtree(circuit, UNLIMITED), UNLIMITED)
+    search = QuotientSearch(source, None, 1, UNLIMITED)
+    threshold = clustering.Threshold(float(most))
+    trial = search.trial(Style.ANCHORED, math.inf, threshold, may_remove=True)
+    assert true_tv(circuit, trial.circuit) <= trial.bound
 
 
 @pytest.mark.parametrize("form", CIRCUITS)
@@ -197,7 +227,7 @@ def test_a_light_component_costs_its_flow_and_its_rows_stay_possible():
     circuit = mixture(["0.5", "0.49", "0.01"])
     for goal in ({"width": 2}, {"max_tv": "0.0101"}):
         result = compress(circuit, **goal)
-        assert result.width == 2 and result.tv_bound == pytest.approx(0.01, rel=1e-4)
+        assert result.width == 2 and result.tv_bound == pytest.approx(0.01, rel=2e-3)
         assert result.edges < circuit.edge_count
         assert likelihood(result.circuit, [[2] * 6]).impossible_rows == 0
     assert compress(circuit, max_tv="0.0099").circuit is circuit
@@ -207,7 +237,7 @@ def test_rows_of_data_choose_what_is_kept():
     circuit, rows = mixture(["0.5", "0.4", "0.1"]), [[1] * 6, [2] * 6]
     guided, unguided = (compress(circuit, width=2, data=data).circuit for data in (rows, None))
     assert likelihood(guided, rows).mean_log_likelihood > -2
-    assert likelihood(unguided, rows).mean_log_likelihood < -10
+    assert likelihood(unguided, rows).mean_log_likelihood < -5
 
 
 def test_light_branches_that_cannot_merge_are_removed_unless_rows_need_them():
@@ -218,6 +248,7 @@ def test_light_branches_that_cannot_merge_are_removed_unless_rows_need_them():
     result = compress(circuit, max_tv=0.02)
     assert not result.keeps_support and result.edges == 9
     assert result.tv_bound == pytest.approx(6 / 306)
+    assert compress(circuit, max_tv=0.02, keep_support=True).circuit is circuit
     guided = compress(circuit, max_tv=0.02, data=[[0, 1]])
     assert guided.edges == 12 and guided.mean_log_likelihood > -6
 

@@ -4,8 +4,19 @@ from fractions import Fraction
 
 import pytest
 
-from circuitcheck import count, distance, equal, mass, prune, spectrum, transform
-from tests.corpus import circuit_of, needs_corpus
+from circuitcheck import (
+    compress,
+    count,
+    distance,
+    equal,
+    likelihood,
+    mass,
+    plan,
+    prune,
+    spectrum,
+    transform,
+)
+from tests.corpus import FOLDER, circuit_of, needs_corpus
 
 pytestmark = needs_corpus
 
@@ -41,3 +52,23 @@ def test_gram_matrices_agree_with_the_table():
     table, gram = (spectrum(circuit, cut, method=method) for method in ("enumeration", "gram"))
     assert gram.singular_values[:10] == pytest.approx(table.singular_values[:10], rel=1e-6)
     assert 0.9 * table.tv_floor < gram.tv_floor <= table.tv_floor
+
+
+@pytest.mark.parametrize("goal", [{"width": 64}, {"max_tv": "0.05"}])
+def test_compressing_a_learned_circuit(goal):
+    circuit, rows = circuit_of("psdd/nltcs.psdd"), FOLDER / "csv/nltcs.test.data"
+    result = compress(circuit, data=rows, **goal)
+    assert distance(circuit, result.circuit, exact=False).lower <= result.tv_bound
+    assert result.edges < circuit.edge_count / 3
+    assert likelihood(result.circuit, rows).mean_log_likelihood > -6.15
+
+
+def test_a_sweep_over_a_learned_circuit_agrees_with_its_table(monkeypatch):
+    circuit = circuit_of("psdd/nltcs.psdd")
+    exact = plan(circuit, vtree="own")
+    monkeypatch.setattr("circuitcheck.planning.usage._QUICK_CELLS", 0)
+    sampled = plan(circuit, vtree="own", seed=0)
+    assert (exact.samples, sampled.samples) == (None, 10_000)
+    for ours, truth in zip(sampled.cuts, exact.cuts, strict=True):
+        assert ours.information_lower <= truth.information <= ours.information_upper
+        assert ours.correlations[:2] == pytest.approx(truth.correlations[:2], abs=0.03)

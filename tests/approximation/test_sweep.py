@@ -15,10 +15,11 @@ from circuitcheck.planning import usage
 from circuitcheck.structure.layout import Tree
 from circuitcheck.structure.structured import respected_vtree
 from tests import layered, models, strategies
-from tests.approximation.reference import has_mass, shares
+from tests.approximation.reference import has_mass, shares, sparse_layers
 from tests.approximation.test_spectra import correlations_of, information_of, matrix_of, padded
 
 STRUCTURED = {
+    "shared scalars": sparse_layers(is_structured=True),
     "scalars": strategies.circuits(structure="structured", signed=False).filter(has_mass),
     "layers": layered.layered("structured", signed=False, extreme=False).filter(has_mass),
 }

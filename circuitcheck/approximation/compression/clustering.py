@@ -2,36 +2,25 @@
 
 from __future__ import annotations
 
+import functools
 import heapq
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 
-from circuitcheck.approximation.compression.quotient import REMOVED, Merge, Quotient
-from circuitcheck.approximation.latent.chances import dense
-from circuitcheck.approximation.latent.model import Block
+from circuitcheck.approximation.compression.quotient import REMOVED, Merge, Quotient, Style
+from circuitcheck.approximation.latent.chances import Chances, dense
+from circuitcheck.approximation.latent.model import LatentModel
 from circuitcheck.ir.arrays import Bools, Floats, Indices
 from circuitcheck.limits import Budget
 
 _MOST_PAIRS = 1 << 24  # in a larger space, a unit can join only one of the heaviest
 _FEWEST_HEADS = 64
-
-
-class Style(NamedTuple):
-    """How merged units are made. `blend` is what a light member counts for, beside its head."""
-
-    is_average: bool
-    blend: float
-
-
-AVERAGED = Style(True, 1.0)
-"""Each member counts by its flow, which is best for the likelihood."""
-
-ANCHORED = Style(False, 2.0**-20)
-"""The heaviest member stands for the rest, which costs at most their flow in total variation."""
+_SHARE_OF_CHANCES = 1 / 4  # beside the marginals; this did best on learned PSDDs and quad-trees
+_SKETCH = 32
 
 
 @dataclass
@@ -55,28 +44,54 @@ def spread(flows: Floats, number: int) -> Floats:
     return found
 
 
+def _sketched_marginals(model: LatentModel, budget: Budget) -> list[Floats]:
+    """For each unit, a random projection of the marginals of all its variables, end to end."""
+    random, found = np.random.default_rng(0), list[Any]()
+
+    @functools.cache
+    def projected(chances: Chances) -> Floats:
+        directions = random.standard_normal((chances.shape[1], _SKETCH)) / math.sqrt(_SKETCH)
+        return chances.times(chances.then.times(directions) if chances.then else directions)
+
+    for block in budget.through("comparing units", model.blocks, every=16):
+        below = [found[number] for number in block.inputs]
+        if block.operation == "input":  # the signs tell apart the variables of a tied input
+            points = projected(block.weights) * random.choice([-1, 1], _SKETCH)
+        elif block.operation == "product":
+            points = sum(
+                map(block.picked, range(len(below)), below), np.zeros((block.units, _SKETCH))
+            )
+        else:
+            points = block.weights.times(np.vstack(below))
+        found.append(points.astype(np.float32))
+    return found
+
+
 class Clustering:
     """Fills quotients of one model.
 
     Args:
+        model: The original.
         flows: Those to choose by, for each block.
         capped: The spaces that a cap on the number of units applies to.
         budget: For progress.
     """
 
-    def __init__(self, flows: Sequence[Floats], capped: Collection[int], budget: Budget) -> None:
+    def __init__(
+        self, model: LatentModel, flows: Sequence[Floats], capped: Collection[int], budget: Budget
+    ) -> None:
         self._flows, self._capped, self._budget = flows, capped, budget
+        self._marginals = _sketched_marginals(model, budget)
 
     def fill(
         self,
         quotient: Quotient,
         is_alive: Sequence[Bools],
-        style: Style,
         cap: float,
         threshold: Threshold,
     ) -> None:
         """From the leaves up, so that two units look alike if their children have been merged."""
-        spaces = quotient.spaces
+        spaces, style = quotient.spaces, quotient.style
         for space, ties in self._budget.through("choosing units to merge", spaces.ties.items(), 1):
             flows = spaces.flows(space, self._flows)
             alive = np.flatnonzero(np.any([is_alive[n] for tie in ties for n in tie], axis=0))
@@ -97,21 +112,29 @@ class Clustering:
     def _distances(
         self, quotient: Quotient, numbers: list[int], order: Indices, style: Style
     ) -> Floats:
-        """From each unit to each heavier one, as if their distinct children had nothing in common.
+        """From each unit to each heavier one.
 
-        For an average that is the sum of the factors' squared Hellinger distances. Otherwise it is
-        the bound on total variation that their affinity gives.
+        For an average it adds up squared distances over the unit's factors: between their chances,
+        and between their marginals, which tell how alike two different children are. Otherwise it
+        is the bound on total variation that the chances alone give.
         """
         count = min(len(order), max(_MOST_PAIRS // len(order), _FEWEST_HEADS))
-        total = np.full((len(order), count), 0.0 if style.is_average else 1.0)
+        total = np.full((len(order), count), 0.0 if style is Style.AVERAGED else 1.0)
         for number in numbers:
             self._budget.step("comparing units")
-            block: Block = quotient.model.blocks[number]
-            if block.operation != "mixing":  # whose inputs are in the same space
-                roots = np.sqrt(quotient.with_columns_merged(number, block.weights.matrix(order)))
-                affinities = np.minimum(dense(roots @ roots[:count].T), 1)
-                total = total + (1 - affinities) if style.is_average else total * affinities
-        distances = total if style.is_average else np.sqrt(1 - total**2)
+            block = quotient.model.blocks[number]
+            if block.operation == "mixing":  # whose inputs are in the same space
+                continue
+            roots = np.sqrt(quotient.with_columns_merged(number, block.weights.matrix(order)))
+            affinities = np.minimum(dense(roots @ roots[:count].T), 1)
+            if style is Style.AVERAGED:
+                points = self._marginals[number][order].astype(np.float64)
+                squares = (points**2).sum(axis=1)
+                apart = squares[:, None] + squares[:count] - 2 * points @ points[:count].T
+                total += _SHARE_OF_CHANCES * (1 - affinities) + np.maximum(apart, 0)
+            else:
+                total *= affinities
+        distances = total if style is Style.AVERAGED else np.sqrt(1 - total**2)
         distances[np.triu_indices(count)] = np.inf
         return distances
 
@@ -124,7 +147,7 @@ class Clustering:
 
         def costs(units: Indices | int) -> Floats:
             own = flows[units, None]
-            moved = own * flows[:count] / (own + flows[:count]) if style.is_average else own
+            moved = own * flows[:count] / (own + flows[:count]) if style is Style.AVERAGED else own
             found: Floats = moved * distances[units] + gone[:count]
             return found
 

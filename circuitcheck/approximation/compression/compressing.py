@@ -13,6 +13,7 @@ import numpy as np
 from circuitcheck._notebook import Shown
 from circuitcheck._numerals import Rounded
 from circuitcheck.approximation.compression.layered import LayeredSource
+from circuitcheck.approximation.compression.quotient import Style
 from circuitcheck.approximation.compression.repeats import without_repeats
 from circuitcheck.approximation.compression.scalar import ScalarSource
 from circuitcheck.approximation.compression.search import QuotientSearch, Trial
@@ -33,6 +34,8 @@ from circuitcheck.ir.vtree import Vtree
 from circuitcheck.ir.weights import WeightLike, exact
 from circuitcheck.limits import Budget, Listener, timed
 from circuitcheck.parallel import Workers
+from circuitcheck.queries.problem import Problem
+from circuitcheck.queries.samples import drawn_rows
 from circuitcheck.structure.decomposability import StructureError, find_overlap
 from circuitcheck.structure.layout import Layout
 from circuitcheck.structure.structured import respected_vtree
@@ -48,7 +51,8 @@ if TYPE_CHECKING:
 # What the circuit's own flows count for, beside those of rows. For a width they only break ties.
 # A budget is spent on the circuit's own distribution, so there they count as much.
 _OWN_SHARE_FOR_WIDTH, _OWN_SHARE_FOR_BUDGET = 1e-6, 0.5
-_TELLING_BOUND = 0.5
+_ANCHORING_GAIN, _REMOVAL_GAIN = 1.1, 2
+_DRAWS, _TOO_NEAR_FOR_DRAWS, _CLEARLY_NEARER = 1000, 0.05, 0.02
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -97,6 +101,7 @@ def compress(
     width: int | None = None,
     max_tv: WeightLike | None = None,
     data: PathLike | Samples | Sequence[Any] | NDArray[Any] | None = None,
+    keep_support: bool = False,
     header: bool | None = None,
     delimiter: str | None = None,
     missing: Marks = None,
@@ -114,6 +119,7 @@ def compress(
         max_tv: Instead of that, the largest total variation, such as 0.01 or "1/20".
         data: Rows, as for `likelihood`. Units are then chosen by the flows of these rows, and no
             row that was possible becomes impossible.
+        keep_support: With `max_tv`, only merge units, so that nothing becomes impossible.
         header: Whether a file of data has a header. By default its content tells.
         delimiter: The character between the cells of a file of data. Likewise.
         missing: The marks of a missing value, in place of the usual ones.
@@ -150,7 +156,11 @@ def compress(
             options = csv_options(header, delimiter, missing)
             rows = as_data(data, circuit.variables, options, budget).rows
         compressor = _Compressor(circuit, rows, workers, budget)
-        found = compressor.at_width(int(width or 1)) if most is None else compressor.within(most)
+        found = (
+            compressor.at_width(int(width or 1))
+            if most is None
+            else compressor.within(most, keep_support)
+        )
         return compressor.result(found)
 
 
@@ -189,23 +199,49 @@ class _Compressor:
             return _Found(self._lossless)
         for source in self._sources(width):
             search = QuotientSearch(source(), self._rows, _OWN_SHARE_FOR_WIDTH, self._budget)
-            if trial := search.at_width(width, self._width, self._better):
-                return _Found(trial.circuit, trial.bound, trial.removes)
+            if trials := search.at_width(width, self._width):
+                best = self._better(*trials) if len(trials) > 1 else trials[0]
+                return _Found(best.circuit, best.bound, best.removes)
         raise AssertionError("scalars can be merged to any width")
 
     def _better(self, averaged: Trial, anchored: Trial) -> Trial:
-        """A bound that is near 1 says little, and averages then have the better likelihood."""
+        """Averages often have the looser bound and yet lie nearer, so some rows decide."""
         if self._rows is not None:
             return max(averaged, anchored, key=lambda trial: self._likelihood(trial.circuit) or 0.0)
-        return anchored if anchored.bound < min(averaged.bound, _TELLING_BOUND) else averaged
+        if min(averaged.bound, anchored.bound) < _TOO_NEAR_FOR_DRAWS:
+            return min(averaged, anchored, key=lambda trial: trial.bound)
+        problem = Problem.plain(self._original, self._budget)
+        draws = drawn_rows(problem, _DRAWS, np.random.default_rng(0))
+        old, *new = (
+            _log_likelihoods(circuit, draws, self._workers, self._budget)
+            for circuit in (self._original, averaged.circuit, anchored.circuit)
+        )
+        # The overlap, 1 - TV, is the mean of min(1, q / p) over draws from p.
+        of_averaged, of_anchored = (np.exp(np.minimum(logs - old, 0)).mean() for logs in new)
+        return anchored if of_anchored > of_averaged + _CLEARLY_NEARER else averaged
 
-    def within(self, most: Fraction) -> _Found:
-        found = [_Found(self._lossless)]
-        if most > 0:
-            source = self._sources(math.inf)[0]()
-            search = QuotientSearch(source, self._rows, _OWN_SHARE_FOR_BUDGET, self._budget)
-            found += [_Found(x.circuit, x.bound, x.removes) for x in search.within(most)]
-        return min(found, key=lambda one: (one.circuit._slot_count, one.bound))
+    def within(self, most: Fraction, keep_support: bool) -> _Found:
+        if most == 0:
+            return _Found(self._lossless)
+        source = self._sources(math.inf)[0]()
+        search = QuotientSearch(source, self._rows, _OWN_SHARE_FOR_BUDGET, self._budget)
+
+        def saving(found: _Found) -> int:
+            return self._lossless._slot_count - found.circuit._slot_count
+
+        def tried(style: Style, *, may_remove: bool = False) -> _Found:
+            trial = search.within(most, style, may_remove=may_remove)
+            found = trial and _Found(trial.circuit, trial.bound, trial.removes)
+            return found if found and saving(found) > 0 else _Found(self._lossless)
+
+        # Each way is harder on the likelihood than the one before, and so has to save more.
+        best = tried(Style.AVERAGED)
+        if saving(other := tried(Style.ANCHORED)) > _ANCHORING_GAIN * saving(best):
+            best = other
+        if source.can_remove and not keep_support:
+            other = tried(Style.ANCHORED, may_remove=True)
+            best = other if saving(other) > _REMOVAL_GAIN * saving(best) else best
+        return best
 
     def _width(self, circuit: Circuit) -> int:
         return _width_of(circuit, self._vtree, self._budget)

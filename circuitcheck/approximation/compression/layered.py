@@ -46,7 +46,7 @@ class LayeredSource(Source):
         self.spaces = Spaces(self.model)
         self.capped = self.spaces.ties.keys()
 
-    def written(self, quotient: Quotient, flows: Sequence[Floats], blend: float) -> Written:
+    def written(self, quotient: Quotient, flows: Sequence[Floats]) -> Written:
         layers = [
             layer if layer.tensor else replace(layer, units=len(quotient.of_block(number).heads))
             for number, layer in enumerate(self._layers)
@@ -57,8 +57,7 @@ class LayeredSource(Source):
             number = tie[len(tie) // 2]
             if self._changes(quotient, number):
                 chances = self._scales.blocks[number].weights.matrix()
-                chances = quotient.with_columns_merged(number, chances)
-                chances = quotient.of_block(number).averaged(chances, tied_flows(tie, flows), blend)
+                chances = quotient.chances(number, chances, tied_flows(tie, flows))
                 self._require_room(number, chances.shape)
                 self._write(layers, tie, number, quotient, dense(chances))
         result = Layers(layers, len(layers) - 1)

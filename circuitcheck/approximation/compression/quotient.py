@@ -5,18 +5,29 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from enum import Enum, auto
+from functools import cached_property, lru_cache
 
 import numpy as np
 from networkx.utils import UnionFind
 
-from circuitcheck.approximation.latent.chances import Matrix, from_entries, with_rows_normalised
+from circuitcheck.approximation.latent.chances import Matrix, from_entries
 from circuitcheck.approximation.latent.model import Block, LatentModel
 from circuitcheck.ir.arrays import Bools, Floats, Indices, offsets_of
 
 REMOVED = -1
 
 _LEAST_SHARE = 2.0**-40  # of a merged unit, so that it can do all that each member could
+_TRACE = 2.0**-10  # what anchored members still move their head by, beside their own flow
+
+
+class Style(Enum):
+    """How units become one."""
+
+    AVERAGED = auto()
+    """Each counts by its flow, which is best for the likelihood."""
+    ANCHORED = auto()
+    """The heaviest stands for the rest, which costs little more than their flow in TV."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,9 +37,10 @@ class Merge:
     targets: Indices
     heads: Indices
 
-    @classmethod
-    def none(cls, units: int) -> Merge:
-        return cls(np.arange(units), np.arange(units))
+    @staticmethod
+    @lru_cache
+    def none(units: int) -> Merge:
+        return Merge(np.arange(units), np.arange(units))
 
     @classmethod
     def into(cls, heads_of_units: Indices) -> Merge:
@@ -37,9 +49,10 @@ class Merge:
         targets = np.searchsorted(heads, heads_of_units)
         return cls(np.where(heads_of_units == REMOVED, REMOVED, targets), heads)
 
-    @property
+    @cached_property
     def changes(self) -> bool:
-        return len(self.heads) < len(self.targets)
+        """Whether any unit is merged, removed or moved."""
+        return not np.array_equal(self.targets, np.arange(len(self.targets)))
 
     @cached_property
     def kept(self) -> Indices:
@@ -57,12 +70,17 @@ class Merge:
 
     def averaged(self, matrix: Matrix, flows: Floats, blend: float) -> Matrix:
         """The chances of the new units. A head counts by its flow, and another by `blend` of it."""
-        if self.changes:
-            totals = np.bincount(self.targets[self.kept], flows[self.kept])[self.targets]
-            shares = np.maximum(flows / np.where(totals > 0, totals, 1), _LEAST_SHARE)
-            shares[np.arange(len(shares)) != self.heads[self.targets]] *= blend
-            matrix = self.adding(shares).T @ matrix
-        return with_rows_normalised(matrix)
+        if not self.changes or not len(self.heads):
+            return matrix[self.heads]
+        shares = np.maximum(self._within_classes(flows), _LEAST_SHARE)
+        shares[np.arange(len(shares)) != self.heads[self.targets]] *= blend
+        return self.adding(self._within_classes(shares)).T @ matrix
+
+    def _within_classes(self, values: Floats) -> Floats:
+        """Each unit's share among those that become one with it."""
+        totals = np.bincount(self.targets[self.kept], values[self.kept], 1)[self.targets]
+        shares: Floats = values / np.where(totals > 0, totals, 1)
+        return shares
 
 
 class Spaces:
@@ -118,13 +136,19 @@ class Quotient:
     Args:
         model: The original.
         spaces: Its spaces.
+        style: How merged units get their chances.
         kept_products: For some products with `picks`, the units that are not removed.
     """
 
     def __init__(
-        self, model: LatentModel, spaces: Spaces, kept_products: dict[int, Bools] | None = None
+        self,
+        model: LatentModel,
+        spaces: Spaces,
+        style: Style = Style.AVERAGED,
+        kept_products: dict[int, Bools] | None = None,
     ) -> None:
         self.model, self.spaces, self._kept = model, spaces, kept_products or {}
+        self.style = style
         self.merges: dict[int, Merge] = {}
         """By space."""
         self._of_products: dict[int, tuple[list[Indices], Merge]] = {}
@@ -159,6 +183,14 @@ class Quotient:
         """Some chances of a block. An input's columns are values, and stay."""
         is_input = self.model.blocks[number].operation == "input"
         return matrix if is_input else self.of_columns(number).added(matrix)
+
+    def chances(self, number: int, matrix: Matrix, flows: Floats) -> Matrix:
+        """A block's chances in the quotient, from its own and its flows."""
+        factors = len(self.spaces.ties[self.spaces.of_block[number]])
+        blend = 1.0 if self.style is Style.AVERAGED else _TRACE / factors
+        return self.of_block(number).averaged(
+            self.with_columns_merged(number, matrix), flows, blend
+        )
 
 
 def _of_product(picks: Sequence[Indices], factors: list[Merge], is_kept: Bools | None) -> Merge:

@@ -9,7 +9,7 @@ import numpy as np
 
 from circuitcheck.approximation.compression.quotient import Quotient, Spaces
 from circuitcheck.approximation.compression.source import Source, Written
-from circuitcheck.approximation.latent.chances import Chances, dense, entries
+from circuitcheck.approximation.latent.chances import Chances, dense, entries, with_rows_normalised
 from circuitcheck.approximation.latent.model import Block, LatentModel, rounding_of
 from circuitcheck.approximation.latent.of_scalars import model_of_scalars
 from circuitcheck.ir.arrays import Floats, Indices
@@ -27,24 +27,21 @@ from circuitcheck.transform.smoothing import aligned, smoothed
 class ScalarSource(Source):
     """A circuit, and any vtree that it respects. What is written is smooth and normalised."""
 
-    can_remove = True
-
     def __init__(self, circuit: Circuit, vtree: Vtree | None, budget: Budget) -> None:
         self._variables, self._budget = circuit.variables, budget
         smooth = smoothed(circuit, budget) if vtree is None else aligned(circuit, vtree, budget)
         self.model = model = model_of_scalars(smooth, budget)
         self.spaces = Spaces(model)
+        self.can_remove = any(block.picks for block in model.blocks)
         self.capped = {self.spaces.of_block[number] for number in model.exports}
 
-    def written(self, quotient: Quotient, flows: Sequence[Floats], blend: float) -> Written:
+    def written(self, quotient: Quotient, flows: Sequence[Floats]) -> Written:
         blocks = []
         for number, block in enumerate(self._budget.through("merging", self.model.blocks, 16)):
             merge = quotient.of_block(number)
             if block.chances is not None:
-                chances = quotient.with_columns_merged(number, block.chances.matrix())
-                block = replace(
-                    block, chances=Chances(merge.averaged(chances, flows[number], blend))
-                )
+                chances = quotient.chances(number, block.chances.matrix(), flows[number])
+                block = replace(block, chances=Chances(with_rows_normalised(chances)))
             elif block.picks:
                 factors = zip(map(quotient.of_block, block.inputs), block.picks, strict=True)
                 block = replace(

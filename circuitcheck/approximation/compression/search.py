@@ -7,19 +7,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from circuitcheck.approximation.compression.bound import tv_bound
 from circuitcheck.approximation.compression.clustering import (
-    ANCHORED,
-    AVERAGED,
     Clustering,
-    Style,
     Threshold,
     spread,
 )
-from circuitcheck.approximation.compression.quotient import Quotient
+from circuitcheck.approximation.compression.quotient import Quotient, Style
 from circuitcheck.approximation.compression.row_flows import row_flows
 from circuitcheck.approximation.compression.source import Source, Written
 from circuitcheck.approximation.latent.chances import entries
@@ -28,7 +26,8 @@ from circuitcheck.ir.circuit import Circuit
 from circuitcheck.limits import Budget
 
 _NO_CHANGE = -1.0  # as a threshold
-_HALVINGS = 10
+_MOST_TRIALS = 12
+_NEAR_ENOUGH = Fraction(98, 100)  # of the budget
 _FREE = 1e-9  # a cost below this share of the budget is not worth telling from 0
 
 
@@ -66,21 +65,22 @@ class QuotientSearch:
             theirs, self._needed = row_flows(source.model, rows, source.can_remove, budget)
             pairs = zip(self._own_flows, theirs, strict=True)
             self._flows = [own_share * ours + (1 - own_share) * other for ours, other in pairs]
+        self._clustering = Clustering(source.model, self._flows, source.capped, budget)
 
-    def trial(self, style: Style, cap: float, threshold: Threshold, budget: Budget) -> Trial:
+    def trial(
+        self, style: Style, cap: float, threshold: Threshold, *, may_remove: bool = False
+    ) -> Trial:
         """Make the changes that the threshold allows, and those that it takes to meet the cap."""
         source, is_alive = self._source, [flows > 0 for flows in self._own_flows]
         products, removes = None, False
-        if source.can_remove:
+        if may_remove:
             left = self._left_after_removals(threshold)
             removes = not all(map(np.array_equal, left, is_alive))
             is_alive, products = left, dict(enumerate(left))
-        quotient = Quotient(source.model, source.spaces, products)
-        Clustering(self._flows, source.capped, budget).fill(
-            quotient, is_alive, style, cap, threshold
-        )
-        written = source.written(quotient, self._flows, style.blend)
-        return Trial(tv_bound(quotient, written.model, budget), removes, written)
+        quotient = Quotient(source.model, source.spaces, style, products)
+        self._clustering.fill(quotient, is_alive, cap, threshold)
+        written = source.written(quotient, self._flows)
+        return Trial(tv_bound(quotient, written.model, self._budget), removes, written)
 
     def _left_after_removals(self, threshold: Threshold) -> list[Bools]:
         """The units that the root still reaches, once light products with `picks` have gone.
@@ -111,53 +111,53 @@ class QuotientSearch:
                         )
         return is_left
 
-    def at_width(
-        self,
-        width: int,
-        width_of: Callable[[Circuit], int],
-        better: Callable[[Trial, Trial], Trial],
-    ) -> Trial | None:
-        """None if even one unit in each space leaves the circuit too wide.
+    def at_width(self, width: int, width_of: Callable[[Circuit], int]) -> list[Trial]:
+        """A trial of each style, or none if even one unit in each space leaves it too wide.
 
         Several layers may share a node of the vtree, so the cap may have to be below the width.
         """
 
-        def capped(style: Style, cap: int) -> Trial | None:
-            found = self.trial(style, cap, Threshold(_NO_CHANGE), self._budget)
-            return found if width_of(found.circuit) <= width else None
+        def capped(style: Style, cap: int) -> list[Trial]:
+            found = self.trial(style, cap, Threshold(_NO_CHANGE))
+            return [found] if width_of(found.circuit) <= width else []
 
-        best, low, high = None, 0, width + 1
-        cap = width
+        best, low, high, cap = [], 0, width + 1, width
         while high - low > 1:
-            if found := capped(AVERAGED, cap):
+            if found := capped(Style.AVERAGED, cap):
                 best, low = found, cap
             else:
                 high = cap
             cap = (low + high) // 2
-        other = best and capped(ANCHORED, low)
-        return better(best, other) if best and other else best
+        return best and best + capped(Style.ANCHORED, low)
 
-    def within(self, most: Fraction) -> list[Trial]:
-        """For each style, the trial with the highest threshold that was found to meet the bound."""
-        found = (
-            self._bisected(style, most, turn) for turn, style in enumerate([ANCHORED, AVERAGED])
-        )
-        return [trial for trial in found if trial is not None]
-
-    def _bisected(self, style: Style, most: Fraction, turn: int) -> Trial | None:
-        """`low` is the least cost that the best trial refused, and `high` has proved too much."""
-        best, low, high, cost = None, 0.0, math.inf, math.inf
-        for done in range(_HALVINGS + 2):
-            step = turn * (_HALVINGS + 2) + done
-            budget = self._budget.within("trying sizes", step, 2 * (_HALVINGS + 2))
-            trial = self.trial(style, math.inf, threshold := Threshold(cost), budget)
+    def within(self, most: Fraction, style: Style, *, may_remove: bool = False) -> Trial | None:
+        """The trial with the highest threshold that was found to keep within a bound."""
+        best, cost = None, math.inf
+        low, high = _End(0.0, 0.0), _End(math.inf, 1.0)
+        for _ in range(_MOST_TRIALS):
+            trial = self.trial(style, math.inf, threshold := Threshold(cost), may_remove=may_remove)
             if trial.bound <= most:
-                best, low = trial, threshold.cheapest_refused
+                best, low = trial, _End(threshold.cheapest_refused, trial.bound)
             else:
-                high = threshold.dearest_taken
-            if low >= high:
+                high = _End(threshold.dearest_taken, trial.bound)
+            if low.cost >= high.cost or low.bound >= _NEAR_ENOUGH * most:
                 break
-            least = min(_FREE * float(most), high / 2)
-            cost = min(math.sqrt(max(low, least)) * math.sqrt(high), np.nextafter(high, 0))
-            cost = max(cost, low)
+            cost = _next_cost(low, high, float(most))
         return best
+
+
+class _End(NamedTuple):
+    """One end of the range of thresholds that is left, and the bound that was found beside it."""
+
+    cost: float
+    bound: float
+
+
+def _next_cost(low: _End, high: _End, most: float) -> float:
+    """At least `low.cost`, and below `high.cost`. The bound grows about as a power of the cost."""
+    least = max(low.cost, min(_FREE * most, high.cost / 2))
+    share = 0.5
+    if low.bound > _FREE * most:
+        share = min(max(math.log(most / low.bound) / math.log(high.bound / low.bound), 0.15), 0.85)
+    cost: float = least ** (1 - share) * high.cost**share
+    return max(min(cost, math.nextafter(high.cost, 0)), low.cost)

@@ -28,5 +28,5 @@ class Source(ABC):
     """Whether a product with `picks` may go while its factors stay."""
 
     @abstractmethod
-    def written(self, quotient: Quotient, flows: Sequence[Floats], blend: float) -> Written:
-        """The quotient, in which merged units are averaged as by `Merge.averaged`."""
+    def written(self, quotient: Quotient, flows: Sequence[Floats]) -> Written:
+        """The quotient, whose merged units are made of their members according to these flows."""

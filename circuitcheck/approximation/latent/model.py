@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from circuitcheck.approximation.latent.chances import Chances
 from circuitcheck.ir.arrays import Floats, Indices, offsets_of
@@ -50,15 +51,12 @@ class Block:
         """For each unit of a product, the value of its factor in one input."""
         return values if self.picks is None else values[self.picks[place]]
 
-    def gathered(self, place: int, values: Floats, units: int) -> Floats:
+    def gathered(self, place: int, values: Array, units: int) -> Any:
         """The adjoint of `picked`, for an input of so many units."""
         if self.picks is None:
             return values
-        order = np.argsort(self.picks[place], kind="stable")
-        met, starts = np.unique(self.picks[place][order], return_index=True)
-        totals = np.zeros((units, *values.shape[1:]), values.dtype)
-        totals[met] = np.add.reduceat(values[order], starts)
-        return totals
+        ones, places = np.ones(self.units, values.dtype), np.arange(self.units + 1)
+        return sparse.csc_array((ones, self.picks[place], places), (units, self.units)) @ values
 
 
 @dataclass(frozen=True, eq=False)

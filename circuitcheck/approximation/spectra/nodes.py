@@ -29,7 +29,7 @@ from circuitcheck.transform.smoothing import aligned
 _DRAWN_CELLS = 1 << 24
 _SWEPT_FLOATS = 1 << 27
 _SWEEP_WORK, _FEWEST_DRAWS, _MOST_DRAWS = 1 << 36, 2_000, 10_000  # some seconds
-_WORK_PER_NODE = 40  # where an edge takes 1
+_WORK_PER_UNIT, _WORK_PER_SCALAR = 40, 200  # where an edge takes 1
 _SMALLEST_BATCH, _LARGEST_BATCH = 64, 1024  # the largest keeps a layer's values in the cache
 
 
@@ -66,7 +66,8 @@ def from_table(
 
 
 def affordable_draws(circuit: Circuit) -> int:
-    work = circuit.edge_count + _WORK_PER_NODE * circuit._node_count
+    each = _WORK_PER_UNIT if circuit._layers else _WORK_PER_SCALAR
+    work = circuit.edge_count + each * circuit._node_count
     return min(max(_SWEEP_WORK // work, _FEWEST_DRAWS), _MOST_DRAWS)
 
 
