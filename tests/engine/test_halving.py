@@ -63,7 +63,8 @@ def test_a_chain_needs_room_for_few_of_its_long_values(monkeypatch):
     monkeypatch.setattr(rationals, "MAX_WORKING_BYTES", 100_000)
     b = CircuitBuilder({f"x{i}": 3 for i in range(300)})
     root, expected = chain(b, b.variables.names, Random(0), [Fraction(1, 10**30), Fraction(1)])
-    assert mass(circuit := b.build(root)).value == expected
+    circuit = b.build(root)
+    assert mass(circuit).value == expected
     monkeypatch.setattr(rationals, "MAX_WORKING_BYTES", 10_000)
     with pytest.raises(LimitError, match="exact values would take over"):
         mass(circuit)
