@@ -183,9 +183,11 @@ def chain(rows):
     return b.build(below[0])
 
 
-def test_a_chain_whose_rounding_errors_pile_up(backend):
-    """The float 0.1 is a little above 1/10, but both round alike at every step."""
-    circuit = chain([[["0.1", "0.01"], ["0.01", 0.1]]] * 40 + [[[1, 1], [1, 1]]])
+@pytest.mark.parametrize("nudge", [-NUDGE, NUDGE], ids=["below", "above"])
+def test_a_chain_whose_rounding_errors_pile_up(backend, nudge):
+    """Two paths are level but for the nudge, and floats put them in the same order either way."""
+    steps = [[["0.3", "0.001"], ["0.001", "0.21"]], [["0.7", "0.001"], ["0.001", 1]]]
+    circuit = chain(steps * 20 + [[[1, 1 + nudge]] * 2])
     slow = SlowPruning(circuit)
     for threshold in slow.levels[-2:]:
         result = prune(circuit, threshold)
