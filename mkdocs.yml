@@ -55,6 +55,7 @@ nav:
       - compiling.md
       - transforms.md
       - distances.md
+      - compression.md
       - pruning.md
       - spectra.md
       - planning.md

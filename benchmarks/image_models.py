@@ -91,10 +91,10 @@ def randomised(regions, width, values=VALUES):
     return regions
 
 
-def trained(regions, rows, epochs, batch_size=500):
-    """EM with no pseudocount, so that values that never occur, and tiny weights, become 0."""
+def trained(regions, rows, epochs, batch_size=500, pseudocount=0):
+    """EM. With no pseudocount, values that never occur, and tiny weights, become 0."""
     for _ in range(epochs):
-        counts = {region: [0, 0] for region in regions}
+        counts = {region: [pseudocount, pseudocount] for region in regions}
         for first in range(0, len(rows), batch_size):
             _count(regions, rows[first : first + batch_size], counts)
         for region, (of_weights, of_emissions) in counts.items():

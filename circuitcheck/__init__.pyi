@@ -3,10 +3,8 @@ from .api.likelihoods import likelihood as likelihood
 from .api.loading import compile as compile, load as load, load_cnf as load_cnf
 from .api.saving import convert as convert, save as save
 from .api.verifying import verify as verify
-from .approximation.compression.compressing import (
-    CompressResult as CompressResult,
-    compress as compress,
-)
+from .approximation.compression.compressing import compress as compress
+from .approximation.compression.results import CompressResult as CompressResult
 from .approximation.divergences.findings import DistanceResult as DistanceResult
 from .approximation.divergences.routes import distance as distance
 from .approximation.equality import EqualResult as EqualResult, equal as equal

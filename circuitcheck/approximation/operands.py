@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from fractions import Fraction
 from typing import get_args
 
-from circuitcheck.errors import PreconditionError
+from circuitcheck.errors import InputError, PreconditionError, quoted
 from circuitcheck.ir.circuit import Circuit, require_circuit, require_numbers
 from circuitcheck.ir.graph_builder import GraphBuilder
 from circuitcheck.ir.scope_unions import EMPTY
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree
+from circuitcheck.ir.weights import WeightLike, exact
 from circuitcheck.limits import Budget
 from circuitcheck.queries.problem import NegativeValueError, Problem
 from circuitcheck.queries.results import Nonnegative
@@ -94,6 +96,21 @@ def about_operand(which: str) -> Iterator[None]:
         if not which:
             raise
         raise type(error)(f"in the {which} circuit: {error.message}", error.witness) from None
+
+
+def read_share(given: WeightLike, name: str, *, may_be_zero: bool = True) -> Fraction:
+    """A number up to 1, as a user gave it. `name` says which, in a refusal."""
+    try:
+        # Reading a long fraction again would reduce it again, in quadratic time.
+        share = given if isinstance(given, Fraction) else exact(given)
+    except InputError:
+        share = Fraction(-1)
+    if not (0 < share <= 1 or (may_be_zero and share == 0)):
+        raise InputError(
+            f"the {name} is a share of the total mass, {'from' if may_be_zero else 'above'} 0 and "
+            f"up to 1, such as 1e-6 or 1/8; not {quoted(given)}."
+        )
+    return share
 
 
 def no_mass(which: str = "") -> PreconditionError:

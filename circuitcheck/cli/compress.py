@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import click
@@ -13,8 +12,6 @@ from circuitcheck.cli import options
 from circuitcheck.cli.numbers import end
 from circuitcheck.cli.output import counted, print_json, print_report, size_of
 from circuitcheck.cli.saving import Destination, beside, destination
-
-_ABOUT_THE_DATA = ("header", "delimiter", "missing")
 
 
 @click.command("compress", short_help="Merge and remove units, with a certain bound on the cost.")
@@ -49,8 +46,8 @@ def command(file: options.CircuitFile, out: Destination, **settings: Any) -> Non
     if (settings["width"] is None) == (settings["max_tv"] is None):
         raise click.UsageError("Give either --width or --max-tv.")
     if settings["data"] is not None:
-        settings |= {name: file.settings[name] for name in _ABOUT_THE_DATA}
-        file = replace(file, settings=file.settings | dict.fromkeys(_ABOUT_THE_DATA))
+        file, about_data = file.beside_data()
+        settings |= about_data
     with file.open() as (circuit, display):
         result = compress(circuit, progress=display, **settings)
         out.save(result.circuit, display, settings["time_limit"])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import click
@@ -249,6 +249,11 @@ class CircuitFile:
 
     def load(self, display: Display) -> Circuit:
         return circuitcheck.load(self.path, progress=display, **self.settings)
+
+    def beside_data(self) -> tuple[CircuitFile, dict[str, Any]]:
+        """The same file, and the options for CSV files, which then describe the data and not it."""
+        about_data = {name: self.settings[name] for name in ("header", "delimiter", "missing")}
+        return replace(self, settings=self.settings | dict.fromkeys(about_data)), about_data
 
     @contextmanager
     def open(self) -> Iterator[tuple[Circuit, Display]]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from typing import Any
 
 import click
@@ -28,7 +27,6 @@ _METHODS = {
 }
 _MOST_DIGITS_SHOWN = 2_000
 _ROUNDING = 1e-9
-_ABOUT_THE_DATA = ("header", "delimiter", "missing")  # and not about FILE, in a likelihood
 
 
 @click.group(
@@ -220,8 +218,8 @@ def _likelihood(file: options.CircuitFile, as_json: bool, **settings: Any) -> No
     Example:
       circuitcheck query likelihood examples/model.json --data examples/data.csv
     """
-    settings |= {name: file.settings[name] for name in _ABOUT_THE_DATA}
-    file = replace(file, settings=file.settings | dict.fromkeys(_ABOUT_THE_DATA))
+    file, about_data = file.beside_data()
+    settings |= about_data
     _, result = _answer(circuitcheck.likelihood, file, settings)
     lines = [("Rows", f"{result.rows:,}")]
     if result.missing:

@@ -19,8 +19,8 @@ _HOW = {"enumeration": "The table, in floating point", "gram": "Gram matrices, i
 _AT_A_NODE = "At this size they need a structured circuit, and a cut at a node of a vtree."
 _FROM_THE_TABLE = "With negative weights they need the whole table."
 _NO_DISTRIBUTION = (
-    "Some outputs may be negative, so the values are not normalised, and there is no information. "
-    "If you know that none is, add --assume-nonnegative."
+    "Not known, or false. So the values are not normalised, and there is no information. "
+    "If you know that no output is negative, add --assume-nonnegative."
 )
 
 
@@ -89,7 +89,7 @@ def _lines(result: SpectrumResult) -> Iterator[tuple[str, str]]:
             f"Values under {result.tolerance:.1e} of the largest are lost in rounding",
         )
     if result.nonnegative is None:
-        yield "Signs", _NO_DISTRIBUTION
+        yield "Non-negative", _NO_DISTRIBUTION
     else:
         yield from _of_a_distribution(result)
     if result.method is not None:
@@ -121,8 +121,7 @@ def _of_a_distribution(result: SpectrumResult) -> Iterator[tuple[str, str]]:
             f"TV is at least {end(result.tv_floor, up=False)}, and {floors.replace(' is', '', 1)}"
         )
     yield f"At rank {result.model_rank}", floors
-    if result.nonnegative == "assumed":
-        yield "Signs", "It is assumed that no output is negative."
+    yield from options.signs(result.nonnegative)
 
 
 def _numbers(values: tuple[float, ...], digits: int = 4) -> str:

@@ -138,7 +138,7 @@ def usage(ranks: PlanResult) -> Section:
     headings += ["Largest rank", "Median effective rank", "Largest effective rank"]
     headings += [f"Correlations there above {_STRONG}"]
     advice = (
-        "No circuit is exact below the rank, and none comes close below the effective rank. "
+        "No circuit is exact below the rank, and none comes close far below the effective rank. "
         "circuitcheck compress merges the units that add little, and bounds what that costs."
     )
     contents: list[Content] = [

@@ -16,15 +16,15 @@ BOUND = Claim(
     "Bound on compression",
     "beyond.5",
     Verdict.HOLDS,
-    "Let P and Q be decomposable circuits with no negative weight, each normalised node by node, "
-    "and let f send nodes of P to nodes of Q of the same kind and scope, the root to the root, and "
-    "a product's factors to its image's. Give each leaf its overlap o, the sum of min(p, q), and "
-    "its affinity a, the sum of sqrt(p q), with its image. Give a node without an image 0 and 0, "
-    "and a product the products of its factors' figures. Give a sum with weights w, whose image "
-    "has weights v, o = sum_k min(1, v_k / W_k) O_k and a = sum_k sqrt(v_k A_k), where W_k, O_k "
-    "and A_k add up w_j, w_j o_j and w_j a_j^2 over the children j that f sends to k. Then "
-    "TV(P, Q) is at most 1 - o, and at most sqrt(1 - a^2), at the root.",
-    finding="`compress` reports this bound, and allows for rounding. It needs no determinism.",
+    "Let P and Q be decomposable, with no negative weight, and let a map send P's nodes to Q's and "
+    "keep their kinds, scopes and factors. Then one pass over P gives numbers o and a, such that "
+    "TV(P, Q) is at most 1 - o, and at most sqrt(1 - a^2).",
+    finding="Normalise both node by node. A leaf p with the image q has the overlap o, the sum of "
+    "min(p, q), and the affinity a, the sum of sqrt(p q). A node without an image has 0 and 0, and "
+    "a product has the products of its factors' figures. A sum with weights w, whose image has "
+    "weights v, has o = sum_k min(1, v_k / W_k) O_k and a = sum_k sqrt(v_k A_k). Here W_k, O_k and "
+    "A_k add up w_j, w_j o_j and w_j a_j^2 over the children j that are sent to k. `compress` "
+    "reports this bound, and allows for rounding. It needs no determinism.",
     argued="It holds at every size, by induction, since o and a stay lower bounds on a node's true "
     "overlap and affinity with its image. Affinities of independent parts multiply, and overlaps "
     "at least multiply. Both are jointly concave and homogeneous, so v_k may be shared out in any "

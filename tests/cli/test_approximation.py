@@ -103,6 +103,36 @@ def test_prune(run, ask, files):
     assert not Path("new.json").exists()
 
 
+def test_compress(run, ask, files):
+    (chain,) = files(chain=models.hmm(4, 2, 5))
+    found = ask("compress", chain, "-o", "out.json", "--width", 2)
+    assert (found["width"], found["edges"]) == (2, load("out.json").edge_count)
+    assert 0 < Fraction(ask("distance", chain, "out.json")["value"]) <= found["tv_bound"] < 1
+    Path("rows.csv").write_text("0;1;0;x;1\n1;1;0;0;1\n")
+    options = "--data", "rows.csv", "--missing", "x", "--no-header"
+    text = run("compress", chain, "-o", "out.npz", "--max-tv", "1/5", *options).text
+    assert "with a TV of at most 0." in text and "Log-likelihood" in text
+    assert "Unchanged" in run("compress", chain, "-o", "out.json", "--width", 9).text
+
+    assert "either --width or --max-tv" in run("compress", chain, "-o", "new.json", exit=2).text
+    run("compress", chain, "-o", "new.json", "--max-tv", "5%", exit=2)
+    run("compress", chain, "-o", "new.json", "--width", 2, "--time-limit", 0, exit=3)
+    assert not Path("new.json").exists()
+
+
+def test_what_a_large_circuit_uses(run, ask, files):
+    (chain,) = files(chain=models.hmm(2, 2, 40))
+    options = "--samples", 100, "--seed", 0
+    found = ask("spectrum", chain, "--cut", "1,3,5", *options)
+    assert (found["singular_values"], found["correlations"]) == (None, None)
+    assert found["effective_rank_lower"] <= found["effective_rank"] <= found["effective_rank_upper"]
+    assert "Effective rank: about" in run("spectrum", chain, "--cut", "1,3,5", *options).text
+    assert "Correlations About 1" in run("spectrum", chain, "--cut", "1-20", *options).text
+    cuts = ask("plan", chain, "--vtree", "own", *options)["cuts"]
+    assert all(1 <= cut["effective_rank"] <= cut["width"] for cut in cuts)
+    assert "Effective rank: median" in run("plan", chain, "--vtree", "own", *options).text
+
+
 def test_edge_bounds_and_spectrum(ask, files):
     coins, copy = files(coins=bits("7/10", "7/10"), copy=models.copy(2, 2))
     assert [edge["bound"] for edge in ask("edge-bounds", coins)["bounds"]] == [

@@ -31,6 +31,7 @@ def inputs(run, tmp_path):
         "plan a.sdd -o a.vtree",
         "query sample chain.json -o link.json",
         "prune chain.json -o out.json --support chain.json",
+        "compress chain.json --width 1 --data table.csv -o table.csv --to json",
         "rectangles chain.json -o chain.json",
         "convert chain.json chain.json --to vtree",
         "convert colouring.cnf colouring.cnf",

@@ -143,6 +143,15 @@ def test_a_file_is_all_labels_or_all_indices(read):
         read("0,0\n3,1\n", variables)
 
 
+def test_a_float_that_may_be_a_label_or_an_index_is_refused():
+    grid = Variables({"A": ["-1", "0", "1"]})
+    with pytest.raises(InputError, match=r"row 1: 0.0 may be a label of 'A', or the index"):
+        as_data(np.array([[0.0], [1.0]]), grid)
+    assert as_data([[0], [1]], grid).rows.tolist() == [[0], [1]]
+    assert as_data([["0"], ["1"]], grid).rows.tolist() == [[1], [2]]
+    assert as_data([[1.0, 5.0, np.nan]], VARIABLES).rows.tolist() == [[1, 5, -1]]
+
+
 def test_columns_without_names_are_refused_where_the_order_is_in_doubt(read):
     variables = Variables(["X2", "X1"])
     assert read("X1,X2\n0,1\n", variables) == [[1, 0]]

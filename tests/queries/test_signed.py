@@ -300,7 +300,8 @@ def test_a_small_circuit_is_enumerated_and_a_large_one_needs_the_user_s_word():
 def test_a_refuted_circuit_has_no_basis_and_is_not_drawn_from():
     assert nonnegativity(difference(3, 2), UNLIMITED, assume=True) is None
     assert nonnegativity(difference(30, 1), UNLIMITED) is None
-    assert nonnegativity(good := difference(3, 1), UNLIMITED) == "enumeration"
+    good = difference(3, 1)
+    assert nonnegativity(good, UNLIMITED) == "enumeration"
     random = np.random.default_rng(0)
     confirm_draws(Distribution(good, UNLIMITED).draw(2000, random, UNLIMITED), shares_of(good, {}))
     with pytest.raises(cc.StructureError, match="negative where"):

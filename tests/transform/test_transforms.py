@@ -250,6 +250,7 @@ def test_long_work_stops_at_the_time_limit():
         lambda circuit: cc.compile(circuit, form="support"),
         lambda circuit: cc.compile(circuit, form="minimal", vtree="left-linear"),
         lambda circuit: cc.prune(circuit).circuit,
+        lambda circuit: cc.compress(circuit, width=1).circuit,
         lambda circuit: cc.prune(circuit, threshold="1/5", exact=True).circuit,
     ],
 )

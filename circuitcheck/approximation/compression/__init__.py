@@ -6,12 +6,13 @@ the bound afterwards from the weights that were really written. See docs/compres
 
 | File | Job |
 |---|---|
-| `compressing.py` | `compress`: its arguments and its result |
+| `compressing.py`, `results.py` | `compress`: its arguments, and its result |
+| `compressor.py` | Chooses among the results of the searches |
 | `search.py` | Tries quotients until one meets the width or the budget |
 | `quotient.py` | Which units must be merged alike, and where each unit is sent |
 | `repeats.py` | Merges the repeated units of layers, exactly |
 | `clustering.py` | Chooses the units to merge |
 | `row_flows.py` | The flows of rows of data |
-| `layered.py`, `scalar.py` | Write a quotient as a circuit of either form |
+| `source.py`, `layered.py`, `scalar.py` | Write a quotient as a circuit of either form |
 | `bound.py` | The bound |
 """

@@ -154,10 +154,15 @@ class _End(NamedTuple):
 
 
 def _next_cost(low: _End, high: _End, most: float) -> float:
-    """At least `low.cost`, and below `high.cost`. The bound grows about as a power of the cost."""
-    least = max(low.cost, min(_FREE * most, high.cost / 2))
-    share = 0.5
-    if low.bound > _FREE * most:
-        share = min(max(math.log(most / low.bound) / math.log(high.bound / low.bound), 0.15), 0.85)
+    """A threshold of at least `low.cost`, and below `high.cost`."""
+
+    def level(bound: float) -> float:
+        """A bound levels off at 1, and this grows about as the logarithm of the threshold."""
+        return math.log(-math.log1p(-min(bound, 1 - _FREE)))
+
+    least, share = max(low.cost, min(_FREE * most, high.cost / 2)), 0.5
+    if low.bound > _FREE * most and level(high.bound) > level(low.bound):
+        share = (level(most) - level(low.bound)) / (level(high.bound) - level(low.bound))
+        share = min(max(share, 0.15), 0.85)
     cost: float = least ** (1 - share) * high.cost**share
     return max(min(cost, math.nextafter(high.cost, 0)), low.cost)

@@ -10,7 +10,7 @@ from flint import fmpq
 
 from circuitcheck._notebook import Shown
 from circuitcheck.approximation.divergences.arithmetic import rational
-from circuitcheck.approximation.operands import named
+from circuitcheck.approximation.operands import named, read_share
 from circuitcheck.approximation.pruning.highest_threshold import highest_threshold
 from circuitcheck.approximation.pruning.maxima import lightest_assignment
 from circuitcheck.approximation.pruning.slot_bounds import SlotBounds, require_prunable
@@ -23,7 +23,7 @@ from circuitcheck.ir.circuit import Circuit, require_circuit
 from circuitcheck.ir.graph import CATEGORICAL, INNER, SUM, subgraphs
 from circuitcheck.ir.names import NumberedIds
 from circuitcheck.ir.variables import is_integer
-from circuitcheck.ir.weights import WeightLike, WeightPool, exact as exactly
+from circuitcheck.ir.weights import WeightLike, WeightPool
 from circuitcheck.limits import Budget, Listener, timed
 from circuitcheck.queries.results import brief
 from circuitcheck.transform.carrying import carried
@@ -101,9 +101,10 @@ def prune(
         raise InputError("a largest total variation goes with neither a threshold nor exact.")
     if not (is_integer(max_edges) and max_edges >= 0):
         raise InputError(f"the most edges must be a whole number, not {quoted(max_edges)}.")
-    allowed = None if max_tv is None else _share(max_tv, "largest total variation", True)
+    allowed = None if max_tv is None else rational(read_share(max_tv, "largest total variation"))
     least = fmpq(1, 2 * cell_count(circuit))
-    least = least if threshold is None else _share(threshold, "threshold", False)
+    if threshold is not None:
+        least = rational(read_share(threshold, "threshold", may_be_zero=False))
 
     with timed(time_limit, progress) as budget:
         require_prunable(circuit, "pruning", time_limit, budget)
@@ -139,20 +140,6 @@ def prune(
         edges=result.edge_count,
         _circuit=carried(result, circuit),
     )
-
-
-def _share(given: WeightLike, name: str, may_be_zero: bool) -> fmpq:
-    try:
-        # Reading a long fraction again would reduce it again, in quadratic time.
-        share = given if isinstance(given, Fraction) else exactly(given)
-    except InputError:
-        share = Fraction(-1)
-    if not (0 < share <= 1 or (may_be_zero and share == 0)):
-        raise InputError(
-            f"the {name} is a share of the total mass, {'from' if may_be_zero else 'above'} 0 and "
-            f"up to 1, such as 1e-6 or 1/8; not {quoted(given)}."
-        )
-    return rational(share)
 
 
 def _loss(result: Circuit, mass: fmpq, budget: Budget) -> fmpq:

@@ -216,13 +216,12 @@ class Factor:
     def sample(self, draws: int | None, chance: float, random: np.random.Generator) -> int:
         """Estimate what is still unknown, where the cut allows it. Returns the number of draws."""
         circuit, workers, budget = self.circuit, self._workers, self._budget
-        usual = affordable_draws(*[circuit] * 3)
+        draws = draws or affordable_draws(*[circuit] * 3)
         place = None if self._is_signed else grams.vtree_with(circuit, self._in_a, budget)
         if place is not None:
             vtree, node = place
             with suppress(LoweringError):
-                count = draws or max(usual, nodes.affordable_draws(circuit))
-                settings = count, chance, random, workers, budget
+                settings = draws, chance, random, workers, budget
                 found = nodes.from_draws(circuit, vtree, [node], *settings)[node]
                 self.information = self.information or found.information
                 self.correlations = found.correlations
@@ -232,6 +231,6 @@ class Factor:
             return 0
         joint = Distribution(circuit, budget)
         self.information = information.by_sampling(
-            joint, self._in_a, self._rank_bound, draws or usual, chance, random, workers, budget
+            joint, self._in_a, self._rank_bound, draws, chance, random, workers, budget
         )
         return self.information.samples

@@ -165,7 +165,7 @@ class _Grams:
             np.where(keys >> 32 & 1, -1.0, 1.0),
             np.logaddexp.reduceat(logs[order], starts),
         )
-        return _Terms(keys >> 33, keys & 0xFFFFFFFF, signs, logs)
+        return _Terms(keys >> 33, keys & 0xFFFFFFFF, signs.astype(float), logs.astype(float))
 
     def _flattened(self, nodes: Indices) -> _Terms:
         terms = _Terms(np.arange(len(nodes)), nodes, np.ones(len(nodes)), np.zeros(len(nodes)))

@@ -1,0 +1,187 @@
+"""Taking what is free, and choosing among the quotients that the search finds."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from circuitcheck.approximation.compression.layered import LayeredSource
+from circuitcheck.approximation.compression.quotient import Style
+from circuitcheck.approximation.compression.repeats import without_repeats
+from circuitcheck.approximation.compression.results import CompressResult
+from circuitcheck.approximation.compression.scalar import ScalarSource
+from circuitcheck.approximation.compression.search import QuotientSearch, Trial
+from circuitcheck.approximation.compression.source import Source
+from circuitcheck.engine.floating.batch import float_mean, float_outputs
+from circuitcheck.engine.lifting import dense_layers
+from circuitcheck.ir.arrays import Floats, Int32s
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.ir.graph import CATEGORICAL, PRODUCT, SUM
+from circuitcheck.ir.scope_unions import EMPTY
+from circuitcheck.ir.vtree import Vtree
+from circuitcheck.limits import Budget
+from circuitcheck.parallel import Workers
+from circuitcheck.queries.problem import Problem
+from circuitcheck.queries.samples import drawn_rows
+from circuitcheck.structure.layout import Layout
+from circuitcheck.structure.structured import respected_vtree
+from circuitcheck.structure.widths import widths
+from circuitcheck.transform.carrying import carried
+from circuitcheck.transform.cleaning import simplified
+
+# What the circuit's own flows count for, beside those of rows. For a width they only break ties.
+# A budget is spent on the circuit's own distribution, so there they count as much.
+_OWN_SHARE_FOR_WIDTH, _OWN_SHARE_FOR_BUDGET = 1e-6, 0.5
+_ANCHORING_GAIN, _REMOVAL_GAIN = 1.1, 2  # how many times as much each must save, to be chosen
+_DRAWS = 1000
+_TOO_NEAR_FOR_DRAWS, _CLEARLY_NEARER = 0.05, 0.02  # a TV, and a difference of two
+
+
+class _Found(NamedTuple):
+    circuit: Circuit
+    bound: float = 0.0
+    removes: bool = False
+
+
+class Compressor:
+    """The compression of one circuit. Making one merges its repeated units.
+
+    Args:
+        circuit: A decomposable circuit with no negative weight and a positive mass.
+        rows: Data to choose units by, or None.
+        workers: Threads.
+        budget: For progress and the deadline.
+    """
+
+    def __init__(
+        self, circuit: Circuit, rows: Int32s | None, workers: Workers, budget: Budget
+    ) -> None:
+        self._original, self._workers, self._budget = circuit, workers, budget
+        self._vtree = respected_vtree(circuit, budget) if circuit.variables else None
+        self._rows, self._impossible = rows, None
+        if rows is not None:
+            is_possible = np.isfinite(_log_likelihoods(circuit, rows, workers, budget))
+            self._impossible = int((~is_possible).sum())
+            self._rows = rows[is_possible] if is_possible.any() else None
+        self._layers = layers = circuit._layers or dense_layers(circuit)
+        if layers:
+            self._layers = without_repeats(layers, budget)
+            same = circuit if self._layers is layers else Circuit(self._layers, circuit.variables)
+        else:
+            same = simplified(circuit, budget)
+        is_smaller = same._slot_count < circuit._slot_count
+        self._lossless = same if is_smaller else circuit
+
+    def _sources(self, cap: float) -> Iterator[Source]:
+        """Layers serve, unless more of them share a node of the vtree than the width allows."""
+        if self._layers:
+            yield LayeredSource(self._layers, self._original.variables, cap, self._budget)
+        yield ScalarSource(self._lossless._lowered(), self._vtree, self._budget)
+
+    def at_width(self, width: int) -> CompressResult:
+        if self._width(self._lossless) <= width:
+            return self._result(_Found(self._lossless))
+        for source in self._sources(width):
+            search = QuotientSearch(source, self._rows, _OWN_SHARE_FOR_WIDTH, self._budget)
+            if trials := search.at_width(width, self._width):
+                best = self._better(*trials) if len(trials) > 1 else trials[0]
+                return self._result(_Found(best.circuit, best.bound, best.removes))
+        raise AssertionError("scalars can be merged to any width")
+
+    def _better(self, averaged: Trial, anchored: Trial) -> Trial:
+        """Averages often have the looser bound and yet lie nearer, so some rows decide."""
+        if self._rows is not None:
+            return max(averaged, anchored, key=lambda trial: self._likelihood(trial.circuit) or 0.0)
+        if min(averaged.bound, anchored.bound) < _TOO_NEAR_FOR_DRAWS:
+            return min(averaged, anchored, key=lambda trial: trial.bound)
+        problem = Problem.plain(self._original, self._budget)
+        draws = drawn_rows(problem, _DRAWS, np.random.default_rng(0))
+        old, *new = (
+            _log_likelihoods(circuit, draws, self._workers, self._budget)
+            for circuit in (self._original, averaged.circuit, anchored.circuit)
+        )
+        # The overlap, 1 - TV, is the mean of min(1, q / p) over draws from p.
+        of_averaged, of_anchored = (np.exp(np.minimum(logs - old, 0)).mean() for logs in new)
+        return anchored if of_anchored > of_averaged + _CLEARLY_NEARER else averaged
+
+    def within(self, most: Fraction, keep_support: bool) -> CompressResult:
+        if most == 0:
+            return self._result(_Found(self._lossless))
+        source = next(self._sources(math.inf))
+        search = QuotientSearch(source, self._rows, _OWN_SHARE_FOR_BUDGET, self._budget)
+
+        def saving(found: _Found) -> int:
+            return self._lossless._slot_count - found.circuit._slot_count
+
+        def tried(style: Style, *, may_remove: bool = False) -> _Found:
+            trial = search.within(most, style, may_remove=may_remove)
+            found = trial and _Found(trial.circuit, trial.bound, trial.removes)
+            return found if found and saving(found) > 0 else _Found(self._lossless)
+
+        # Each way is harder on the likelihood than the one before, and so has to save more.
+        best = tried(Style.AVERAGED)
+        if saving(other := tried(Style.ANCHORED)) > _ANCHORING_GAIN * saving(best):
+            best = other
+        if source.can_remove and not keep_support:
+            other = tried(Style.ANCHORED, may_remove=True)
+            best = other if saving(other) > _REMOVAL_GAIN * saving(best) else best
+        return self._result(best)
+
+    def _width(self, circuit: Circuit) -> int:
+        return _width_of(circuit, self._vtree, self._budget)
+
+    def _likelihood(self, circuit: Circuit) -> float | None:
+        if self._rows is None:
+            return None
+        return float(_log_likelihoods(circuit, self._rows, self._workers, self._budget).mean())
+
+    def _result(self, found: _Found) -> CompressResult:
+        original, circuit = self._original, found.circuit
+        if circuit is not original:
+            circuit = carried(circuit, original, vtree=original.vtree or self._vtree)
+        return CompressResult(
+            tv_bound=found.bound,
+            width=self._width(circuit),
+            nodes=circuit._node_count,
+            edges=circuit.edge_count,
+            weights=_weight_count(circuit),
+            original_width=self._width(original),
+            original_edges=original.edge_count,
+            original_weights=_weight_count(original),
+            layered=circuit._layers is not None,
+            keeps_support=not found.removes,
+            mean_log_likelihood=self._likelihood(circuit),
+            original_log_likelihood=self._likelihood(original),
+            impossible_rows=self._impossible,
+            _circuit=circuit,
+        )
+
+
+def _width_of(circuit: Circuit, vtree: Vtree | None, budget: Budget) -> int:
+    if vtree is not None:
+        return int(widths(Layout.outlined(circuit, vtree, budget)).max())
+    if layers := circuit._layers:
+        return max(layer.units for layer in layers if layer.operation != "kronecker")
+    graph = circuit._scalars()
+    factors = np.unique(graph.targets[graph.kinds[graph.owners()] == PRODUCT])
+    scopes = circuit._scopes(budget).of_node[factors]
+    return int(np.bincount(scopes[scopes != EMPTY]).max(initial=1))
+
+
+def _weight_count(circuit: Circuit) -> int:
+    if layers := circuit._layers:
+        return sum(tensor.values.size for tensor in layers.tensors)
+    graph = circuit._scalars()
+    return int(np.diff(graph.offsets)[np.isin(graph.kinds, (SUM, CATEGORICAL))].sum())
+
+
+def _log_likelihoods(circuit: Circuit, rows: Int32s, workers: Workers, budget: Budget) -> Floats:
+    """Outputs are means over what is missing, and the mass is a mean over everything."""
+    logs = float_outputs(circuit, rows, workers, budget).logs()
+    observed = (rows >= 0) @ np.log(circuit.variables.sizes)
+    found: Floats = logs - (float_mean(circuit, budget).log() or 0.0) - observed
+    return found
