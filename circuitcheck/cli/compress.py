@@ -76,6 +76,8 @@ def _lines(result: CompressResult, original: Circuit) -> Iterator[tuple[str, str
         yield "Support", f"{text} --keep-support avoids that."
     if original._layers and not result.layered:
         yield "Layers", "More layers share a vtree node than the width allows, so none are kept."
+    elif not result.keeps_ties:
+        yield "Ties", "A matrix served layers of different shapes, which now each have their own."
     if result.mean_log_likelihood is not None:
         change = f"{result.original_log_likelihood:.6g} to {result.mean_log_likelihood:.6g}"
         yield "Log-likelihood", f"{change} for the mean row"

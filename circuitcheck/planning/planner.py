@@ -134,7 +134,9 @@ def _result(planner: VtreePlanner, stopped: str | None) -> PlanResult:
             saturated=cuts[node] in planner.saturated,
             kl_floor=_highest(one.kl for one in floors[node]),
             tv_floor=_highest(one.tv for one in floors[node]),
-            **(_use(planner.dependence[node]) if planner.dependence else {}),
+            **(
+                _use(planner.dependence[node].within_rank(rank.upper)) if planner.dependence else {}
+            ),
         )
         for node, rank in enumerate(ranks)
     )

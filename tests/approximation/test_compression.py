@@ -10,6 +10,7 @@ from hypothesis import given, strategies as st
 
 from circuitcheck import (
     CircuitBuilder,
+    CircuitCheckWarning,
     InputError,
     LayerBuilder,
     PreconditionError,
@@ -117,6 +118,7 @@ def test_a_budget_is_kept_and_the_bound_holds(matrices, form, data, most):
     confirm(circuit, result)
     assert result.tv_bound <= most
     assert result.circuit._slot_count <= circuit._slot_count
+    assert result.weights <= result.original_weights or not (result.tv_bound and result.layered)
     assert result.layered == (circuit._layers is not None)
 
 
@@ -182,7 +184,9 @@ def test_layers_ties_and_annotations_are_kept(tmp_path):
     tables = (stochastic(random, *shape, np.float32) for shape in [(1, 12), (12, 12), (12, 3)])
     start, moves, emits = tables
     circuit = chain(start[0], moves, emits, 6).annotated(cuts={"A": ["X1"]}, description="A chain")
-    save(compress(circuit, width=4).circuit, tmp_path / "narrow.npz")
+    result = compress(circuit, width=4)
+    assert result.keeps_ties
+    save(result.circuit, tmp_path / "narrow.npz")
     narrow = load(tmp_path / "narrow.npz")
     old, new = ([(x.name, x.operation, x.inputs) for x in one._layers] for one in (circuit, narrow))
     assert old == new
@@ -269,6 +273,21 @@ def test_more_layers_at_a_node_than_the_width_allows():
     result = compress(circuit, width=2)
     confirm(circuit, result)
     assert (result.width, result.layered) == (2, False)
+
+
+def test_a_tie_between_an_input_and_a_sum_is_split_and_reported():
+    b, shared = LayerBuilder([4, 4]), stochastic(np.random.default_rng(0), 4, 4)
+    other = b.sum([b.input("X2", np.eye(4))], shared)
+    circuit = b.build(b.sum([b.hadamard([b.input("X1", shared), other])], [[1, 2, 3, 4]]))
+    assert compress(circuit, width=4).keeps_ties
+    assert not compress(circuit, width=2).keeps_ties
+
+
+def test_a_vtree_that_is_not_respected_is_replaced():
+    circuit = models.hmm(3, 2, 4).annotated(vtree=[["X1", "X3"], ["X2", "X4"]])
+    with pytest.warns(CircuitCheckWarning, match="does not respect its vtree"):
+        result = compress(circuit, width=2)
+    assert max(cut.width for cut in plan(result.circuit, vtree="own").cuts) == 2
 
 
 def test_refusals():

@@ -109,6 +109,13 @@ def test_intervals_cover_the_information_at_their_stated_rate(monkeypatch, stick
     assert np.mean([x.mutual_information for x in results]) == pytest.approx(truth, abs=0.02)
 
 
+def test_no_estimate_passes_the_rank():
+    circuit = models.hmm(6, 2, 30)
+    for cut in plan(circuit, vtree="own", samples=3).cuts:
+        assert cut.information_upper <= math.log(cut.upper) and len(cut.correlations) <= cut.upper
+    assert spectrum(circuit, "X1", samples=2).effective_rank_upper == pytest.approx(2)
+
+
 def test_layers_are_swept_without_being_lowered():
     with layered.never_lowered(layered.grid_of_pixels(4, 8, 16)) as circuit:
         result = plan(circuit, vtree="own", samples=200, seed=0)

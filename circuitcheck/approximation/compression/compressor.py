@@ -18,10 +18,12 @@ from circuitcheck.approximation.compression.search import QuotientSearch, Trial
 from circuitcheck.approximation.compression.source import Source
 from circuitcheck.engine.floating.batch import float_mean, float_outputs
 from circuitcheck.engine.lifting import dense_layers
+from circuitcheck.errors import warn
 from circuitcheck.ir.arrays import Floats, Int32s
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import CATEGORICAL, PRODUCT, SUM
 from circuitcheck.ir.scope_unions import EMPTY
+from circuitcheck.ir.tensors import Tensor
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.limits import Budget
 from circuitcheck.parallel import Workers
@@ -62,6 +64,10 @@ class Compressor:
     ) -> None:
         self._original, self._workers, self._budget = circuit, workers, budget
         self._vtree = respected_vtree(circuit, budget) if circuit.variables else None
+        if self._vtree is not None and circuit.vtree not in (None, self._vtree):
+            warn(
+                "the circuit does not respect its vtree, so widths are on one that it does respect."
+            )
         self._rows, self._impossible = rows, None
         if rows is not None:
             is_possible = np.isfinite(_log_likelihoods(circuit, rows, workers, budget))
@@ -115,6 +121,8 @@ class Compressor:
         search = QuotientSearch(source, self._rows, _OWN_SHARE_FOR_BUDGET, self._budget)
 
         def saving(found: _Found) -> int:
+            if self._layers and _weight_count(found.circuit) > _weight_count(self._lossless):
+                return 0  # a tie has been split, or a sum in groups has become dense
             return self._lossless._slot_count - found.circuit._slot_count
 
         def tried(style: Style, *, may_remove: bool = False) -> _Found:
@@ -142,7 +150,7 @@ class Compressor:
     def _result(self, found: _Found) -> CompressResult:
         original, circuit = self._original, found.circuit
         if circuit is not original:
-            circuit = carried(circuit, original, vtree=original.vtree or self._vtree)
+            circuit = carried(circuit, original, vtree=self._vtree or original.vtree)
         return CompressResult(
             tv_bound=found.bound,
             width=self._width(circuit),
@@ -153,6 +161,7 @@ class Compressor:
             original_edges=original.edge_count,
             original_weights=_weight_count(original),
             layered=circuit._layers is not None,
+            keeps_ties=_keeps_ties(original, circuit),
             keeps_support=not found.removes,
             mean_log_likelihood=self._likelihood(circuit),
             original_log_likelihood=self._likelihood(original),
@@ -170,6 +179,17 @@ def _width_of(circuit: Circuit, vtree: Vtree | None, budget: Budget) -> int:
     factors = np.unique(graph.targets[graph.kinds[graph.owners()] == PRODUCT])
     scopes = circuit._scopes(budget).of_node[factors]
     return int(np.bincount(scopes[scopes != EMPTY]).max(initial=1))
+
+
+def _keeps_ties(original: Circuit, result: Circuit) -> bool:
+    """Whether layers that shared a tensor still do."""
+    new = {layer.name: layer.tensor for layer in result._layers or ()}
+    became: dict[Tensor, object] = {}
+    for layer in original._layers or ():
+        own = new.get(layer.name, layer)  # one that has become scalars shares with no other
+        if layer.tensor is not None and became.setdefault(layer.tensor, own) is not own:
+            return False
+    return True
 
 
 def _weight_count(circuit: Circuit) -> int:

@@ -26,6 +26,8 @@ class CompressResult(Shown):
     original_edges: int
     original_weights: int
     layered: bool
+    keeps_ties: bool
+    """False if a tensor served layers of different shapes, and they now have their own."""
     keeps_support: bool
     """True if every assignment that was possible still is. Otherwise some may not be."""
     mean_log_likelihood: float | None = None

@@ -26,7 +26,7 @@ from circuitcheck.ir.circuit import Circuit
 from circuitcheck.limits import Budget
 
 _NO_CHANGE = -1.0  # as a threshold
-_MOST_TRIALS = 12
+_MOST_TRIALS = 14
 _NEAR_ENOUGH = Fraction(98, 100)  # of the budget
 _FREE = 1e-9  # a cost below this share of the budget is not worth telling from 0
 
@@ -134,7 +134,7 @@ class QuotientSearch:
         """The trial with the highest threshold that was found to keep within a bound."""
         best, cost = None, math.inf
         low, high = _End(0.0, 0.0), _End(math.inf, 1.0)
-        for _ in range(_MOST_TRIALS):
+        for done in range(_MOST_TRIALS):
             trial = self.trial(style, math.inf, threshold := Threshold(cost), may_remove=may_remove)
             if trial.bound <= most:
                 best, low = trial, _End(threshold.cheapest_refused, trial.bound)
@@ -142,7 +142,8 @@ class QuotientSearch:
                 high = _End(threshold.dearest_taken, trial.bound)
             if low.cost >= high.cost or low.bound >= _NEAR_ENOUGH * most:
                 break
-            cost = _next_cost(low, high, float(most))
+            # First all changes, then none, and then the cheapest, which may be too much already.
+            cost = low.cost if done < 2 else _next_cost(low, high, float(most))
         return best
 
 

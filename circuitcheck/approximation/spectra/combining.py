@@ -67,7 +67,7 @@ class SpectrumResult(Shown):
     effective_rank_lower: float | None = None
     effective_rank_upper: float | None = None
     correlations: tuple[float, ...] | None = None
-    """The canonical correlations that stand above rounding, falling from 1, and at most 4,096."""
+    """The canonical correlations, falling from 1, and at most 4,096. Draws miss a rare class's."""
     correlation_method: Literal["enumeration", "sampling"] | None = None
     model_rank: int
     kl_floor: float | None = None

@@ -223,6 +223,7 @@ class Factor:
             with suppress(LoweringError):
                 settings = draws, chance, random, workers, budget
                 found = nodes.from_draws(circuit, vtree, [node], *settings)[node]
+                found = found.within_rank(self._rank_bound)
                 self.information = self.information or found.information
                 self.correlations = found.correlations
                 self.has_sampled_correlations = found.information.samples > 0

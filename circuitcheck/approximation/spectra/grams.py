@@ -161,11 +161,8 @@ class _Grams:
         logs = np.append(terms.logs[~chosen], logs + self._slot_logs[slots])
         order = np.argsort(keys, kind="stable")
         keys, starts = np.unique(keys[order], return_index=True)
-        signs, logs = (
-            np.where(keys >> 32 & 1, -1.0, 1.0),
-            np.logaddexp.reduceat(logs[order], starts),
-        )
-        return _Terms(keys >> 33, keys & 0xFFFFFFFF, signs.astype(float), logs.astype(float))
+        totals: Floats = np.logaddexp.reduceat(logs[order], starts)
+        return _Terms(keys >> 33, keys & 0xFFFFFFFF, np.where(keys >> 32 & 1, -1.0, 1.0), totals)
 
     def _flattened(self, nodes: Indices) -> _Terms:
         terms = _Terms(np.arange(len(nodes)), nodes, np.ones(len(nodes)), np.zeros(len(nodes)))

@@ -7,6 +7,8 @@ product of functions of disjoint variables has the product of their Gram matrice
 
 from __future__ import annotations
 
+import functools
+
 import numpy as np
 
 from circuitcheck.approximation.spectra.grams import Gram, Jitter
@@ -22,6 +24,7 @@ from circuitcheck.engine.program.schedule import PENDING
 from circuitcheck.ir.arrays import Bools
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.layers import Layers
+from circuitcheck.ir.tensors import Tensor
 from circuitcheck.limits import MAX_GRAM_SIDE, Budget
 from circuitcheck.rank.cut_matrix import sides_of
 from circuitcheck.structure.decomposability import find_overlap
@@ -71,12 +74,14 @@ class _GramArithmetic:
 
     def __init__(self, layers: Layers, jitter: Jitter) -> None:
         self._floats, self._jitter = FloatLayers(layers), jitter
+        self._of_rows = functools.lru_cache(2)(self._inner_products)  # for tied inputs
 
     def lookup(self, operator: Lookup, probes: object) -> Scaled:
-        weights = scaled(operator.tensor, operator.tensor.values)
-        return self._floats.linear(
-            np.matmul, weights, weights.transposed(), operator.tensor.shape[1]
-        )
+        return self._of_rows(operator.tensor)
+
+    def _inner_products(self, tensor: Tensor) -> Scaled:
+        weights = scaled(tensor, tensor.values)
+        return self._floats.linear(np.matmul, weights, weights.transposed(), tensor.shape[1])
 
     def weighted(self, operator: Matrix, x: Scaled) -> Scaled:
         x = x._replace(values=self._jitter(x.values))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -38,6 +39,17 @@ class Dependence(NamedTuple):
 
     information: Information
     correlations: Floats | None
+
+    def within_rank(self, rank: int) -> Dependence:
+        """Without what sampling has put beyond an upper bound on the rank."""
+        if not self.information.samples:
+            return self
+        ceiling, (estimate, lower, upper, samples) = math.log(max(rank, 1)), self.information
+        capped = Information(
+            min(estimate, ceiling), min(lower, ceiling), min(upper, ceiling), samples
+        )
+        listed = None if self.correlations is None else self.correlations[: max(rank, 1)]
+        return Dependence(capped, listed)
 
 
 INDEPENDENT = Dependence(Information(), np.ones(1))
