@@ -13,13 +13,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from circuitcheck.errors import InputError
+from circuitcheck.errors import InputError, LimitError
 from circuitcheck.interop.tables import Table, log_chance
 from circuitcheck.ir.arrays import Bools, Floats
 
 _LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
-
-_log_gamma = np.vectorize(math.lgamma, otypes=[np.float64])
+_FLOOR = np.finfo(np.float64).min
+"""Without this, a logarithm that overflows would pass for a density of exactly zero."""
 
 
 class Density(NamedTuple):
@@ -38,9 +38,9 @@ def normal(means: ArrayLike, deviations: ArrayLike, log_masses: ArrayLike = 0.0)
     """Gaussians, which integrate to the exponentials of `log_masses`."""
     mean, deviation = _finite(means, "mean"), _positive(deviations, "standard deviation")
     peak = _finite(log_masses, "log partition") - np.log(deviation) - _LOG_ROOT_TWO_PI
-    # Without the floor, a square that overflows would pass for a density of exactly zero.
-    floor = np.finfo(np.float64).min
-    return Density(len(mean), lambda x: np.maximum(peak - ((x - mean) / deviation) ** 2 / 2, floor))
+    return Density(
+        len(mean), lambda x: np.maximum(peak - ((x - mean) / deviation) ** 2 / 2, _FLOOR)
+    )
 
 
 def log_normal(means: ArrayLike, deviations: ArrayLike) -> Density:
@@ -51,7 +51,8 @@ def log_normal(means: ArrayLike, deviations: ArrayLike) -> Density:
 
 def laplace(locations: ArrayLike, scales: ArrayLike) -> Density:
     location, scale = _finite(locations, "location"), _positive(scales, "scale")
-    return Density(len(scale), lambda x: -np.abs(x - location) / scale - np.log(2 * scale))
+    peak = -np.log(2 * scale)
+    return Density(len(scale), lambda x: np.maximum(peak - np.abs(x - location) / scale, _FLOOR))
 
 
 def exponential(rates: ArrayLike) -> Density:
@@ -64,7 +65,7 @@ def gamma(shapes: ArrayLike, rates: ArrayLike) -> Density:
 
     def logs(x: Floats) -> Floats:
         power = np.where(shape == 1, 0.0, (shape - 1) * np.log(x))  # 0 to the power 0 is 1
-        return _within(x >= 0, constant + power - rate * x)
+        return _within(x >= 0, constant + power + np.maximum(-rate * x, _FLOOR / 2))
 
     return Density(len(rate), logs)
 
@@ -116,6 +117,17 @@ def _of_counts(units: int, logs: Callable[[Floats], Floats], first: int = 0) -> 
         return _within(is_count, logs(np.where(is_count, x - first, 0.0)))
 
     return Density(units, formula)
+
+
+def _log_gamma(numbers: Floats) -> Floats:
+    try:
+        logs: Floats = np.vectorize(math.lgamma, otypes=[np.float64])(numbers)
+    except OverflowError:
+        raise LimitError(
+            f"a point or a parameter is about {numbers.max():g}, and the logarithm of its "
+            "factorial is too large for a float."
+        ) from None
+    return logs
 
 
 def _within(support: Bools, logs: Floats) -> Floats:

@@ -80,8 +80,9 @@ def chosen_axes(points: Points, variables: Variables, continuous: Sequence[str])
 def _axis(given: object) -> Axis:
     numbers = _numbers(given)
     try:
-        points = np.array(numbers, np.float64) + 0.0  # -0.0 is the point 0
-    except OverflowError:
+        with np.errstate(over="raise"):
+            points = np.array(numbers, np.float64) + 0.0  # -0.0 is the point 0
+    except (OverflowError, FloatingPointError):
         raise InputError("one of the points is too large for a float.") from None
     if not (is_finite := np.isfinite(points)).all():
         raise InputError(f"the points must be finite, and one is {points[is_finite.argmin()]}.")
@@ -110,11 +111,15 @@ def _numbers(given: object) -> list[Real]:
             )
     elif isinstance(values, str | bytes) or not isinstance(values, Sequence):
         raise InputError(f"the points must be a list of numbers, not {quoted(given)}.")
-    if not len(values):
+    try:
+        count = len(values)
+    except OverflowError:  # a range can be longer than any length
+        raise LimitError(f"there are too many points; the limit is {MAX_DOMAIN_SIZE:,}.") from None
+    if not count:
         raise InputError("the list of points is empty.")
-    if len(values) > MAX_DOMAIN_SIZE:
-        raise LimitError(f"there are {len(values):,} points; the limit is {MAX_DOMAIN_SIZE:,}.")
+    if count > MAX_DOMAIN_SIZE:
+        raise LimitError(f"there are {count:,} points; the limit is {MAX_DOMAIN_SIZE:,}.")
     for value in values:
-        if isinstance(value, bool) or not isinstance(value, Real):
+        if isinstance(value, bool | np.timedelta64) or not isinstance(value, Real):
             raise InputError(f"each point must be a real number, not {quoted(value)}.")
     return list(values)

@@ -8,6 +8,7 @@ import pytest
 
 from circuitcheck import InputError, LimitError, likelihood, load, probability, save
 from circuitcheck.interop import densities, from_spflow
+from circuitcheck.interop.points import Axis
 from tests import oracles
 from tests.interop.test_walk import node
 
@@ -112,6 +113,8 @@ def test_a_finite_leaf_may_share_a_variable_whose_points_are_its_values():
         ([0, math.nan], "must be finite, and one is nan"),
         ([math.inf], "must be finite, and one is inf"),
         ([10**400], "too large for a float"),
+        (np.array(["1e4000"]).astype(np.longdouble), "too large for a float|must be finite"),
+        (np.array([1, 2], "m8[s]"), "a real number"),
         (5, "a list of numbers, not 5"),
         ("0,1", "a list of numbers, not '0,1'"),
         ({0, 1}, "a list of numbers"),
@@ -154,3 +157,23 @@ def test_leaves_that_are_refused(model, message):
 def test_a_density_beyond_the_limits_is_never_taken_for_zero(point):
     with pytest.raises(LimitError, match=r"'X1', in Gaussian0: .* at the point (300|1e\+200),"):
         from_spflow(gaussian(), points=[0, point])
+
+
+def test_a_range_that_is_too_long_to_count_is_refused():
+    with pytest.raises(LimitError, match="too many points"):
+        from_spflow(gaussian(), points=range(10**20))
+
+
+@pytest.mark.parametrize("point", [1e306, 1e308])
+@pytest.mark.parametrize(
+    "density",
+    [
+        densities.poisson([2.0]),
+        densities.negative_binomial([1.0], [0.0]),
+        densities.exponential([1e6]),
+        densities.laplace([0.0], [1e-6]),
+    ],
+)
+def test_a_density_too_small_for_its_logarithm_is_refused_and_not_taken_for_zero(density, point):
+    with pytest.raises(LimitError):
+        Axis(np.array([point]), ("far",)).table(density)
