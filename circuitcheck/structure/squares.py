@@ -1,11 +1,13 @@
 """Recognise a square, or a non-negative sum or product of squares, from its nodes alone.
 
 A square has a node for each pair of nodes of its root. Those with one scope form a matrix, and
-the *claim* about it is that it is positive semidefinite at every assignment. Three facts prove it:
+the *claim* about it is that it is positive semidefinite at every assignment. Four facts prove it:
 
 - the outer product of a vector with itself is semidefinite, which covers the leaves;
 - so is the entrywise product of semidefinite matrices (Schur's product theorem);
-- so is W N W^T if N is, and a square computes that by two sums, one for each side.
+- so is W N W^T if N is, and a square computes that by two sums, one for each side;
+- so is the sum over x of d_x W_x N W_x^T, if no d_x is negative. In the square of a tensor train,
+  d_x is the indicator of a value, and is multiplied in between the two sums.
 
 A matrix of one entry is semidefinite if that entry is not negative. The search starts there, at the
 root. It compares weights exactly and reads no ids or metadata, so there is no claim to trust.
@@ -16,6 +18,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable, Generator, Hashable, Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, TypeAlias, TypeVar
 from weakref import WeakKeyDictionary
@@ -116,8 +119,9 @@ class _LayerRules:
             return layer.operation == "hadamard" and (yield from _all(layer.inputs))
         if self._is_leaf(layer) and self._has_outer_products(layer.tensor):
             return True
-        if (inner := self._transformed(layer)) is not None and (yield inner):
-            return True
+        for inner in (self._transformed(layer), self._switched(layer)):
+            if inner is not None and (yield inner):
+                return True
         if layer.units > 1 or layer.tensor.first_negative is not None:
             return False
         signed = [below for below in layer.inputs if self._is_signed[below]]
@@ -145,6 +149,41 @@ class _LayerRules:
             and (half.weights is layer.weights or half.weights.is_stored_like(layer.weights))
         )
         return half.inputs[0] if fits else None
+
+    def _switched(self, layer: Layer) -> int | None:
+        """The layer N, if this one is the sum over x of d_x W_x N W_x^T.
+
+        Unit (i, k) must be the sum over (a, x) of W[k, a, x] d[x] H[a, x, i], where H[a, x, i] is
+        the sum over j of W[i, j, x] N[j, a].
+        """
+        if len(layer.inputs) != 1:
+            return None
+        chosen = self._layers[layer.inputs[0]]
+        if chosen.operation != "hadamard" or len(chosen.inputs) != 2:
+            return None
+        half, mask = (self._layers[below] for below in chosen.inputs)
+        if half.operation != "sum" or mask.operation != "kronecker" or len(mask.inputs) != 3:
+            return None
+        before, switch, after = (self._layers[below] for below in mask.inputs)
+        side, values, rows = before.units, switch.units, after.units
+        fits = (
+            not self._is_signed[chosen.inputs[1]]
+            and self._has_equal_units(before)
+            and self._has_equal_units(after)
+            and (layer.groups, layer.units) == (rows, rows * rows)
+            and layer.weights.shape == (rows, side * values)
+            and (len(half.inputs), half.groups) == (1, side)
+        )
+        if not fits:
+            return None
+        cores = layer.weights.values.reshape(rows, side, values)
+        first = replace(layer.weights, values=cores.transpose(2, 0, 1).reshape(-1, side))
+        return half.inputs[0] if half.weights.is_stored_like(first) else None
+
+    def _has_equal_units(self, layer: Layer) -> bool:
+        if layer.operation != "sum" or layer.groups > 1:
+            return False
+        return bool((layer.weights.values == layer.weights.values[0]).all())
 
 
 def _claim(nodes: Indices | int) -> bytes:
@@ -177,9 +216,10 @@ class _NodeRules:
             return True
         if kind != SUM:
             return False
-        inner = self._transformed(nodes.reshape(side, side))
-        if inner is not None and (yield _claim(inner)):
-            return True
+        for rule in (self._transformed, self._switched):
+            inner = rule(nodes.reshape(side, side))
+            if inner is not None and (yield _claim(inner)):
+                return True
         if side > 1 or self._is_negative[graph.slot_weights[graph.slots(first)]].any():
             return False
         return (yield from _all(map(_claim, graph.children(first))))
@@ -243,6 +283,47 @@ class _NodeRules:
         if (half := summed(sums)) is None or (transposed := summed(half.T)) is None:
             return None
         return transposed.T
+
+    def _switched(self, sums: Indices) -> Indices | None:
+        """The matrix N, if `sums` are the units of a layer that `_LayerRules._switched` accepts."""
+        targets, weights = self._graph.targets, self._graph.slot_weights
+        if (outer := self._slots_of(SUM, sums)) is None:  # at [i, k, (a, x)]
+            return None
+        if (chosen := self._slots_of(PRODUCT, targets[outer[:, 0]], 2)) is None:
+            return None
+        # Smoothing puts a product's children in the order of the vtree.
+        place = int(self._graph.kinds[targets[chosen[0, 0, 1]]] == SUM)
+        inner = self._slots_of(SUM, targets[chosen[..., place]])
+        masks = self._slots_of(PRODUCT, targets[chosen[..., 1 - place]])
+        if inner is None or masks is None or outer.shape[2] % inner.shape[2]:
+            return None
+        rows, side = len(sums), inner.shape[2]
+        inner = inner.reshape(rows, side, -1, side)  # at [i, a, x, j]
+        factors = np.moveaxis(targets[masks], 2, 0).reshape(masks.shape[2], rows, side, -1)
+        cores = self._canonical[weights[outer[0]]].reshape(rows, side, -1)
+        matrix: Indices = targets[inner[0, :, 0]]
+        fits = (
+            (targets[outer] == targets[outer[:, :1]]).all()
+            and (self._canonical[weights[outer]] == cores.reshape(rows, -1)).all()
+            and (self._canonical[weights[inner]] == cores.swapaxes(1, 2)[:, None]).all()
+            and (targets[inner] == matrix[:, None]).all()
+            and all((own == own[0, 0]).all() or self._are_equal_sums(own) for own in factors)
+            and not self._is_signed[factors].any()
+        )
+        return matrix.T if fits else None
+
+    def _slots_of(self, kind: int, nodes: Indices, count: int | None = None) -> Indices | None:
+        """`_slots`, if the nodes are of this kind and have some slots, or exactly `count`."""
+        own = self._counts[nodes.item(0)]
+        if not own or count not in (None, own) or (self._graph.kinds[nodes] != kind).any():
+            return None
+        return self._slots(nodes)
+
+    def _are_equal_sums(self, nodes: Indices) -> bool:
+        if (slots := self._slots_of(SUM, np.unique(nodes))) is None:
+            return False
+        parts = self._graph.targets[slots], self._canonical[self._graph.slot_weights[slots]]
+        return all((part == part[0]).all() for part in parts)
 
     @cached_property
     def _canonical(self) -> Indices:

@@ -3,10 +3,14 @@
 Layers that read the same variables side by side are first merged into one, which leaves a tree.
 The square of a layer of k units has k^2, one for each pair. A sum keeps its tensor, and applies it
 to one side and then to the other, so the only new weights are the input layers'.
+
+A tensor train multiplies by a variable's indicators. Two different ones have the product 0, so
+their pairs are left out, and the square grows with the number of values and not with its square.
 """
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple, TypeAlias
@@ -18,12 +22,14 @@ from circuitcheck.ir.arrays import Floats, Indices, offsets_of
 from circuitcheck.ir.layers import Layer, Layers, Operation, kronecker_strides
 from circuitcheck.ir.scopes import compute_scopes
 from circuitcheck.ir.tensors import Tensor
-from circuitcheck.ir.weights import WeightPool, WeightTable
+from circuitcheck.ir.weights import ONE, WeightPool, WeightTable
 from circuitcheck.limits import MAX_BUILT_WEIGHTS, MAX_UNITS, Budget
 from circuitcheck.structure.squares import SHORT_BITS, SHORT_RANGE
 
 Group: TypeAlias = tuple[int, ...]
 """Layers whose units, end to end, make one vector."""
+
+_MANY_LEAVES, _FEW_PRODUCTS = 64, 2048
 
 _STAGE = "squaring the layers"
 
@@ -32,8 +38,31 @@ class _NoTree(Exception):
     """The layers are not smooth, or split one set of variables in two ways."""
 
 
+class _MostlyZero(Exception):
+    """Nearly all the pairs of some leaves are zero."""
+
+
+class _Switch(NamedTuple):
+    """A layer whose units are those of `rest`, times each indicator of a variable."""
+
+    rest: int
+    variable: int
+    units: Indices
+    """Which unit that is, at [unit of `rest`, value]."""
+
+
+def is_better_sparse(disjoint_leaves: int, products: int) -> bool:
+    """Whether to square by `multiply`, which drops the pairs that are zero.
+
+    Args:
+        disjoint_leaves: How many leaves of one variable have no value in common.
+        products: The most that share a scope. `multiply` looks at each pair of them.
+    """
+    return disjoint_leaves >= _MANY_LEAVES and products <= _FEW_PRODUCTS
+
+
 def squared_layers(layers: Layers, budget: Budget, outputs: Tensor | None = None) -> Layers | None:
-    """The square, or None if the layers do not line up as a tree.
+    """The square, or None if the layers do not line up as a tree or scalars are much smaller.
 
     Args:
         layers: The circuit. With `outputs`, its last layer may have several units.
@@ -43,10 +72,10 @@ def squared_layers(layers: Layers, budget: Budget, outputs: Tensor | None = None
     scopes = compute_scopes(layers.skeleton, budget)
     if scopes.first_overlapping_product is not None or scopes.first_uneven_sum is not None:
         return None
-    squarer = _Squarer(*_plain_layers(layers, scopes.of_node.tolist()), budget)
+    squarer = _Squarer(*_plain_layers(layers, scopes.of_node.tolist()), budget, outputs is None)
     try:
         top = squarer.run()
-    except _NoTree:
+    except (_NoTree, _MostlyZero):
         return None
     if outputs is not None:
         rows = [squarer.both_sides(top, outputs.row(i)) for i in range(outputs.shape[0])]
@@ -54,24 +83,26 @@ def squared_layers(layers: Layers, budget: Budget, outputs: Tensor | None = None
     return Layers(squarer.made, top)
 
 
-def _plain_layers(layers: Layers, scopes: list[int]) -> tuple[list[Layer], int]:
-    """The same function and its last layer, with dense sums and Hadamard products alone.
+def _plain_layers(layers: Layers, scopes: list[int]) -> tuple[list[Layer], int, dict[int, _Switch]]:
+    """The same function with dense sums and Hadamard products alone, its root, and its switches.
 
-    One layer is the constant 1. Other products have several inputs, in the order of their scopes.
+    The first layer is the constant 1. Other products have several inputs, in the order of their
+    scopes.
     """
-    plain, place_of = [Layer("", "hadamard", 1)], list[int]()
+    plain, place_of, switches = [Layer("", "hadamard", 1)], list[int](), dict[int, _Switch]()
+    stretching = functools.cache(_stretching)
     for layer in layers:
         inputs = [place_of[number] for number in layer.inputs]
         if layer.tensor is None and len(inputs) < 2:
             place_of.append(inputs[0] if inputs else 0)
             continue
+        switch = _switch_of(layer, inputs, plain, switches)
         if layer.operation == "kronecker":
             shapes = kronecker_strides([plain[number].units for number in inputs])
             for place, (before, size, after) in enumerate(shapes):
-                _require_weights(layer.units * size)
-                picks = np.tile(np.eye(size, dtype=np.int32).repeat(after, axis=0), (before, 1))
                 if size < layer.units:
-                    plain.append(Layer("", "sum", layer.units, (inputs[place],), Tensor(picks)))
+                    picks = stretching(before, size, after)
+                    plain.append(Layer("", "sum", layer.units, (inputs[place],), picks))
                     inputs[place] = len(plain) - 1
         if layer.tensor is None:
             split = [scopes[number] for number in layer.inputs]
@@ -81,7 +112,43 @@ def _plain_layers(layers: Layers, scopes: list[int]) -> tuple[list[Layer], int]:
             layer = replace(layer, tensor=_ungrouped(layer), groups=1)
         plain.append(replace(layer, inputs=tuple(inputs)))
         place_of.append(len(plain) - 1)
-    return plain, place_of[-1]
+        if switch:
+            switches[len(plain) - 1] = switch
+    return plain, place_of[-1], switches
+
+
+def _stretching(before: int, size: int, after: int) -> Tensor:
+    """The weights that repeat an input of a Kronecker product to the product's length."""
+    _require_weights(before * size * after * size)
+    return Tensor(np.tile(np.eye(size, dtype=np.int32).repeat(after, axis=0), (before, 1)))
+
+
+def _switch_of(
+    layer: Layer, inputs: list[int], plain: list[Layer], switches: dict[int, _Switch]
+) -> _Switch | None:
+    """For an input layer of indicators, or for a Kronecker product of one and another layer."""
+    if layer.operation == "input":
+        units = _indicator_units(layer.weights)
+        return None if units is None else _Switch(0, layer.variable, units[None])
+    if layer.operation != "kronecker" or len(inputs) != 2:
+        return None
+    grid = np.arange(layer.units).reshape(plain[inputs[0]].units, -1)
+    for rest, own, units in ((inputs[0], inputs[1], grid), (inputs[1], inputs[0], grid.T)):
+        if own in switches and plain[own].operation == "input":
+            return _Switch(rest, switches[own].variable, units[:, switches[own].units[0]])
+    return None
+
+
+def _indicator_units(tensor: Tensor) -> Indices | None:
+    """The unit that is 1 at each value, if the weights are an identity matrix in any order."""
+    if tensor.shape[0] != tensor.shape[1]:
+        return None
+    is_nonzero = tensor.is_nonzero(tensor.values)
+    if (is_nonzero.sum(axis=0) != 1).any():
+        return None
+    one = 10**tensor.decimals if tensor.table is None else ONE
+    units: Indices = is_nonzero.argmax(axis=0)
+    return units if (tensor.values[is_nonzero] == one).all() else None
 
 
 def _ungrouped(layer: Layer) -> Tensor:
@@ -125,8 +192,17 @@ def _require_weights(count: int) -> None:
 class _Squarer:
     """`made` has the layers of the square so far."""
 
-    def __init__(self, layers: list[Layer], root: int, budget: Budget) -> None:
-        self._layers, self._root, self._budget = layers, root, budget
+    def __init__(
+        self,
+        layers: list[Layer],
+        root: int,
+        switches: dict[int, _Switch],
+        budget: Budget,
+        may_decline: bool,
+    ) -> None:
+        self._may_decline, self._widest = may_decline, max(layer.units for layer in layers)
+        self._layers, self._root, self._switches, self._budget = layers, root, switches, budget
+        self._ones, self._identity = functools.cache(self._new_ones), functools.cache(_identity)
         self.made: list[Layer] = []
         self._leaves: dict[Tensor, tuple[Tensor, Tensor | None]] = {}
         self._weights = 0
@@ -140,7 +216,7 @@ class _Squarer:
             if missing := [other for other in below if other not in squares]:
                 waiting += missing
             elif waiting.pop() not in squares:
-                squares[group] = self._square(group, below, [squares[other] for other in below])
+                squares[group] = self._square(group, [squares[other] for other in below])
         return squares[self._root,]
 
     def _operation(self, group: Group) -> Operation:
@@ -155,8 +231,19 @@ class _Squarer:
 
     def _below(self, group: Group) -> list[Group]:
         if self._operation(group) == "sum":
-            return [tuple(dict.fromkeys(term for number in group for term in self._terms(number)))]
+            terms = self._all_terms(group)
+            switches = self._switches_of(terms)
+            return [tuple(switch.rest for switch in switches) if switches else terms]
         return list(zip(*(self._layers[number].inputs for number in group), strict=True))
+
+    def _all_terms(self, group: Group) -> Group:
+        return tuple(dict.fromkeys(term for number in group for term in self._terms(number)))
+
+    def _switches_of(self, terms: Group) -> list[_Switch]:
+        """Empty unless all the terms are switches on one variable."""
+        found = [self._switches[term] for term in terms if term in self._switches]
+        are_alike = len(found) == len(terms) and len({own.variable for own in found}) == 1
+        return found if are_alike else []
 
     def _terms(self, number: int) -> tuple[int, ...]:
         layer = self._layers[number]
@@ -164,25 +251,59 @@ class _Squarer:
             raise _NoTree
         return layer.inputs if layer.operation == "sum" else (number,)
 
-    def _square(self, group: Group, below: list[Group], inputs: list[int]) -> int:
-        operation, rows = self._operation(group), self._places(group)
-        height = sum(map(len, rows))
+    def _square(self, group: Group, inputs: list[int]) -> int:
+        operation = self._operation(group)
         if operation == "hadamard":
-            return self.add("hadamard", height**2, inputs)
-        first = self._layers[group[0]]
+            return self.add("hadamard", sum(map(len, self._places(group))) ** 2, inputs)
         if operation == "input":
-            return self._input(first.variable, group)
+            return self._input(self._layers[group[0]].variable, group)
+        terms = self._all_terms(group)
+        weights, switches = self._weights_of(group, terms), self._switches_of(terms)
+        if not switches:
+            return self.both_sides(inputs[0], weights)
+        if weights.is_nonzero(weights.values).sum(axis=1).max() == 1:  # it only repeats them
+            self._decline_if_sparse(min(weights.shape[0], switches[0].units.shape[1]))
+        places = zip(self._places(terms), switches, strict=True)
+        columns = np.vstack([own[switch.units] for own, switch in places])
+        return self._switched(inputs[0], switches[0].variable, weights, columns)
+
+    def _weights_of(self, group: Group, terms: Group) -> Tensor:
+        """The matrix that takes the terms' vector to the group's."""
         if len(group) == 1:
-            return self.both_sides(inputs[0], first.weights)
-        columns, parts = dict(zip(below[0], self._places(below[0]), strict=True)), []
+            return self._layers[group[0]].weights
+        rows = self._places(group)
+        columns, parts = dict(zip(terms, self._places(terms), strict=True)), []
         for number, own in zip(group, rows, strict=True):
             layer, read = self._layers[number], np.hstack([columns[t] for t in self._terms(number)])
             if layer.operation == "sum":
                 parts.append(_Part(own[:, None], read, layer.weights))
             else:
                 parts.append(_Part(own[None], read, Tensor(np.ones((1, len(own)), np.float32))))
-        shape = height, sum(map(len, columns.values()))
-        return self.both_sides(inputs[0], _assembled(shape, parts))
+        return _assembled((sum(map(len, rows)), sum(map(len, columns.values()))), parts)
+
+    def _switched(self, inner: int, variable: int, weights: Tensor, columns: Indices) -> int:
+        """The sum over the values x of [variable = x] W_x N W_x^T.
+
+        Column j of W_x is column `columns[j, x]` of the weights.
+        """
+        cores = weights.values[:, columns]  # at [row, column, value]
+        rows, side, values = cores.shape
+        first = replace(weights, values=cores.transpose(2, 0, 1).reshape(-1, side).copy())
+        second = replace(weights, values=cores.reshape(rows, -1).copy())
+        # These three have their units at [column, value, row].
+        half = self.add("sum", cores.size, [inner], first, groups=side)
+        indicators = self.add("input", values, (), self._identity(values), variable)
+        mask = self.add("kronecker", cores.size, [self._ones(side), indicators, self._ones(rows)])
+        chosen = self.add("hadamard", cores.size, [half, mask])
+        return self.add("sum", rows * rows, [chosen], second, groups=rows)
+
+    def _decline_if_sparse(self, disjoint_leaves: int) -> None:
+        if self._may_decline and is_better_sparse(disjoint_leaves, self._widest):
+            raise _MostlyZero
+
+    def _new_ones(self, units: int) -> int:
+        one = self.add("hadamard", 1, ())
+        return self.add("sum", units, [one], Tensor(np.ones((units, 1), np.float32)))
 
     def _places(self, group: Group) -> list[Indices]:
         """Of each layer's units, in the group's vector."""
@@ -197,6 +318,8 @@ class _Squarer:
             parts = [_Part(rows[:, None], values, own) for rows, own in places]
             tensor = _assembled((sum(own.shape[0] for own in tensors), len(values)), parts)
         if tensor not in self._leaves:
+            if tensor.is_nonzero(tensor.values).sum(axis=0).max() == 1:
+                self._decline_if_sparse(tensor.shape[0])
             self._weights += tensor.shape[0] * tensor.values.size
             _require_weights(self._weights)
             self._leaves[tensor] = _pairs_of_rows(tensor, self._budget)
@@ -226,6 +349,10 @@ class _Squarer:
         name = f"square{len(self.made)}"
         self.made.append(Layer(name, operation, units, tuple(inputs), tensor, variable, groups))
         return len(self.made) - 1
+
+
+def _identity(size: int) -> Tensor:
+    return Tensor(np.eye(size, dtype=np.float32))
 
 
 def _pairs_of_rows(tensor: Tensor, budget: Budget) -> tuple[Tensor, Tensor | None]:

@@ -2,6 +2,9 @@
 
 At each node of the vtree, the circuit is a sparse matrix times a vector of products, or else a
 vector of categoricals. The square has a node for every pair in each vector, even one that is zero.
+
+Where one side of the products has many leaves, as in a tensor train, those are multiplied into the
+matrix instead. That leaves a matrix for each value, and no pairs of leaves.
 """
 
 from __future__ import annotations
@@ -15,15 +18,16 @@ from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import CATEGORICAL, LEAVES, PRODUCT, SUM, Graph
 from circuitcheck.ir.graph_builder import GraphBuilder
 from circuitcheck.ir.polynomials import Weight
-from circuitcheck.ir.weights import WeightPool
+from circuitcheck.ir.weights import ONE, WeightPool
 from circuitcheck.limits import MAX_BUILT_EDGES, Budget
-from circuitcheck.transform.layer_squares import outer_products
+from circuitcheck.transform.layer_squares import is_better_sparse, outer_products
 
 Terms: TypeAlias = "dict[int, Weight | int]"
 """A node as a weighted sum of products, or of its variable's values."""
 
 _STAGE = "squaring"
 _MOST_SLOTS = MAX_BUILT_EDGES // 2
+_MASK_SLOTS = 2  # of the product that `_switched` has for each weight
 
 
 class _Level(NamedTuple):
@@ -32,6 +36,8 @@ class _Level(NamedTuple):
     nodes: list[int]
     products: list[int]
     variable: int
+    folded_side: int | None = None
+    """The side of the products whose leaves are multiplied into the matrix."""
 
 
 def squared_scalars(circuit: Circuit, budget: Budget) -> Circuit | None:
@@ -40,25 +46,49 @@ def squared_scalars(circuit: Circuit, budget: Budget) -> Circuit | None:
     if (expanded := _expanded(graph, budget)) is None:
         return None
     terms, variables = expanded
-    levels, waiting, slots = list[_Level](), [[graph.root]], 0
+    levels, waiting, slots, disjoint_leaves = list[_Level](), [[graph.root]], 0, 0
     while waiting:
         budget.step(_STAGE, len(levels))
         nodes = waiting.pop()
         if (variable := variables[nodes[0]]) >= 0:
             levels.append(_Level(nodes, [], variable))
             slots += len(nodes) ** 2 * sizes[variable]
+            if _are_disjoint([terms[node] for node in nodes]):
+                disjoint_leaves = max(disjoint_leaves, len(nodes))
             continue
         products = sorted({product for node in nodes for product in terms[node]})
-        levels.append(_Level(nodes, products, -1))
-        waiting += [np.unique(side).tolist() for side in _factors(graph, products)]
+        sides = [np.unique(side).tolist() for side in _factors(graph, products)]
         edges = sum(len(terms[node]) for node in nodes)
-        slots += 2 * len(products) ** 2 + edges * (len(products) + len(nodes))
-    if slots > _MOST_SLOTS:
+        cost = 2 * len(products) ** 2 + edges * (len(products) + len(nodes))
+        side = int(len(sides[1]) >= len(sides[0]))
+        leaves, others = sides[side], sides[1 - side]
+        if (variable := variables[leaves[0]]) >= 0:
+            cells = len(nodes) * len(others) * sizes[variable]
+            folded_cost = cells * (len(nodes) + len(others) + _MASK_SLOTS) + sizes[variable] ** 2
+            if 2 * folded_cost < cost + len(leaves) ** 2 * sizes[variable]:
+                levels.append(_Level(nodes, products, variable, side))
+                waiting.append(others)
+                slots += folded_cost
+                continue
+        levels.append(_Level(nodes, products, -1))
+        waiting += sides
+        slots += cost
+    widest = max(len(level.products) for level in levels)
+    if slots > _MOST_SLOTS or is_better_sparse(disjoint_leaves, widest):
         return None
 
     draft, squares = GraphBuilder(), list[Indices]()
-    for nodes, products, variable in budget.through(_STAGE, levels[::-1], every=1):
+    for nodes, products, variable, folded_side in budget.through(_STAGE, levels[::-1], every=1):
         rows = [terms[node] for node in nodes]
+        if folded_side is not None:
+            factors = _factors(graph, products)
+            columns = np.unique(factors[1 - folded_side], return_inverse=True)[1].tolist()
+            own_leaves = (terms[leaf] for leaf in factors[folded_side].tolist())
+            parts = dict(zip(products, zip(columns, own_leaves, strict=True), strict=True))
+            shape = len(rows), len(squares[-1]), sizes[variable]
+            cores = _cores(draft.weights, rows, parts, shape, budget)
+            squares.append(_switched(draft, squares.pop(), cores, variable))
+            continue
         if variable >= 0:
             squares.append(_leaf_pairs(draft, rows, variable, sizes[variable], budget))
             continue
@@ -95,6 +125,55 @@ def _expanded(graph: Graph, budget: Budget) -> tuple[list[Terms], list[int]] | N
 def _factors(graph: Graph, products: list[int]) -> tuple[Indices, Indices]:
     starts = graph.offsets[products]
     return graph.targets[starts], graph.targets[starts + 1]
+
+
+def _are_disjoint(leaves: list[Terms]) -> bool:
+    values = [value for leaf in leaves for value, weight in leaf.items() if weight != 0]
+    return len(set(values)) == len(values)
+
+
+def _cores(
+    pool: WeightPool,
+    rows: list[Terms],
+    parts: dict[int, tuple[int, Terms]],
+    shape: tuple[int, int, int],
+    budget: Budget,
+) -> Indices:
+    """The entries at [row, column, value]. `parts` has each product's column and its leaf."""
+    parts = {
+        product: (column, {value: weight for value, weight in leaf.items() if weight != 0})
+        for product, (column, leaf) in budget.through(_STAGE, list(parts.items()), every=64)
+    }
+    cores = np.full(shape, pool.add(0))
+    for core, row in zip(cores, rows, strict=True):
+        totals: dict[tuple[int, int], Weight | int] = {}
+        for product, weight in budget.through(_STAGE, list(row.items()), every=64):
+            column, leaf = parts[product]
+            for value, own in leaf.items():
+                totals[column, value] = totals.get((column, value), 0) + weight * own
+        for place, total in totals.items():
+            core[place] = pool.add(total)
+    return cores
+
+
+def _switched(draft: GraphBuilder, matrix: Indices, cores: Indices, variable: int) -> Indices:
+    """The sum over the values x of [variable = x] W_x N W_x^T, in the form that layers have."""
+    rows, side, values = cores.shape
+
+    def nodes(kind: int, children: Indices, weights: Indices | int = ONE) -> Indices:
+        """One for each run of children along the last axis."""
+        children, entries = np.broadcast_arrays(children, weights)
+        counts = np.full(children[..., 0].size, children.shape[-1])
+        made = draft.extend(kind, counts, children.ravel(), entries.ravel())
+        return made.reshape(children.shape[:-1])
+
+    one, zero = draft.sum([draft.product([])], [ONE]), draft.weights.add(0)
+    # Unlike an indicator, a categorical can stay in place when evidence rules its value out.
+    identity = np.where(np.eye(values), ONE, zero).tolist()
+    masks = nodes(PRODUCT, np.array([[one, draft.categorical(variable, w), one] for w in identity]))
+    half = nodes(SUM, matrix.T[:, None], cores.swapaxes(1, 2)[:, None])  # at [row, column, value]
+    chosen = nodes(PRODUCT, np.stack(np.broadcast_arrays(half, masks), axis=-1))
+    return nodes(SUM, chosen.reshape(rows, 1, side * values), cores.reshape(rows, -1))
 
 
 def _leaf_pairs(

@@ -17,6 +17,7 @@ from circuitcheck.approximation.draws import Distribution
 from circuitcheck.approximation.operands import nonnegativity
 from circuitcheck.cli import main
 from circuitcheck.engine.floating.signed import SignedPass
+from circuitcheck.ir.tensors import Tensor
 from circuitcheck.limits import UNLIMITED
 from circuitcheck.queries import problem
 from circuitcheck.structure.squares import is_sum_of_squares
@@ -103,7 +104,7 @@ def test_no_edit_of_a_saved_square_passes_with_a_negative_output(tmp_path):
         nodes = (document := json.loads(text))["nodes"]
         place = random.integers(len(nodes))
         node, change = nodes[place], random.integers(3)
-        if change == 0 and "children" in node:
+        if change == 0 and node.get("children"):
             node["children"][random.integers(len(node["children"]))] = nodes[
                 random.integers(place)
             ]["id"]
@@ -136,6 +137,72 @@ def test_layers_are_checked_weight_by_weight(leaves, left, right, holds):
     assert is_recognised(circuit._lowered()) == holds
     with never_lowered(circuit) as large:
         assert is_recognised(large) == holds
+
+
+def test_no_edit_of_a_tensor_train_s_square_passes_with_a_negative_output():
+    cores = [np.array([[[1, 2], [3, -1]]]), np.array([[[2, 1], [1, -1]], [[-1, 3], [1, 1]]])]
+    born = born_machine([*cores, np.array([[[1], [1]], [[-1], [1]]])])
+    layers, verdicts = born._layers, Counter()
+    for place, layer in enumerate(layers):
+        for cell in range(layer.weights.values.size if layer.tensor else 0):
+            values = layer.weights.values.copy()
+            values.flat[cell] = -20 if cell % 2 else 20
+            tensors = [Tensor(values) if i == place else x.tensor for i, x in enumerate(layers)]
+            edited = cc.Circuit(layers.with_tensors(tensors), born.variables)
+            with never_lowered(edited) as large:
+                passes = is_recognised(large)
+            passes |= is_recognised(edited._lowered())
+            verdicts[passes, min(oracles.table(edited)) < 0] += 1
+    assert verdicts[True, True] == 0
+    assert verdicts[False, True] > 15
+
+
+@pytest.mark.parametrize("as_scalars", [False, True])
+def test_the_square_of_a_tensor_train_grows_with_its_values_and_keeps_its_form(as_scalars):
+    state = matrix_product_state(cores := random_cores(3, bond=2, values=64))
+    born = transform.square(state._lowered() if as_scalars else state)
+    assert born._slot_count < 3 * state._slot_count
+    rows = np.random.default_rng(0).integers(64, size=(5, 3))
+    logs = cc.likelihood(born, rows).log_outputs
+    assert logs == pytest.approx(np.log(amplitudes(cores, rows) ** 2))
+    changed = [transform.condition(born, "X2=1", keep=True), transform.marginalise(born, "X2")]
+    assert all(map(is_recognised, [born, born._lowered(), *changed]))
+
+
+@pytest.mark.parametrize("identity_first", [False, True])
+def test_a_sum_of_tensor_trains_with_an_unread_variable_is_squared_as_layers(identity_first):
+    b, random = cc.LayerBuilder([2, 3, 2]), np.random.default_rng(0)
+    pairs = []
+    for bond, order in ((1, [0, 1, 2]), (2, [2, 0, 1])):
+        state = b.input("X1", random.integers(-3, 4, (bond, 2)))
+        factors = [state, b.input("X2", np.eye(3)[order])]
+        pairs.append(b.kronecker(factors[::-1] if identity_first else factors))
+    root = b.build(b.sum(pairs, random.integers(-3, 4, (1, 9))))
+    square = transform.square(root)
+    assert square._layers
+    assert oracles.table(square) == [output**2 for output in oracles.table(root)]
+    assert is_recognised(transform.marginalise(square, "X1"))
+
+
+def test_many_indicators_in_a_product_of_three_are_not_paired():
+    b, random = cc.LayerBuilder([2, 64, 2]), np.random.default_rng(0)
+    ends = [b.input(name, [[1, -2]]) for name in ("X1", "X3")]
+    product = b.kronecker([ends[0], b.input("X2", np.eye(64)), ends[1]])
+    weights = random.integers(1, 9, (1, 64))
+    square = transform.square(b.build(b.sum([product], weights)))
+    assert square._slot_count < 2 * 64**2
+    assert cc.mass(square).value == 25 * (weights**2).sum()
+
+
+def test_a_wide_tensor_train_is_squared_without_pairs_of_values():
+    cores = random_cores(4, bond=8, values=256)
+    gram = np.ones((1, 1))
+    for core in cores:
+        gram = np.einsum("ab,avc,bvd->cd", gram, core, core, optimize=True)
+    with never_lowered(born_machine(cores)) as born:
+        assert born._slot_count < 10**6
+        assert is_recognised(born)
+        assert cc.mass(born, exact=False).float == pytest.approx(gram.item())
 
 
 def test_a_difference_of_squares_is_not_taken_for_a_sum():
@@ -255,7 +322,7 @@ def test_distances_between_squares(measure):
     for method in ["auto", "circuit"] if measure == "squared" else ["auto"]:
         result = cc.distance(p, q, measure, method=method)
         assert (result.float, result.nonnegative) == (pytest.approx(truth), "squares")
-    estimate = cc.distance(p, q, measure, exact=False, samples=1500, seed=0)
+    estimate = cc.distance(p, q, measure, method="sampling", samples=1500, seed=0)
     assert (estimate.status, estimate.float) == ("estimated", pytest.approx(truth, rel=0.25))
     assert estimate.lower <= truth <= estimate.upper
     with pytest.raises(cc.StructureError, match="this method needs non-negative weights"):
