@@ -10,11 +10,10 @@ from flint import arb
 from circuitcheck._numerals import product_of
 from circuitcheck.approximation.float_tables import output_ceiling
 from circuitcheck.approximation.tables import cell_count
-from circuitcheck.engine.floating.batch import float_mean, float_outputs, output_error
+from circuitcheck.engine.floating.batch import float_mean, output_error
 from circuitcheck.engine.floating.weights import rounded
 from circuitcheck.engine.growth import propagate_cost
 from circuitcheck.engine.numbers import ScaledFloat
-from circuitcheck.engine.rows import exact_outputs
 from circuitcheck.ir.arrays import Floats, Int32s, offsets_of
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.limits import UNLIMITED, Budget
@@ -22,8 +21,7 @@ from circuitcheck.parallel import Workers
 from circuitcheck.queries.marginals import float_shares
 from circuitcheck.queries.problem import Problem
 from circuitcheck.queries.samples import drawn_rows
-from circuitcheck.queries.signed_floats import SignedFloats, second_look
-from circuitcheck.structure.squares import is_sum_of_squares
+from circuitcheck.queries.signed_floats import checked_mean, checked_outputs
 
 
 class Distribution:
@@ -41,10 +39,10 @@ class Distribution:
 
     @cached_property
     def _mean(self) -> arb:
-        """Terms that cancel beyond floats are refused here. Draws may still come from the table."""
-        if self.is_signed:
-            return self._ball(SignedFloats(self._problem).mean)
-        return self._ball(float_mean(self.circuit, self._problem.budget))
+        mean = checked_mean(self.circuit, self._problem.budget)
+        if mean.sign() <= 0:
+            raise self._problem.negative_value({}) if mean.sign() else self._problem.impossible()
+        return self._ball(mean)
 
     @cached_property
     def _mass(self) -> arb:
@@ -60,29 +58,14 @@ class Distribution:
     def chances(self, rows: Int32s, workers: Workers, budget: Budget) -> list[arb]:
         """The midpoints. Every row leaves the same variables open, with -1."""
         self._problem.budget = budget
-        outputs = float_outputs(self.circuit, rows, workers, budget)
-        means = (self._not_negative(outputs.item(i), row) for i, row in enumerate(rows))
+        outputs = checked_outputs(self.circuit, rows, workers, budget)
+        if (is_negative := outputs.mantissas < 0).any():
+            row = enumerate(rows[is_negative.argmax()].tolist())
+            raise self._problem.negative_value({index: value for index, value in row if value >= 0})
         scale = (
             product_of(np.array(self.circuit.variables.sizes)[rows[0] < 0].tolist()) / self._mass
         )
-        return [(self._ball(mean) * scale).mid() for mean in means]
-
-    def _not_negative(self, mean: ScaledFloat, row: Int32s) -> ScaledFloat:
-        """The mean output at a row, or 0 if only rounding has made it negative."""
-        if mean.sign() >= 0:
-            return mean
-        event = {variable: value for variable, value in enumerate(row.tolist()) if value >= 0}
-        is_square = is_sum_of_squares(self.circuit, self._problem.budget)
-        if not is_square and second_look(self._problem, event).sign() < 0:
-            raise self._problem.negative_value(event)
-        return ScaledFloat(0.0, 0)
-
-    def exact_chance(self, row: Int32s, budget: Budget) -> arb:
-        """The midpoint at an assignment, which is zero only if the output is, whatever cancels."""
-        (output,) = exact_outputs(self.circuit, row[None], budget)
-        if output.sign() < 0:
-            raise self._problem.negative_value(dict(enumerate(row.tolist())))
-        return (self._ball(ScaledFloat.of(*output.integers())) / self._mass).mid()
+        return [(self._ball(outputs.item(i)) * scale).mid() for i in range(len(rows))]
 
     def marginals(self, budget: Budget) -> Floats:
         """For each value of each variable, in one flat array."""

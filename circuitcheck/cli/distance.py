@@ -39,7 +39,13 @@ _ROUTES = {
     default="auto",
     help="The route. By default, the most exact one that ends soon.",
 )
-@click.option("--float", "exact", flag_value=False, default=True, help="Skip the exact routes.")
+@click.option(
+    "--float",
+    "exact",
+    flag_value=False,
+    default=True,
+    help="Skip the exact routes, where floats have an error bound.",
+)
 @options.assume_nonnegative
 @options.sampling
 @options.time_limit()

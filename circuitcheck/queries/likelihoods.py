@@ -10,9 +10,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from circuitcheck.engine.floating.batch import float_outputs, output_error
+from circuitcheck.engine.floating.batch import output_error
 from circuitcheck.engine.floating.weights import TOLERANCE
-from circuitcheck.engine.numbers import Number
 from circuitcheck.engine.rationals import Rationals
 from circuitcheck.engine.rows import exact_outputs
 from circuitcheck.errors import LimitError, PreconditionError, quoted
@@ -25,16 +24,11 @@ from circuitcheck.ir.circuit import Circuit, require_numbers
 from circuitcheck.ir.samples import Samples
 from circuitcheck.limits import Budget, Listener, OutOfTime
 from circuitcheck.parallel import Workers
-from circuitcheck.queries.enumeration import enumerated
+from circuitcheck.queries.enumeration import enumerated, require_no_negative_output
 from circuitcheck.queries.masses import total_mass
 from circuitcheck.queries.problem import NegativeValueError, Problem, posed
-from circuitcheck.queries.results import (
-    ImpossibleEvidenceError,
-    LikelihoodResult,
-    Method,
-    Nonnegative,
-)
-from circuitcheck.queries.signed_floats import CancellationError, SignedFloats, second_look
+from circuitcheck.queries.results import LikelihoodResult, Method, Nonnegative
+from circuitcheck.queries.signed_floats import CancellationError, checked_outputs
 from circuitcheck.queries.signs import BRIEF_WORK, known_signs
 
 Arithmetic = Literal["exact", "bounded", "float"]
@@ -43,7 +37,7 @@ Backend = Callable[[Circuit, Int32s, Budget], Floats]
 
 _QUICK_WORK = 1 << 28  # rows times slots times bits: about a second
 _ENUMERATION_WORK = 30_000_000
-_REFUTED = None, "some outputs are negative"
+_FLOAT_SLACK = 1e-5  # a row and the mass are each good to about 1e-6
 
 
 def mean_log(
@@ -66,17 +60,26 @@ def mean_log(
                 f"terms may cancel, which floats can get wrong, as {problem.negative}. "
                 "Use the numpy backend, or accept that with --float."
             )
+        if problem.negative:
+            backend = None  # only our own floats are checked for cancellation
         table = as_data(data, circuit.variables, options, problem.budget)
         arithmetic = "float" if backend else _arithmetic(problem, len(table.rows))
         log_sums = backend or partial(_log_sums, arithmetic, workers)
         logs, method = _logs(problem, table, log_sums)
-        basis, is_refuted = _basis(problem, assume_nonnegative)
-        if arithmetic == "float" and problem.negative:
-            _settle_negative_rows(problem, table.rows, logs)
         if np.isnan(logs).any():
             message = f"the output is negative, so it has no logarithm: {problem.negative}."
             raise table.places.locate(PreconditionError(message), int(np.isnan(logs).argmax()))
-        log_mass, obstacle = _REFUTED if is_refuted else _log_mass(problem, arithmetic, log_sums)
+        try:
+            basis = _basis(problem, assume_nonnegative)
+            log_mass, obstacle = _log_mass(problem, arithmetic, log_sums)
+            if basis in (None, "assumed") and log_mass is not None:
+                _require_rows_within_mass(problem, arithmetic, table.rows, logs, log_mass)
+        except NegativeValueError:
+            if assume_nonnegative:
+                raise
+            basis, log_mass, obstacle = None, None, "some outputs are negative"
+        if log_mass == -math.inf:
+            log_mass, obstacle = None, "the mass is not positive"
     error = None
     if backend is None and (arithmetic == "exact" or problem.negative is None):
         error = _rounding_error(problem, arithmetic, logs)
@@ -100,27 +103,24 @@ def mean_log(
     )
 
 
-def _basis(problem: Problem, assume: bool) -> tuple[Nonnegative | None, bool]:
-    """Why no output is negative, and whether one is. That is an error only if it was denied."""
-    try:
-        signs = known_signs(problem, assume, _ENUMERATION_WORK if problem.overlap else BRIEF_WORK)
-    except NegativeValueError:
-        if assume:
-            raise
-        return None, True
-    return signs.basis if signs else None, False
+def _basis(problem: Problem, assume: bool) -> Nonnegative | None:
+    """Why no output is negative, if that is known."""
+    signs = known_signs(problem, assume, _ENUMERATION_WORK if problem.overlap else BRIEF_WORK)
+    return signs.basis if signs else None
 
 
-def _settle_negative_rows(problem: Problem, rows: Int32s, logs: Floats) -> None:
-    """Rounding can make a tiny output negative. This mends `logs`, up to one that truly is."""
-    for row in np.flatnonzero(np.isnan(logs)).tolist():
-        seen = {i: value for i, value in enumerate(rows[row].tolist()) if value != MISSING}
-        unseen = {*problem.free} - {*seen}
-        if problem.overlap and unseen:  # it was summed exactly
-            return
-        if (log := second_look(problem, seen).times(problem.size(unseen)).log()) is None:
-            return
-        logs[row] = log
+def _require_rows_within_mass(
+    problem: Problem, arithmetic: Arithmetic, rows: Int32s, logs: Floats, log_mass: float
+) -> None:
+    """A row whose sum exceeds the mass shows that some other output is negative."""
+    largest = int(logs.argmax())
+    slack = 2 * _rounding_error(problem, "exact", logs)
+    if logs[largest] > log_mass + slack + (_FLOAT_SLACK if arithmetic == "float" else 0):
+        raise problem.negative_value(_observed(rows[largest]), is_complement=True)
+
+
+def _observed(row: Int32s) -> dict[int, int]:
+    return {variable: value for variable, value in enumerate(row.tolist()) if value != MISSING}
 
 
 def _index_note(table: Data, circuit: Circuit) -> str | None:
@@ -133,7 +133,11 @@ def _index_note(table: Data, circuit: Circuit) -> str | None:
 def _log_mass(
     problem: Problem, arithmetic: Arithmetic, log_sums: Backend
 ) -> tuple[float | None, str | None]:
-    """The logarithm of the mass, or else why there is no distribution within reach."""
+    """The logarithm of the mass, or else why it is out of reach.
+
+    Raises:
+        NegativeValueError: The mass is negative, or an output that was added up for it.
+    """
     log: float | None
     if problem.overlap:
         patient = problem.within_work(_ENUMERATION_WORK)
@@ -141,8 +145,7 @@ def _log_mass(
             table = enumerated(patient, "the mass", problem.overlap)
         except (PreconditionError, LimitError, OutOfTime):
             return None, "the circuit is not decomposable, and too large to sum by enumeration"
-        if np.any(table.cells < 0):
-            return _REFUTED
+        require_no_negative_output(table)
         log = (
             table.number(table.cells.sum())
             .times(problem.size({*problem.free} - {*problem.axes}))
@@ -150,30 +153,15 @@ def _log_mass(
         )
     elif arithmetic == "exact":
         log = total_mass(problem, "the mass")[0].log()
-    elif problem.negative:
-        try:
-            log = _log_of_signed_mass(problem)
-        except CancellationError:
-            return None, "the terms of the mass cancel too nearly for floating point"
     else:
         nothing_known = np.full((1, len(problem.variables)), MISSING, np.int32)
-        log = log_sums(problem.circuit, nothing_known, problem.budget).item()
-    if log is None or not math.isfinite(log):
-        return None, "the mass is not positive"
+        try:
+            log = log_sums(problem.circuit, nothing_known, problem.budget).item()
+        except CancellationError:
+            return None, "the terms of the mass cancel too nearly for floating point"
+    if log is None or math.isnan(log):
+        raise problem.negative_value({})
     return log, None
-
-
-def _log_of_signed_mass(problem: Problem) -> float | None:
-    """In floats, unless terms cancel too nearly for them."""
-    try:
-        mean: Number = SignedFloats(problem).mean
-    except (NegativeValueError, ImpossibleEvidenceError):
-        return None
-    except CancellationError:
-        if problem.circuit._slot_count > BRIEF_WORK:
-            raise
-        mean = Rationals(problem.circuit).root(problem.budget)
-    return mean.times(problem.size(problem.free)).log()
 
 
 def _rounding_error(problem: Problem, arithmetic: Arithmetic, logs: Floats) -> float:
@@ -205,7 +193,7 @@ def _logs(problem: Problem, data: Data, backend: Backend) -> tuple[Floats, Metho
     for done, row in enumerate(incomplete.tolist()):
         if (key := data.rows[row].tobytes()) not in known:
             problem.budget.step("summing out missing values", done, len(incomplete))
-            seen = {i: value for i, value in enumerate(data.rows[row].tolist()) if value != MISSING}
+            seen = _observed(data.rows[row])
             try:
                 known[key] = total_mass(problem.given(seen), "a missing value")[0].log()
             except PreconditionError as error:
@@ -223,7 +211,7 @@ def _log_sums(
         exact = [output.log() for output in exact_outputs(circuit, distinct, budget)]
         logs = np.array(exact, np.float64)[which.reshape(-1)]
     else:
-        outputs = float_outputs(circuit, rows, workers, budget)
+        outputs = checked_outputs(circuit, rows, workers, budget)
         logs = np.where(outputs.mantissas < 0, np.nan, outputs.logs())
     # Those are means over the completions.
     is_missing, sizes = rows == MISSING, np.log(circuit.variables.sizes)

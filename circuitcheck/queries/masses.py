@@ -6,7 +6,6 @@ import math
 from collections.abc import Mapping
 from functools import partial
 
-from circuitcheck.engine.floating.batch import float_mean
 from circuitcheck.engine.numbers import Number, ScaledFloat
 from circuitcheck.engine.rationals import Rationals
 from circuitcheck.ir.circuit import Circuit
@@ -23,7 +22,7 @@ from circuitcheck.queries.results import (
     fields_of,
     fields_of_symbolic,
 )
-from circuitcheck.queries.signed_floats import SignedFloats
+from circuitcheck.queries.signed_floats import SignedFloats, checked_mean
 from circuitcheck.queries.signs import required_signs
 
 
@@ -154,7 +153,7 @@ def mean_output(circuit: Circuit, problem: Problem) -> Number:
     """The mean of a decomposable circuit's outputs, in the problem's arithmetic."""
     if problem.exact:
         return Rationals(circuit).root(problem.budget)
-    return float_mean(circuit, problem.budget)
+    return checked_mean(circuit, problem.budget)
 
 
 def _sum_of(table: Enumeration) -> Number:

@@ -210,13 +210,15 @@ class Problem:
         return NegativeValueError(f"the circuit is no distribution: {fault}.", self.negative)
 
     def impossible(self) -> ImpossibleEvidenceError:
+        """The error for a mass of zero. With a negative weight, outputs may have cancelled."""
         if not self.evidence:
-            return ImpossibleEvidenceError(
-                "the circuit is zero everywhere, so it has no distribution."
-            )
+            fault = "has a mass of zero" if self.negative else "is zero everywhere"
+            return ImpossibleEvidenceError(f"the circuit {fault}, so it has no distribution.")
+        reason = "the circuit is zero at every assignment that agrees with it"
+        if self.negative:
+            reason = "its mass is zero"
         return ImpossibleEvidenceError(
-            f"the evidence {shown(self.variables, self.evidence)} is impossible: "
-            "the circuit is zero at every assignment that agrees with it."
+            f"the evidence {shown(self.variables, self.evidence)} is impossible: {reason}."
         )
 
 

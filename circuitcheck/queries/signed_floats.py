@@ -1,4 +1,4 @@
-"""Probabilities and draws in floats, for a decomposable circuit that has negative weights.
+"""Outputs, probabilities and draws in floats, for a circuit that has negative weights.
 
 Terms cancel, so rounding has no useful bound. It is estimated instead, and watched during a draw.
 A value that is negative by more than rounding explains is an error.
@@ -8,24 +8,31 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from contextlib import suppress
 
 import numpy as np
 
+from circuitcheck.engine.floating.batch import float_mean, float_outputs
+from circuitcheck.engine.floating.cancellation import lost_rows
 from circuitcheck.engine.floating.scaled import Scaled
 from circuitcheck.engine.floating.signed import SignedPass
-from circuitcheck.engine.numbers import Number, ScaledFloat
-from circuitcheck.engine.rationals import Rationals
+from circuitcheck.engine.floating.weights import ScaledFloats
+from circuitcheck.engine.numbers import ScaledFloat
+from circuitcheck.engine.rows import exact_outputs
 from circuitcheck.errors import CircuitCheckError, LimitError
 from circuitcheck.ir.arrays import Floats, Indices, Int32s
-from circuitcheck.limits import OutOfWork
+from circuitcheck.ir.circuit import Circuit
+from circuitcheck.limits import UNLIMITED, Budget
+from circuitcheck.parallel import SERIAL, Workers
 from circuitcheck.queries.problem import Problem
-from circuitcheck.queries.signs import BRIEF_WORK
+from circuitcheck.structure.decomposability import find_overlap
 from circuitcheck.structure.layer_support import has_support
-from circuitcheck.structure.squares import is_sum_of_squares
+from circuitcheck.structure.weights import find_negative_weight
 
 TOLERANCE = 1e-6
 """Floats are given up where rounding seems to move a probability by more than this."""
+
+_MOST_EXACT_SLOTS = 1 << 28  # over all the rows that floats lose: about a minute
+_USUAL_LOSS = 0.01  # a square loses a few rows in any long table, by chance
 
 
 class CancellationError(LimitError):
@@ -35,9 +42,55 @@ class CancellationError(LimitError):
         super().__init__(
             message
             or "terms of opposite signs cancel so nearly that floating point cannot tell what is "
-            "left, if anything. Probabilities and marginals are exact without --float (or "
-            "exact=False), and draws need few enough open variables to enumerate."
+            "left, if anything, and the exact work is too long to start unasked. Without --float "
+            "(or exact=False), whatever needs no random draws is computed exactly."
         )
+
+
+def checked_outputs(
+    circuit: Circuit, rows: Int32s, workers: Workers = SERIAL, budget: Budget = UNLIMITED
+) -> ScaledFloats:
+    """`float_outputs`, with the rows that are lost in cancellation computed exactly.
+
+    Raises:
+        CancellationError: Those rows are too many.
+    """
+    outputs = float_outputs(circuit, rows, workers, budget)
+    if find_negative_weight(circuit) is None:
+        return outputs
+    if not (is_lost := lost_rows(circuit, rows, outputs, workers, budget)).any():
+        return outputs
+    distinct, which = np.unique(rows[is_lost], axis=0, return_inverse=True)
+    layers = None if find_overlap(circuit, budget) else circuit._dense
+    most = max(_MOST_EXACT_SLOTS // circuit._slot_count, _USUAL_LOSS * len(rows))
+    if len(distinct) > most or not (layers or circuit._can_lower):
+        raise CancellationError()
+    if layers:
+        from circuitcheck.engine.layer_rows import exact_layer_outputs  # FLINT is slow to import
+
+        exact = exact_layer_outputs(layers, distinct, budget)
+    else:
+        exact = exact_outputs(circuit, distinct, budget)
+    found = np.array([ScaledFloat.of(*output.integers()) for output in exact])
+    mended = np.array(outputs)  # a copy, since the mean's may be kept for later
+    mended[:, is_lost] = found[which.reshape(-1)].T
+    return ScaledFloats.of(*mended)
+
+
+def checked_mean(circuit: Circuit, budget: Budget) -> ScaledFloat:
+    """The mean of a decomposable circuit's outputs, checked in the same way."""
+    if find_negative_weight(circuit) is None:
+        return float_mean(circuit, budget)
+    return checked_outputs(circuit, _open_row(circuit), budget=budget).item(0)
+
+
+def _is_mean_lost(circuit: Circuit, budget: Budget) -> bool:
+    mean = float_outputs(circuit, row := _open_row(circuit), budget=budget)
+    return bool(lost_rows(circuit, row, mean, SERIAL, budget).item())
+
+
+def _open_row(circuit: Circuit) -> Int32s:
+    return np.full((1, len(circuit.variables)), -1, np.int32)
 
 
 class SignedFloats:
@@ -51,7 +104,8 @@ class SignedFloats:
         if not self.mean.sign():
             raise CancellationError() if has_support(problem.circuit) else problem.impossible()
         self._rounding = abs(self._pass.rounding(problem.budget).over(self.mean).to_float())
-        if self._rounding > TOLERANCE:
+        # That estimate is of first order, and misses a product of two values that are both lost.
+        if self._rounding > TOLERANCE or _is_mean_lost(problem.circuit, problem.budget):
             raise CancellationError()
         if self.mean.sign() < 0:
             raise _negative(problem, {})
@@ -133,20 +187,8 @@ def _shares(outputs: Scaled) -> tuple[Floats, Floats]:
     return values / totals, np.log2(totals / len(values)) + tops
 
 
-def second_look(problem: Problem, event: Mapping[int, int]) -> Number:
-    """The mean output under an event, where floats have made that negative.
-
-    It is exact if that is quick. Otherwise it is 0 for a square, and -1 stands for the rest.
-    """
-    if problem.circuit._slot_count <= BRIEF_WORK:
-        with suppress(OutOfWork, LimitError):
-            part = problem.given(event).within_work(BRIEF_WORK)
-            return Rationals(part.circuit).root(part.budget)
-    return ScaledFloat(0.0 if is_sum_of_squares(problem.original, problem.budget) else -1.0, 0)
-
-
 def _negative(problem: Problem, event: Mapping[int, int]) -> CircuitCheckError:
     """The error for an event whose mass is negative by more than rounding seemed to explain."""
-    if second_look(problem, event).sign() >= 0:
+    if checked_mean(problem.given(event).circuit, problem.budget).sign() >= 0:
         return CancellationError()
     return problem.negative_value(event)

@@ -94,8 +94,8 @@ def distance(
 
     The routes, in order: exact `enumeration`; exact passes over compatible circuits (`circuit`);
     `float-enumeration`; and `sampling`, whose interval holds with probability `confidence`.
-    `exact=False` skips the first two. Logarithms are natural. Ctrl-C while sampling raises
-    `Interrupted`.
+    `exact=False` skips the first two, but keeps `enumeration` if a weight is negative. Logarithms
+    are natural. Ctrl-C while sampling raises `Interrupted`.
 
     A circuit with negative weights must be a sum of squares, or small enough to enumerate, unless
     `assume_nonnegative` vouches for its outputs. A negative one that is met is still an error.
@@ -172,11 +172,12 @@ class _Routes:
             with suppress(PreconditionError, BudgetError, LimitError, OutOfTime):
                 share = self._budget.at_most(self._budget.remaining() / 2)
                 return self._by_circuits(share.at_most_work(_CIRCUITS_WORK))
-        if exact and work <= tables.PATIENT_WORK:
+        # Floats have no bound where terms cancel, so the exact table stands in for theirs.
+        is_signed = any(map(find_negative_weight, self._pair))
+        if (exact or is_signed) and work <= tables.PATIENT_WORK:
             with suppress(LimitError):
                 return self._by_table()
         patience = math.inf if self._not_decomposable else float_tables.PATIENT_WORK
-        is_signed = any(map(find_negative_weight, self._pair))  # then floats have no bound
         if cells <= MAX_FLOAT_CELLS and not is_signed and (found := self._by_floats(patience)):
             return found
         return self._by_table() if self._not_decomposable and cells <= MAX_EXACT_CELLS else None

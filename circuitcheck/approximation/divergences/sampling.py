@@ -72,11 +72,8 @@ class Sampler:
             rows, chances = self._batch((ours, count - ours), random, budget)
             quotients, variations = [], []
             for row, p, q in zip(rows, *chances, strict=True):
-                if self._is_signed and (self._is_infinite(p, q) or (p + q).is_zero()):
-                    # Terms that cancel in floats need not cancel in fact.
-                    p, q = (side.exact_chance(row, budget) for side in (self._p, self._q))
-                    if (p + q).is_zero():
-                        raise CancellationError
+                if (p + q).is_zero():  # only rounding can have drawn such a row
+                    raise CancellationError
                 if self._is_infinite(p, q):
                     self._witness = row
                     return

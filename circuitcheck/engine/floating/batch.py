@@ -60,6 +60,17 @@ def float_outputs(
         if is_mean:
             _MEANS[layers] = found
         return found
+    return graph_outputs(circuit, rows, workers, budget)
+
+
+def faster_layers(circuit: Circuit, row_count: int) -> Layers | None:
+    """The layers on which `float_outputs` evaluates so many rows, or None if it takes scalars."""
+    layers = row_layers(circuit)
+    return None if layers is None or _kernel_is_quicker(layers, row_count) else layers
+
+
+def graph_outputs(circuit: Circuit, rows: Int32s, workers: Workers, budget: Budget) -> ScaledFloats:
+    """`float_outputs`, without a look for layers."""
     if worth_compiling(len(rows) * (circuit._slot_count + circuit._node_count + 10)):
         return scalar_outputs(circuit, rows, workers, budget)
     outputs = np.empty((2, len(rows)))

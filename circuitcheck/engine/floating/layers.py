@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -44,10 +45,13 @@ class FloatLayers(ScaledArithmetic):
     def _whole(self, tensor: Tensor) -> Scaled:
         return self._tensors.kept(tensor) or scaled(tensor, tensor.values)
 
+    def means(self, tensor: Tensor) -> Scaled:
+        return row_means(tensor)
+
     def lookup(self, operator: Lookup, probes: Indices) -> Scaled:
         tensor, is_open = operator.tensor, probes < 0
         if is_open.all():
-            return row_means(tensor)
+            return self.means(tensor)
         if tensor.shape[1] < len(probes):  # convert whichever is smaller
             seen = self._whole(tensor).at_lanes(probes)
         else:
@@ -55,7 +59,7 @@ class FloatLayers(ScaledArithmetic):
         if not is_open.any():
             return seen
         masks = (Scaled.plain(mask[None].astype(np.float64)) for mask in (~is_open, is_open))
-        return self.plus(*map(self.times, (seen, row_means(tensor)), masks))
+        return self.plus(*map(self.times, (seen, self.means(tensor)), masks))
 
     def weighted(self, operator: Matrix, x: Scaled) -> Scaled:
         tensor, groups, units = operator.tensor, operator.groups, operator.units
@@ -118,9 +122,15 @@ def row_program(layers: Layers, variable_count: int) -> RowProgram:
     return _PROGRAMS[layers]
 
 
-def layer_outputs(layers: Layers, rows: Int32s, workers: Workers, budget: Budget) -> ScaledFloats:
-    """`float_outputs`, for layers."""
-    program, arithmetic = row_program(layers, rows.shape[1]), FloatLayers(layers)
+def layer_outputs(
+    layers: Layers,
+    rows: Int32s,
+    workers: Workers,
+    budget: Budget,
+    new_arithmetic: Callable[[], FloatLayers] | None = None,
+) -> ScaledFloats:
+    """`float_outputs`, for layers. With `new_arithmetic`, each task runs in one of its own."""
+    program, shared = row_program(layers, rows.shape[1]), FloatLayers(layers)
     step = program.tape.lanes(_TASK_FLOATS)
     if program.tape.widest < _WIDE:
         step = min(step, max(TILE, ceil_div(len(rows), workers.threads)))
@@ -128,6 +138,7 @@ def layer_outputs(layers: Layers, rows: Int32s, workers: Workers, budget: Budget
 
     def run(start: int) -> ScaledFloats:
         columns = rows[start : start + step].T[program.tape.input_variables]
+        arithmetic = new_arithmetic() if new_arithmetic else shared
         root: Scaled = program.run(arithmetic, columns, part.within(STAGE, start, len(rows)))
         return root.floats()
 

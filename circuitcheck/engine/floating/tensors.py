@@ -47,12 +47,17 @@ def _scaled_table(table: WeightTable) -> Scaled:
 def row_means(tensor: Tensor) -> Scaled:
     """The mean of each row, as one lane."""
     if tensor not in _MEANS:
-        arithmetic, size = ScaledArithmetic(is_signed=True), tensor.shape[1]
-        share = Scaled.plain(np.full((1, 1), 1 / size), -size.bit_length(), 0)
-        pieces = (scaled(tensor, tensor.values[rows]).transposed() for rows in tensor.row_pieces())
-        totals = [arithmetic.totals(_sum_in_runs, piece, size).transposed() for piece in pieces]
-        _MEANS[tensor] = arithmetic.times(stacked(totals).tidied(), share)
+        _MEANS[tensor] = means_of_rows(tensor, ScaledArithmetic(is_signed=True))
     return _MEANS[tensor]
+
+
+def means_of_rows(tensor: Tensor, arithmetic: ScaledArithmetic) -> Scaled:
+    """`row_means`, computed afresh in the given arithmetic."""
+    size = tensor.shape[1]
+    share = Scaled.plain(np.full((1, 1), 1 / size), -size.bit_length(), 0)
+    pieces = (scaled(tensor, tensor.values[rows]).transposed() for rows in tensor.row_pieces())
+    totals = [arithmetic.totals(_sum_in_runs, piece, size).transposed() for piece in pieces]
+    return arithmetic.times(stacked(totals).tidied(), share)
 
 
 def _sum_in_runs(values: Floats) -> Floats:

@@ -1,0 +1,97 @@
+"""Exact outputs of a decomposable layered circuit at rows of data, without lowering it."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from flint import fmpz, fmpz_mat
+from numpy.typing import NDArray
+
+from circuitcheck.engine.exact import Integers
+from circuitcheck.engine.floating.layers import row_program
+from circuitcheck.engine.numbers import Exact
+from circuitcheck.engine.program.operators import Lookup, Matrix, Repeat
+from circuitcheck.ir.arrays import Indices, Int32s
+from circuitcheck.ir.layer_algebra import weighted
+from circuitcheck.ir.layers import Layers
+from circuitcheck.ir.tensors import Tensor
+from circuitcheck.limits import Budget
+
+_STAGE = "evaluating rows exactly"
+_MOST_INTEGERS = 1 << 14  # of one layer, over the rows that are evaluated together
+
+
+class _Ratios(NamedTuple):
+    """Integers at [unit, lane], over one positive denominator."""
+
+    tops: Integers
+    bottom: int
+
+
+def exact_layer_outputs(layers: Layers, rows: Int32s, budget: Budget) -> list[Exact]:
+    """`exact_outputs`, a layer at a time."""
+    program, outputs = row_program(layers, rows.shape[1]), list[Exact]()
+    step = max(1, _MOST_INTEGERS // program.tape.widest)
+    for first in range(0, len(rows), step):
+        part = rows[first : first + step]
+        columns = part.T[program.tape.input_variables]
+        tops, bottom = program.run(_ExactLayers(), columns, budget.within(_STAGE, first, len(rows)))
+        outputs += [Exact(int(top), 0, bottom) for top in np.broadcast_to(tops[0], len(part))]
+    return outputs
+
+
+class _ExactLayers:
+    """The `LayerArithmetic` of rationals. An open probe puts each leaf at its mean."""
+
+    one = _Ratios(np.ones((1, 1), object), 1)
+
+    def times(self, x: _Ratios, y: _Ratios) -> _Ratios:
+        return _Ratios(x.tops * y.tops, x.bottom * y.bottom)
+
+    def plus(self, x: _Ratios, y: _Ratios) -> _Ratios:
+        bottom = math.lcm(x.bottom, y.bottom)
+        return _Ratios(x.tops * (bottom // x.bottom) + y.tops * (bottom // y.bottom), bottom)
+
+    def lookup(self, operator: Lookup, probes: Indices) -> _Ratios:
+        tensor, is_open = operator.tensor, probes < 0
+        seen = _weights(tensor, tensor.values[:, np.maximum(probes, 0)])
+        if not is_open.any():
+            return seen
+        tops, bottom = _weights(tensor, tensor.values)
+        means = _Ratios(tops.sum(axis=1, keepdims=True) * is_open, bottom * tensor.shape[1])
+        return self.plus(_Ratios(seen.tops * ~is_open, seen.bottom), means)
+
+    def weighted(self, operator: Matrix, x: _Ratios) -> _Ratios:
+        tops, bottom = _weights(operator.tensor, operator.tensor.values[:, operator.columns])
+        sums = weighted(tops, x.tops, operator.groups, operator.units, _product)
+        return _Ratios(sums, bottom * x.bottom)
+
+    def repeated(self, operator: Repeat, x: _Ratios) -> _Ratios:
+        tops = np.tile(x.tops.repeat(operator.after, axis=0), (operator.before, 1))
+        return _Ratios(tops, x.bottom)
+
+
+def _weights(tensor: Tensor, values: NDArray[Any]) -> _Ratios:
+    """The weights that a matrix of the tensor's `values` stands for."""
+    distinct, places = np.unique(values, return_inverse=True)
+    weights = distinct.tolist()
+    if tensor.table is not None:
+        weights = list(map(tensor.table.number, weights))
+    ratios = [weight.as_integer_ratio() for weight in weights]
+    common = math.lcm(*{bottom for _, bottom in ratios})
+    tops = np.array([fmpz(top * (common // bottom)) for top, bottom in ratios], object)
+    return _Ratios(tops[places].reshape(values.shape), common * 10**tensor.decimals)
+
+
+def _product(left: Integers, right: Integers) -> Integers:
+    """`matmul` in FLINT, which is many times quicker on long integers."""
+    if left.ndim == 2:
+        product = fmpz_mat(left.tolist()) * fmpz_mat(right.tolist())
+        return np.fromiter(product.entries(), object).reshape(len(left), -1)
+    if len(left) > 1:
+        return np.stack(list(map(_product, left, right)))
+    groups, columns, lanes = right.shape
+    side_by_side = _product(left[0], right.swapaxes(0, 1).reshape(columns, -1))
+    return side_by_side.reshape(-1, groups, lanes).swapaxes(0, 1)
