@@ -89,7 +89,9 @@ def test_a_width_is_met_and_the_bound_holds(matrices, form, data, width):
 @pytest.mark.parametrize("form", CIRCUITS)
 @given(st.data())
 def test_the_bound_on_a_quotient_that_merges_nothing_is_only_rounding(form, data):
-    circuit = data.draw(CIRCUITS[form])
+    # Tied layers are written from one of them, whose chances stop at 2^-480.
+    moderate = layered.decomposable(signed=False, extreme=False).filter(has_mass)
+    circuit = data.draw(moderate if form == "layers" else CIRCUITS[form])
     if circuit._layers:
         source = LayeredSource(circuit._layers, circuit.variables, math.inf, UNLIMITED)
     else:

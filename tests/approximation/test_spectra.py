@@ -241,6 +241,12 @@ def test_a_state_stored_at_bond_8_shows_its_true_bond_of_4(route, seed):
     assert separation_rank(state, "1-20").rank == 8
 
 
+def test_a_negative_constant_has_one_singular_value():
+    b = CircuitBuilder(2)
+    result = spectrum(b.build(b.sum([b.product([])], [-3])), "X1", method="gram")
+    assert result.singular_values == pytest.approx([6])
+
+
 def test_a_square_is_a_distribution(monkeypatch):
     born = squares.born_machine(squares.random_cores(6, 2))
     cut = born.variables.names[:3]
