@@ -25,7 +25,7 @@ _PRIME = 2**61 - 1
 
 def sweep():
     circuit = load(corpus_file("psdd/plants.psdd"), vtree=corpus_file("psdd/plants.vtree"))
-    profile = partial(plan, circuit, vtree=circuit.vtree, threads=1)
+    profile = partial(plan, circuit, vtree=circuit.vtree, samples=0, threads=1)
     profile()
     ours, result = best_time(profile)
     cuts = [result.vtree.leaves[slice(*cut.leaves)] for cut in result.cuts[:-1]]
@@ -35,6 +35,9 @@ def sweep():
     assert ranks == [cut.rank for cut in result.cuts[:-1]]
     detail = f"{ours:.2f} s for {len(cuts)} cuts, against {theirs:.1f} s"
     yield Row("plants.psdd", theirs / ours, "times", detail, at_least=5)
+    both, result = best_time(partial(profile, samples=None))
+    detail = f"{both:.2f} s with {result.samples:,} draws, as by default"
+    yield Row("The same with effective ranks", theirs / both, "times", detail)
 
 
 def _plain_least_rank(table):

@@ -65,7 +65,8 @@ MAX_SAMPLES = 10**8
 MAX_PARTIAL_ASSIGNMENTS = 2**26
 MAX_SPECTRUM_CELLS = 2**24
 MAX_GRAM_SIDE = 8_192
-MAX_CORRELATION_CELLS = 2**24  # the squares of the widths, added over the nodes of one sweep
+MAX_CORRELATION_CELLS = 2**25  # the squares of the widths, added over the nodes of one sweep
+MAX_CORRELATION_WIDTH = 512  # in a sweep over several nodes
 
 # Of a circuit that is compiled, transformed or built here.
 MAX_BUILT_EDGES = 2**26

@@ -31,6 +31,8 @@ T = TypeVar("T")
 
 OUT_OF_TIME = "the time limit ran out"
 
+_DRAWS = 2_000  # for the effective rank across one cut, which only a note gives
+
 
 class Survey:
     """A `share` is of the time that is left, so that one hard question cannot starve the rest."""
@@ -84,7 +86,11 @@ class Survey:
             rank = separation_rank(circuit, side, **self._settings(budget.remaining() / 2))
         values: SpectrumResult | str = no_spectrum or _or_reason(
             lambda: spectrum(
-                circuit, side, correlations=False, **self._settings(budget.remaining())
+                circuit,
+                side,
+                correlations=False,
+                samples=_DRAWS,
+                **self._settings(budget.remaining()),
             )
         )
         scene = CutScene(circuit.variables, rank, matrix, values)

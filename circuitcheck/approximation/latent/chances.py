@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
-from scipy import sparse
+import scipy  # which imports `scipy.sparse` only when it is used
 
 from circuitcheck.ir.arrays import Floats, Indices
 
@@ -50,7 +50,7 @@ class Chances:
         """Some columns of an input's matrix."""
         if self.then:
             return self.times(self.then.at(values))
-        if sparse.issparse(self.weights):
+        if not isinstance(self.weights, np.ndarray):
             return dense(self.weights[:, values])
         return _scaled(self.weights.take(values, axis=1), self.rows)
 
@@ -71,7 +71,7 @@ def from_entries(rows: Indices, columns: Indices, values: Floats, shape: tuple[i
     """A matrix, dense or sparse as suits it. Entries at the same place are added."""
     cells = shape[0] * shape[1]
     if cells > _SMALL_CELLS and len(values) < _DENSE_SHARE * cells:
-        return sparse.csr_array((values, (rows, columns)), shape)
+        return scipy.sparse.csr_array((values, (rows, columns)), shape)
     return np.bincount(rows.astype(np.int64) * shape[1] + columns, values, cells).reshape(shape)
 
 
@@ -86,7 +86,7 @@ def entries_at(matrix: Matrix, rows: Indices, columns: Indices) -> Floats:
 
 
 def dense(matrix: Matrix) -> Floats:
-    found: Floats = matrix.toarray() if sparse.issparse(matrix) else matrix
+    found: Floats = matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
     return found
 
 
@@ -94,7 +94,7 @@ def with_rows_normalised(matrix: Matrix) -> Matrix:
     """A lone entry becomes exactly 1, and a row of zeros stays."""
     totals = matrix.sum(axis=1)
     totals[totals == 0] = 1
-    if not sparse.issparse(matrix):
+    if isinstance(matrix, np.ndarray):
         return matrix / totals[:, None]
     found = matrix.tocsr(copy=True)
     found.data /= totals.repeat(np.diff(found.indptr))

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy import sparse
 
 from circuitcheck.approximation.latent.chances import Chances
 from circuitcheck.ir.arrays import Floats, Indices, offsets_of
@@ -56,7 +56,8 @@ class Block:
         if self.picks is None:
             return values
         ones, places = np.ones(self.units, values.dtype), np.arange(self.units + 1)
-        return sparse.csc_array((ones, self.picks[place], places), (units, self.units)) @ values
+        adding = scipy.sparse.csc_array((ones, self.picks[place], places), (units, self.units))
+        return adding @ values
 
 
 @dataclass(frozen=True, eq=False)

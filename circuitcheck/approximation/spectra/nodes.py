@@ -20,7 +20,7 @@ from circuitcheck.engine.lifting import dense_layers
 from circuitcheck.ir.arrays import Floats, Int32s
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.vtree import Vtree
-from circuitcheck.limits import MAX_CORRELATION_CELLS, Budget, OutOfTime
+from circuitcheck.limits import MAX_CORRELATION_CELLS, MAX_CORRELATION_WIDTH, Budget, OutOfTime
 from circuitcheck.parallel import Workers
 from circuitcheck.queries.problem import Problem
 from circuitcheck.queries.samples import drawn_rows
@@ -28,7 +28,7 @@ from circuitcheck.structure.layout import Layout, Tree
 from circuitcheck.transform.smoothing import aligned
 
 _DRAWN_CELLS = 1 << 24
-_SWEPT_FLOATS = 1 << 27
+_SWEPT_FLOATS = 1 << 26
 _SWEEP_WORK, _FEWEST_DRAWS, _MOST_DRAWS = 1 << 36, 2_000, 10_000  # some seconds
 _WORK_PER_UNIT, _WORK_PER_SCALAR = 40, 200  # where an edge takes 1
 _SMALLEST_BATCH, _LARGEST_BATCH = 64, 1024  # the largest keeps a layer's values in the cache
@@ -177,6 +177,8 @@ def _batches(
     budget: Budget,
 ) -> Iterator[dict[int, _Sums]]:
     narrowest = sorted(priors, key=lambda node: len(priors[node]))
+    if len(priors) > 1:  # the eigenvalues of a few wide nodes would take most of the time
+        narrowest = [node for node in narrowest if len(priors[node]) <= MAX_CORRELATION_WIDTH]
     cells = np.cumsum([len(priors[node]) ** 2 for node in narrowest])
     correlated = set(narrowest[: np.searchsorted(cells, MAX_CORRELATION_CELLS, "right")])
 
