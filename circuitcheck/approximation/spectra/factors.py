@@ -84,7 +84,7 @@ class Factor:
         is_quick = self._cells <= (QUICK_SIGNED_CELLS if self._is_signed else QUICK_CELLS)
         most = MAX_EXACT_CELLS if self._is_signed else MAX_SPECTRUM_CELLS
         can_enumerate = self._cells <= most and circuit._can_lower
-        if self._cells == 1:  # a constant has no vtree
+        if not circuit.variables:  # a constant has no vtree
             method = "enumeration"
         if method == "gram":
             self._by_grams()
