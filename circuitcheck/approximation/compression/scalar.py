@@ -30,7 +30,7 @@ class ScalarSource(Source):
     def __init__(self, circuit: Circuit, vtree: Vtree | None, budget: Budget) -> None:
         self._variables, self._budget = circuit.variables, budget
         smooth = smoothed(circuit, budget) if vtree is None else aligned(circuit, vtree, budget)
-        self.model = model = model_of_scalars(smooth, budget)
+        self.model = model = model_of_scalars(smooth, budget, repeats=True)
         self.spaces = Spaces(model)
         self.can_remove = any(block.picks for block in model.blocks)
         self.capped = {self.spaces.of_block[number] for number in model.exports}

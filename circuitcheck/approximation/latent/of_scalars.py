@@ -28,15 +28,23 @@ class ScalarModel(LatentModel):
     """The block of each scope's exports."""
 
 
-def model_of_scalars(circuit: Circuit, budget: Budget) -> ScalarModel:
-    """The circuit is smooth and decomposable, has a positive mass, and no negative weight."""
-    return _Grouper(circuit, budget).run()
+def model_of_scalars(circuit: Circuit, budget: Budget, *, repeats: bool = False) -> ScalarModel:
+    """The model of a smooth, decomposable circuit with a positive mass and no negative weight.
+
+    Args:
+        circuit: The circuit.
+        budget: For progress.
+        repeats: Copy the factors that some products share, so that more blocks multiply unit by
+            unit. A mixture's components then stay whole, and can be merged as wholes.
+    """
+    return _Grouper(circuit, repeats, budget).run()
 
 
 class _Grouper:
     """Blocks are numbered as they are met, and turned round at the end."""
 
-    def __init__(self, circuit: Circuit, budget: Budget) -> None:
+    def __init__(self, circuit: Circuit, repeats: bool, budget: Budget) -> None:
+        self._repeats = repeats
         self._graph = graph = circuit._scalars()
         self._budget, self._sizes = budget, circuit.variables.sizes
         self._scopes = scopes = circuit._scopes(budget)
@@ -128,6 +136,8 @@ class _Grouper:
 
     def _add_products(self, products: Indices, *, is_elementwise: bool) -> None:
         number, children = len(self._blocks), self._children(products)
+        if not self._repeats:
+            is_elementwise &= all(len(np.unique(x)) == len(x) for x in children.T)
         self._blocks.append(Block("product", len(products), picks=None if is_elementwise else ()))
         self._factors[number] = [(number, products)] * children.shape[1]  # until `_export` knows
         for place, factors in enumerate(children.T):
