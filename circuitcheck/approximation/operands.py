@@ -15,9 +15,9 @@ from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.ir.weights import WeightLike, exact
 from circuitcheck.limits import Budget
-from circuitcheck.queries.problem import NegativeValueError, Problem
+from circuitcheck.queries.problem import Problem
 from circuitcheck.queries.results import Nonnegative
-from circuitcheck.queries.signs import known_signs, required_signs
+from circuitcheck.queries.signs import required_signs
 from circuitcheck.structure.decomposability import StructureError
 from circuitcheck.structure.layer_support import has_support
 from circuitcheck.structure.structured import respected_vtree
@@ -46,27 +46,10 @@ def require_distribution(circuit: Circuit, purpose: str, which: str = "") -> Non
         raise no_mass(which)
 
 
-def nonnegativity(circuit: Circuit, budget: Budget, assume: bool = False) -> Nonnegative | None:
-    """Why no output of the circuit is negative. None if that is not known, or if one is.
-
-    Args:
-        circuit: A circuit. One with parameters gives None.
-        budget: For the search for squares, and for an enumeration of up to 2^22 outputs.
-        assume: Take the user's word, unless a quick enumeration settles the matter.
-    """
-    if circuit._has_parameters:
-        return None
-    try:
-        signs = known_signs(Problem.plain(circuit, budget), assume)
-    except NegativeValueError:
-        return None
-    return signs.basis if signs else None
-
-
 def require_nonnegative(
     circuit: Circuit, purpose: str, budget: Budget, assume: bool = False, which: str = ""
 ) -> Nonnegative:
-    """The same, or else a refusal that names a negative output or says how to go on.
+    """Why no output is negative, or else a refusal that names one or says how to go on.
 
     It also refuses parameters, and a circuit that is plainly zero.
     """

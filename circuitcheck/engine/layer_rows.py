@@ -14,7 +14,7 @@ from circuitcheck.engine.floating.layers import row_program
 from circuitcheck.engine.numbers import Exact
 from circuitcheck.engine.program.operators import Lookup, Matrix, Repeat
 from circuitcheck.ir.arrays import Indices, Int32s
-from circuitcheck.ir.layer_algebra import weighted
+from circuitcheck.ir.layer_algebra import stretched, weighted
 from circuitcheck.ir.layers import Layers
 from circuitcheck.ir.tensors import Tensor
 from circuitcheck.limits import Budget
@@ -69,20 +69,13 @@ class _ExactLayers:
         return _Ratios(sums, bottom * x.bottom)
 
     def repeated(self, operator: Repeat, x: _Ratios) -> _Ratios:
-        tops = np.tile(x.tops.repeat(operator.after, axis=0), (operator.before, 1))
-        return _Ratios(tops, x.bottom)
+        shape = operator.before, operator.size, operator.after
+        return _Ratios(stretched(x.tops, shape), x.bottom)
 
 
 def _weights(tensor: Tensor, values: NDArray[Any]) -> _Ratios:
     """The weights that a matrix of the tensor's `values` stands for."""
-    distinct, places = np.unique(values, return_inverse=True)
-    weights = distinct.tolist()
-    if tensor.table is not None:
-        weights = list(map(tensor.table.number, weights))
-    ratios = [weight.as_integer_ratio() for weight in weights]
-    common = math.lcm(*{bottom for _, bottom in ratios})
-    tops = np.array([fmpz(top * (common // bottom)) for top, bottom in ratios], object)
-    return _Ratios(tops[places].reshape(values.shape), common * 10**tensor.decimals)
+    return _Ratios(*tensor.over_one_denominator(values, fmpz))
 
 
 def _product(left: Integers, right: Integers) -> Integers:

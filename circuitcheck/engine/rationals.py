@@ -9,7 +9,6 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Iterable, Sequence
-from fractions import Fraction
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -106,9 +105,6 @@ class Rationals:
             return ZERO
         top, bottom = top * 5 ** max(tens, 0), bottom * 5 ** max(-tens, 0)
         return self._ratio(top, twos + tens, bottom)
-
-    def ratio_of(self, number: Fraction) -> Ratio:
-        return self._ratio(number.numerator, 0, number.denominator)
 
     def _ratio(self, top: int, twos: int, bottom: int) -> Ratio:
         even = (bottom & -bottom).bit_length() - 1

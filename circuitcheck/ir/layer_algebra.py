@@ -11,9 +11,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from circuitcheck.ir.arrays import Floats
+from circuitcheck.ir.arrays import Floats, Indices
 from circuitcheck.ir.layers import Layer
+from circuitcheck.ir.tensors import Tensor
 
 
 def weighted(
@@ -52,6 +54,29 @@ def multiplied(layer: Layer, factors: Sequence[Any], times: Callable[[Any, Any],
         return pairs.reshape(-1, *pairs.shape[2:])
 
     return functools.reduce(outer, factors)
+
+
+def stretched(values: NDArray[Any], shape: tuple[int, int, int]) -> NDArray[Any]:
+    """An input of a Kronecker layer, repeated to its length. `kronecker_strides` gives `shape`."""
+    lanes = values.shape[1]
+    return np.broadcast_to(values[None, :, None], (*shape, lanes)).reshape(-1, lanes)
+
+
+def stretched_totals(values: Floats, shape: tuple[int, int, int]) -> Floats:
+    """The adjoint of `stretched`."""
+    totals: Floats = values.reshape(*shape, -1).sum(axis=(0, 2))
+    return totals
+
+
+def stretching(before: int, size: int, after: int) -> Tensor:
+    """The weights of the sum that does what `stretched` does."""
+    return Tensor(stretched(np.eye(size, dtype=np.int32), (before, size, after)).copy())
+
+
+def summed_places(layer: Layer) -> Indices:
+    """At [unit, slot] of a sum, the place of the term among the inputs' units, end to end."""
+    groups = np.arange(layer.units)[:, None] // (layer.units // layer.groups)
+    return np.arange(layer.fan_in) * layer.groups + groups
 
 
 def nonzero_sums(layer: Layer, values: Floats) -> Floats:

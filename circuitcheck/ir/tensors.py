@@ -102,17 +102,30 @@ class Tensor:
             return self.table.number(value)
         return Fraction(value) / Fraction(10) ** self.decimals
 
+    def over_one_denominator(
+        self, values: NDArray[Any], integer: Callable[[int], Any] = int
+    ) -> tuple[NDArray[np.object_], int]:
+        """The numerators of the weights that some `values` stand for, and their denominator."""
+        distinct, places = np.unique(values, return_inverse=True)
+        weights = distinct.tolist()
+        if self.table is not None:
+            weights = list(map(self.table.number, weights))
+        ratios = [weight.as_integer_ratio() for weight in weights]
+        common = math.lcm(*{bottom for _, bottom in ratios})
+        tops = np.array([integer(top * (common // bottom)) for top, bottom in ratios], object)
+        return tops[places].reshape(values.shape), common * 10**self.decimals
+
     def columns(self, chosen: slice | Indices) -> Tensor:
         """A copy of some columns."""
         return self._holding(self.values[:, chosen])
 
-    def rows(self, chosen: Indices) -> Tensor:
+    def rows(self, chosen: slice | Indices) -> Tensor:
         """A copy of some rows."""
         return self._holding(self.values[chosen])
 
     def row(self, number: int) -> Tensor:
         """A copy of one row."""
-        return self._holding(self.values[number : number + 1])
+        return self.rows(slice(number, number + 1))
 
     def _holding(self, values: NDArray[Any]) -> Tensor:
         if self.table is not None:

@@ -120,9 +120,7 @@ def _result(planner: VtreePlanner, stopped: str | None) -> PlanResult:
         [planner.floors.get((target, cut), Floors()) for target in range(len(by_target))]
         for cut in cuts
     ]
-    tree = Tree(vtree)
-    stops = tree.leaves.searchsorted(range(len(tree)), "right").tolist()
-    spans = list(zip(tree.first_rank.tolist(), stops, strict=True))
+    spans = Tree(vtree).leaf_spans()
     nodes = tuple(
         VtreeCut(
             leaves=spans[node],

@@ -21,7 +21,7 @@ from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.planning.results import PlanResult, VtreeCut
 from circuitcheck.queries.enumeration import float_distribution
-from circuitcheck.queries.problem import Problem, Undecided
+from circuitcheck.queries.problem import Problem
 from circuitcheck.queries.results import ImpossibleEvidenceError
 from circuitcheck.rank.options import RankOptions
 from circuitcheck.structure.layer_support import has_support
@@ -58,7 +58,7 @@ def dependence_on(
 
 def _from_table(problem: Problem, vtree: Vtree) -> list[Dependence]:
     sizes = {axis: problem.variables.sizes[axis] for axis in problem.axes}
-    joint = float_distribution(problem, "the information", problem.negative or Undecided())
+    joint = float_distribution(problem, "the information", None)
     joint = joint.reshape(list(sizes.values()))
     leaves = list(map(problem.variables.index, vtree.leaves))
     joint = joint.transpose([problem.axes.index(leaf) for leaf in leaves if leaf in sizes])

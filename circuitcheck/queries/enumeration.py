@@ -76,7 +76,7 @@ def distribution(
     return table
 
 
-def float_distribution(problem: Problem, query: str, obstacle: Obstacle) -> Floats:
+def float_distribution(problem: Problem, query: str, obstacle: Obstacle | None) -> Floats:
     """Each cell's share of the total, in a flat array. Floats serve where nothing can cancel."""
     if problem.negative or not problem.enumerable or relative_error(problem.graph) > TOLERANCE:
         return distribution(problem, query, obstacle).shares()

@@ -59,6 +59,11 @@ class Tree:
     def __len__(self) -> int:
         return len(self.left)
 
+    def leaf_spans(self) -> list[tuple[int, int]]:
+        """For each node, where its leaves start and stop among the vtree's."""
+        stops = self.leaves.searchsorted(range(len(self)), "right")
+        return list(zip(self.first_rank.tolist(), stops.tolist(), strict=True))
+
     def depths(self) -> Int64s:
         """The root has depth 0. A node's ancestors are the runs of numbers that hold it."""
         return np.cumsum(np.bincount(self.first, minlength=len(self))) - np.arange(len(self)) - 1

@@ -354,7 +354,7 @@ def _columns_are_outer_products(tensor: Tensor, budget: Budget) -> bool:
         if tensor.table is None:
             matrices = matrices[~_have_short_roots(matrices.astype(np.float64))]
         for matrix in budget.through(_STAGE, matrices, every=1):
-            if not _is_outer_product(_in_proportion(matrix, tensor.table)):
+            if not _is_outer_product(tensor.over_one_denominator(matrix)[0]):
                 return False
     return True
 
@@ -368,16 +368,6 @@ def _have_short_roots(matrices: NDArray[np.float64]) -> NDArray[np.bool_]:
     roots = np.where(is_short, sizes, 0) * np.sign(largest_rows)
     agree = (roots[:, :, None] * roots[:, None] == matrices).all(axis=(1, 2))
     return np.asarray(agree & is_short.all(axis=1))
-
-
-def _in_proportion(matrix: NDArray[Any], table: WeightTable | None) -> NDArray[np.object_]:
-    """Integers in proportion to the weights that a tensor's values stand for."""
-    values, places = np.unique(matrix, return_inverse=True)
-    weights = values.tolist() if table is None else map(table.number, values.tolist())
-    ratios = [weight.as_integer_ratio() for weight in weights]
-    common = math.lcm(*(bottom for _, bottom in ratios))
-    integers = np.array([top * (common // bottom) for top, bottom in ratios], object)
-    return integers[places].reshape(matrix.shape)
 
 
 def _is_outer_product(matrix: NDArray[np.object_]) -> bool:

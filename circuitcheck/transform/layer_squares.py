@@ -19,6 +19,7 @@ import numpy as np
 
 from circuitcheck.errors import LimitError
 from circuitcheck.ir.arrays import Floats, Indices, offsets_of
+from circuitcheck.ir.layer_algebra import stretching, summed_places
 from circuitcheck.ir.layers import Layer, Layers, Operation, kronecker_strides
 from circuitcheck.ir.scopes import compute_scopes
 from circuitcheck.ir.tensors import Tensor
@@ -90,7 +91,7 @@ def _plain_layers(layers: Layers, scopes: list[int]) -> tuple[list[Layer], int, 
     scopes.
     """
     plain, place_of, switches = [Layer("", "hadamard", 1)], list[int](), dict[int, _Switch]()
-    stretching = functools.cache(_stretching)
+    repeating = functools.cache(_stretching)
     for layer in layers:
         inputs = [place_of[number] for number in layer.inputs]
         if layer.tensor is None and len(inputs) < 2:
@@ -101,7 +102,7 @@ def _plain_layers(layers: Layers, scopes: list[int]) -> tuple[list[Layer], int, 
             shapes = kronecker_strides([plain[number].units for number in inputs])
             for place, (before, size, after) in enumerate(shapes):
                 if size < layer.units:
-                    picks = stretching(before, size, after)
+                    picks = repeating(before, size, after)
                     plain.append(Layer("", "sum", layer.units, (inputs[place],), picks))
                     inputs[place] = len(plain) - 1
         if layer.tensor is None:
@@ -120,7 +121,7 @@ def _plain_layers(layers: Layers, scopes: list[int]) -> tuple[list[Layer], int, 
 def _stretching(before: int, size: int, after: int) -> Tensor:
     """The weights that repeat an input of a Kronecker product to the product's length."""
     _require_weights(before * size * after * size)
-    return Tensor(np.tile(np.eye(size, dtype=np.int32).repeat(after, axis=0), (before, 1)))
+    return stretching(before, size, after)
 
 
 def _switch_of(
@@ -152,8 +153,7 @@ def _indicator_units(tensor: Tensor) -> Indices | None:
 
 
 def _ungrouped(layer: Layer) -> Tensor:
-    units = np.arange(layer.units)[:, None]
-    columns = np.arange(layer.fan_in) * layer.groups + units // (layer.units // layer.groups)
+    units, columns = np.arange(layer.units)[:, None], summed_places(layer)
     rows = replace(layer.weights, values=layer.weights.values[units[:, 0] % layer.weights.shape[0]])
     return _assembled((layer.units, layer.fan_in * layer.groups), [_Part(units, columns, rows)])
 

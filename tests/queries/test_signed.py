@@ -14,12 +14,13 @@ from hypothesis import given, settings, strategies as st
 import circuitcheck as cc
 from circuitcheck import transform
 from circuitcheck.approximation.draws import Distribution
-from circuitcheck.approximation.operands import nonnegativity
 from circuitcheck.cli import main
 from circuitcheck.engine.floating.signed import SignedPass
 from circuitcheck.ir.tensors import Tensor
 from circuitcheck.limits import UNLIMITED
 from circuitcheck.queries import problem
+from circuitcheck.queries.problem import NegativeValueError, Problem
+from circuitcheck.queries.signs import known_signs
 from circuitcheck.structure.squares import is_sum_of_squares
 from tests import oracles
 from tests.layered import as_if_dense, decomposable, layered_with_tables, never_lowered
@@ -362,6 +363,15 @@ def test_a_small_circuit_is_enumerated_and_a_large_one_needs_the_user_s_word():
     rows = np.ones((1, 30), int)
     assert cc.likelihood(large, rows).nonnegative is None
     assert cc.likelihood(large, rows, assume_nonnegative=True).nonnegative == "assumed"
+
+
+def nonnegativity(circuit, budget, assume=False):
+    """Why no output is negative. None if that is not known, or if one is."""
+    try:
+        signs = known_signs(Problem.plain(circuit, budget), assume)
+    except NegativeValueError:
+        return None
+    return signs and signs.basis
 
 
 def test_a_refuted_circuit_has_no_basis_and_is_not_drawn_from():

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from circuitcheck.approximation.compression.quotient import REMOVED, Merge, Quotient, Style
+from circuitcheck.approximation.compression.quotient import REMOVED, Merge, Quotient, Style, typical
 from circuitcheck.approximation.latent.chances import Chances, dense
 from circuitcheck.approximation.latent.model import LatentModel
 from circuitcheck.ir.arrays import Bools, Floats, Indices
@@ -100,9 +100,7 @@ class Clustering:
             most = cap if space in self._capped else math.inf
             if len(alive) > 1 and (len(alive) > most or threshold.cost >= 0):
                 order = alive[np.argsort(-flows[alive], kind="stable")]
-                distances = self._distances(
-                    quotient, [tie[len(tie) // 2] for tie in ties], order, style
-                )
+                distances = self._distances(quotient, list(map(typical, ties)), order, style)
                 weights = spread(flows, space)[order]
                 heads[order] = order[self._heads(weights, distances, style, most, threshold)]
             if not len(alive):

@@ -17,7 +17,7 @@ from circuitcheck.ir.variables import is_integer
 from circuitcheck.ir.weights import WeightLike
 from circuitcheck.limits import Listener, timed
 from circuitcheck.parallel import Workers
-from circuitcheck.structure.decomposability import StructureError, find_overlap
+from circuitcheck.structure.decomposability import require_decomposable
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -74,10 +74,7 @@ def compress(
         Workers(threads) as workers,
         workers.threaded_blas(),
     ):
-        if (overlap := find_overlap(circuit, budget)) is not None:
-            raise StructureError(
-                f"compression needs a decomposable circuit, but {overlap}.", overlap
-            )
+        require_decomposable(circuit, "compression", budget)
         rows = None
         if data is not None:
             circuit.variables._require_count("a likelihood")

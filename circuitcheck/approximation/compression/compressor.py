@@ -68,11 +68,16 @@ class Compressor:
             warn(
                 "the circuit does not respect its vtree, so widths are on one that it does respect."
             )
-        self._rows, self._impossible = rows, None
+        self._rows: Int32s | None = None
+        self._impossible: int | None = None
+        self._own_likelihood: float | None = None
         if rows is not None:
-            is_possible = np.isfinite(_log_likelihoods(circuit, rows, workers, budget))
+            logs = _log_likelihoods(circuit, rows, workers, budget)
+            is_possible = np.isfinite(logs)
             self._impossible = int((~is_possible).sum())
-            self._rows = rows[is_possible] if is_possible.any() else None
+            if is_possible.any():
+                self._rows = rows[is_possible]
+                self._own_likelihood = float(logs[is_possible].mean())
         self._layers = layers = circuit._layers or dense_layers(circuit)
         if layers:
             self._layers = without_repeats(layers, budget)
@@ -164,7 +169,7 @@ class Compressor:
             keeps_ties=_keeps_ties(original, circuit),
             keeps_support=not found.removes,
             mean_log_likelihood=self._likelihood(circuit),
-            original_log_likelihood=self._likelihood(original),
+            original_log_likelihood=self._own_likelihood,
             impossible_rows=self._impossible,
             _circuit=circuit,
         )

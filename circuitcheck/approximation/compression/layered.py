@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from circuitcheck.approximation.compression.quotient import Quotient, Spaces, tied_flows
+from circuitcheck.approximation.compression.quotient import Quotient, Spaces, tied_flows, typical
 from circuitcheck.approximation.compression.source import Source, Written
 from circuitcheck.approximation.latent.chances import dense
 from circuitcheck.approximation.latent.of_layers import fusable, model_of_layers
@@ -53,8 +53,7 @@ class LayeredSource(Source):
         ]
         ties = [tie for own in self.spaces.ties.values() for tie in own]
         for tie in self._budget.through("writing merged layers", ties, every=8):
-            # Tied layers may differ in their masses. The middle one is the most typical.
-            number = tie[len(tie) // 2]
+            number = typical(tie)
             if self._changes(quotient, number):
                 chances = self._scales.blocks[number].weights.matrix()
                 chances = quotient.chances(number, chances, tied_flows(tie, flows))

@@ -125,6 +125,11 @@ class Spaces:
         return most
 
 
+def typical(tie: list[int]) -> int:
+    """The block that stands for its tie. Masses may differ along a chain, and most at its ends."""
+    return tie[len(tie) // 2]
+
+
 def tied_flows(tie: list[int], flows: Sequence[Floats]) -> Floats:
     total: Floats = np.sum([flows[number] for number in tie], axis=0)
     return total

@@ -16,6 +16,7 @@ from circuitcheck.approximation.latent.model import Block, LatentModel, rounding
 from circuitcheck.engine.floating.tensors import scaled
 from circuitcheck.engine.floating.weights import ScaledFloats, relative_error, require_stable
 from circuitcheck.ir.arrays import Floats, Indices
+from circuitcheck.ir.layer_algebra import summed_places
 from circuitcheck.ir.layers import Layer, Layers
 from circuitcheck.ir.tensors import Tensor
 from circuitcheck.limits import Budget
@@ -171,9 +172,8 @@ def _plain_weights(tensor: Tensor) -> tuple[NDArray[Any], float] | None:
 
 def _written_out(layer: Layer, below: ScaledFloats) -> tuple[Chances, ScaledFloats]:
     """With an exponent for each term, for numbers of any size, and for sums in groups."""
-    tensor, units = layer.weights, np.arange(layer.units)[:, None]
-    columns = np.arange(layer.fan_in) * layer.groups + units // (layer.units // layer.groups)
-    weights = scaled(tensor, tensor.values[units[:, 0] % tensor.shape[0]]).floats()
+    tensor, columns = layer.weights, summed_places(layer)
+    weights = scaled(tensor, tensor.values[np.arange(layer.units) % tensor.shape[0]]).floats()
     mantissas = weights.mantissas * below.mantissas[columns]
     exponents = weights.exponents + below.exponents[columns]
     tops = exponents.max(axis=1)

@@ -17,6 +17,7 @@ from circuitcheck.approximation.spectra.correlations import Moments
 from circuitcheck.approximation.spectra.information import Information
 from circuitcheck.approximation.spectra.sweep import Sweep
 from circuitcheck.engine.lifting import dense_layers
+from circuitcheck.engine.tiles import ceil_div
 from circuitcheck.ir.arrays import Floats, Int32s
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.vtree import Vtree
@@ -63,10 +64,7 @@ def from_table(
     `joint` and `sizes` have the variables in the order of the vtree's leaves.
     """
     found, before = [], np.cumprod([1, *sizes])
-    ends = tree.leaves.searchsorted(range(len(tree)), "right")
-    for start, end in budget.through(
-        "measuring information", zip(tree.first_rank, ends, strict=True), 1
-    ):
+    for start, end in budget.through("measuring information", tree.leaf_spans(), every=1):
         inside = before[end] // before[start]
         matrix = joint.reshape(before[start], inside, -1).swapaxes(0, 1).reshape(inside, -1)
         if 1 in matrix.shape:
@@ -198,7 +196,7 @@ def _batches(
     for done in range(0, draws if priors else 0, step):
         budget.step("sampling", done, draws)
         rows = drawn_rows(problem, min(step, draws - done), random)
-        parts = np.array_split(rows, -(-len(rows) // batch))
+        parts = np.array_split(rows, ceil_div(len(rows), batch))
         with workers.single_threaded_blas() if len(parts) > 1 else workers.threaded_blas():
             for number, sums in enumerate(workers.map(swept, parts), 1):
                 yield sums

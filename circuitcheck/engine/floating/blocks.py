@@ -6,6 +6,7 @@ too, with an indicator for each value. Layers give dense maps, and other circuit
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from circuitcheck.engine.lifting import row_layers
 from circuitcheck.ir.arrays import Floats, Indices, take_rows
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.graph import LEAVES, PRODUCT
-from circuitcheck.ir.layer_algebra import weighted
+from circuitcheck.ir.layer_algebra import stretched, stretched_totals, weighted
 from circuitcheck.ir.layers import Layer, Layers, kronecker_strides
 from circuitcheck.ir.scopes import compute_scopes
 from circuitcheck.ir.tensors import Tensor
@@ -117,17 +118,12 @@ def _dense_maps(layer: Layer, sources: list[int], sizes: list[int]) -> tuple[Map
 
 def _stretched(source: int, shape: tuple[int, int, int]) -> Map:
     """An input of a Kronecker product, repeated to the product's length."""
-    length = shape[0] * shape[1] * shape[2]
-
-    def forward(_: Floats, values: Floats) -> Floats:
-        lanes = values.shape[1]
-        return np.broadcast_to(values[None, :, None], (*shape, lanes)).reshape(-1, lanes)
-
-    def backward(_: Floats, values: Floats) -> Floats:
-        totals: Floats = values.reshape(*shape, -1).sum(axis=(0, 2))
-        return totals
-
-    return Map(source, forward, backward, size=length)
+    return Map(
+        source,
+        lambda _, values: stretched(values, shape),
+        lambda _, values: stretched_totals(values, shape),
+        size=math.prod(shape),
+    )
 
 
 def _of_scalars(circuit: Circuit, made: _Blocks, budget: Budget) -> list[Block]:

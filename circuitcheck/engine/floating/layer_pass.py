@@ -39,8 +39,7 @@ class LayerPass:
         self._values = self._run(self._program, self._value_of)
 
     def root(self) -> ScaledFloat:
-        mantissas, exponents = self._values[-1].floats()
-        return ScaledFloat(mantissas.item(), int(exponents.item()) if mantissas.item() else 0)
+        return self._values[-1].item()
 
     def _run(self, program: Program, wanted: Indices) -> list[Scaled]:
         computed = np.unique(wanted[wanted != ONE])

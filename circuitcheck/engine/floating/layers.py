@@ -19,7 +19,7 @@ from circuitcheck.engine.program.schedule import Tape, exporting
 from circuitcheck.engine.reuse import ConvertedTensors
 from circuitcheck.engine.tiles import TILE, ceil_div
 from circuitcheck.ir.arrays import Floats, Indices, Int32s
-from circuitcheck.ir.layer_algebra import weighted
+from circuitcheck.ir.layer_algebra import stretched, stretched_totals, weighted
 from circuitcheck.ir.layers import Layers
 from circuitcheck.ir.tensors import Tensor
 from circuitcheck.limits import Budget
@@ -82,13 +82,8 @@ class FloatLayers(ScaledArithmetic):
         shape = operator.before, operator.size, operator.after
         if operator.is_transposed:
             terms = operator.before * operator.after
-            return self.totals(lambda values: values.reshape(*shape, -1).sum((0, 2)), x, terms)
-
-        def stretched(values: Floats) -> Floats:
-            lanes = values.shape[1]
-            return np.broadcast_to(values[None, :, None], (*shape, lanes)).reshape(-1, lanes)
-
-        return x.rearranged(stretched)
+            return self.totals(lambda values: stretched_totals(values, shape), x, terms)
+        return x.rearranged(lambda values: stretched(values, shape))
 
     def dot(self, x: Scaled, y: Scaled, units: int) -> Scaled:
         return self.repeated(Repeat(units, 1, 1, is_transposed=True), self.times(x, y))

@@ -16,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from circuitcheck.engine.floating.weights import ZERO_EXPONENT, ScaledFloats
+from circuitcheck.engine.numbers import ScaledFloat
 from circuitcheck.ir.arrays import Floats, Indices
 
 BAND = 400
@@ -99,6 +100,10 @@ class Scaled(NamedTuple):
 
     def floats(self) -> ScaledFloats:
         return ScaledFloats.of(self.values, self.exponents)
+
+    def item(self) -> ScaledFloat:
+        """The number, where there is one unit and one lane."""
+        return self.floats().item(0)
 
 
 def stacked(parts: Sequence[Scaled]) -> Scaled:

@@ -58,7 +58,7 @@ class SignedPass:
         self._unfixed = _State(self)
 
     def root(self) -> ScaledFloat:
-        return _number(self.means[-1])
+        return self.means[-1].item()
 
     def rounding(self, budget: Budget) -> ScaledFloat:
         """An estimate of the error of `root`, to first order.
@@ -74,7 +74,7 @@ class SignedPass:
             terms = sum(self.blocks[used.source].units for used in block.maps)
             roundings = 8 + math.sqrt(terms)  # those of a long sum mostly cancel
             total = _ARITHMETIC.plus(total, _total(effects, roundings * _UNIT_ROUNDOFF))
-        return _number(total)
+        return total.item()
 
     def outputs_at(self, place: int) -> Scaled:
         """The mean output at each value of the variable at a place in `order`."""
@@ -237,11 +237,6 @@ def _absolute(x: Scaled) -> Scaled:
 
 def _zeros(units: int) -> Scaled:
     return Scaled.plain(np.zeros((units, 1)))
-
-
-def _number(x: Scaled) -> ScaledFloat:
-    mantissas, exponents = x.floats()
-    return ScaledFloat(mantissas.item(), int(exponents.item()) if mantissas.item() else 0)
 
 
 def _scopes(blocks: list[Block], places: dict[int, int]) -> list[int]:

@@ -44,7 +44,7 @@ class ScaledFloats(NamedTuple):
 
     def item(self, index: int) -> ScaledFloat:
         mantissa = self.mantissas.item(index)
-        return ScaledFloat(mantissa, int(self.exponents[index]) if mantissa else 0)
+        return ScaledFloat(mantissa, int(self.exponents.item(index)) if mantissa else 0)
 
     def logs(self) -> Floats:
         """The natural logarithms of the sizes."""

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from circuitcheck.ir.layer_algebra import stretching
 from circuitcheck.ir.layers import Layer, Layers, kronecker_strides
 from circuitcheck.ir.tensors import Tensor
 from circuitcheck.limits import MAX_CORE_CELLS, Budget
@@ -97,12 +98,11 @@ def tree_of_layers(layers: Layers, root_input: int | None, budget: Budget) -> Tr
     room = _NODES_PER_LAYER * len(layers)
 
     @functools.cache
-    def stretching(before: int, size: int, after: int) -> Tensor:
+    def stretching_within_limit(before: int, size: int, after: int) -> Tensor:
         """The matrix that gives each unit of a Kronecker layer one of its factors."""
         if before * size * after * size > MAX_CORE_CELLS:
             raise NoTree
-        chosen = np.tile(np.arange(size).repeat(after), before)
-        return Tensor((chosen[:, None] == np.arange(size)).astype(np.int32))
+        return stretching(before, size, after)
 
     def open_up(number: int) -> Node:
         nonlocal room
@@ -119,7 +119,9 @@ def tree_of_layers(layers: Layers, root_input: int | None, budget: Budget) -> Tr
             return Node(layer.units, None, layer.inputs)
         strides = kronecker_strides([layers[below].units for below in layer.inputs])
         factors = (
-            below if stride[1] == layer.units else matrix_over(stretching(*stride), below)
+            below
+            if stride[1] == layer.units
+            else matrix_over(stretching_within_limit(*stride), below)
             for below, stride in zip(layer.inputs, strides, strict=True)
         )
         return Node(layer.units, None, tuple(factors))
