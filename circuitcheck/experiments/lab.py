@@ -19,7 +19,7 @@ from circuitcheck.experiments import floors
 from circuitcheck.experiments.ranks import exact_ranks, numerical_ranks
 from circuitcheck.experiments.results import Cell, Rank, Run, Study
 from circuitcheck.experiments.scoring import scores
-from circuitcheck.experiments.settings import Copy, Design, Single
+from circuitcheck.experiments.settings import Copy, Design, Published, Single
 from circuitcheck.experiments.stored import read_run
 from circuitcheck.families.sequences import copy
 from circuitcheck.formats.files import atomic_write, warn
@@ -60,13 +60,15 @@ class _Entry:
     run: Run
     parameters: int
     width_floor: float | None
-    paper: float | None
+    paper: Published | None
 
 
 def as_configuration(value: Any) -> Any:
     """Settings as JSON."""
     if isinstance(value, Recipe):
         return describe(value)
+    if isinstance(value, Published):
+        return value.loss
     if dataclasses.is_dataclass(value):
         return {
             field.name: as_configuration(getattr(value, field.name))
@@ -139,7 +141,7 @@ class Lab:
         fit: Fit,
         name: str,
         width: int,
-        paper: float | None,
+        paper: Published | None,
         budget: Budget,
         chosen: str | None = None,
     ) -> None:
@@ -229,4 +231,12 @@ class Lab:
 def _cell(name: str, width: int, entries: list[_Entry]) -> Cell:
     runs, first = tuple(entry.run for entry in entries), entries[0]
     bounds = (entry.width_floor for entry in entries if entry.width_floor is not None)
-    return Cell.of(runs, name, width, first.parameters, min(bounds, default=None), first.paper)
+    return Cell.of(
+        runs,
+        model=name,
+        width=width,
+        parameters=first.parameters,
+        width_floor=min(bounds, default=None),
+        paper=first.paper.loss if first.paper else None,
+        paper_spread=first.paper.spread if first.paper else None,
+    )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from circuitcheck.experiments.lab import Fit, Lab
-from circuitcheck.experiments.settings import Mixtures
+from circuitcheck.experiments.settings import Mixtures, Published
 from circuitcheck.learn.mixtures import Mixture
 from circuitcheck.learn.recipes import Recipe
 from circuitcheck.learn.specialists import suited_rows
@@ -34,7 +34,7 @@ def run_mixtures(lab: Lab, own: Mixtures, seed: int, budget: Budget) -> None:
             *shape, layout=layouts[slot], seed=seed * len(layouts) + slot, **own.options
         )
 
-    def mixture(name: str, model: Mixture, recipe: Recipe, paper: float | None) -> None:
+    def mixture(name: str, model: Mixture, recipe: Recipe, paper: Published | None) -> None:
         lab.record(lab.fit(model, name, recipe, seed, budget), name, own.width, paper, budget)
 
     if own.single:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 FORMAT = "circuitcheck-experiment"
-VERSION = 1
+VERSION = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,33 +54,20 @@ class Cell:
     width_floor: float | None
     """No circuit of this width on this vtree has a lower expected loss on all targets."""
     paper: float | None
+    paper_spread: float | None = None
+    """The figure after the ± in the paper's table."""
     runs: tuple[Run, ...]
 
     @classmethod
-    def of(
-        cls,
-        runs: tuple[Run, ...],
-        model: str,
-        width: int,
-        parameters: int,
-        width_floor: float | None,
-        paper: float | None,
-    ) -> Cell:
-        """The cell of these runs, with their means and spreads."""
+    def of(cls, runs: tuple[Run, ...], **fields: Any) -> Cell:
+        """The cell of these runs. Their means and spreads replace any among the other fields."""
         losses = {key: [run.losses[key] for run in runs] for key in runs[0].losses}
-        return cls(
-            model=model,
-            width=width,
-            parameters=parameters,
-            mean={key: statistics.fmean(values) for key, values in losses.items()},
-            spread={
-                key: float(np.std(values, ddof=1)) if len(runs) > 1 else None
-                for key, values in losses.items()
-            },
-            width_floor=width_floor,
-            paper=paper,
-            runs=runs,
-        )
+        mean = {key: statistics.fmean(values) for key, values in losses.items()}
+        spread = {
+            key: float(np.std(values, ddof=1)) if len(runs) > 1 else None
+            for key, values in losses.items()
+        }
+        return cls(runs=runs, **fields | {"mean": mean, "spread": spread})
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -27,6 +27,14 @@ class Text:
 
 
 @dataclass(frozen=True)
+class Published:
+    """A loss in one of the paper's tables, and the figure after its ±."""
+
+    loss: float
+    spread: float
+
+
+@dataclass(frozen=True)
 class Single:
     """One model. `kind` is a key of `lab.MODELS`, and `options` go to its constructor."""
 
@@ -35,7 +43,7 @@ class Single:
     width: int
     recipe: Recipe
     options: dict[str, Any] = field(default_factory=dict)
-    paper: float | None = None
+    paper: Published | None = None
 
     @property
     def run_name(self) -> str:
@@ -54,7 +62,7 @@ class Mixtures:
     unfrozen: Recipe | None
     scratch: Recipe | None
     options: dict[str, Any] = field(default_factory=dict)
-    paper: tuple[float, float, float] | None = None
+    paper: tuple[Published, Published, Published] | None = None
     """Its best single tree, its mixture of specialists and its mixture from scratch."""
 
 

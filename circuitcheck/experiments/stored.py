@@ -89,9 +89,7 @@ def _study(found: dict[str, Any]) -> Study:
 
 
 def _cell(found: dict[str, Any]) -> Cell:
-    runs = tuple(map(_run, found["runs"]))
-    settings = (found[key] for key in ("model", "width", "parameters", "width_floor", "paper"))
-    return Cell.of(runs, *settings)
+    return Cell.of(**found | {"runs": tuple(map(_run, found["runs"]))})
 
 
 def _run(found: dict[str, Any]) -> Run:
@@ -132,6 +130,6 @@ def _merged_study(earlier: Study, later: Study) -> Study:
         before = cells.get((cell.model, cell.width), cell)
         runs = {run.seed: run for run in (*before.runs, *cell.runs)}
         floors = (one.width_floor for one in (before, cell) if one.width_floor is not None)
-        settings = cell.model, cell.width, cell.parameters, min(floors, default=None), cell.paper
-        cells[cell.model, cell.width] = Cell.of(tuple(runs.values()), *settings)
+        changes = {"runs": tuple(runs.values()), "width_floor": min(floors, default=None)}
+        cells[cell.model, cell.width] = Cell.of(**vars(cell) | changes)
     return replace(later, cells=tuple(cells.values()))

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from circuitcheck._numerals import format_lower_end, format_rank
-from circuitcheck.experiments.results import Cell, ExperimentResult, Rank, Study, title_of
+from circuitcheck.experiments.results import ExperimentResult, Rank, Study, title_of
 
 
 def markdown(result: ExperimentResult) -> str:
@@ -36,9 +36,10 @@ def _losses(study: Study) -> Iterator[str]:
     keys = list(study.scored)
     rows = [["Model", "Width", "Parameters", *keys, "Width floor", "Paper, at its scale"]]
     for cell in study.cells:
-        losses = [_loss(cell, key) for key in keys]
+        losses = [_loss(cell.mean[key], cell.spread[key]) for key in keys]
         sizes = [str(cell.width), f"{cell.parameters:,}"]
-        rows.append([cell.model, *sizes, *losses, _number(cell.width_floor), _number(cell.paper)])
+        paper = _loss(cell.paper, cell.paper_spread)
+        rows.append([cell.model, *sizes, *losses, _number(cell.width_floor), paper])
     if floors := study.entropy_floors:
         rows.append(["Entropy floor", "", "", *(_number(floors[key]) for key in keys), "", ""])
     yield _table(rows)
@@ -51,9 +52,8 @@ def _losses(study: Study) -> Iterator[str]:
         )
 
 
-def _loss(cell: Cell, key: str) -> str:
-    spread = cell.spread[key]
-    return _number(cell.mean[key]) + ("" if spread is None else f" ± {_number(spread)}")
+def _loss(mean: float | None, spread: float | None) -> str:
+    return _number(mean) + ("" if spread is None else f" ± {_number(spread)}")
 
 
 def _number(value: float | None) -> str:

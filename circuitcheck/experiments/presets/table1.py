@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
-from circuitcheck.experiments.settings import Copy, Design, Single, telling_cuts
+from circuitcheck.experiments.settings import Copy, Design, Published, Single, telling_cuts
 from circuitcheck.learn.recipes import EM, AdamW, Recipe
 
-_FIGURES = {"local": (3.158, 6.283, 3.018), "induction": (6.297, 3.144, 3.018)}
+_FIGURES = {
+    "local": (Published(3.158, 0.002), Published(6.283, 0.002), Published(3.018, 0.0)),
+    "induction": (Published(6.297, 0.001), Published(3.144, 0.0), Published(3.018, 0.0)),
+}
 
 
 def _designs(

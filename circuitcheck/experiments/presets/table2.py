@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from circuitcheck.experiments.settings import Copy, Design, Single, Text
+from circuitcheck.experiments.settings import Copy, Design, Published, Single, Text
 from circuitcheck.learn.recipes import AdamW, Recipe
 
 _MASKS = {"Vanilla": None, "Adjacent": "standard", "Distant": "shifted-induction"}
-_FIGURES = {"mixed": (3.077, 3.312, 3.154), "ptb": (3.818, 3.827, 3.871)}
+_FIGURES = {
+    "mixed": (Published(3.077, 0.057), Published(3.312, 0.461), Published(3.154, 0.016)),
+    "ptb": (Published(3.818, 0.008), Published(3.827, 0.007), Published(3.871, 0.006)),
+}
 
 
 def _masks(data: Copy | Text, width: int, recipe: Recipe, dropout: float = 0.0) -> Design:

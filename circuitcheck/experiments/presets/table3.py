@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from circuitcheck.experiments.settings import Copy, Design, Mixtures, Text, telling_cuts
+from circuitcheck.experiments.settings import Copy, Design, Mixtures, Published, Text, telling_cuts
 from circuitcheck.learn.recipes import EM, AdamW, Recipe
 
 # Appendix B.3 names families of layouts. Which ones fill its nine and six places is our choice.
@@ -18,9 +18,9 @@ _LAYOUTS = {
     "atis": ("dilated", "inside-out", "right-chain", "shifted-induction", "dilated", "right-chain"),
 }
 _FIGURES = {
-    "mixed": (6.219, 5.431, 6.117),
-    "ptb": (6.527, 6.527, 6.531),
-    "atis": (6.975, 6.779, 6.755),
+    "mixed": (Published(6.219, 0.005), Published(5.431, 0.018), Published(6.117, 0.030)),
+    "ptb": (Published(6.527, 0.0), Published(6.527, 0.0), Published(6.531, 0.0)),
+    "atis": (Published(6.975, 0.035), Published(6.779, 0.012), Published(6.755, 0.031)),
 }
 
 
