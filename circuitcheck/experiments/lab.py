@@ -33,6 +33,7 @@ from circuitcheck.learn.recipes import Recipe, describe
 from circuitcheck.learn.sequences import Dataset, Sequences
 from circuitcheck.learn.training import Training, TrainingResult
 from circuitcheck.learn.transformers import ProbTransformer, Transformer
+from circuitcheck.learn.tree_attention import TreeTransformer
 from circuitcheck.learn.trees import TreeCircuit
 from circuitcheck.limits import Budget
 
@@ -42,6 +43,7 @@ MODELS: dict[str, Callable[..., Model]] = {
     "logit-hmm": LogitHMM,
     "transformer": Transformer,
     "prob-transformer": ProbTransformer,
+    "tree-transformer": TreeTransformer,
 }
 
 

@@ -14,4 +14,5 @@ from .training import (
     train as train,
 )
 from .transformers import ProbTransformer as ProbTransformer, Transformer as Transformer
+from .tree_attention import TreeTransformer as TreeTransformer
 from .trees import TreeCircuit as TreeCircuit

@@ -67,8 +67,12 @@ class _Decoder(Autoregressive):
         }
 
     def _encode(self, rows: Tensor) -> Tensor:
-        count = rows.shape[1]
-        states = pad(embedding(rows[:, :-1], self.embedding), (0, 0, 1, 0)) + self.positions[:count]
+        previous = pad(embedding(rows[:, :-1], self.embedding), (0, 0, 1, 0))
+        return self._attend(previous + self.positions[: rows.shape[1]])
+
+    def _attend(self, states: Tensor) -> Tensor:
+        """Pass [rows, slots, width] through the layers, each under its own mask."""
+        count = states.shape[1]
         for block, hidden in zip(self.blocks, self._hidden, strict=True):
             states = block(states, hidden[:count, :count])
         features: Tensor = self.norm(states)

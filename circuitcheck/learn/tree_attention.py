@@ -1,0 +1,132 @@
+"""A Transformer whose routing is fixed by a vtree: "The Expressivity Boundary", Section 6.2."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import embedding
+
+from circuitcheck.families.arguments import require_count
+from circuitcheck.families.layouts import layout_vtree
+from circuitcheck.ir.variables import Variables
+from circuitcheck.ir.vtree import Vtree, require_leaves
+from circuitcheck.learn.memory import within_memory
+from circuitcheck.learn.model import require_parameters
+from circuitcheck.learn.transformers import Transformer
+
+
+class TreeTransformer(Transformer):
+    """A causal Transformer in which information moves only along the edges of a vtree.
+
+    There is one layer for each level of the vtree. In the layer where two subtrees meet, a
+    position in one reads itself and one *summary* of the other: the state of that subtree's latest
+    token before it. So all that a prediction knows of a subtree without its target has passed
+    through one vector of `width` numbers, as in a tree circuit.
+
+    Each position has two states, which share the weights. One starts from the token, and serves
+    as a summary. The other starts from the position alone, and predicts the token. The parameters
+    are those of a `Transformer` of the same depth. The paper does not give its masks, so these
+    are our reading of Section 6.2.
+
+    Args:
+        length: The most tokens in a row.
+        width: The size of a state.
+        symbols: The size of the vocabulary.
+        layout: The name of a layout, or a `Vtree` over the variables X1, X2 and so on.
+        heads: The number of attention heads, which must divide `width`.
+        dropout: The share of values that training drops.
+        tied: Whether the embedding is also the output matrix.
+        seed: Fixes the first weights. None draws them from PyTorch's generator.
+
+    Raises:
+        InputError: An argument is out of range, or the layout does not fit the length.
+        LimitError: The model would be too large.
+
+    >>> model = TreeTransformer(8, 16, 5, layout="shifted-induction", seed=0)
+    >>> len(model.blocks), model.next_token([[4, 0, 2]]).shape
+    (3, torch.Size([1, 5]))
+    """
+
+    @within_memory()
+    def __init__(
+        self,
+        length: int,
+        width: int,
+        symbols: int,
+        *,
+        layout: str | Vtree = "standard",
+        heads: int = 4,
+        dropout: float = 0.1,
+        tied: bool = False,
+        seed: int | None = None,
+    ) -> None:
+        require_count("the length", length)
+        require_parameters((2 * length) ** 2)  # one layer's mask
+        names = Variables(length).names
+        vtree = layout if isinstance(layout, Vtree) else layout_vtree(layout, names)
+        require_leaves(vtree, names)
+        layers = max((join.level for join in _joins(vtree, names)), default=1)
+        require_parameters(layers * (2 * length) ** 2)
+        super().__init__(
+            length,
+            width,
+            symbols,
+            layers=layers,
+            heads=heads,
+            dropout=dropout,
+            tied=tied,
+            seed=seed,
+        )
+        self.vtree = vtree
+        self._hidden = ~_readable(vtree, names, layers)
+
+    def _encode(self, rows: Tensor) -> Tensor:
+        """Slot 2t predicts token t, and slot 2t + 1 holds it."""
+        positions = self.positions[: rows.shape[1]]
+        tokens = embedding(rows, self.embedding) + positions
+        slots = torch.stack([positions.expand_as(tokens), tokens], 2).flatten(1, 2)
+        return self._attend(slots)[:, ::2]
+
+    def _floats_per_row(self, length: int) -> int:
+        return super()._floats_per_row(2 * length)
+
+    def _identity(self) -> dict[str, Any]:
+        own = {"model": "tree-transformer", "vtree": list(self.vtree.postorder)}
+        return super()._identity() | own
+
+
+class _Join(NamedTuple):
+    """An inner node of a vtree: its height above the leaves, and the positions on each side."""
+
+    level: int
+    left: list[int]
+    right: list[int]
+
+
+def _joins(vtree: Vtree, names: tuple[str, ...]) -> Iterator[_Join]:
+    place = {name: i for i, name in enumerate(names)}
+    subtrees: list[tuple[int, list[int]]] = []
+    for token in vtree.postorder:
+        if token is not None:
+            subtrees.append((0, [place[token]]))
+            continue
+        (right_level, right), (left_level, left) = subtrees.pop(), subtrees.pop()
+        level = 1 + max(left_level, right_level)
+        subtrees.append((level, left + right))
+        yield _Join(level, left, right)
+
+
+def _readable(vtree: Vtree, names: tuple[str, ...], layers: int) -> Tensor:
+    """[layers, slots, slots]: whether the first slot may attend to the second."""
+    masks = torch.eye(2 * len(names), dtype=torch.bool).repeat(layers, 1, 1)
+    for level, left, right in _joins(vtree, names):
+        for own, sibling in ((left, sorted(right)), (right, sorted(left))):
+            for position in own:
+                if earlier := bisect_left(sibling, position):
+                    summary = 2 * sibling[earlier - 1] + 1
+                    masks[level - 1, 2 * position : 2 * position + 2, summary] = True
+    return masks
