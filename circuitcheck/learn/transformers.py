@@ -1,4 +1,4 @@
-"""The Transformers of "The Expressivity Boundary": Section 6.2, and Appendices B.1 and C."""
+"""The Transformers of "The Expressivity Boundary": Appendices B.1 and C."""
 
 from __future__ import annotations
 
@@ -112,10 +112,27 @@ def _groups(vtree: Vtree, names: tuple[str, ...], most: float) -> Tensor:
 class Transformer(_Decoder):
     """A causal Transformer with learned positions, and a norm before each sublayer.
 
-    `tied` uses the embedding as the output matrix. With a `layout`, layer l of L lets a target
-    attend only to the earlier tokens in its subtree of at most length^(l/L) leaves, and to the
-    token just before it, which is its input. With log2(length) layers, each is a level of a
-    balanced tree. The paper does not give its masks, so these are our reading of Section 6.2.
+    Args:
+        length: The most tokens in a row.
+        width: The size of a state.
+        symbols: The size of the vocabulary.
+        layers: The number of layers.
+        heads: The number of attention heads, which must divide `width`.
+        dropout: The share of values that training drops.
+        tied: Whether the embedding is also the output matrix.
+        layout: The name of a layout, or a `Vtree`, for attention in growing subtrees. Layer l of
+            L then lets a target attend to the earlier tokens in its subtree of at most
+            length^(l/L) leaves, and to the token just before it, which is its input. The last
+            layer sees every earlier token, so this does not fix the routing. `TreeTransformer`
+            does.
+        seed: Fixes the first weights. None draws them from PyTorch's generator.
+
+    Raises:
+        InputError: An argument is out of range, or the layout does not fit the length.
+        LimitError: The model would be too large.
+
+    >>> Transformer(8, 16, 5, seed=0).next_token([[4, 0, 2]]).shape
+    torch.Size([1, 5])
     """
 
     @within_memory()

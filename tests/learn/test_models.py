@@ -38,6 +38,12 @@ MODELS = CIRCUITS | {
         )
         for layout in ("standard", "shifted-induction", "outside-in")
     },
+    **{
+        f"{layout} routing": lambda n, layout=layout: learn.TreeTransformer(
+            n, 8, V, layout=layout, seed=1
+        )
+        for layout in ("standard", "shifted-induction", "outside-in")
+    },
 }
 
 
@@ -122,7 +128,7 @@ def test_only_the_prob_transformer_predicts_within_a_space_of_its_width():
         ("shifted-induction", [[2, 5], [0, 2, 4, 5], [0, 1, 2, 3, 4, 5]]),
     ],
 )
-def test_tree_attention_widens_by_a_level_in_each_layer(layout, read):
+def test_attention_in_subtrees_widens_by_a_level_in_each_layer(layout, read):
     """The tokens that target 6 may read. Slot s holds token s - 1, and its own is always open."""
     hidden = learn.Transformer(8, 4, V, layers=3, layout=layout)._hidden
     assert [[slot - 1 for slot in range(8) if not mask[6, slot]] for mask in hidden] == read
