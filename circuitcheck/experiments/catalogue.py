@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
-from dataclasses import replace
 
 from circuitcheck.errors import InputError, needing, require_choice
+from circuitcheck.experiments.choosing import chosen_studies, with_loss_mask, with_tokenizer
 from circuitcheck.experiments.presets import EXPERIMENTS
-from circuitcheck.experiments.results import ExperimentResult
-from circuitcheck.experiments.settings import Design, Text
+from circuitcheck.experiments.results import ExperimentResult, title_of
+from circuitcheck.experiments.settings import Text
 from circuitcheck.experiments.sources import Sources, sources_of
 from circuitcheck.formats.files import PathLike
 from circuitcheck.limits import Budget, Listener
 from circuitcheck.seeds import chosen_seed
-
-_RUNNING_TEXT = {"ptb", "wikitext"}
 
 
 def experiment(
@@ -23,24 +20,45 @@ def experiment(
     out: PathLike,
     *,
     preset: str = "quick",
+    study: str | Iterable[str] | None = None,
     data: Sources = None,
     tokenizer: str | None = None,
+    loss_mask: bool = False,
     seeds: Iterable[int] = (0, 1, 2),
     device: str = "cpu",
     threads: int | None = None,
     time_limit: float | None = None,
     progress: Listener = None,
 ) -> ExperimentResult:
-    """Rerun `figure1`, `table1`, `table2` or `table3` of "The Expressivity Boundary".
+    """Rerun a figure or a table of "The Expressivity Boundary".
 
-    The folder `out` gets results.json, table.md, plot.svg, checkpoints and circuits. A call that
-    finds checkpoints there goes on from them. The files keep the runs of other seeds, and the
-    result has only this call's. A file that another program wrote is never replaced: that raises
-    `InputError`, before any training. Running out of memory raises `BudgetError`.
+    Args:
+        name: `figure1`, `table1`, `table2` or `table3`.
+        out: The folder for results.json, table.md, plot.svg, checkpoints and circuits. A call that
+            finds checkpoints there goes on from them, and the files keep the runs of other calls.
+        preset: `quick`, `paper`, `smoke`, or for Table 3 `wide`.
+        study: The parts to run, such as `"atis"` or `["local", "induction"]`. By default, every
+            part that has its data.
+        data: Real text: a folder to search, or `CORPUS=SOURCE`, or a list or mapping of those.
+        tokenizer: Replaces the preset's for running text.
+        loss_mask: Train on only the second half of each induction row, as Appendix B.2 does.
+            Models that the preset trains by EM are then trained by AdamW.
+        seeds: There is a run of each model for each.
+        device: `cpu`, `cuda` or `cuda:N`.
+        threads: By default, PyTorch's choice.
+        time_limit: Seconds, after which the result has an `obstacle`.
+        progress: Called with each step.
 
-    `data` adds real text: a folder to search, or `CORPUS=SOURCE`, or a list or mapping of those.
-    `tokenizer` replaces the preset's for running text. At the time limit, the result has an
-    `obstacle`; Ctrl-C raises `Interrupted` with it.
+    Returns:
+        The runs of this call alone. `str` gives their table.
+
+    Raises:
+        InputError: Before any training, if an argument or a data file is bad, or the folder has a
+            file from another configuration or another program.
+        BudgetError: The memory ran out.
+        Interrupted: At Ctrl-C, with the result so far.
+
+    For example, `experiment("table3", "runs/atis", study="atis", data="corpora/")`.
     """
     require_choice("experiment", name, list(EXPERIMENTS))
     require_choice(f"preset of {name}", preset, list(EXPERIMENTS[name]))
@@ -50,16 +68,12 @@ def experiment(
     designs, budget = EXPERIMENTS[name][preset], Budget(time_limit, progress)
     corpora = [design.data.corpus for design in designs if isinstance(design.data, Text)]
     sources = sources_of(data, corpora)
+    if study is not None:
+        designs = chosen_studies(designs, study, sources, title_of(name, preset))
     if tokenizer is not None:
-        if not sources.keys() & _RUNNING_TEXT:
-            raise InputError("a tokenizer is for ptb and wikitext, and --data gives neither.")
-        designs = tuple(_tokenized(design, tokenizer) for design in designs)
+        designs = with_tokenizer(designs, tokenizer, sources)
+    if loss_mask:
+        designs = with_loss_mask(designs)
     with needing("torch"):
         from circuitcheck.experiments.conducting import conduct
     return conduct(name, preset, designs, sources, out, chosen, device, threads, budget, progress)
-
-
-def _tokenized(design: Design, tokenizer: str) -> Design:
-    if not (isinstance(design.data, Text) and design.data.corpus in _RUNNING_TEXT):
-        return design
-    return replace(design, data=replace(design.data, tokenizer=os.fspath(tokenizer)))

@@ -37,14 +37,30 @@ def entropy(
     return sum(alone) + sum(shared) * in_both
 
 
+def information(task: str, length: int, symbols: int, side: Collection[int]) -> float:
+    """The mutual information of the tokens at these positions and the others, in nats."""
+    others = set(range(length)).difference(side)
+    apart = sum(entropy(task, length, symbols, positions) for positions in (side, others))
+    return max(0.0, apart - entropy(task, length, symbols))
+
+
+def masked_floor(length: int, symbols: int) -> float:
+    """The least loss on the mixed task under Appendix B.2's mask, in nats a target.
+
+    Only local rows, which are half of all, are scored on their first half. So the best model there
+    is the local task's own. Every row is scored on its second half, given its first.
+    """
+    half = range(length // 2)
+    early = entropy("local", length, symbols, half) / 2
+    late = entropy("mixed", length, symbols) - entropy("mixed", length, symbols, half)
+    return (early + late) / (0.75 * length)
+
+
 def width_floor(task: str, length: int, symbols: int, vtree: Vtree, width: int) -> float:
     """In nats a token, over all targets. At rank d across a cut, KL is at least I - ln d."""
     variables, whole = Variables(length), entropy(task, length, symbols)
     scopes: list[set[int]] = []
     for token, left, right in zip(vtree.postorder, *child_arrays(vtree), strict=True):
         scopes.append(scopes[left] | scopes[right] if token is None else {variables.index(token)})
-    information = max(
-        sum(entropy(task, length, symbols, side) for side in (scope, scopes[-1] - scope)) - whole
-        for scope in scopes
-    )
-    return (whole + max(0.0, information - math.log(width))) / length
+    most = max(information(task, length, symbols, scope) for scope in scopes)
+    return (whole + max(0.0, most - math.log(width))) / length

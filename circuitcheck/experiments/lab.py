@@ -16,14 +16,21 @@ import torch
 from circuitcheck import formats
 from circuitcheck.errors import LimitError
 from circuitcheck.experiments import floors
-from circuitcheck.experiments.ranks import exact_ranks, numerical_ranks
-from circuitcheck.experiments.results import Cell, Rank, Run, Study
+from circuitcheck.experiments.baselines import StartingWeights, unigram_loss
+from circuitcheck.experiments.ranks import (
+    effective_ranks,
+    effective_ranks_of_task,
+    exact_ranks,
+    numerical_ranks,
+)
+from circuitcheck.experiments.results import Cell, EffectiveRank, Rank, Run, Study
 from circuitcheck.experiments.scoring import scores
-from circuitcheck.experiments.settings import Copy, Design, Published, Single
+from circuitcheck.experiments.settings import IF_SET, Copy, Design, Published, Single, Text
 from circuitcheck.experiments.stored import read_run
 from circuitcheck.families.sequences import copy
 from circuitcheck.formats.files import atomic_write, warn
 from circuitcheck.formats.results import as_json
+from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.variables import Variables
 from circuitcheck.ir.vtree import Vtree
 from circuitcheck.learn.hmms import HMM, LogitHMM
@@ -75,6 +82,7 @@ def as_configuration(value: Any) -> Any:
         return {
             field.name: as_configuration(getattr(value, field.name))
             for field in dataclasses.fields(value)
+            if field.metadata != IF_SET or getattr(value, field.name) != field.default
         }
     return list(map(as_configuration, value)) if isinstance(value, tuple) else value
 
@@ -95,9 +103,12 @@ class Lab:
         self.design, self.data, self._out, self._device = design, data, out, device
         self.configuration = as_configuration(design) | {"data_sha256": data.digest()}
         self.context = {**origin, "study": self.configuration}
-        self._scores = scores(design.data, data.test if design.split == "test" else data.valid)
+        self._held_out = data.test if design.split == "test" else data.valid
+        self._scores = scores(design.data, self._held_out)
+        self._starts = StartingWeights() if isinstance(design.data, Text) else None
         self._entries: dict[tuple[str, int], list[_Entry]] = defaultdict(list)
         self._data_ranks: tuple[Rank, ...] = ()
+        self._data_effective_ranks: tuple[EffectiveRank, ...] = ()
 
     def folder(self, kind: str) -> Path:
         return self._out / kind / self.design.name
@@ -135,7 +146,10 @@ class Lab:
         label = label_of(name, seed)
         path = self.checkpoint(label)
         rows, valid = splits or (self.data.train, self.data.valid)
-        training = Training(model.to(self._device), rows, valid, recipe, seed, path, self.context)
+        model.to(self._device)
+        if self._starts:
+            self._starts.note(model)
+        training = Training(model, rows, valid, recipe, seed, path, self.context)
         return Fit(model, label, seed, training.run(budget.about(f"{self.design.name}, {label}")))
 
     def record(
@@ -162,15 +176,23 @@ class Lab:
             return None
         if (run.valid_losses, run.seconds) != (fit.result.valid_losses, fit.result.seconds):
             return None
+        if self._starts and run.untrained_loss is None:
+            return None
         if run.circuit is None:
             is_circuit = self.design.has_circuits and isinstance(fit.model, TractableModel)
             return None if is_circuit else run
-        return run if (self._out / run.circuit).exists() else None
+        is_ranked = len(run.effective_ranks) == len(self.design.cuts)
+        return run if is_ranked and (self._out / run.circuit).exists() else None
 
     def _measured(self, fit: Fit, chosen: str | None, budget: Budget) -> Run:
         design, model = self.design, fit.model
         losses = {key: mean_loss(model, score.rows, budget) for key, score in self._scores.items()}
-        circuit, ranks = self._export(fit, budget)
+        untrained = self._starts.loss(model, self._held_out, budget) if self._starts else None
+        ranks: list[Rank] = []
+        effective: list[EffectiveRank] = []
+        if (circuit := self._export(fit, budget)) is not None:
+            ranks += exact_ranks(circuit, design.cuts, design.rank_seconds, budget)
+            effective += effective_ranks(circuit, design.cuts, len(self.data.train), budget)
         if design.numerical:
             ranks += numerical_ranks(model, design.data.length, self.data.symbols, design.cuts)
         return Run(
@@ -180,28 +202,28 @@ class Lab:
             best_epoch=fit.result.best_epoch,
             seconds=fit.result.seconds,
             checkpoint=self.relative(self.checkpoint(fit.label)),
-            circuit=circuit,
+            circuit=None if circuit is None else self.relative(self.circuit(fit.label)),
             ranks=tuple(ranks),
+            effective_ranks=tuple(effective),
+            untrained_loss=untrained,
             chosen=chosen,
         )
 
-    def _export(self, fit: Fit, budget: Budget) -> tuple[str | None, list[Rank]]:
-        design = self.design
-        if not (design.has_circuits and isinstance(fit.model, TractableModel)):
-            return None, []
+    def _export(self, fit: Fit, budget: Budget) -> Circuit | None:
+        if not (self.design.has_circuits and isinstance(fit.model, TractableModel)):
+            return None
         path = self.circuit(fit.label)
         try:
             circuit = fit.model.to_circuit()
         except LimitError as error:
             warn(f"this circuit is not exported: {error}", path)
-            return None, []
+            return None
         formats.save(circuit, path, format="npz", budget=budget)
-        ranks = list(exact_ranks(circuit, design.cuts, design.rank_seconds, budget))
-        return self.relative(path), ranks
+        return circuit
 
     def _floor(self, model: Model, width: int) -> float | None:
         data = self.design.data
-        if not (isinstance(data, Copy) and isinstance(model, TreeCircuit | HMM)):
+        if not (isinstance(data, Copy) and isinstance(model, TreeCircuit | HMM)) or data.loss_mask:
             return None
         vtree = (
             Vtree.right_linear(Variables(data.length)) if isinstance(model, HMM) else model.vtree
@@ -214,17 +236,22 @@ class Lab:
             self._data_ranks = tuple(
                 exact_ranks(target, self.design.cuts, self.design.rank_seconds, budget)
             )
+            self._data_effective_ranks = tuple(effective_ranks_of_task(data, self.design.cuts))
 
     def study(self) -> Study:
         """Of the runs so far."""
-        named = self._scores.items()
+        named, data, unigram = self._scores.items(), self.data, None
+        if isinstance(self.design.data, Text):
+            unigram = unigram_loss(data.train, self._held_out, data.symbols)
         return Study(
             name=self.design.name,
             data=self.data.description,
             split=self.design.split,
             scored={key: score.meaning for key, score in named},
             entropy_floors={key: score.floor for key, score in named if score.floor is not None},
+            unigram_loss=unigram,
             data_ranks=self._data_ranks,
+            data_effective_ranks=self._data_effective_ranks,
             configuration=self.configuration,
             cells=tuple(_cell(*key, entries) for key, entries in self._entries.items()),
         )

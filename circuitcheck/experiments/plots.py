@@ -23,22 +23,33 @@ def draw(result: ExperimentResult) -> str:
         is_sweep = len({cell.model for cell in study.cells}) < len(study.cells)
         (_lines if is_sweep else _bars)(axes, study, next(iter(study.scored)))
         if axes.get_legend_handles_labels()[0]:
-            axes.legend(fontsize="small")
+            axes.legend(fontsize="x-small", ncols=2, loc="best" if is_sweep else "lower center")
     stream = io.StringIO()
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "circuitcheck"}):
         figure.savefig(stream, format="svg", metadata={"Date": None, "Creator": None})
     return stream.getvalue().rstrip()
 
 
+def _references(study: Study, key: str) -> dict[str, float]:
+    """The losses that belong to the data, and to no one model."""
+    named = {"Entropy floor": study.entropy_floors.get(key), "Unigram": study.unigram_loss}
+    return {label: loss for label, loss in named.items() if loss is not None}
+
+
 def _lines(axes: Axes, study: Study, key: str) -> None:
     for model in dict.fromkeys(cell.model for cell in study.cells):
         cells = [cell for cell in study.cells if cell.model == model]
         widths, spreads = [cell.width for cell in cells], [cell.spread[key] or 0 for cell in cells]
-        axes.errorbar(widths, [cell.mean[key] for cell in cells], spreads, fmt="o-", label=model)
+        means = [cell.mean[key] for cell in cells]
+        line = axes.errorbar(widths, means, spreads, fmt="o-", label=model)
         if floors := [cell.width_floor for cell in cells if cell.width_floor is not None]:
             axes.plot(widths, floors, "k_", markersize=14, label=f"{model}'s width floor")
-    if key in study.entropy_floors:
-        axes.axhline(study.entropy_floors[key], color="grey", linestyle=":", label="Entropy floor")
+        if starts := {x.width: x.untrained_loss for x in cells if x.untrained_loss is not None}:
+            axes.plot(list(starts), list(starts.values()), "x", color=line[0].get_color())
+    if any(cell.untrained_loss is not None for cell in study.cells):
+        axes.plot([], [], "kx", label="Untrained")
+    for label, loss in _references(study, key).items():
+        axes.axhline(loss, color="grey", linestyle=":", label=label)
     axes.set_xscale("log", base=2)
     axes.set_xticks(widths, map(str, widths))
     axes.set(xlabel="Width", ylabel=f"{study.split.capitalize()} loss, in nats")
@@ -48,11 +59,24 @@ def _bars(axes: Axes, study: Study, key: str) -> None:
     names, means = [cell.model for cell in study.cells], [cell.mean[key] for cell in study.cells]
     spreads = [cell.spread[key] or 0 for cell in study.cells]
     bars = axes.barh(names, means, xerr=spreads, color="lightsteelblue")
-    axes.bar_label(bars, fmt="%.3f", padding=4)
+    axes.bar_label(bars, fmt="%.3f", label_type="center")
     floors = {cell.model: cell.width_floor for cell in study.cells if cell.width_floor is not None}
     if floors:
         axes.plot(list(floors.values()), list(floors), "r|", markersize=20, label="Width floor")
-    if key in study.entropy_floors:
-        axes.axvline(study.entropy_floors[key], color="grey", linestyle=":", label="Entropy floor")
-    axes.set(xlim=(0, 1.3 * max(means)), ylim=(len(names) + 0.2 * bool(study.entropy_floors), -0.6))
+    starts = {x.model: x.untrained_loss for x in study.cells if x.untrained_loss is not None}
+    if starts:
+        axes.plot(list(starts.values()), list(starts), "kx", label="Untrained")
+    # The paper's marks sit below the middle of each bar, clear of our own error bars.
+    cited = [
+        (cell.paper, place + 0.25, cell.paper_spread or 0)
+        for place, cell in enumerate(study.cells)
+        if cell.paper is not None
+    ]
+    if cited:
+        losses, places, errors = zip(*cited, strict=True)
+        axes.errorbar(losses, places, xerr=errors, fmt="C1.", label="Paper, at its scale")
+    for label, loss in _references(study, key).items():
+        axes.axvline(loss, color="grey", linestyle=":", label=label)
+    axes.set_xlim(left=0)
+    axes.set_ylim(len(names) + 0.5, -0.6)  # with room for the legend
     axes.set_xlabel(f"{study.split.capitalize()} loss, in nats")

@@ -1,4 +1,7 @@
-"""What an experiment found. These fields are the keys of results.json."""
+"""What an experiment found. These fields are the keys of results.json.
+
+Version 2 only added keys, so a file of version 1 is read with the defaults for them.
+"""
 
 from __future__ import annotations
 
@@ -26,6 +29,21 @@ class Rank:
 
 
 @dataclass(frozen=True, kw_only=True)
+class EffectiveRank:
+    """exp(I), where I is the mutual information across a cut. The keys are those of `spectrum`."""
+
+    cut: str
+    mutual_information: float
+    effective_rank: float
+    effective_rank_lower: float
+    effective_rank_upper: float
+    samples: int | None = None
+    """The number of draws, if it is an estimate. Otherwise the interval allows for rounding."""
+    confidence: float | None = None
+    """The least chance that an estimate's interval holds."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Run:
     seed: int
     losses: dict[str, float]
@@ -37,6 +55,9 @@ class Run:
     """This and `circuit` are paths from the output folder."""
     circuit: str | None = None
     ranks: tuple[Rank, ...] = ()
+    effective_ranks: tuple[EffectiveRank, ...] = ()
+    untrained_loss: float | None = None
+    """On text: the same model's loss on the same targets, before any training."""
     chosen: str | None = None
     """The layout, where validation chose among several."""
 
@@ -51,6 +72,8 @@ class Cell:
     mean: dict[str, float]
     spread: dict[str, float | None]
     """The sample standard deviation, which one seed does not have."""
+    untrained_loss: float | None = None
+    """The mean over the runs that have one."""
     width_floor: float | None
     """No circuit of this width on this vtree has a lower expected loss on all targets."""
     paper: float | None
@@ -67,7 +90,10 @@ class Cell:
             key: float(np.std(values, ddof=1)) if len(runs) > 1 else None
             for key, values in losses.items()
         }
-        return cls(runs=runs, **fields | {"mean": mean, "spread": spread})
+        starts = [run.untrained_loss for run in runs if run.untrained_loss is not None]
+        untrained = statistics.fmean(starts) if starts else None
+        fields |= {"mean": mean, "spread": spread, "untrained_loss": untrained}
+        return cls(runs=runs, **fields)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,7 +108,10 @@ class Study:
     """Which targets each loss is over. Training uses the first."""
     entropy_floors: dict[str, float]
     """For synthetic data: no model has a lower expected loss."""
+    unigram_loss: float | None = None
+    """For text: the loss of the training targets' frequencies, with 1 added to each count."""
     data_ranks: tuple[Rank, ...]
+    data_effective_ranks: tuple[EffectiveRank, ...] = ()
     configuration: dict[str, Any]
     cells: tuple[Cell, ...]
 

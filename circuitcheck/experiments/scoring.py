@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from circuitcheck.experiments.floors import entropy
+from circuitcheck.experiments.floors import entropy, masked_floor
 from circuitcheck.experiments.settings import Copy, Text
 from circuitcheck.families.sequences import copied_pairs
 from circuitcheck.learn.sequences import Sequences
@@ -46,8 +46,20 @@ def scores(data: Copy | Text, rows: Sequences) -> dict[str, Score]:
             length // 2, "the second half, as in the paper's Appendix B.2"
         )
     if data.task == "mixed":
+        whole = found["all"].rows
         for task in ("local", "induction"):
             sources, copies = np.transpose(copied_pairs(length, task)[0])
             own = np.flatnonzero((rows.tokens[:, sources] == rows.tokens[:, copies]).all(1))
-            found[task] = Score(f"all tokens of the {task} rows", rows[own], math.log(symbols) / 2)
-    return found
+            found[task] = Score(f"all tokens of the {task} rows", whole[own], math.log(symbols) / 2)
+    if not data.loss_mask:
+        return found
+    if data.task == "induction":
+        return {"copies": found.pop("copies"), **found}
+    meaning = "the local rows, and the second half of the induction rows, as in Appendix B.2"
+    return {
+        "masked": Score(meaning, rows, masked_floor(length, symbols)),
+        **found,
+        "copies": Score(
+            "the second half of the induction rows", rows[np.flatnonzero(rows.first)], 0.0
+        ),
+    }

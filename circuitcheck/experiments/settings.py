@@ -7,6 +7,12 @@ from typing import Any
 
 from circuitcheck.learn.recipes import Recipe
 
+IF_SET = {"if_set": True}
+"""Metadata for a field that a run's configuration has only where it is not at its default.
+
+A stored run is bound to its configuration, so a field that is added later needs this.
+"""
+
 
 @dataclass(frozen=True)
 class Copy:
@@ -15,6 +21,8 @@ class Copy:
     symbols: int
     rows: int
     held_out: int
+    loss_mask: bool = field(default=False, metadata=IF_SET)
+    """Whether induction rows are trained only on their second half, as in Appendix B.2."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +32,8 @@ class Text:
     vocabulary: int | None = None
     tokenizer: str | None = None
     max_rows: int | None = None
+    full_vocabulary: bool = field(default=False, metadata=IF_SET)
+    """Whether the models have all of `vocabulary` as symbols, even if the text has fewer words."""
 
 
 @dataclass(frozen=True)

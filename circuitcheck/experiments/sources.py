@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import TypeAlias
 
 from circuitcheck.errors import InputError, listed, quoted, require_choice
@@ -51,9 +52,14 @@ def sources_of(given: Sources, wanted: Sequence[str]) -> dict[str, PathLike]:
 def dataset(data: Copy | Text, sources: Mapping[str, PathLike], progress: Listener) -> Dataset:
     if isinstance(data, Copy):
         return copy_data(
-            data.task, data.length, data.symbols, rows=data.rows, held_out=data.held_out
+            data.task,
+            data.length,
+            data.symbols,
+            rows=data.rows,
+            held_out=data.held_out,
+            loss_mask=data.loss_mask,
         )
-    return read_text_data(
+    text = read_text_data(
         data.corpus,
         sources[data.corpus],
         length=data.length,
@@ -62,3 +68,7 @@ def dataset(data: Copy | Text, sources: Mapping[str, PathLike], progress: Listen
         max_rows=data.max_rows,
         progress=progress,
     )
+    if data.full_vocabulary and data.vocabulary and text.symbols < data.vocabulary:
+        description = f"{text.description}, of the {data.vocabulary:,} that the models have"
+        return replace(text, symbols=data.vocabulary, description=description)
+    return text

@@ -14,6 +14,7 @@ from circuitcheck.experiments.results import (
     VERSION,
     Call,
     Cell,
+    EffectiveRank,
     ExperimentResult,
     Rank,
     Run,
@@ -83,6 +84,7 @@ def _call(found: dict[str, Any]) -> Call:
 def _study(found: dict[str, Any]) -> Study:
     converted: dict[str, Any] = {
         "data_ranks": tuple(map(_rank, found["data_ranks"])),
+        "data_effective_ranks": tuple(map(_effective, found.get("data_effective_ranks", ()))),
         "cells": tuple(map(_cell, found["cells"])),
     }
     return Study(**found | converted)
@@ -99,6 +101,7 @@ def _run(found: dict[str, Any]) -> Run:
         "losses": {key: float(loss) for key, loss in found["losses"].items()},
         "valid_losses": tuple(map(float, found["valid_losses"])),
         "ranks": tuple(map(_rank, found["ranks"])),
+        "effective_ranks": tuple(map(_effective, found.get("effective_ranks", ()))),
     }
     return Run(**found | converted)
 
@@ -108,17 +111,26 @@ def _rank(found: dict[str, Any]) -> Rank:
     return Rank(**found | converted)
 
 
+def _effective(found: dict[str, Any]) -> EffectiveRank:
+    """One past the range of floats is written as text."""
+    converted: dict[str, Any] = {
+        key: float(value) for key, value in found.items() if key.startswith("effective_rank")
+    }
+    return EffectiveRank(**found | converted)
+
+
 def merged(earlier: ExperimentResult, later: ExperimentResult) -> ExperimentResult:
     """The runs of both. Where both have a model at one seed, the later run stands."""
     studies = {study.name: study for study in earlier.studies}
     for study in later.studies:
         before = studies.get(study.name)
         studies[study.name] = study if before is None else _merged_study(before, study)
-    last = later.calls[-1]
+    last, left_out = later.calls[-1], dict.fromkeys([*earlier.without_data, *later.without_data])
+    corpora = {study.configuration["data"].get("corpus") for study in studies.values()}
     return replace(
         later,
         seeds=tuple(dict.fromkeys([*earlier.seeds, *later.seeds])),
-        without_data=tuple(name for name in later.without_data if name in earlier.without_data),
+        without_data=tuple(name for name in left_out if name not in corpora),
         studies=tuple(studies.values()),
         calls=(*(call for call in earlier.calls if not last.repeats(call)), last),
     )

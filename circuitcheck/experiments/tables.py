@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+import statistics
 from collections.abc import Iterator, Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context
 
 from circuitcheck._numerals import format_lower_end, format_rank
-from circuitcheck.experiments.results import ExperimentResult, Rank, Study, title_of
+from circuitcheck.experiments.results import EffectiveRank, ExperimentResult, Rank, Study, title_of
 
 
 def markdown(result: ExperimentResult) -> str:
@@ -19,7 +21,7 @@ def markdown(result: ExperimentResult) -> str:
         parts += [f"## {study.name}", _literal(study.data)]
         if set(study.seeds) != set(result.seeds):
             parts.append(f"Run only with seeds {', '.join(map(str, study.seeds))}.")
-        parts += [*_losses(study), *_ranks(study)]
+        parts += [*_losses(study), *_ranks(study), *_effective_ranks(study)]
     if result.without_data:
         parts.append(f"Not run, as --data does not give it: {', '.join(result.without_data)}.")
     if result.obstacle:
@@ -34,17 +36,28 @@ def _literal(text: str) -> str:
 
 def _losses(study: Study) -> Iterator[str]:
     keys = list(study.scored)
-    rows = [["Model", "Width", "Parameters", *keys, "Width floor", "Paper, at its scale"]]
+    rows = [
+        ["Model", "Width", "Parameters", *keys, "Untrained", "Width floor", "Paper, at its scale"]
+    ]
     for cell in study.cells:
         losses = [_loss(cell.mean[key], cell.spread[key]) for key in keys]
         sizes = [str(cell.width), f"{cell.parameters:,}"]
-        paper = _loss(cell.paper, cell.paper_spread)
-        rows.append([cell.model, *sizes, *losses, _number(cell.width_floor), paper])
+        beside = map(_number, (cell.untrained_loss, cell.width_floor))
+        rows.append([cell.model, *sizes, *losses, *beside, _loss(cell.paper, cell.paper_spread)])
     if floors := study.entropy_floors:
-        rows.append(["Entropy floor", "", "", *(_number(floors[key]) for key in keys), "", ""])
+        rows.append(["Entropy floor", "", "", *(_number(floors[key]) for key in keys), "", "", ""])
+    if study.unigram_loss is not None:
+        rows.append(["Unigram", "", "", _number(study.unigram_loss), "", "", ""])
     yield _table(rows)
     meanings = (f"- `{key}`: {meaning}" for key, meaning in study.scored.items())
     yield "\n".join([f"Scored on the {study.split} rows:", *meanings])
+    if study.configuration["data"].get("loss_mask"):
+        yield f"Training minimised `{keys[0]}`, by gradient descent even where the preset has EM."
+    if study.unigram_loss is not None:
+        yield (
+            "Untrained is the same model at its start. The unigram model gives each symbol its "
+            "share of the training targets, with 1 added to every count."
+        )
     if any(cell.paper is not None for cell in study.cells):
         yield (
             "The paper's losses are from its own runs. It does not give all of their settings, "
@@ -91,6 +104,43 @@ def _span(ranks: Sequence[Rank], base: int | None) -> str:
     doubt = " (probable)" * any(rank.status == "probable" for rank in ranks)
     distinct = sorted({rank.lower for rank in ranks})
     return ", ".join(format_rank(rank, base) for rank in distinct) + doubt
+
+
+def _effective_ranks(study: Study) -> Iterator[str]:
+    groups = {"The data": list(study.data_effective_ranks)} | {
+        f"{cell.model}, {cell.width}": [rank for run in cell.runs for rank in run.effective_ranks]
+        for cell in study.cells
+    }
+    if not any(groups.values()):
+        return
+    cuts = study.configuration["cuts"]
+    rows = [["Effective rank", *cuts]]
+    for name, ranks in groups.items():
+        if ranks:
+            rows.append([name, *(_estimate([x for x in ranks if x.cut == cut]) for cut in cuts)])
+    yield _table(rows)
+    meaning = "An effective rank is exp(I), where I is the mutual information, averaged over seeds."
+    if chances := [x.confidence for ranks in groups.values() for x in ranks if x.confidence]:
+        meaning += (
+            " One with brackets is estimated from draws, and they span every seed's "
+            f"{min(chances):.0%} confidence interval."
+        )
+    yield meaning
+
+
+def _estimate(ranks: Sequence[EffectiveRank]) -> str:
+    mean = _rounded(statistics.geometric_mean(rank.effective_rank for rank in ranks))
+    if not any(rank.samples for rank in ranks):
+        return mean
+    lower = _rounded(min(rank.effective_rank_lower for rank in ranks), ROUND_FLOOR)
+    upper = _rounded(max(rank.effective_rank_upper for rank in ranks), ROUND_CEILING)
+    return f"{mean} ({lower} to {upper})"
+
+
+def _rounded(value: float, rounding: str = ROUND_HALF_EVEN) -> str:
+    """To three digits. The last bits go first, so that exp(log(32)) does not round up to 32.1."""
+    short = Context(3, rounding).create_decimal(f"{value:.12g}")
+    return f"{float(short):g}" if short < 10**6 else f"{short:e}".replace("+", "")
 
 
 def _table(rows: list[list[str]]) -> str:

@@ -19,14 +19,29 @@ def copy_data(
     *,
     rows: int = 10_000,
     held_out: int = 2_000,
+    loss_mask: bool = False,
     seed: int = 0,
 ) -> Dataset:
-    """Independent draws from `families.copy`: `rows` to train on, and `held_out` for each of the
-    other two splits. Every token is a target.
+    """A data set of independent draws from `families.copy`.
+
+    Args:
+        task: `local`, `induction`, or `mixed`, whose rows are of either kind with equal chance.
+        length: The tokens in a row, which is an even number.
+        symbols: The values of a token.
+        rows: How many to train on.
+        held_out: How many to validate on, and how many to test on.
+        loss_mask: Score each induction row only on its second half, as the paper's Appendix B.2
+            does. Otherwise every token is a target. The tokens are the same either way.
+        seed: Repeats the draws.
+
+    Raises:
+        LimitError: The rows would have too many tokens.
 
     >>> row = copy_data("induction", 6, 10).train.tokens[0]
     >>> row[:3].tolist() == row[3:].tolist()
     True
+    >>> copy_data("induction", 6, 10, rows=100, loss_mask=True).train.targets
+    300
     """
     require_copy_task(length, symbols, task)
     require_count("rows", rows)
@@ -39,6 +54,12 @@ def copy_data(
     for number, pairs in enumerate(patterns):
         own, (sources, copies) = np.flatnonzero(chosen == number)[:, None], np.transpose(pairs)
         tokens[own, copies] = tokens[own, sources]
-    train, valid, test = map(Sequences.whole, np.split(tokens, [rows, rows + held_out]))
+    first = np.zeros(count, np.int32)
     description = f"The {task} copy task: {rows:,} rows of {length} tokens, over {symbols} symbols."
+    if loss_mask and task != "local":
+        # Induction is the last pattern, also in the mixed task.
+        first[chosen == len(patterns) - 1] = length // 2
+        description += " Induction rows are trained only on their second half."
+    drawn = Sequences(tokens, first)
+    train, valid, test = drawn[:rows], drawn[rows:-held_out], drawn[-held_out:]
     return Dataset(task, symbols, train, valid, test, description)

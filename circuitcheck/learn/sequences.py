@@ -10,7 +10,7 @@ import numpy as np
 
 from circuitcheck.errors import InputError
 from circuitcheck.formats.data import MISSING
-from circuitcheck.ir.arrays import Indices, Int32s
+from circuitcheck.ir.arrays import Bools, Indices, Int32s
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,10 +55,16 @@ class Sequences:
         return int(self.tokens.shape[1])
 
     @property
+    def is_target(self) -> Bools:
+        """Which tokens are scored."""
+        is_late = np.arange(self.length) >= self.first[:, None]
+        is_scored: Bools = is_late & (self.tokens != MISSING)
+        return is_scored
+
+    @property
     def targets(self) -> int:
         """The number of tokens that are scored."""
-        is_late = np.arange(self.length) >= self.first[:, None]
-        return int(np.count_nonzero(is_late & (self.tokens != MISSING)))
+        return int(np.count_nonzero(self.is_target))
 
 
 def as_indices(given: Any, axes: int) -> Int32s:
