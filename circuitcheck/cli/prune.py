@@ -28,12 +28,17 @@ from circuitcheck.queries.results import brief
 )
 @click.option("--exact", is_flag=True, help="Keep no others. The circuit may grow.")
 @click.option(
+    "--rounded",
+    metavar="DELTA",
+    help="Keep none below T, and all from (1 + DELTA) T. The circuit grows at most polynomially.",
+)
+@click.option(
     "--max-edges",
     type=click.IntRange(min=0),
     default=DEFAULT_MAX_EDGES,
     show_default=True,
     metavar="N",
-    help="The size at which --exact gives up.",
+    help="The size at which --exact and --rounded give up.",
 )
 @click.option(
     "--max-tv",
@@ -59,6 +64,7 @@ def command(
     Examples:
       circuitcheck prune examples/chain.json -o pruned.json --support support.nnf
       circuitcheck prune examples/chain.json -o pruned.json --threshold 1/50 --exact
+      circuitcheck prune examples/chain.json -o pruned.json --threshold 1/50 --rounded 1/10
       circuitcheck prune examples/chain.json -o pruned.json --max-tv 0.05
     """
     logical = None
@@ -78,7 +84,7 @@ def command(
         print_json(result)
         return
     lines = [
-        ("Threshold", f"{number(result.threshold)}. Every assignment with that share is kept."),
+        *_guarantee(result),
         ("Cost", f"{number(result.mass_removed).capitalize()} of the mass, which is also the TV."),
         ("Survivors", _survivors(result, circuit)),
         ("Wrote", f"{out.path}{beside(out.format)}: {size_of(result.circuit)}."),
@@ -91,10 +97,21 @@ def command(
     print_report(f"Removed {removed}", lines)
 
 
+def _guarantee(result: PruneResult) -> list[tuple[str, str]]:
+    threshold = number(result.threshold)
+    if result.rounded is None:
+        return [("Threshold", f"{threshold}. Every assignment with that share is kept.")]
+    base = f"({brief(1 + result.rounded)})^(-1/{brief(result.most_weights)})"
+    return [
+        ("Threshold", f"{threshold}. Every assignment with {number(result.kept_from)} is kept."),
+        ("Rounding", f"Down to powers of {base}, only to choose. Survivors keep their outputs."),
+    ]
+
+
 def _survivors(result: PruneResult, circuit: Circuit) -> str:
     if not result.survivors_below_threshold:
         return "None is below the threshold."
     return (
-        f"Some are below the threshold, which --exact would remove. The lightest has "
-        f"{brief(result.lightest_share)}: {spelt(circuit, result.lightest)}."
+        f"Some are below the threshold, which --exact or --rounded would remove. The lightest "
+        f"has {brief(result.lightest_share)}: {spelt(circuit, result.lightest)}."
     )

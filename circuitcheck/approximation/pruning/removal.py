@@ -12,12 +12,14 @@ from circuitcheck._notebook import Shown
 from circuitcheck.approximation.divergences.arithmetic import rational
 from circuitcheck.approximation.operands import named, read_share
 from circuitcheck.approximation.pruning.highest_threshold import highest_threshold
+from circuitcheck.approximation.pruning.levels import EXACT
 from circuitcheck.approximation.pruning.maxima import lightest_assignment
+from circuitcheck.approximation.pruning.rounding import Rounding, most_weights, read_delta
 from circuitcheck.approximation.pruning.slot_bounds import SlotBounds, require_prunable
-from circuitcheck.approximation.pruning.thresholding import at_or_above
+from circuitcheck.approximation.pruning.thresholding import TooManyEdges, at_or_above
 from circuitcheck.approximation.tables import cell_count
 from circuitcheck.engine.numbers import fraction_of
-from circuitcheck.errors import InputError, PreconditionError, quoted
+from circuitcheck.errors import BudgetError, InputError, PreconditionError, quoted
 from circuitcheck.ir.arrays import Bools, offsets_of
 from circuitcheck.ir.circuit import Circuit, require_circuit
 from circuitcheck.ir.graph import CATEGORICAL, INNER, SUM, subgraphs
@@ -34,12 +36,19 @@ DEFAULT_MAX_EDGES = 1_000_000
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class PruneResult(Shown):
-    """`circuit` gives each surviving assignment its old output, and the others zero.
+    """A pruned circuit, with what pruning it has cost.
 
-    Thresholds and masses are shares of the original's total mass.
+    `circuit` gives each surviving assignment its old output, and the others zero. Thresholds and
+    masses are shares of the original's total mass.
     """
 
     threshold: Fraction
+    kept_from: Fraction
+    """Every assignment with this share is kept: the threshold, times 1 + delta if `rounded`."""
+    rounded: Fraction | None
+    """The delta that the weights were rounded with, if they were."""
+    most_weights: int | None
+    """If `rounded`, the m of the rounding to powers of (1 + delta)^(-1/m)."""
     edges_removed: int
     """The original's edges and non-zero leaf entries that no heavy assignment uses."""
     mass_removed: Fraction
@@ -70,14 +79,17 @@ def prune(
     *,
     max_tv: WeightLike | None = None,
     exact: bool = False,
+    rounded: WeightLike | None = None,
     max_edges: int = DEFAULT_MAX_EDGES,
     time_limit: float | None = None,
     progress: Listener = None,
 ) -> PruneResult:
     """Remove each edge that no assignment of probability `threshold` or more uses.
 
-    Nothing at or above the threshold is lost, but lighter assignments may survive. With `exact`,
-    none does. Every answer is exact: floats settle an edge only where their error cannot matter.
+    Nothing at or above the threshold is lost, but lighter assignments may survive. With `exact`
+    none does, but the circuit can grow exponentially. With `rounded` none does and the growth is
+    polynomial, but assignments just above the threshold may be lost. Every answer is exact: floats
+    settle an edge only where their error cannot matter.
 
     Args:
         circuit: A decomposable, deterministic circuit with no negative weight. The result keeps
@@ -86,19 +98,43 @@ def prune(
         max_tv: Chooses the threshold instead: the one with the smallest result within this total
             variation.
         exact: Keep only the assignments at or above the threshold. The circuit may grow.
-        max_edges: The size past which `exact` raises `BudgetError`.
+        rounded: A number delta above 0. Keep the assignments whose probability reaches the
+            threshold once each weight is rounded down to a power of (1 + delta)^(-1/m), where an
+            assignment uses at most m weights other than 1. That keeps all with 1 + delta times the
+            threshold, and none below the threshold. Survivors keep their exact outputs.
+        max_edges: The size past which `exact` and `rounded` give up.
         time_limit: Seconds, after which `BudgetError` is raised.
         progress: Called now and then with a `Progress`.
+
+    Returns:
+        The pruned circuit, the exact share of the mass that was removed, and the lightest survivor.
+
+    Raises:
+        InputError: A setting is out of range, or two settings do not go together.
+        StructureError: The circuit is not decomposable or deterministic, or has a negative weight.
+        PreconditionError: No assignment would be left.
+        BudgetError: `max_edges` or the time limit was passed.
 
     >>> from circuitcheck import CircuitBuilder
     >>> b = CircuitBuilder(["x", "y"])
     >>> coins = b.build(b.bernoulli("x", "7/10") * b.bernoulli("y", "7/10"))
     >>> prune(coins).lightest_share, prune(coins, exact=True).mass_removed
     (Fraction(9, 100), Fraction(9, 100))
+    >>> result = prune(coins, "1/10", rounded=1)
+    >>> result.kept_from, result.lightest_share
+    (Fraction(1, 5), Fraction(21, 100))
     """
     require_circuit(circuit)
     if max_tv is not None and (threshold is not None or exact):
         raise InputError("a largest total variation goes with neither a threshold nor exact.")
+    if rounded is not None and exact:
+        raise InputError("--rounded and --exact are two ways to split nodes; choose one.")
+    if rounded is not None and max_tv is not None:
+        raise InputError(
+            "--max-tv cannot choose the threshold for --rounded. Give a --threshold, and lower it "
+            "if too much of the mass is removed."
+        )
+    delta = None if rounded is None else read_delta(rounded)
     if not (is_integer(max_edges) and max_edges >= 0):
         raise InputError(f"the most edges must be a whole number, not {quoted(max_edges)}.")
     allowed = None if max_tv is None else rational(read_share(max_tv, "largest total variation"))
@@ -122,14 +158,20 @@ def prune(
         result = without(circuit, bounds.below(least))
         removed = size_of(circuit) - size_of(result)
         row, lightest = lightest_assignment(result, budget)
-        is_split = exact and lightest < least * mass
+        # m is the original's, so that every threshold is compared with the same rounded outputs.
+        rounding = None if delta is None else Rounding(delta, most_weights(circuit, budget), budget)
+        kept_from = least if delta is None else least * (1 + delta)
+        is_split = (exact or rounding is not None) and lightest < kept_from * mass
         if is_split:
-            result = at_or_above(result, least * mass, max_edges, budget)
+            result = _split(result, least * mass, rounding, max_edges, budget)
             row, lightest = lightest_assignment(result, budget)
         lost = fraction_of(_loss(result, mass, budget)) if removed or is_split else Fraction(0)
         lightest_share = lightest / mass
     return PruneResult(
         threshold=fraction_of(least),
+        kept_from=fraction_of(kept_from),
+        rounded=None if delta is None else fraction_of(delta),
+        most_weights=None if rounding is None else rounding.most_weights,
         edges_removed=removed,
         mass_removed=lost,
         tv=lost,
@@ -140,6 +182,30 @@ def prune(
         edges=result.edge_count,
         _circuit=carried(result, circuit),
     )
+
+
+def _split(
+    circuit: Circuit, output: fmpq, rounding: Rounding | None, max_edges: int, budget: Budget
+) -> Circuit:
+    """Just the assignments that reach an output, exactly or after rounding."""
+    try:
+        if rounding is None:
+            result = at_or_above(circuit, EXACT, output, max_edges, budget)
+        else:
+            level = rounding.least_level(output)
+            result = at_or_above(circuit, rounding.scale(), level, max_edges, budget)
+    except TooManyEdges:
+        advice = "use --rounded in place of --exact" if rounding is None else "raise --rounded"
+        raise BudgetError(
+            f"removing all the light assignments outgrew the budget of {max_edges:,} edges. "
+            f"Allow more (--max-edges), raise the threshold, or {advice}."
+        ) from None
+    if result is None:
+        raise PreconditionError(
+            "rounding would remove everything: it takes even the most probable assignment below "
+            "the threshold. Lower the threshold, or --rounded."
+        )
+    return result
 
 
 def _loss(result: Circuit, mass: fmpq, budget: Budget) -> fmpq:

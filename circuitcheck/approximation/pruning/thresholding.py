@@ -1,25 +1,25 @@
-"""The circuit for exactly those assignments whose output reaches a threshold.
+"""The circuit for just those assignments whose level, exact or rounded, reaches a threshold.
 
-A sum passes the threshold to its terms. A product splits one factor by the values that it takes,
-and passes what is left to the other. Thresholds between the same two outputs of a node give the
-same result, which is shared. The size can be exponential even so, as for independent bits.
+A sum passes the threshold to its terms. A product splits one factor by its levels, and passes what
+is left to the other. A node is not split where all of its levels pass, or none. Thresholds between
+the same two levels of a node give the same result, which is shared.
+
+Only the levels that a passing assignment can have at a node are looked at. If no node has more than
+W of them, the result has at most 3 (W + 1)^2 edges for each edge or leaf entry of the circuit. With
+exact levels W can be exponential, even for independent bits.
 """
 
 from __future__ import annotations
 
 import bisect
-import math
 from collections import defaultdict
-from collections.abc import Generator
-from operator import attrgetter
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Generator, Sequence
+from operator import attrgetter, itemgetter
+from typing import Any, Generic, NamedTuple, TypeAlias
 
-from flint import fmpq
-
-from circuitcheck.approximation.divergences.arithmetic import rational
-from circuitcheck.errors import BudgetError
+from circuitcheck.approximation.pruning.levels import Level, Ranges, Scale
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.graph import INNER, LEAVES, PRODUCT, SUM
+from circuitcheck.ir.graph import INDICATOR, LEAVES, PRODUCT, SUM
 from circuitcheck.ir.graph_builder import GraphBuilder
 from circuitcheck.ir.weights import ONE
 from circuitcheck.limits import Budget
@@ -29,25 +29,47 @@ from circuitcheck.transform.splitting import binarise
 Task: TypeAlias = Generator["Task", Any, Any]
 """A recursive call, as a generator that yields its own calls. Depth then costs no stack."""
 
+_Term: TypeAlias = tuple[int, int]
+"""A node of the result, and the entry of its weight in the original's table."""
+
 _WORK_PER_EDGE, _LEAST_WORK = 4, 100_000
 
 
-class _Part(NamedTuple):
-    """`node` has the outputs that reach any threshold above `below` and up to `least`."""
+class TooManyEdges(Exception):
+    """The result, or the work towards it, has outgrown the edges allowed."""
+
+
+class _Part(NamedTuple, Generic[Level]):
+    """`node` has the outputs that reach any needed threshold above `below` and up to `least`.
+
+    `below` is None if no needed level is left out. `node` and `least` are None if all are.
+    """
 
     node: int | None
-    below: fmpq
-    least: fmpq | None
+    below: Level | None
+    least: Level | None
 
 
-def at_or_above(circuit: Circuit, threshold: fmpq, max_edges: int, budget: Budget) -> Circuit:
-    """The circuit is decomposable, deterministic and non-negative, and some output is that high."""
+def at_or_above(
+    circuit: Circuit, scale: Scale[Level], threshold: Level, max_edges: int, budget: Budget
+) -> Circuit | None:
+    """The circuit with zeros where its level is below the threshold, or None if that is everywhere.
+
+    Args:
+        circuit: A decomposable, deterministic circuit with some mass and no negative weight.
+        scale: How outputs are measured.
+        threshold: The least level to keep.
+        max_edges: The size past which `TooManyEdges` is raised.
+        budget: The time limit.
+    """
     shaped = pruned(binarise(circuit, sums=False))
-    builder = _Builder(shaped, max_edges, budget)
-    part = _run(builder.at_least(shaped._scalars().root, threshold))
-    result = pruned(builder.draft.circuit(part.node, circuit.variables))
+    splitter = _Splitter(shaped, scale, threshold, max_edges, budget)
+    root = _run(splitter.at_least(shaped._scalars().root, threshold)).node
+    if root is None:
+        return None
+    result = pruned(splitter.draft.circuit(root, circuit.variables))
     if result.edge_count > max_edges:
-        raise builder.too_large()
+        raise TooManyEdges
     return result
 
 
@@ -63,132 +85,148 @@ def _run(task: Task) -> Any:
     return value
 
 
-class _Builder:
-    def __init__(self, circuit: Circuit, max_edges: int, budget: Budget) -> None:
+class _Splitter(Generic[Level]):
+    """Adds parts of a circuit's nodes to a draft, in which those nodes keep their numbers."""
+
+    def __init__(
+        self,
+        circuit: Circuit,
+        scale: Scale[Level],
+        threshold: Level,
+        max_edges: int,
+        budget: Budget,
+    ) -> None:
         self._graph = graph = circuit._scalars()
-        self._max_edges, self._budget, self._work = max_edges, budget, 0
+        self._scale: Scale[Level] = scale
+        self._ranges: Ranges[Level] = Ranges(graph, scale, threshold, budget)
+        self._budget, self._work = budget, 0
+        self._most_work = max(_WORK_PER_EDGE * max_edges, _LEAST_WORK)
         self.draft = GraphBuilder()
-        self.draft.include(graph)  # its nodes keep their numbers
-        self._weights = [rational(graph.weights.number(i)) for i in range(len(graph.weights))]
-        self._classes: dict[int, dict[fmpq, int]] = {}
-        self._parts: dict[int, list[_Part]] = defaultdict(list)
-        self._least: list[fmpq] = []
-        self._largest: list[fmpq] = []
-        self._paths: list[float] = []
-        for node in range(len(graph)):
-            budget.step("finding each node's range", node, len(graph))
-            self._measure(node)
+        self.draft.include(graph)
+        copies = zip(graph.slot_weights.tolist(), self.draft.slot_weights, strict=True)
+        self._draft_entries = {ONE: ONE, **dict(copies)}
+        self._nodes: dict[tuple[int, ...], int] = {}
+        self._parts: dict[int, list[_Part[Level]]] = defaultdict(list)
+        self._pieces: dict[int, list[tuple[Level, int]]] = {}
 
-    def _terms(self, node: int) -> list[tuple[int, fmpq, int]]:
-        """The target, the weight and its entry in the draft, of each slot that is not zero."""
-        slots = self._graph.slots(node)
-        weights = map(self._weights.__getitem__, self._graph.slot_weights[slots].tolist())
-        rows = zip(self.draft.targets[slots], weights, self.draft.slot_weights[slots], strict=True)
-        return [row for row in rows if row[1]]
-
-    def _measure(self, node: int) -> None:
-        kind, terms = self._graph.kinds[node], self._terms(node)
-        for column, pick in ((self._least, min), (self._largest, max)):
-            values = [w * column[target] if kind in INNER else w for target, w, _ in terms]
-            column.append(math.prod(values, start=fmpq(1)) if kind == PRODUCT else pick(values))
-        paths = [self._paths[target] if kind in INNER else 1.0 for target, _, _ in terms]
-        self._paths.append(math.prod(paths) if kind == PRODUCT else sum(paths))
-
-    def _spend(self, terms: int) -> None:
-        self._work += terms
-        limit = max(_WORK_PER_EDGE * self._max_edges, _LEAST_WORK)
-        self._budget.step("splitting by value", self._work, limit)
-        if self._work > limit:
-            raise self.too_large()
-
-    def too_large(self) -> BudgetError:
-        return BudgetError(
-            f"keeping exactly the heavy assignments outgrew the budget of {self._max_edges:,} "
-            "edges. Allow more (--max-edges), raise the threshold, or prune without --exact."
-        )
-
-    def _any_of(self, nodes: list[int], entries: list[int] | None = None) -> int:
-        is_plain = len(nodes) == 1 and entries in (None, [ONE])
-        return nodes[0] if is_plain else self.draft.sum(nodes, entries)
-
-    def _leaf(self, node: int, kept: list[tuple[int, fmpq, int]]) -> int:
-        variable = self._graph.leaf_variables.item(node)
-        indicators = [self.draft.indicator(variable, value) for value, _, _ in kept]
-        return self._any_of(indicators, [entry for _, _, entry in kept])
-
-    def at_least(self, node: int, threshold: fmpq) -> Task:
-        if threshold <= self._least[node]:
-            return _Part(node, fmpq(0), self._least[node])
-        if threshold > self._largest[node]:
-            return _Part(None, self._largest[node], None)
+    def at_least(self, node: int, threshold: Level) -> Task:
+        """The node's `_Part` for the threshold."""
+        least, largest = self._ranges.least[node], self._ranges.largest[node]
+        if threshold <= least:
+            return _Part(node, None, least)
+        if threshold > largest:
+            return _Part(None, largest, None)
         known = self._parts[node]
         place = bisect.bisect_left(known, threshold, key=attrgetter("least"))
-        if place < len(known) and known[place].below < threshold:
+        if place < len(known) and ((below := known[place].below) is None or below < threshold):
             return known[place]
 
-        kind, terms = self._graph.kinds[node], self._terms(node)
+        kind = self._graph.kinds[node]
         if kind in LEAVES:
-            kept = [term for term in terms if term[1] >= threshold]
-            self._spend(len(terms))
-            below = max(weight for _, weight, _ in terms if weight < threshold)
-            part = _Part(self._leaf(node, kept), below, min(weight for _, weight, _ in kept))
+            part = self._leaf_at_least(node, threshold)
         elif kind == SUM:
-            parts = yield from self._each([(child, w) for child, w, _ in terms], threshold)
-            live = [(p.node, term[2]) for p, term in zip(parts, terms, strict=True) if p.least]
-            part = _joined(self._any_of(*map(list, zip(*live, strict=True))), parts)
+            part = yield from self._sum_at_least(node, threshold)
         else:
-            few, many = sorted(self._graph.children(node), key=self._paths.__getitem__)
-            classes = yield self._by_value(few)
-            parts = yield from self._each([(many, value) for value in classes], threshold)
-            groups = defaultdict(list)
-            for piece, rest in zip(classes.values(), parts, strict=True):
-                groups[rest.node].append(piece)
-            groups.pop(None, None)
-            products = [self.draft.product([self._any_of(g), rest]) for rest, g in groups.items()]
-            part = _joined(self._any_of(products), parts)
+            part = yield from self._product_at_least(node, threshold)
         known.insert(place, part)
         return part
 
-    def _each(self, scaled: list[tuple[int, fmpq]], threshold: fmpq) -> Generator[Task, Any, Any]:
-        """The heavy part of each node times a number, with its ends times that number too."""
-        self._spend(len(scaled))
-        parts = []
-        for node, scale in scaled:
-            found, below, least = yield self.at_least(node, threshold / scale)
-            parts.append(_Part(found, below * scale, least and least * scale))
-        return parts
+    def _leaf_at_least(self, node: int, threshold: Level) -> _Part[Level]:
+        terms = self._ranges.terms(node)
+        self._spend(len(terms))
+        kept = [(self._indicator(node, x), entry) for x, w, entry in terms if w >= threshold]
+        below = max(w for _, w, _ in terms if w < threshold)
+        return _Part(self._sum(kept), below, min(w for _, w, _ in terms if w >= threshold))
 
-    def _by_value(self, node: int) -> Task:
-        """For each output of the node, a node that has that output where it does, and else 0."""
-        if self._least[node] == self._largest[node]:
-            return {self._least[node]: node}
-        if node in self._classes:
-            return self._classes[node]
-        kind, terms = self._graph.kinds[node], self._terms(node)
-        groups: dict[fmpq, list[Any]] = defaultdict(list)
+    def _sum_at_least(self, node: int, threshold: Level) -> Task:
+        terms = self._ranges.terms(node)
+        self._spend(len(terms))
+        parts, kept = [], []
+        for child, weight, entry in terms:
+            part = yield self.at_least(child, self._scale.over(threshold, weight))
+            parts.append((weight, part))
+            if part.node is not None:
+                kept.append((part.node, entry))
+        return self._joined(self._sum(kept), parts)
+
+    def _product_at_least(self, node: int, threshold: Level) -> Task:
+        few, many = sorted(self._graph.children(node), key=self._ranges.paths.__getitem__)
+        parts, groups = [], defaultdict(list)
+        for level, piece in (yield self._by_level(few)):
+            rest = yield self.at_least(many, self._scale.over(threshold, level))
+            parts.append((level, rest))
+            if rest.node is None:
+                break  # the lower levels fail too
+            groups[rest.node].append((piece, ONE))
+        self._spend(len(parts))
+        products = [(self._product(self._sum(group), rest), ONE) for rest, group in groups.items()]
+        return self._joined(self._sum(products), parts)
+
+    def _joined(self, node: int, parts: list[tuple[Level, _Part[Level]]]) -> _Part[Level]:
+        """The part that is made of these others, each with the level that multiplies it."""
+        times = self._scale.times
+        belows = (times(level, part.below) for level, part in parts if part.below is not None)
+        leasts = (times(level, part.least) for level, part in parts if part.least is not None)
+        return _Part(node, max(belows, default=None), min(leasts))
+
+    def _by_level(self, node: int) -> Task:
+        """The node's needed levels, falling, each with a node that has just those outputs."""
+        if self._ranges.least[node] == self._ranges.largest[node]:
+            return [(self._ranges.least[node], node)]
+        if node in self._pieces:
+            return self._pieces[node]
+        kind, terms, times = self._graph.kinds[node], self._ranges.terms(node), self._scale.times
+        needed = self._ranges.needed[node]
+        groups: dict[Level, list[_Term]] = defaultdict(list)
         if kind in LEAVES:
             self._spend(len(terms))
-            for term in terms:
-                groups[term[1]].append(term)
-            found = {value: self._leaf(node, kept) for value, kept in groups.items()}
+            for value, weight, entry in terms:
+                if weight >= needed:
+                    groups[weight].append((self._indicator(node, value), entry))
+        elif kind == SUM:
+            for child, weight, entry in terms:
+                for level, piece in self._needed((yield self._by_level(child)), weight, needed):
+                    groups[times(weight, level)].append((piece, entry))
         else:
-            below = []
-            for child, _, _ in terms:
-                below.append((yield self._by_value(child)))
-            if kind == SUM:
-                self._spend(sum(map(len, below)))
-                for (_, weight, entry), classes in zip(terms, below, strict=True):
-                    for value, piece in classes.items():
-                        groups[weight * value].append((piece, entry))
-            else:
-                self._spend(2 * len(below[0]) * len(below[1]))
-                for x, one in below[0].items():
-                    for y, other in below[1].items():
-                        groups[x * y].append((self.draft.product([one, other]), ONE))
-            found = {v: self._any_of(*map(list, zip(*g, strict=True))) for v, g in groups.items()}
-        self._classes[node] = found
-        return found
+            left, right = self._graph.children(node)
+            others = yield self._by_level(right)
+            for first, one in (yield self._by_level(left)):
+                for second, other in self._needed(others, first, needed):
+                    groups[times(first, second)].append((self._product(one, other), ONE))
+        pieces = [(level, self._sum(group)) for level, group in groups.items()]
+        self._pieces[node] = sorted(pieces, key=itemgetter(0), reverse=True)
+        return self._pieces[node]
 
+    def _needed(
+        self, pieces: list[tuple[Level, int]], factor: Level, needed: Level
+    ) -> list[tuple[Level, int]]:
+        """Those of some falling pieces that reach the needed level once multiplied by a factor."""
+        least = self._scale.over(needed, factor)
+        count = bisect.bisect_left(pieces, True, key=lambda piece: piece[0] < least)
+        self._spend(1 + count)
+        return pieces[:count]
 
-def _joined(node: int, parts: list[_Part]) -> _Part:
-    return _Part(node, max(p.below for p in parts), min(p.least for p in parts if p.least))
+    def _spend(self, terms: int) -> None:
+        self._work += terms
+        self._budget.step("splitting nodes", self._work, self._most_work)
+        if self._work > self._most_work:
+            raise TooManyEdges
+
+    def _indicator(self, leaf: int, value: int) -> int:
+        return self._node(INDICATOR, self._graph.leaf_variables.item(leaf), [(value, ONE)])
+
+    def _product(self, left: int, right: int) -> int:
+        return self._node(PRODUCT, -1, [(left, ONE), (right, ONE)])
+
+    def _sum(self, terms: Sequence[_Term]) -> int:
+        is_plain = len(terms) == 1 and terms[0][1] == ONE
+        return terms[0][0] if is_plain else self._node(SUM, -1, terms)
+
+    def _node(self, kind: int, variable: int, slots: Sequence[_Term]) -> int:
+        """A node of the draft. Equal ones are added once."""
+        targets, entries = zip(*slots, strict=True)
+        key = kind, variable, *targets, *entries
+        if key not in self._nodes:
+            weights = map(self._draft_entries.__getitem__, entries)
+            self._nodes[key] = self.draft.add(kind, variable, targets, weights)
+        return self._nodes[key]
