@@ -13,6 +13,12 @@ _FIGURES = {
     "induction": (Published(6.297, 0.001), Published(3.144, 0.0), Published(3.018, 0.0)),
 }
 
+# The paper's copy tasks come with no recipe for the trees, so this is ours, whatever the task and
+# the layout. From a random start, some symbols come to share a channel while others have several,
+# and neither EM nor AdamW parts them again. One pass is enough: a second fits the rows' noise.
+TREE_START = {"spread": 1.0, "anchored": True}
+TREE_RECIPE = Recipe(EM(0.7), 1, 4_000)
+
 
 def _designs(
     data: Copy, tree: Single, transformer: Single, seconds: float, is_tiny: bool = False
@@ -71,12 +77,10 @@ PRESETS = {
     # its loss and its size. The trees' width, the rows and the optimisers are our choice.
     "paper": (
         *_designs(
-            Copy("", 32, 512, 200_000, 10_000),
-            _tree(512, Recipe(AdamW(0.1), 30, 1_024, patience=5)),
-            _transformer(
-                256, Recipe(AdamW(1e-4, 0.1), 30, 64, 5), layers=5, dropout=0.1, tied=True
-            ),
-            60,
+            Copy("", 32, 512, 24_000, 1_000),
+            _tree(512, TREE_RECIPE, **TREE_START),
+            _transformer(256, Recipe(AdamW(2e-4, 0.1), 1, 32), layers=5, dropout=0.1, tied=True),
+            120,
         ),
         *_TINY,
     ),
