@@ -4,16 +4,22 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterator, Sequence
-from dataclasses import fields
-from functools import partial
 
 import numpy as np
 import torch
 
-from circuitcheck.approximation.confidence import affordable_draws
-from circuitcheck.approximation.spectra.combining import spectrum
-from circuitcheck.approximation.spectra.information import effective_rank
+from circuitcheck.approximation import float_tables
+from circuitcheck.approximation.confidence import DEFAULT_CONFIDENCE, affordable_draws
+from circuitcheck.approximation.draws import Distribution
+from circuitcheck.approximation.spectra.information import (
+    Information,
+    by_sampling,
+    by_table,
+    effective_rank,
+)
+from circuitcheck.approximation.tables import cell_count
 from circuitcheck.engine.enumerate import assignments_at
+from circuitcheck.engine.floating.tables import FloatTable
 from circuitcheck.errors import Interrupted
 from circuitcheck.experiments import floors
 from circuitcheck.experiments.results import EffectiveRank, Rank
@@ -22,13 +28,15 @@ from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.selection import select
 from circuitcheck.ir.variables import Variables
 from circuitcheck.learn.model import Model
-from circuitcheck.limits import Budget, Progress
+from circuitcheck.limits import Budget
+from circuitcheck.parallel import Workers
+from circuitcheck.rank.bounds import Bounder
 from circuitcheck.rank.separation import separation_rank
 
 # Near float64's rounding error, and where only what the model has learned is left.
 TOLERANCES = (1e-12, 1e-2)
 
-_MOST_DRAWS = 10_000
+_MOST_CELLS, _MOST_DRAWS = 1 << 18, 10_000
 _ROUNDING = 1e-9  # of a sum of a few entropies, in nats
 
 
@@ -56,24 +64,21 @@ def effective_ranks(
     training did.
     """
     draws = max(2, min(rows, _MOST_DRAWS, affordable_draws(circuit, circuit, circuit)))
+    variables, threads = circuit.variables, torch.get_num_threads()
     for done, cut in enumerate(cuts):
-        found = spectrum(
-            circuit,
-            cut,
-            correlations=False,
-            samples=draws,
-            seed=0,
-            threads=torch.get_num_threads(),
-            # The experiment's own deadline ends it, so that no estimate from fewer draws is kept.
-            progress=partial(_step, budget, done, len(cuts)),
-        )
-        budget.step("effective ranks", done + 1, len(cuts))
-        keys = (field.name for field in fields(EffectiveRank) if field.name != "cut")
-        yield EffectiveRank(cut=cut, **{key: getattr(found, key) for key in keys})
-
-
-def _step(budget: Budget, done: int, total: int, _: Progress) -> None:
-    budget.step("effective ranks", done, total)
+        inner = budget.within("effective ranks", done, len(cuts))
+        in_a = np.isin(np.arange(len(variables)), select(variables, cut))
+        # `spectrum` would also find singular values, which can take minutes.
+        with Workers(threads) as workers:
+            if cell_count(circuit) <= _MOST_CELLS:
+                table = FloatTable(circuit, in_a, inner)
+                float_tables.normalise([table], [circuit], workers, inner)
+                found = by_table(table, None, workers, inner)
+            else:
+                joint, most = Distribution(circuit, inner), Bounder(circuit, inner).across(in_a)
+                chance, random = 1 - DEFAULT_CONFIDENCE, np.random.default_rng(0)
+                found = by_sampling(joint, in_a, most.upper, draws, chance, random, workers, inner)
+        yield _effective(cut, found)
 
 
 def effective_ranks_of_task(data: Copy, cuts: Sequence[str]) -> Iterator[EffectiveRank]:
@@ -81,14 +86,20 @@ def effective_ranks_of_task(data: Copy, cuts: Sequence[str]) -> Iterator[Effecti
     for cut in cuts:
         side = set(map(int, select(Variables(data.length), cut)))
         information = floors.information(data.task, data.length, data.symbols, side)
-        rank = effective_rank(information)
-        yield EffectiveRank(
-            cut=cut,
-            mutual_information=information,
-            effective_rank=rank,
-            effective_rank_lower=rank * (1 - _ROUNDING),
-            effective_rank_upper=rank * (1 + _ROUNDING),
-        )
+        least = max(0.0, information - _ROUNDING)
+        yield _effective(cut, Information(information, least, information + _ROUNDING))
+
+
+def _effective(cut: str, information: Information) -> EffectiveRank:
+    return EffectiveRank(
+        cut=cut,
+        mutual_information=information.estimate,
+        effective_rank=effective_rank(information.estimate),
+        effective_rank_lower=effective_rank(information.lower),
+        effective_rank_upper=effective_rank(information.upper),
+        samples=information.samples or None,
+        confidence=DEFAULT_CONFIDENCE if information.samples else None,
+    )
 
 
 def numerical_ranks(model: Model, length: int, symbols: int, cuts: Sequence[str]) -> Iterator[Rank]:
