@@ -82,7 +82,14 @@ PRESETS = {
         _mixtures(
             Text("ptb", 32, 10_000), 8, Recipe(AdamW(1e-4, 1e-4), 30, 64), 60, options=_FAINT
         ),
-        _mixtures(Text("atis", 32, 2_000), 4, Recipe(AdamW(1e-4, 1e-4), 3, 64), 60, options=_FAINT),
+        # The treebank has under 900 words, but the paper has a loss above ln 900, so keep 2,000.
+        _mixtures(
+            Text("atis", 32, 2_000, full_vocabulary=True),
+            4,
+            Recipe(AdamW(1e-4, 1e-4), 3, 64),
+            5,
+            options=_FAINT,
+        ),
     ),
     # The copy task at the size that we infer, with a channel for each symbol.
     "wide": (
