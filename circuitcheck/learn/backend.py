@@ -17,12 +17,10 @@ from circuitcheck.learn.devices import on_threads
 from circuitcheck.learn.layer_logs import LayerLogs
 from circuitcheck.learn.logspace import ZERO
 from circuitcheck.learn.memory import within_memory
-from circuitcheck.learn.model import rows_at_once
+from circuitcheck.learn.model import floats_at_once, rows_at_once
 from circuitcheck.limits import Budget
 from circuitcheck.parallel.devices import find_device
 from circuitcheck.queries.likelihoods import Backend
-
-_FLOATS_AT_ONCE = 1 << 25
 
 
 def torch_backend(device: str, threads: int | None) -> Backend:
@@ -48,7 +46,7 @@ def _on_layers(
     layers: Layers, sizes: Int64s, rows: Int32s, device: torch.device, budget: Budget
 ) -> Floats:
     program, arithmetic = row_program(layers, len(sizes)), LayerLogs(layers, device)
-    step, logs = program.tape.lanes(_FLOATS_AT_ONCE), np.empty(len(rows))
+    step, logs = program.tape.lanes(floats_at_once(device, torch.float64)), np.empty(len(rows))
     for start in range(0, len(rows), step):
         part = rows[start : start + step]
         columns = part.T[program.tape.input_variables]

@@ -53,9 +53,13 @@ def rows_for(model: Model, rows: Sequences | Samples | Rows) -> Sequences:
     return as_sequences(rows.rows)
 
 
-def mean_loss(model: Model, rows: Sequences, budget: Budget) -> float:
+def mean_loss(model: Model, rows: Sequences, budget: Budget, step: int | None = None) -> float:
+    """The loss on rows, `step` of them at a time, or by default as many as suit the device."""
     parts = log_likelihood_parts(
-        model, rows, lambda done: budget.step("scoring rows", done, len(rows))
+        model,
+        rows,
+        step or rows_at_once(model, rows.length),
+        lambda done: budget.step("scoring rows", done, len(rows)),
     )
     with torch.no_grad(), _evaluating(model):
         return -math.fsum(part.item() for part in parts) / rows.targets
@@ -72,10 +76,9 @@ def _evaluating(model: Model) -> Iterator[None]:
 
 
 def log_likelihood_parts(
-    model: Model, rows: Sequences, report: Callable[[int], None]
+    model: Model, rows: Sequences, step: int, report: Callable[[int], None]
 ) -> Iterator[Tensor]:
-    """The log-likelihood, in as many pieces as memory needs. `report` is told the rows done."""
-    step = rows_at_once(model, rows.length)
+    """The log-likelihood, in pieces of `step` rows. `report` is told the rows done."""
     for start in range(0, len(rows), step):
         report(start)
         part = rows[start : start + step]

@@ -16,7 +16,11 @@ from circuitcheck.ir.variables import Variables
 from circuitcheck.learn.matching import matched, matched_prefixes
 from circuitcheck.learn.sequences import as_indices
 from circuitcheck.limits import MAX_MODEL_PARAMETERS
+from circuitcheck.parallel.devices import total_memory
 from circuitcheck.seeds import chosen_seed
+
+# The rest is for the gradients of what a pass holds, the weights and the optimiser's state.
+_SHARE_OF_MEMORY = 1 / 8
 
 Rows: TypeAlias = Any
 """A tensor, an array or lists: one row of value indices for each case, with -1 for no value.
@@ -161,7 +165,21 @@ def require_parameters(count: int) -> None:
 
 
 def rows_at_once(model: Model, length: int) -> int:
-    """Each part passes over all the weights, so a larger model takes larger parts."""
-    weights = sum(parameter.numel() for parameter in model.parameters())
-    floats = max(1 << (25 if model.device.type == "cpu" else 28), min(8 * weights, 1 << 28))
+    """The number of rows in each of the parts in which a batch is run."""
+    parameters = list(model.parameters())
+    weights = sum(parameter.numel() for parameter in parameters)
+    floats = floats_at_once(model.device, parameters[0].dtype, weights)
     return max(1, floats // model._floats_per_row(length))
+
+
+def floats_at_once(device: torch.device, dtype: torch.dtype, weights: int = 0) -> int:
+    """How many floats a pass over a part of a batch may hold.
+
+    It follows the device's whole memory, and not what is free, so that a run can be repeated: the
+    parts decide how sums are rounded, and what dropout draws.
+    """
+    fitting = total_memory(device) * _SHARE_OF_MEMORY / dtype.itemsize
+    if device.type == "cuda":
+        return int(fitting)
+    # A CPU gains from larger parts only because each part passes over all the weights.
+    return int(min(fitting, max(1 << 25, min(8 * weights, 1 << 28))))

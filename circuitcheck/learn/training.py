@@ -16,12 +16,12 @@ from typing import Any
 import numpy as np
 
 from circuitcheck.errors import DivergedError, InputError
-from circuitcheck.formats.files import PathLike, require_writable
+from circuitcheck.formats.files import PathLike, require_writable, warn
 from circuitcheck.ir.samples import Samples
 from circuitcheck.learn import checkpoints
 from circuitcheck.learn.losses import log_likelihood_parts, mean_loss, require_model, rows_for
 from circuitcheck.learn.memory import within_memory
-from circuitcheck.learn.model import Model, Rows, TractableModel, seeded
+from circuitcheck.learn.model import Model, Rows, TractableModel, rows_at_once, seeded
 from circuitcheck.learn.optimisers import stepper
 from circuitcheck.learn.recipes import EM, Recipe, describe
 from circuitcheck.learn.sequences import Sequences, digest
@@ -87,6 +87,8 @@ def _require_same_order(model: Model, rows: Samples, valid: Samples) -> None:
 class _State:
     """With the tensors, this is all that a checkpoint needs to go on."""
 
+    rows_at_once: int
+    """The size of a batch's parts, on which rounding and dropout depend."""
     batch: int = 0
     log_likelihood: float = 0.0
     train_losses: list[float] = field(default_factory=list)
@@ -116,7 +118,8 @@ class Training:
             raise InputError("patience needs validation rows.")
         for split in filter(None, (rows, valid)):
             model._require_trainable(split.tokens)
-        self._state, self._best = _State(), checkpoints.Tensors()
+        longest = max(split.length for split in filter(None, (rows, valid)))
+        self._state, self._best = _State(rows_at_once(model, longest)), checkpoints.Tensors()
         self._configuration = {
             "model": model._identity(),
             "dtype": str(next(model.parameters()).dtype),
@@ -173,7 +176,8 @@ class Training:
             batch = self._rows[order[state.batch * size : (state.batch + 1) * size]]
             with seeded(seeds[state.batch], self._model.device):
                 found = self._stepper.measure(
-                    log_likelihood_parts(self._model, batch, report), max(1, batch.targets)
+                    log_likelihood_parts(self._model, batch, state.rows_at_once, report),
+                    max(1, batch.targets),
                 )
             self._require_finite(found, "training")
             if time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS:
@@ -183,7 +187,9 @@ class Training:
                 state.batch, state.log_likelihood = state.batch + 1, state.log_likelihood + found
         # Without validation rows, a batch still shows that the last step did no harm.
         inner = budget.within(stage, (epoch + 1) * len(order), total)
-        loss = mean_loss(self._model, self._valid or self._scored_rows(size), inner)
+        loss = mean_loss(
+            self._model, self._valid or self._scored_rows(size), inner, state.rows_at_once
+        )
         self._require_finite(loss, "training" if self._valid is None else "validation")
         with _uninterrupted():
             if self._valid is not None:
@@ -232,8 +238,11 @@ class Training:
     def _resume(self, path: PathLike) -> None:
         with checkpoints.opened(path) as checkpoint:
             checkpoint.require(self._configuration)
-            state = checkpoint.state
+            state, fitting = checkpoint.state, self._state.rows_at_once
+            if (parts := int(state.get("rows_at_once", fitting))) < 1:
+                raise ValueError(parts)
             self._state = _State(
+                min(parts, fitting),
                 int(state["batch"]),
                 float(state["log_likelihood"]),
                 [*map(float, state["train_losses"])],
@@ -247,6 +256,12 @@ class Training:
             if self._state.valid_losses:
                 self._keep_as_best()
             self._model.load_state_dict(checkpoint.group("model"))
+        if fitting < min(parts, self._recipe.batch_size, len(self._rows)) and not self._is_finished:
+            warn(
+                f"this device takes {fitting:,} rows at once, where the run took {parts:,}. It "
+                "goes on, but will not reach the very same weights.",
+                path,
+            )
 
 
 @contextmanager

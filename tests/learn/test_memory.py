@@ -1,7 +1,8 @@
-"""Running out of memory is a `BudgetError`, and is never blamed on a checkpoint."""
+"""Batches run in parts that suit the memory. Running out of it is never a checkpoint's fault."""
 
 import errno
 import os
+from types import SimpleNamespace
 
 import pytest
 import safetensors.torch
@@ -12,6 +13,8 @@ import circuitcheck as cc
 from circuitcheck import learn
 from circuitcheck.cli import main
 from circuitcheck.learn.checkpoints import Checkpoint
+from circuitcheck.learn.model import floats_at_once, rows_at_once
+from circuitcheck.parallel import devices
 
 ROWS = learn.copy_data("local", 4, 2, rows=8, held_out=8).train
 ONE_EPOCH, TWO_EPOCHS = (learn.Recipe(learn.AdamW(), epochs) for epochs in (1, 2))
@@ -119,3 +122,68 @@ def test_other_errors_pass_unchanged(monkeypatch):
     monkeypatch.setattr(learn.HMM, "log_prob", raising(RuntimeError("shapes differ")))
     with pytest.raises(RuntimeError, match="shapes differ"):
         learn.evaluate(model(), ROWS)
+
+
+def give_memory(monkeypatch, count):
+    monkeypatch.setattr("circuitcheck.learn.model.total_memory", lambda _: count)
+
+
+def test_parts_grow_with_a_gpu_s_memory(monkeypatch):
+    def properties(device):
+        return SimpleNamespace(total_memory=[8 << 30, 96 << 30][device.index])
+
+    monkeypatch.setattr(torch.cuda, "get_device_properties", properties)
+    monkeypatch.setattr("circuitcheck.learn.model.total_memory", devices.total_memory.__wrapped__)
+    small, large = (floats_at_once(torch.device("cuda", i), torch.float32) for i in (0, 1))
+    assert large == 12 * small and 4 * small < 8 << 30
+    assert floats_at_once(torch.device("cuda", 0), torch.float64) == small // 2
+
+
+def test_parts_shrink_with_a_machine_s_memory_but_do_not_grow_with_it(monkeypatch):
+    counts = []
+    for memory in (1, 1 << 20, 1 << 22, 1 << 34, 1 << 40):
+        give_memory(monkeypatch, memory)
+        counts.append(rows_at_once(model(), 4))
+    assert 1 == counts[0] < counts[1] < counts[2] < counts[3] == counts[4]
+
+
+@pytest.mark.parametrize(
+    ("groups", "files", "expected"),
+    [
+        ("0::/a/b", {"a/b/memory.max": "max", "a/memory.max": "4096"}, [4096]),
+        ("0::/not/mounted", {"memory.max": "512"}, [512]),
+        ("4:memory:/a\n1:cpu:/b", {"memory/a/memory.limit_in_bytes": "64"}, [64]),
+        ("0::/a", {"b/memory.max": "1"}, []),
+    ],
+)
+def test_a_container_s_limits_are_found(groups, files, expected, tmp_path):
+    assert devices.cgroup_limits(tmp_path) == []
+    named = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in {"proc/self/cgroup": groups, **named}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    assert devices.cgroup_limits(tmp_path) == expected
+
+
+def test_a_container_s_limit_counts_where_it_is_below_the_machine_s_memory(monkeypatch):
+    monkeypatch.setattr(os, "sysconf", lambda _: 1024, raising=False)
+    for limits, expected in [([], 1 << 20), ([1 << 60], 1 << 20), ([1 << 60, 5], 5)]:
+        monkeypatch.setattr(devices, "cgroup_limits", lambda _, limits=limits: limits)
+        assert devices.total_memory.__wrapped__(torch.device("cpu")) == expected
+
+
+def test_a_run_resumes_with_its_own_parts_if_they_fit(tmp_path, monkeypatch):
+    def trained(memory, recipe, name=None):
+        give_memory(monkeypatch, memory)
+        with_dropout = learn.Transformer(4, 4, 2, seed=0)
+        learn.train(with_dropout, ROWS, recipe=recipe, checkpoint=name and tmp_path / name)
+        return torch.nn.utils.parameters_to_vector(with_dropout.parameters())
+
+    little, much = 1, 1 << 34
+    straight = trained(little, TWO_EPOCHS)
+    assert not torch.equal(straight, trained(much, TWO_EPOCHS))
+    trained(little, ONE_EPOCH, "grown")
+    assert torch.equal(straight, trained(much, TWO_EPOCHS, "grown"))
+    trained(much, ONE_EPOCH, "shrunk")
+    with pytest.warns(cc.CircuitCheckWarning, match="not reach the very same weights"):
+        trained(little, TWO_EPOCHS, "shrunk")

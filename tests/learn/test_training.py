@@ -112,7 +112,7 @@ def test_a_frozen_mixture_trains_only_its_shares(optimiser):
 def test_a_batch_in_parts_gives_the_same_step(optimiser, monkeypatch):
     whole, parted = (trees()[0].double() for _ in range(2))
     learn.train(whole, DATA.train, recipe=Recipe(optimiser, 2))
-    monkeypatch.setattr("circuitcheck.learn.losses.rows_at_once", lambda *_: 7)
+    monkeypatch.setattr("circuitcheck.learn.training.rows_at_once", lambda *_: 7)
     learn.train(parted, DATA.train, recipe=Recipe(optimiser, 2))
     torch.testing.assert_close(whole.weights, parted.weights)
 
@@ -185,7 +185,7 @@ def test_ctrl_c_in_the_middle_of_a_step_waits_for_its_end(tmp_path, monkeypatch)
 
 
 def test_progress_moves_within_a_batch_that_memory_cuts_up(monkeypatch):
-    monkeypatch.setattr("circuitcheck.learn.losses.rows_at_once", lambda *_: 10)
+    monkeypatch.setattr("circuitcheck.learn.training.rows_at_once", lambda *_: 10)
     seen, count = [], len(DATA.train)
     learn.train(trees()[0], DATA.train, recipe=Recipe(EM(), 2, 10**6), progress=seen.append)
     done = [step.done for step in seen]
