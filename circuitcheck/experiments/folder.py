@@ -12,7 +12,8 @@ from circuitcheck.experiments import stored
 from circuitcheck.experiments.lab import Lab, label_of
 from circuitcheck.experiments.mixing import recorded_names
 from circuitcheck.experiments.plots import draw
-from circuitcheck.experiments.results import ExperimentResult, title_of
+from circuitcheck.experiments.presets import EXPERIMENTS
+from circuitcheck.experiments.results import ExperimentResult, Study, title_of
 from circuitcheck.experiments.settings import Single
 from circuitcheck.formats.files import atomic_write, naming, read_bytes, require_writable
 from circuitcheck.formats.results import as_json
@@ -53,10 +54,16 @@ class OutputFolder:
         """
         earlier, found = self._earlier(), stored.with_its_call(found)
         whole = found if earlier is None else stored.merged(earlier, found)
+        whole = replace(whole, studies=tuple(sorted(whole.studies, key=self._place)))
         self._write(_RESULTS, json.dumps(as_json(whole), indent=1, allow_nan=False))
         self._write(_TABLE, str(whole))
         self._write(_PLOT, draw(whole))
         return replace(found, calls=whole.calls)
+
+    def _place(self, study: Study) -> int:
+        """In the preset, so that the files do not depend on the order of the calls."""
+        names = [design.name for design in EXPERIMENTS[self._experiment][self._preset]]
+        return names.index(study.name) if study.name in names else len(names)
 
     def _write(self, name: str, text: str) -> None:
         with atomic_write(self._path / name) as stream:

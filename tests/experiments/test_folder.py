@@ -128,13 +128,46 @@ def test_a_call_that_ends_meanwhile_is_kept(out):
     assert results(out)["seeds"] == [0, 2, 1]
 
 
-def test_results_of_version_1_are_read_whole_and_keep_the_corpora_that_are_left_out():
-    earlier, document = stored.read_results(SAVED), json.loads(SAVED.read_text())
-    assert document.items() <= as_json(earlier).items()
+def leaves(value, place=()):
+    """Each plain value of a JSON document, with the keys that lead to it."""
+    if not isinstance(value, dict | list):
+        return {(place, value)}
+    members = value.items() if isinstance(value, dict) else enumerate(value)
+    return {leaf for key, member in members for leaf in leaves(member, (*place, key))}
 
+
+@pytest.mark.parametrize("path", sorted(SAVED.parent.glob("results-*")), ids=lambda path: path.stem)
+def test_saved_results_are_read_whole(path):
+    assert leaves(json.loads(path.read_text())) <= leaves(as_json(stored.read_results(path)))
+
+
+def test_runs_are_added_to_results_of_version_1_and_nothing_is_lost(tmp_path):
+    shutil.copy(SAVED, tmp_path / "results.json")
+    cc.experiment("table3", tmp_path, preset="smoke", seeds=[1])
+    (before,), (after,) = json.loads(SAVED.read_text())["studies"], results(tmp_path)["studies"]
+    assert (results(tmp_path)["version"], results(tmp_path)["seeds"]) == (2, [0, 1])
+    for old, new in zip(before["cells"], after["cells"], strict=True):
+        assert leaves(old["runs"]) <= leaves(new["runs"])
+        assert [bool(run["effective_ranks"]) for run in new["runs"]] == [False, True]
+
+
+def test_a_run_that_was_measured_without_effective_ranks_gains_them(out):
+    expected, (note,) = results(out)["studies"], out.glob("checkpoints/*/*.json")
+    older = json.loads(note.read_text())
+    del older["effective_ranks"], older["untrained_loss"]
+    note.write_text(json.dumps(older))
+    run(out, 0)
+    assert results(out)["studies"] == expected
+
+
+def test_results_keep_the_corpora_that_a_later_call_leaves_out():
+    earlier = stored.read_results(SAVED)
     study = earlier.studies[0]
+    text = replace(
+        study, name="ptb", configuration=study.configuration | {"data": {"corpus": "ptb"}}
+    )
     cells = [replace(cell, runs=(replace(cell.runs[0], seed=7),)) for cell in study.cells]
-    earlier = replace(earlier, studies=(study, replace(study, name="ptb")), without_data=("atis",))
+    earlier = replace(earlier, studies=(study, text), without_data=("atis",))
     later = replace(
         earlier, seeds=(7,), studies=(replace(study, cells=cells),), without_data=("ptb", "atis")
     )
