@@ -12,7 +12,7 @@ from mkdocs.structure.files import File, InclusionLevel
 
 ROOT = Path(__file__).parents[1]
 PAGES = ("README.md", "CONTRIBUTING.md", "CHANGELOG.md", "examples/README.md", "proofs/README.md")
-LINKED = ("CITATION.cff", "proofs/*.py", "proofs/*/*.py")
+LINKED = ("CITATION.cff", "proofs/*.py", "proofs/*/*.py", "proofs/formal/*.v")
 
 
 def on_files(files, config):

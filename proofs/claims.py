@@ -30,10 +30,12 @@ class Claim:
         verdict: What the tests show of the statement, under the reading.
         statement: The claim, in our words.
         finding: The evidence for the verdict, in sentences.
-        argued: Reasoning that no test covers, which the ledger labels as unreviewed.
+        argued: Reasoning that no test or theorem covers, which the ledger labels as unreviewed.
         reading: What we take the authors to mean where the text leaves room, and why.
         note: A remark of ours, such as where a wider statement than theirs would fail. It has no
             bearing on the verdict, and the tests behind it are marked with `remark`.
+        theorems: The names of the theorems in formal/ that prove the claim, or a part of it.
+        proved: Just what those theorems cover, and what they leave to the tests.
     """
 
     number: str
@@ -44,6 +46,8 @@ class Claim:
     argued: str = ""
     reading: str = ""
     note: str = ""
+    theorems: tuple[str, ...] = ()
+    proved: str = ""
 
     def property(self, covers):
         return self._mark("property", covers)

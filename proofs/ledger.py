@@ -1,4 +1,4 @@
-"""Write README.md from the claims and the tests' markers: `python -m proofs.ledger`."""
+"""Write README.md from the claims, the tests' markers and formal/: `python -m proofs.ledger`."""
 
 import re
 import sys
@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from string import Template
 
+from proofs import coq
 from proofs.claims import Claim, Verdict
 
 FOLDER = Path(__file__).parent
@@ -102,27 +103,51 @@ def gaps(paper):
                 yield f"{claim.number} ({entry.file}) needs a test marked {' or '.join(group)}."
 
 
-def render(all_papers):
+def formal_gaps(all_papers, results):
+    """Where the claims and Coq's theorems and examples do not match, in sentences."""
+    claims = [entry.claim for paper in all_papers for entry in paper.entries]
+    theorems = [result.name for result in results if result.kind == "Theorem"]
+    examples = {result.name: result for result in results if result.kind == "Example"}
+    for claim in claims:
+        if bool(claim.theorems) != bool(claim.proved):
+            yield f"{claim.number} needs both its theorems and what they cover, or neither."
+        for name in claim.theorems:
+            if theorems.count(name) != 1:
+                yield f"{claim.number} links {name}, and {theorems.count(name)} have that name."
+    for name in theorems:
+        if not any(name in claim.theorems for claim in claims):
+            yield f"No claim links the theorem {name}."
+        example = examples.get(f"{name}_example")
+        is_applied = example and re.search(rf"\b{name}\b", example.proof)
+        if not (is_applied or name.endswith("_counterexample")):
+            yield f"The theorem {name} needs an example, {name}_example, that applies it."
+
+
+def render(all_papers, results):
     overview, details = [], []
+    theorems = {result.name: result for result in results}
     for paper in all_papers:
-        overview += [f"## {paper.title}", paper.introduction, _table(paper)]
-        details += [f"## Evidence: {paper.title}", *map(_details, paper.entries)]
+        overview += [f"## {paper.title}", paper.introduction, _table(paper, theorems)]
+        details.append(f"## Evidence: {paper.title}")
+        details += [_details(entry, theorems) for entry in paper.entries]
     template = Template((FOLDER / "README.template.md").read_text(encoding="utf-8"))
     return template.substitute(
         verdicts="\n\n".join(filter(None, overview)), evidence="\n\n".join(details)
     )
 
 
-def _table(paper):
-    rows = ["| Claim | Statement | Verdict |", "|---|---|---|"]
+def _table(paper, theorems):
+    rows = ["| Claim | Statement | Verdict | Proved in Coq |", "|---|---|---|---|"]
     for entry in paper.entries:
         claim = entry.claim
-        cells = (f"[{claim.number}]({entry.file})", claim.statement, claim.verdict.value)
+        links = ", ".join(f"[`{name}`](formal/{theorems[name].file})" for name in claim.theorems)
+        proved = f"{claim.proved} {links}" if links else "No. It is left to the tests."
+        cells = (f"[{claim.number}]({entry.file})", claim.statement, claim.verdict.value, proved)
         rows.append(f"| {' | '.join(_line(cell).replace('|', '&#124;') for cell in cells)} |")
     return "\n".join(rows)
 
 
-def _details(entry):
+def _details(entry, theorems):
     claim = entry.claim
     labelled = [
         ("*Our reading:* ", claim.reading),
@@ -137,8 +162,10 @@ def _details(entry):
             dict.fromkeys(entry.evidence), key=lambda test: KINDS.index(test[0])
         )
     ]
+    statements = "\n\n".join(theorems[name].statement for name in claim.theorems)
+    formal = statements and f"```coq\n{statements}\n```"
     heading = f"### {claim.number}: {claim.verdict.value}"
-    return "\n\n".join(filter(None, [heading, *paragraphs, "\n".join(tests)]))
+    return "\n\n".join(filter(None, [heading, *paragraphs, formal, "\n".join(tests)]))
 
 
 def _line(text):
@@ -146,6 +173,8 @@ def _line(text):
 
 
 if __name__ == "__main__":
-    found = list(papers())
-    README.write_text(render(found), encoding="utf-8", newline="\n")
+    found, formal = list(papers()), coq.results()
+    if mismatches := list(formal_gaps(found, formal)):
+        sys.exit("\n".join(mismatches))
+    README.write_text(render(found, formal), encoding="utf-8", newline="\n")
     sys.exit("\n".join(gap for paper in found for gap in gaps(paper)) or None)

@@ -4,19 +4,24 @@ from dataclasses import replace
 
 import pytest
 
-from proofs import ledger
+from proofs import coq, ledger
 from proofs.claims import Claim, Verdict
 
 CLAIM = Claim("Lemma 1", "2", Verdict.HOLDS, "|x| is not negative.", argued="It is a norm.")
 
 
 def test_the_ledger_is_current():
-    is_current = ledger.README.read_text(encoding="utf-8") == ledger.render(ledger.papers())
+    page = ledger.render(ledger.papers(), coq.results())
+    is_current = ledger.README.read_text(encoding="utf-8") == page
     assert is_current, "run `python -m proofs.ledger`"
 
 
 def test_every_verdict_has_its_evidence():
     assert [gap for paper in ledger.papers() for gap in ledger.gaps(paper)] == []
+
+
+def test_every_theorem_has_its_claim_and_its_example():
+    assert list(ledger.formal_gaps(ledger.papers(), coq.results())) == []
 
 
 def paper_of(claim, *kinds, **others):
@@ -59,13 +64,47 @@ def test_a_stray_test_and_a_repeated_number_are_noticed():
 
 
 def test_an_entry_shows_its_markers():
-    page = ledger.render([paper_of(CLAIM, "exhaustive", "teeth")])
-    assert "| [Lemma 1](test_it.py) | &#124;x&#124; is not negative. | holds |" in page
+    page = ledger.render([paper_of(CLAIM, "exhaustive", "teeth")], [])
+    assert "| [Lemma 1](test_it.py) | &#124;x&#124; is not negative. | holds | No. It is" in page
     assert "- [exhaustive](test_it.py): x < 9" in page
     assert "*Model-derived, and not reviewed:* It is a norm." in page
 
 
 def test_what_is_ours_is_labelled():
-    page = ledger.render([paper_of(replace(CLAIM, reading="x is real.", note="NaN is not."))])
+    page = ledger.render([paper_of(replace(CLAIM, reading="x is real.", note="NaN is not."))], [])
     assert "*Our reading:* x is real." in page
     assert "*Our own remark, and no fault of the paper:* NaN is not." in page
+
+
+PROVED = replace(CLAIM, theorems=("norm",), proved="For whole numbers.")
+THEOREM = "Theorem norm x :\n  0 <= x.+1.\nProof. by []. Qed.\n"
+EXAMPLE = "Example norm_example : 0 <= 2.\nProof.\nexact: norm.\nQed.\n"
+
+
+def results_of(folder, text):
+    (folder / "Norms.v").write_text(text)
+    return coq.results(folder)
+
+
+def test_a_proved_claim_shows_its_theorem(tmp_path):
+    papers, results = [paper_of(PROVED)], results_of(tmp_path, THEOREM + EXAMPLE)
+    assert list(ledger.formal_gaps(papers, results)) == []
+    page = ledger.render(papers, results)
+    assert "| holds | For whole numbers. [`norm`](formal/Norms.v) |" in page
+    assert "```coq\nTheorem norm x :\n  0 <= x.+1.\n```" in page
+
+
+@pytest.mark.parametrize(
+    ("claim", "text", "gap"),
+    [
+        (PROVED, "", "0 have that name"),
+        (PROVED, THEOREM + THEOREM + EXAMPLE, "2 have that name"),
+        (PROVED, THEOREM, "needs an example"),
+        (PROVED, THEOREM + EXAMPLE.replace("exact: norm", "by []"), "that applies it"),
+        (replace(PROVED, proved=""), THEOREM + EXAMPLE, "what they cover"),
+        (CLAIM, THEOREM + EXAMPLE, "No claim links"),
+    ],
+)
+def test_a_mismatch_with_the_theorems_is_noticed(tmp_path, claim, text, gap):
+    (found,) = ledger.formal_gaps([paper_of(claim)], results_of(tmp_path, text))
+    assert gap in found
