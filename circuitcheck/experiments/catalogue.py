@@ -8,7 +8,7 @@ from circuitcheck.errors import InputError, needing, require_choice
 from circuitcheck.experiments.choosing import chosen_studies, with_loss_mask, with_tokenizer
 from circuitcheck.experiments.presets import EXPERIMENTS
 from circuitcheck.experiments.results import ExperimentResult, title_of
-from circuitcheck.experiments.settings import Text
+from circuitcheck.experiments.settings import corpora_of
 from circuitcheck.experiments.sources import Sources, sources_of
 from circuitcheck.formats.files import PathLike
 from circuitcheck.limits import Budget, Listener
@@ -66,8 +66,7 @@ def experiment(
     if not chosen or max(chosen) >= 2**32:
         raise InputError("give a list of at least one seed, each below 2^32.")
     designs, budget = EXPERIMENTS[name][preset], Budget(time_limit, progress)
-    corpora = [design.data.corpus for design in designs if isinstance(design.data, Text)]
-    sources = sources_of(data, corpora)
+    sources = sources_of(data, corpora_of(designs))
     if study is not None:
         designs = chosen_studies(designs, study, sources, title_of(name, preset))
     if tokenizer is not None:

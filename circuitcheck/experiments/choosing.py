@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from circuitcheck.errors import InputError, quoted, require_choice
-from circuitcheck.experiments.settings import Copy, Design, Mixtures, Single, Text
+from circuitcheck.experiments.settings import Copy, Design, Mixtures, Single, Text, corpora_of
 from circuitcheck.learn.recipes import EM, AdamW, Recipe
 
 _RUNNING_TEXT = {"ptb", "wikitext"}
@@ -57,8 +57,7 @@ def with_tokenizer(
             return design
         return replace(design, data=replace(design.data, tokenizer=os.fspath(tokenizer)))
 
-    read = {design.data.corpus for design in designs if isinstance(design.data, Text)}
-    if not read & _RUNNING_TEXT & set(corpora):
+    if not _RUNNING_TEXT.intersection(corpora_of(designs), corpora):
         raise InputError(
             "a tokenizer is for ptb and wikitext, and --data gives neither to these studies."
         )

@@ -14,7 +14,7 @@ from circuitcheck.experiments.folder import OutputFolder
 from circuitcheck.experiments.lab import Lab
 from circuitcheck.experiments.mixing import run_mixtures
 from circuitcheck.experiments.results import ExperimentResult
-from circuitcheck.experiments.settings import Copy, Design, Single, Text
+from circuitcheck.experiments.settings import Copy, Design, Single, corpora_of
 from circuitcheck.experiments.sources import dataset
 from circuitcheck.formats.files import PathLike, naming
 from circuitcheck.learn.devices import on_threads
@@ -52,7 +52,6 @@ def conduct(
     output.prepare(seeds)
 
     def result(obstacle: str | None) -> ExperimentResult:
-        texts = (design.data.corpus for design in designs if isinstance(design.data, Text))
         return ExperimentResult(
             experiment=name,
             preset=preset,
@@ -62,7 +61,7 @@ def conduct(
             versions={"circuitcheck": __version__, "torch": str(torch.__version__)},
             seconds=round(time.monotonic() - start, 1),
             obstacle=obstacle,
-            without_data=tuple(corpus for corpus in texts if corpus not in sources),
+            without_data=tuple(corpus for corpus in corpora_of(designs) if corpus not in sources),
             studies=tuple(study for lab in labs if (study := lab.study()).cells),
         )
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -92,6 +93,11 @@ class Design:
     @property
     def has_circuits(self) -> bool:
         return bool(self.cuts) or any(isinstance(model, Mixtures) for model in self.models)
+
+
+def corpora_of(designs: Iterable[Design]) -> list[str]:
+    """The corpora that these studies read, each once."""
+    return list(dict.fromkeys(x.data.corpus for x in designs if isinstance(x.data, Text)))
 
 
 def telling_cuts(length: int) -> tuple[str, ...]:

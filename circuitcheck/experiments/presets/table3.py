@@ -42,6 +42,8 @@ _BRIEF = Recipe(EM(), 1, 64)
 _SHARES = Recipe(EM(), 2, 10**6)  # each epoch is one step of classical EM
 _MILD = {"spread": 1.0}
 _FAINT = {"spread": 0.1}  # the paper's rate cannot undo a wider start
+# The treebank has under 900 words, but the paper's losses are above ln 900, so we keep all 2,000.
+_ATIS = Text("atis", 32, 2_000, full_vocabulary=True)
 
 PRESETS = {
     "smoke": (
@@ -82,13 +84,11 @@ PRESETS = {
         _mixtures(
             Text("ptb", 32, 10_000), 8, Recipe(AdamW(1e-4, 1e-4), 30, 64), 60, options=_FAINT
         ),
-        # The treebank has under 900 words, but the paper has a loss above ln 900, so keep 2,000.
-        _mixtures(
-            Text("atis", 32, 2_000, full_vocabulary=True),
-            4,
-            Recipe(AdamW(1e-4, 1e-4), 3, 64),
-            5,
-            options=_FAINT,
+        _mixtures(_ATIS, 4, Recipe(AdamW(1e-4, 1e-4), 3, 64), 5, options=_FAINT),
+        # Ours: the same rows and models, trained until validation stops improving.
+        replace(
+            _mixtures(_ATIS, 4, Recipe(EM(1, 10), 200, 10**6, 3), 0, frozen=_SHARES, options=_MILD),
+            name="atis-em",
         ),
     ),
     # The copy task at the size that we infer, with a channel for each symbol.
