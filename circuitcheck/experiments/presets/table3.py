@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
+from circuitcheck.experiments.presets.table1 import TREE_RECIPE, TREE_START
 from circuitcheck.experiments.settings import Copy, Design, Mixtures, Published, Text, telling_cuts
 from circuitcheck.learn.recipes import EM, AdamW, Recipe
 
@@ -44,6 +47,30 @@ _MILD = {"spread": 1.0}
 _FAINT = {"spread": 0.1}  # the paper's rate cannot undo a wider start
 # The treebank has under 900 words, but the paper's losses are above ln 900, so we keep all 2,000.
 _ATIS = Text("atis", 32, 2_000, full_vocabulary=True)
+# Half of the mixed task's rows suit each tree, so it takes twice the batch to teach it as much.
+_DOUBLED = replace(TREE_RECIPE, batch_size=2 * TREE_RECIPE.batch_size)
+
+
+def _small_studies() -> Iterator[Design]:
+    """Specialists against a mixture from scratch, with each start and each optimiser."""
+    starts = {"anchored": TREE_START, "random": {}}
+    recipes = {"em": Recipe(EM(0.7), 8, 2_000), "adamw": Recipe(AdamW(0.1), 8, 256)}
+    for (start, options), (method, recipe) in product(starts.items(), recipes.items()):
+        design = _mixtures(
+            Copy("mixed", 16, 32, 12_000, 2_000),
+            32,
+            recipe,
+            0,
+            single=None,
+            # These two together make as many passes as the mixture from scratch.
+            specialist=replace(recipe, epochs=6),
+            unfrozen=replace(recipe, epochs=2),
+            frozen=_SHARES,
+            options=options,
+            paper=None,
+        )
+        yield replace(design, name=f"{start}-{method}")
+
 
 PRESETS = {
     "smoke": (
@@ -79,7 +106,15 @@ PRESETS = {
     # Appendix B.3 gives the settings for text. Those of the copy task are inferred, or our choice.
     "paper": (
         _mixtures(
-            Copy("mixed", 32, 512, 200_000, 10_000), 512, Recipe(AdamW(0.1), 30, 1_024, 5), 60
+            Copy("mixed", 32, 512, 48_000, 1_000),
+            512,
+            _DOUBLED,
+            0,  # a mixture of this size gets only an interval for its rank
+            specialist=TREE_RECIPE,
+            frozen=Recipe(EM(), 1, 10**6),
+            # The specialists have seen these rows, and long steps would fit their noise.
+            unfrozen=replace(_DOUBLED, optimiser=EM(0.2)),
+            options=TREE_START,
         ),
         _mixtures(
             Text("ptb", 32, 10_000), 8, Recipe(AdamW(1e-4, 1e-4), 30, 64), 60, options=_FAINT
@@ -90,6 +125,7 @@ PRESETS = {
             _mixtures(_ATIS, 4, Recipe(EM(1, 10), 200, 10**6, 3), 0, frozen=_SHARES, options=_MILD),
             name="atis-em",
         ),
+        *_small_studies(),
     ),
     # The copy task at the size that we infer, with a channel for each symbol.
     "wide": (
