@@ -30,11 +30,22 @@ _ANCHOR_ODDS = 100
 class TreeCircuit(CircuitModule):
     """`channels` categoricals for each token, and a layer of sums under each layer of products.
 
-    `variables` is those of a data set or a circuit, or a number of tokens of `symbols` symbols.
-    `layout` is a layout's name, a .vtree file, or a `Vtree` over them. Logits start as normal
-    draws of deviation `spread`; channels that start alike tend to stay so. If it is `anchored`,
-    channel c also leans to symbol c on the left of each pair of sibling tokens, so that no two
-    symbols compete for one channel. That matters where there are hardly more channels than symbols.
+    Args:
+        variables: Those of a data set or a circuit, or a number of tokens.
+        channels: The width of each layer.
+        symbols: The number of values of a token, if `variables` is a number.
+        layout: A layout's name, a .vtree file, or a `Vtree` over the variables.
+        spread: The standard deviation of the normal draws that the logits start as. Channels that
+            start alike tend to stay so.
+        anchored: Start with a channel for each symbol: each leaf's channel c leans to symbol c, and
+            in each pair of sibling tokens, the left one's sum c leans to its channel c. All else is
+            random, so this says nothing of how tokens depend on each other. Use it where there are
+            hardly more channels than symbols. From a random start, some symbols then come to share
+            a channel, and training does not part them.
+        seed: For the draws.
+
+    Raises:
+        InputError: A size or the spread is out of range, or the layout does not fit the variables.
 
     >>> model = TreeCircuit(4, channels=2, symbols=3, seed=0)
     >>> model.next_token([[0, 2]]).exp().sum().round().item()
