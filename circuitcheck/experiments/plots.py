@@ -9,14 +9,15 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from circuitcheck.experiments.results import ExperimentResult, Study, title_of
+from circuitcheck.experiments.results import Cell, ExperimentResult, Study, title_of
+from circuitcheck.experiments.tables import format_loss
 
 
 def draw(result: ExperimentResult) -> str:
     count = len(result.studies)
     columns = 2 if count == 4 else count
     rows = math.ceil(count / columns)
-    figure = Figure(figsize=(4.6 * columns, 3.4 * rows), layout="constrained")
+    figure = Figure(figsize=(5 * columns, 3.8 * rows), layout="constrained")
     figure.suptitle(title_of(result.experiment, result.preset))
     for place, study in enumerate(result.studies, 1):
         axes = figure.add_subplot(rows, columns, place, title=study.name)
@@ -36,12 +37,19 @@ def _references(study: Study, key: str) -> dict[str, float]:
     return {label: loss for label, loss in named.items() if loss is not None}
 
 
+def _label(cell: Cell) -> str:
+    """The paper's loss is written and not drawn, since it is often on another scale."""
+    if cell.paper is None:
+        return cell.model
+    return f"{cell.model}\nPaper: {format_loss(cell.paper, cell.paper_spread)}"
+
+
 def _lines(axes: Axes, study: Study, key: str) -> None:
     for model in dict.fromkeys(cell.model for cell in study.cells):
         cells = [cell for cell in study.cells if cell.model == model]
         widths, spreads = [cell.width for cell in cells], [cell.spread[key] or 0 for cell in cells]
         means = [cell.mean[key] for cell in cells]
-        line = axes.errorbar(widths, means, spreads, fmt="o-", label=model)
+        line = axes.errorbar(widths, means, spreads, fmt="o-", label=_label(cells[0]))
         if floors := [cell.width_floor for cell in cells if cell.width_floor is not None]:
             axes.plot(widths, floors, "k_", markersize=14, label=f"{model}'s width floor")
         if starts := {x.width: x.untrained_loss for x in cells if x.untrained_loss is not None}:
@@ -59,24 +67,16 @@ def _bars(axes: Axes, study: Study, key: str) -> None:
     names, means = [cell.model for cell in study.cells], [cell.mean[key] for cell in study.cells]
     spreads = [cell.spread[key] or 0 for cell in study.cells]
     bars = axes.barh(names, means, xerr=spreads, color="lightsteelblue")
-    axes.bar_label(bars, fmt="%.3f", label_type="center")
+    axes.bar_label(bars, fmt="%.3f", padding=4)
     floors = {cell.model: cell.width_floor for cell in study.cells if cell.width_floor is not None}
     if floors:
         axes.plot(list(floors.values()), list(floors), "r|", markersize=20, label="Width floor")
     starts = {x.model: x.untrained_loss for x in study.cells if x.untrained_loss is not None}
     if starts:
         axes.plot(list(starts.values()), list(starts), "kx", label="Untrained")
-    # The paper's marks sit below the middle of each bar, clear of our own error bars.
-    cited = [
-        (cell.paper, place + 0.25, cell.paper_spread or 0)
-        for place, cell in enumerate(study.cells)
-        if cell.paper is not None
-    ]
-    if cited:
-        losses, places, errors = zip(*cited, strict=True)
-        axes.errorbar(losses, places, xerr=errors, fmt="C1.", label="Paper, at its scale")
     for label, loss in _references(study, key).items():
         axes.axvline(loss, color="grey", linestyle=":", label=label)
-    axes.set_xlim(left=0)
+    axes.set_xlim(0, 1.25 * max([*means, *starts.values(), *_references(study, key).values()]))
+    axes.set_yticks(range(len(names)), map(_label, study.cells))
     axes.set_ylim(len(names) + 0.5, -0.6)  # with room for the legend
     axes.set_xlabel(f"{study.split.capitalize()} loss, in nats")

@@ -40,10 +40,12 @@ def _losses(study: Study) -> Iterator[str]:
         ["Model", "Width", "Parameters", *keys, "Untrained", "Width floor", "Paper, at its scale"]
     ]
     for cell in study.cells:
-        losses = [_loss(cell.mean[key], cell.spread[key]) for key in keys]
+        losses = [format_loss(cell.mean[key], cell.spread[key]) for key in keys]
         sizes = [str(cell.width), f"{cell.parameters:,}"]
         beside = map(_number, (cell.untrained_loss, cell.width_floor))
-        rows.append([cell.model, *sizes, *losses, *beside, _loss(cell.paper, cell.paper_spread)])
+        rows.append(
+            [cell.model, *sizes, *losses, *beside, format_loss(cell.paper, cell.paper_spread)]
+        )
     if floors := study.entropy_floors:
         rows.append(["Entropy floor", "", "", *(_number(floors[key]) for key in keys), "", "", ""])
     if study.unigram_loss is not None:
@@ -65,7 +67,8 @@ def _losses(study: Study) -> Iterator[str]:
         )
 
 
-def _loss(mean: float | None, spread: float | None) -> str:
+def format_loss(mean: float | None, spread: float | None) -> str:
+    """A loss with its spread, or nothing if there is none."""
     return _number(mean) + ("" if spread is None else f" ± {_number(spread)}")
 
 
@@ -119,7 +122,7 @@ def _effective_ranks(study: Study) -> Iterator[str]:
         if ranks:
             rows.append([name, *(_estimate([x for x in ranks if x.cut == cut]) for cut in cuts)])
     yield _table(rows)
-    meaning = "An effective rank is exp(I), where I is the mutual information, averaged over seeds."
+    meaning = "An effective rank is exp(I), where I is the seeds' mean mutual information."
     if chances := [x.confidence for ranks in groups.values() for x in ranks if x.confidence]:
         meaning += (
             " One with brackets is estimated from draws, and they span every seed's "
