@@ -31,7 +31,8 @@ have inside x : `|given P A x - given Q A x| * p
   rewrite -{2}[Q x](@divfK _ q) ?gt_eqF // -mulrBr ger0_norm //.
   by rewrite mulr_ge0 ?subr_ge0 // divr_ge0 ?dQ.1 // ltW.
 apply: le_trans (ler_sum _ (fun x _ => inside x)) _.
-rewrite -big_mkcond big_split [X in _ <= X](bigID A) /= ler_add2l -!mulr_suml mulfV ?gt_eqF // mul1r.
+rewrite -big_mkcond big_split [X in _ <= X](bigID A) /= ler_add2l.
+rewrite -!mulr_suml mulfV ?gt_eqF // mul1r.
 have -> : p - q = \sum_(x | ~~ A x) (Q x - P x).
   by rewrite sumrB !chance_complement // opprB [RHS]addrC subrKA.
 by apply: ler_sum => x _; rewrite distrC ler_norm.
@@ -127,9 +128,11 @@ Proof.
 move=> P Q; have d_fair := fair_bits_distribution [realFieldType of rat] 1.
 have d_half : distribution (coin 0 (1 / 2%:R : rat)) by apply: coin_distribution.
 have d_third : distribution (coin 0 (1 / 3%:R : rat)) by apply: coin_distribution.
-have [||||_ _] := @conditional_bound _ _ _ P Q [set None] ones; rewrite ?branch_marginal //;
-  try exact: branch_distribution.
-by move/le_trans; apply; rewrite branch_tv // coin_tv.
+have dP : distribution P by apply: branch_distribution d_half d_fair.
+have dQ : distribution Q by apply: branch_distribution d_third d_fair.
+have := conditional_bound (E := [set None]) (e := ones) dP dQ.
+rewrite (branch_marginal _ _ d_half) (branch_marginal _ _ d_third) => /(_ isT isT) [_ _].
+by move/le_trans; apply; rewrite branch_tv ?coin_tv.
 Qed.
 
 Example theorem_5_5_example :
@@ -144,6 +147,7 @@ Example theorem_5_5_near_one_example :
   exists (V : finType) (P Q : assignment V bool -> rat) E e,
     tv P Q < 1 / 10%:R /\ 9%:R / 10%:R < conditional_map Q E e - conditional_map P E e.
 Proof.
-have [||V [P [Q [Y [y [E [e []]]]]]]] // := @theorem_5_5_near_one _ (1 / 10%:R : rat) (9%:R / 10%:R).
+have [V [P [Q [Y [y [E [e [_ close _ _ far]]]]]]]] :=
+  @theorem_5_5_near_one _ (1 / 10%:R : rat) (9%:R / 10%:R) isT isT.
 by exists V, P, Q, E, e.
 Qed.

@@ -110,7 +110,8 @@ Qed.
 (** With eps = 1/12 it works, and reaches the largest error that it can. *)
 Example theorem_5_5_construction_example :
   let Q := moved P [set None] ones best other 6%:R (1 / 12%:R) in
-  distribution Q /\ conditional_map Q [set None] ones - conditional_map P [set None] ones = 1 / 2%:R.
+  distribution Q /\
+  conditional_map Q [set None] ones - conditional_map P [set None] ones = 1 / 2%:R.
 Proof.
 move=> Q; have [valid errors] := theorem_5_5_construction (@allowed (1 / 12%:R) isT).
 have dQ : distribution Q.

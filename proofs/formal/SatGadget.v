@@ -141,7 +141,8 @@ Proof.
 pose Q := only_Y_varies (1 / 4%:R).
 have quarter_ge0 : 0 <= 1 / 4%:R :> R by rewrite divr_ge0 ?ler01 ?ler0n.
 have dQ : distribution Q.
-  by apply: (either_distribution Y_differs); rewrite quarter_ge0 ler_pdivr_mulr ?mul1r ?ler1n ?ltr0n.
+  apply: (either_distribution Y_differs).
+  by rewrite quarter_ge0 ler_pdivr_mulr ?mul1r ?ler1n ?ltr0n.
 case answer : (rule Q); [exists pred0, Q|exists (pred1 ones), Q]; rewrite answer; split=> //.
 - by rewrite (tv_to_only_Y_varies _ gadget_of_no_model) sub0r normrN ger0_norm.
 - by case=> _ [].
@@ -161,7 +162,9 @@ Let dQ : distribution Q. Proof. exact: (either_distribution (Y_differs _)). Qed.
 
 Example gadget_models_example :
   model_count (gadget F) = 2%N /\ chance_of_Y (gadget_distribution _ F) = 1 / 2%:R :> rat.
-Proof. by have [-> ->] := gadget_models [realFieldType of rat] F; rewrite /model_count cardsE card1. Qed.
+Proof.
+by have [-> ->] := gadget_models [realFieldType of rat] F; rewrite /model_count cardsE card1.
+Qed.
 
 Example marginal_decides_sat_example : satisfiable F <-> 1 / 4%:R <= 1 / 3%:R :> rat.
 Proof. by apply: marginal_decides_sat; rewrite gadget_models_example.2. Qed.
