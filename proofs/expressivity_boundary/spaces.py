@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from circuitcheck import CircuitBuilder, Vtree, compile, separation_rank
 from circuitcheck.strategies import circuits
-from proofs.expressivity_boundary.tables import node_tables, rank, rational, unfolded
+from proofs.expressivity_boundary.tables import independent, node_tables, rank, rational, unfolded
 
 DRAWN = "every cut of smooth, structured, normalised circuits over 2 to 5 variables, with signs"
 SMALLEST = "every cut of each non-zero Boolean function of 3 bits, up to negating inputs, compiled"
@@ -95,11 +95,17 @@ class Spaces:
             v: [self._over(v, f) for f in [*self._exported(v), *[1] * constants]]
             for v in self.children
         }
-        self._ranks = {}
+        self._bases, self._ranks = {}, {}
+
+    def basis(self, v):
+        """A basis of H_v: each exported function that is no combination of those before it."""
+        if v not in self._bases:
+            self._bases[v] = independent(self.exports[v])
+        return self._bases[v]
 
     def d(self, v):
         """The local state dimension, dim H_v."""
-        return self.inductive_rank(v, v)
+        return len(self.basis(v))
 
     def width(self, v):
         """The interface width |I_v|, which counts redundant channels too."""
@@ -108,9 +114,17 @@ class Spaces:
     def inductive_rank(self, v, a):
         """R_A(v): the dimension that all of H_v spans as functions of A, with B held fixed."""
         if (key := (v, v & a)) not in self._ranks:
-            columns = [unfolded(f, self._axes(v & a)) for f in self.exports[v]]
-            self._ranks[key] = rank(np.hstack(columns)) if columns else 0
+            self._ranks[key] = rank(self.slices(v, a))
         return self._ranks[key]
+
+    def slices(self, v, a):
+        """A column for each function that v exports and each value of B, and a row for each of A.
+
+        Only v's own variables count.
+        """
+        rows = math.prod(self.circuit.variables[name] for name in v & a)
+        columns = [unfolded(f, self._axes(v & a)) for f in self.exports[v]]
+        return np.hstack([np.zeros((rows, 0), object), *columns])
 
     def frontier(self, a):
         """C_A: the nodes inside A whose parents are mixed."""
@@ -131,11 +145,8 @@ class Spaces:
 
     def transfer_rank(self, v):
         """r_v: write y as the sum of phi_i alpha_i over a basis phi of H_v, and rank the alphas."""
-        phi = []
-        for f in self.exports[v]:
-            if rank(np.array([*phi, f.ravel()])) > len(phi):
-                phi.append(f.ravel())
-        basis, y = rational(np.array(phi)), rational(unfolded(self.y, self._axes(v)))
+        phi = np.array([f.ravel() for f in self.basis(v)])
+        basis, y = rational(phi), rational(unfolded(self.y, self._axes(v)))
         alpha = (basis * basis.transpose()).solve(basis * y)
         assert basis.transpose() * alpha == y, "y has no expansion over H_v"
         return alpha.rank()

@@ -53,3 +53,20 @@ def rational(matrix):
 
 def rank(matrix):
     return rational(matrix).rank()
+
+
+def independent(functions):
+    """Those that are no combination of the ones before, by Gram-Schmidt, and so without `rank`."""
+    kept, orthogonal = [], []
+    for f in functions:
+        rest = rational(f.reshape(1, -1))
+        for other in orthogonal:
+            rest -= other * (_dot(rest, other) / _dot(other, other))
+        if _dot(rest, rest):
+            kept.append(f)
+            orthogonal.append(rest)
+    return kept
+
+
+def _dot(first, second):
+    return (first * second.transpose())[0, 0]

@@ -1,12 +1,17 @@
 """Separation ranks that help in reading the paper. The figures are ours."""
 
+import math
+from itertools import product
+
+import numpy as np
 import pytest
 from hypothesis import given, strategies as st
 
 from circuitcheck import families, separation_rank
 from circuitcheck.strategies import cuts
 from proofs.claims import Claim, Verdict
-from proofs.expressivity_boundary.spaces import dense
+from proofs.definitions import integer_rank, row_and_column_tests
+from proofs.expressivity_boundary.spaces import Spaces, dense
 from proofs.search import by_profile, fewer_examples
 
 SAUERHOFF = Claim(
@@ -15,8 +20,8 @@ SAUERHOFF = Claim(
     Verdict.HOLDS,
     "Across the first k of n rows, with k and n - k at least 2, R has rank 2, C has 3^n, and R + C "
     "has 3^n + 1. S has 95, 329 and 1,041 for k = 2 and n = 4, 5, 6, and 1,458 for k = 3, n = 6.",
-    finding="The lower bounds are certain. Some upper bounds come from the sketch, which errs with "
-    "a chance below 1e-12.",
+    finding="Each is the exact rank of a matrix written from the definition, and `separation_rank` "
+    "gives the same.",
 )
 HMM = Claim(
     "Ranks of a hidden Markov model",
@@ -56,18 +61,50 @@ def sauerhoff_ranks(n, k):
     return [rank(families.sauerhoff(n, part), f"1..{k * n}") for part in parts]
 
 
+def ranks_of_the_four(r, c):
+    """Of R, C, R + C and S, given the matrices of R and C."""
+    return [integer_rank(f) for f in (r, c, r.astype(int) + c, r | c)]
+
+
+def summaries(n, rows):
+    """What R and C can see of so many rows: R's own parity, and each column's sum modulo 3."""
+    bits = np.indices([2] * rows * n).reshape(rows, n, -1)
+    odd = (bits.sum(axis=1) % 3 == 0).sum(axis=0) % 2
+    found = np.unique(np.vstack([odd, bits.sum(axis=0) % 3]), axis=1)
+    return found[0], found[1:]
+
+
+def matrices_across(n, k):
+    """R and C across the first k rows, with one row and one column for each summary."""
+    (odd_above, sums_above), (odd_below, sums_below) = summaries(n, k), summaries(n, n - k)
+    sums = sums_above[:, :, None] + sums_below[:, None, :]
+    return odd_above[:, None] != odd_below, (sums % 3 == 0).sum(axis=0) % 2 == 1
+
+
 RANKS_OF_S = [(4, 2, 95), (5, 2, 329), (6, 2, 1041), (6, 3, 1458)]
 
 
-@SAUERHOFF.instances("n = 4, and in the thorough profile n = 5 and 6")
+@SAUERHOFF.instances(
+    "exact ranks of the matrices, with equal rows and columns merged, and `separation_rank` on the "
+    "circuits: n = 4, and in the thorough profile n = 5 and 6"
+)
 @pytest.mark.parametrize(("n", "k", "of_s"), by_profile(quick=RANKS_OF_S[:1], thorough=RANKS_OF_S))
 def test_sauerhoffs_function(n, k, of_s):
+    assert ranks_of_the_four(*matrices_across(n, k)) == [2, 3**n, 3**n + 1, of_s]
     assert sauerhoff_ranks(n, k) == [2, 3**n, 3**n + 1, of_s]
 
 
-@SAUERHOFF.teeth("k = 1")
+@SAUERHOFF.exhaustive("the whole truth tables have the same ranks, for n = 4 and k = 1 and 2")
+@pytest.mark.parametrize("k", [1, 2])
+def test_merging_equal_rows_and_columns_keeps_the_ranks(k):
+    whole = (f.reshape(2 ** (4 * k), -1) for f in row_and_column_tests(4))
+    assert ranks_of_the_four(*whole) == ranks_of_the_four(*matrices_across(4, k))
+
+
+@SAUERHOFF.teeth("k = 1 and n = 4, where C has rank 2^n")
 def test_one_row_is_too_few():
-    assert rank(families.sauerhoff(4, "columns"), "1..4") < 3**4
+    _, c = matrices_across(4, 1)
+    assert rank(families.sauerhoff(4, "columns"), "1..4") == integer_rank(c) == 2**4
 
 
 # Weights have nine random digits, so a seed whose model is not generic is not to be expected.
@@ -132,9 +169,25 @@ def test_the_encoding_matters():
     assert rank_of(lambda x, y: x >= y, 3) == 2**3
 
 
+def min_cut(spaces, a):
+    """Over all ways to give each inner node a side, the least product of d_v on the edges cut."""
+    inner = [v for v, children in spaces.children.items() if children]
+
+    def cost(sides):
+        side = {v: v <= a for v in spaces.children} | dict(zip(inner, sides, strict=True))
+        cut = [child for v in inner for child in spaces.children[v] if side[child] != side[v]]
+        return math.prod(map(spaces.d, cut))
+
+    return min(map(cost, product([False, True], repeat=len(inner))))
+
+
 def bounds_and_rank(circuit, cut):
+    """The frontier product, min-cut and rank by brute force, which `separation_rank` must match."""
+    spaces, a = Spaces(circuit), frozenset(cut.split(","))
+    found = spaces.frontier_bound(a), min_cut(spaces, a), spaces.sep[a]
     result = separation_rank(circuit, cut, prove=True)
-    return result.frontier_bound, result.min_cut_bound, result.rank
+    assert (result.frontier_bound, result.min_cut_bound, result.rank) == found
+    return found
 
 
 @GAPS.instances("a chain of 6 bits of width 2, A = {X1, X3, X4}: frontier 8, min-cut 4, rank 4")

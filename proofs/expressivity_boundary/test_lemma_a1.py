@@ -1,5 +1,10 @@
 """Lemma A.1: how the inductive rank R_A grows up the vtree."""
 
+from functools import cache
+from itertools import combinations, count, product
+
+import numpy as np
+from flint import fmpz_mat
 from hypothesis import given
 
 from circuitcheck import CircuitBuilder
@@ -11,6 +16,7 @@ from proofs.expressivity_boundary.spaces import (
     smallest_cases,
     structured_circuits,
 )
+from proofs.expressivity_boundary.tables import rank, unfolded
 from proofs.search import fails, fewer_examples, occurs
 
 LEMMA = Claim(
@@ -37,6 +43,23 @@ def lemma_a1(spaces):
                 assert inductive_rank(v, a) <= inductive_rank(left, a) * inductive_rank(right, a)
 
 
+def functions_of_the_proof(spaces, v, a):
+    """The phi_i that the paper's proof picks at v. They read only v's variables in A."""
+    if v <= a:
+        return spaces.basis(v)
+    if not v & a:
+        return [np.ones([1] * len(spaces.root), object)]
+    left, right = (functions_of_the_proof(spaces, child, a) for child in spaces.children[v])
+    return [x * y for x in left for y in right]
+
+
+def the_proofs_functions_suffice(spaces):
+    """Each f in H_v is a sum of phi_i alpha_i, as it is a combination of them at each x_B."""
+    for a, v in product(spaces.cuts, spaces.children):
+        phi = np.array([f.ravel() for f in functions_of_the_proof(spaces, v, a)]).T
+        assert rank(np.hstack([phi, spaces.slices(v, a)])) == phi.shape[1]
+
+
 @LEMMA.property(DRAWN)
 @given(structured_circuits())
 def test_the_lemma(circuit):
@@ -44,9 +67,42 @@ def test_the_lemma(circuit):
 
 
 @LEMMA.exhaustive(SMALLEST)
+@LEMMA.exhaustive("in those cases, the functions that the proof picks do express all of H_v")
 def test_the_smallest_cases():
     for spaces in smallest_cases():
         lemma_a1(spaces)
+        the_proofs_functions_suffice(spaces)
+
+
+@cache
+def fewest_functions(slices):
+    """The fewest functions with values 0 and 1 of which each of the slices is a combination."""
+    candidates = list(filter(any, product([0, 1], repeat=len(slices[0]))))
+    choices = (phi for size in count(1) for phi in combinations(candidates, size))
+    return next(
+        len(phi) for phi in choices if fmpz_mat([*phi, *slices]).rank() == fmpz_mat(phi).rank()
+    )
+
+
+@LEMMA.exhaustive("in those cases, R_A(v) is the least R of its definition, by a search for phi")
+def test_the_inductive_rank_meets_its_definition():
+    # The slices have values 0 and 1, and some of them span the rest, so other values cannot help.
+    found = set()
+    for spaces in smallest_cases():
+        for a, v in product(spaces.cuts, spaces.children):
+            axes = sorted(map(spaces.circuit.variables.index, v & a))
+            slices = {tuple(map(int, x)) for f in spaces.exports[v] for x in unfolded(f, axes).T}
+            found.add(fewest := fewest_functions(tuple(sorted(slices))))
+            assert spaces.inductive_rank(v, a) == fewest
+    assert found == {1, 2, 3, 4}
+
+
+@LEMMA.teeth("d_v - 1 inside A: three different leaves of one bit have d_v = R_A(v) = 2")
+def test_the_dimension_is_needed_inside_a():
+    b, x1 = CircuitBuilder(2), frozenset(["X1"])
+    terms = [b.bernoulli("X1", p) * b.bernoulli("X2", p) for p in ("1/5", "1/3", "1/2")]
+    spaces = Spaces(b.build(b.sum(terms) / 3, vtree=["X1", "X2"]))
+    assert (spaces.width(x1), spaces.d(x1), spaces.inductive_rank(x1, x1)) == (3, 2, 2)
 
 
 @LEMMA.teeth("without smoothness, X1 + X2 has one node at each leaf, and R_A = 2 above them")
@@ -56,6 +112,7 @@ def test_it_needs_smoothness():
     assert [spaces.d(leaf) for leaf in spaces.children[spaces.root]] == [1, 1]
     assert spaces.inductive_rank(spaces.root, {"X1"}) == 2
     assert fails(lemma_a1, spaces)
+    assert fails(the_proofs_functions_suffice, spaces)
 
 
 @LEMMA.property("the same without smoothness or normalisation, with the constants in each H_v")

@@ -5,13 +5,14 @@ The paper does not give V. We infer 512, which fits the Transformer's loss in Ta
 
 import math
 from collections import Counter
+from fractions import Fraction
 
 import numpy as np
 import pytest
 import sympy
 from hypothesis import given
 
-from circuitcheck import entropy, families, transform
+from circuitcheck import CircuitBuilder, entropy, families, likelihood, transform
 from circuitcheck.strategies import circuits
 from proofs.claims import Claim, Verdict
 from proofs.expressivity_boundary.tables import table
@@ -118,9 +119,31 @@ def test_mixing_two_specialists_costs_one_bit_at_most(one, other):
     assert (2 * mixed >= np.maximum(table(one), table(other))).all()
 
 
-@FLOORS.remark("that bound, on Table 1's matched losses")
+def specialist(task, loss):
+    """A task's own distribution, mixed with guessing until its loss on that task is `loss`."""
+    b = CircuitBuilder([V] * N)
+    guessing = b.build(b.product(b.categorical(name, [1 / V] * V) for name in b.variables))
+    share = Fraction(math.exp(N * (floor(task) - loss)))
+    return transform.mix([families.copy(N, V, task=task), guessing], [share, 1 - share])
+
+
+def loss_on(model, rows):
+    return -likelihood(model, rows, exact=False).mean_log_likelihood / N
+
+
+@FLOORS.remark(
+    "two circuits with Table 1's matched losses, at N = 32 and V = 512, and the loss of their even "
+    "mixture on rows of both tasks, in floating point"
+)
 def test_what_mixing_table_1s_circuits_would_give():
-    assert round((3.158 + 3.144) / 2 + math.log(2) / N, 3) == 3.173
+    # A specialist gives all its task's rows one chance, so a few rows show its expected loss.
+    drawn = np.random.default_rng(0).integers(V, size=(4, N // 2))
+    local_rows, induction_rows = np.repeat(drawn, 2, axis=1), np.tile(drawn, 2)
+    local, induction = specialist("local", 3.158), specialist("induction", 3.144)
+    assert loss_on(local, local_rows) == pytest.approx(3.158)
+    assert loss_on(induction, induction_rows) == pytest.approx(3.144)
+    mixture = transform.mix([local, induction])
+    assert round(loss_on(mixture, np.vstack([local_rows, induction_rows])), 3) == 3.173
 
 
 def loss_on_the_second_half(data):

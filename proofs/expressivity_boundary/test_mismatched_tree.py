@@ -5,11 +5,11 @@ from fractions import Fraction
 from itertools import product
 
 import pytest
-from hypothesis import given
+from hypothesis import given, strategies as st
 
 from circuitcheck import CircuitBuilder, Vtree, entropy, families, separation_rank, table
-from circuitcheck.strategies import circuits
 from proofs.claims import Claim, Verdict
+from proofs.definitions import copy_counts
 from proofs.expressivity_boundary.spaces import Spaces
 from proofs.search import fewer_examples, occurs
 
@@ -26,29 +26,55 @@ MISMATCH = Claim(
     "so its divergence from the data is at least their mutual information, (N/2) ln V, less ln C.",
 )
 STANDARD = Vtree.balanced(["X1", "X2", "X3", "X4"])
-TREES = circuits(vtree=STANDARD, smooth=True, normalised=True)
-INDUCTION = table(families.copy(4, task="induction"))
+INDUCTION = copy_counts(4, 2, "induction")
+PAIRS = list(product([0, 1], repeat=2))
+
+
+@st.composite
+def trees(draw):
+    """Trees on the standard layout. Each channel leans to its own share of the pairs of tokens.
+
+    Every weight is positive, as a tree that rules out a row of the data has an infinite loss.
+    """
+    b = CircuitBuilder(4)
+
+    def mixture(terms, counts):
+        return b.sum(terms, [Fraction(count, sum(counts)) for count in counts])
+
+    def half(names, own, lean):
+        terms = [b.product(map(b.indicator, names, pair)) for pair in PAIRS]
+        return mixture(terms, [lean if pair in own else 1 for pair in PAIRS])
+
+    owners = {pair: draw(st.integers(0, 3)) for pair in PAIRS}
+    shares = [[pair for pair in PAIRS if owners[pair] == c] for c in sorted(set(owners.values()))]
+    left, right = (draw(st.sampled_from([1000, 20, 2])) for _ in range(2))
+    channels = [half(["X1", "X2"], own, left) * half(["X3", "X4"], own, right) for own in shares]
+    return b.build(mixture(channels, [draw(st.integers(2, 4)) for _ in shares]), vtree=STANDARD)
 
 
 def share_of_the_bound(model, channels=None):
     """The bound without logarithms: the likelihood of the induction data, over (C / V^N)^count."""
     chances = table(model)[INDUCTION != 0]
-    if not chances.all():  # as for most drawn trees, whose channels then need no counting
-        return 0
-    channels = channels or len(Spaces(model).exports[frozenset(["X1", "X2"])])
+    channels = channels or Spaces(model).width(frozenset(["X1", "X2"]))
     return math.prod(chances) / Fraction(channels, INDUCTION.size) ** len(chances)
 
 
-@MISMATCH.property("distributions on the standard layout, for the induction task at N = 4, V = 2")
+@MISMATCH.property(
+    "positive trees of 1 to 4 channels on the standard layout, for the induction task at N = 4 and "
+    "V = 2"
+)
 @fewer_examples
-@given(TREES)
+@given(trees())
 def test_a_mismatched_tree_cannot_beat_the_floor(model):
-    assert share_of_the_bound(model) <= 1
+    assert 0 < share_of_the_bound(model) <= 1
 
 
-@MISMATCH.reach("a drawn tree within ln 2 a sequence of the floor")
+@MISMATCH.reach("a drawn tree of several channels, within ln 2 a sequence of the floor")
 def test_drawn_trees_come_near_the_floor():
-    assert occurs(TREES, lambda model: share_of_the_bound(model) * 2**4 >= 1)
+    def is_near(model):
+        return share_of_the_bound(model, channels=1) > 1 and share_of_the_bound(model) * 2**4 >= 1
+
+    assert occurs(trees(), is_near)
 
 
 @MISMATCH.instances("trees of 1, 2 and 4 channels that attain the floor")
@@ -94,4 +120,5 @@ def test_only_the_matched_tree_has_the_rank_of_the_data(task, matched, mismatche
 def test_table_1s_mismatched_trees_do_no_better_than_guessing():
     b = CircuitBuilder([512])
     guessing = entropy(b.build(b.categorical("X1", [1] * 512))).entropy
-    assert round(guessing, 3) == 6.238 < min(6.283, 6.297)
+    assert round(guessing, 3) == 6.238
+    assert guessing < min(6.283, 6.297)

@@ -6,10 +6,11 @@ from itertools import combinations, product
 import numpy as np
 import pytest
 
-from circuitcheck import CircuitBuilder, check, families, plan, separation_rank, transform
+from circuitcheck import CircuitBuilder, check, families, plan, separation_rank, table, transform
+from proofs import definitions
 from proofs.claims import Claim, Verdict
 from proofs.expressivity_boundary.spaces import ranks_at_nodes
-from proofs.expressivity_boundary.tables import rank, table, unfolded
+from proofs.expressivity_boundary.tables import unfolded
 from proofs.search import by_profile
 
 MIXED = Claim(
@@ -41,12 +42,12 @@ def test_two_vtrees_carry_the_mixture_with_a_channel_for_each_symbol(symbols):
     fused = transform.mix(branches)
     verdicts = check(fused, only=["decomposable", "structured"])
     assert verdicts.decomposable and verdicts.structured.holds is False
-    assert np.array_equal(table(fused), table(families.copy(8, symbols, task="mixed")))
+    assert np.array_equal(table(fused), definitions.copy_chances(8, symbols, "mixed"))
 
 
-def least_width(circuit):
-    """The least, over all vtrees, of the largest rank at a node."""
-    result = plan(circuit, prove=True, seed=0, time_limit=None)
+def planned_width(length, symbols, task):
+    """The least, over all vtrees, of the largest rank at a node, as `plan` proves it."""
+    result = plan(families.copy(length, symbols, task=task), prove=True, seed=0, time_limit=None)
     assert result.optimal and result.status == "proved"
     return result.max_rank
 
@@ -54,13 +55,18 @@ def least_width(circuit):
 @MIXED.exhaustive("all vtrees at N = 8, for V = 2 and 3: the least width is V^2")
 @pytest.mark.parametrize("symbols", [2, 3])
 def test_no_single_vtree_does(symbols):
-    assert least_width(families.copy(8, symbols, task="mixed")) == symbols**2
+    assert planned_width(8, symbols, "mixed") == symbols**2
 
 
-@MIXED.exhaustive("every two tokens have rank V^2, from the bare table at N = 8 and V = 2")
+@MIXED.exhaustive(
+    "from the bare table at N = 8 and V = 2: every two tokens have rank V^2, and some vtree has no "
+    "more"
+)
 def test_no_two_tokens_make_a_narrow_node():
-    chances = table(families.copy(8, task="mixed"))
-    assert {rank(unfolded(chances, pair)) for pair in combinations(range(8), 2)} == {4}
+    counts = definitions.copy_counts(8, 2, "mixed")
+    ranks = {definitions.integer_rank(unfolded(counts, pair)) for pair in combinations(range(8), 2)}
+    assert ranks == {4}
+    assert definitions.least_width(counts) == 4
 
 
 @MIXED.exhaustive("the same by `separation_rank` at V = 3, for N = 12, or if thorough N = 32")
@@ -73,8 +79,9 @@ def test_nor_do_they_in_longer_rows():
 @MIXED.teeth("either task alone needs only V; and at N = 4 the mixture needs less than V^2")
 def test_it_takes_both_tasks_and_enough_tokens():
     for task in ("local", "induction"):
-        assert least_width(families.copy(8, 3, task=task)) == 3
-    assert least_width(families.copy(4, 3, task="mixed")) == 6
+        assert planned_width(8, 3, task) == 3
+    by_enumeration = definitions.least_width(definitions.copy_counts(4, 3, "mixed"))
+    assert planned_width(4, 3, "mixed") == by_enumeration < 3**2
 
 
 def on_one_vtree(length, symbols):
@@ -104,7 +111,7 @@ def on_one_vtree(length, symbols):
 def test_one_wider_circuit_carries_the_mixture(length, symbols):
     circuit = on_one_vtree(length, symbols)
     assert check(circuit).respects_vtree
-    assert np.array_equal(table(circuit), table(families.copy(length, symbols, task="mixed")))
+    assert np.array_equal(table(circuit), definitions.copy_chances(length, symbols, "mixed"))
 
 
 @MIXED.remark(

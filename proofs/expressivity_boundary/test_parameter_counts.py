@@ -46,7 +46,11 @@ def test_the_table(family):
 def test_the_other_transformers():
     longer = zip(row("Transformer", 128), MILLIONS["Transformer"], strict=True)
     assert {round(found - stated, 2) for found, stated in longer} == {0, 0.01}
-    assert size(learn.Transformer(32, 256, 512, layers=5, tied=True)) == 4_088_576
+    context, d, v, layers = 32, 256, 512, 5
+    # A block has attention, a feed-forward layer of width 4d and two norms. One more norm follows.
+    block = (4 * d**2 + 4 * d) + (8 * d**2 + 5 * d) + 2 * 2 * d
+    found = size(learn.Transformer(context, d, v, layers=layers, tied=True))
+    assert found == (v + context) * d + layers * block + 2 * d == 4_088_576
 
 
 @PARAMETER_COUNTS.property("the formulas, for d to 32, V to 99 and contexts to 16")

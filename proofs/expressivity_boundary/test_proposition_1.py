@@ -65,6 +65,18 @@ def proposition_1_and_its_converse(spaces, counted=(1, 2, 3)):
         assert bool(met.intersection(counted)) == (spaces.sep[a] < spaces.frontier_product(a))
 
 
+def the_proofs_chain_is_strict_where_a_condition_holds(spaces):
+    """Widths stand for d_v, since with dimensions the link of condition 1 is never strict."""
+    for a in spaces.cuts:
+        frontier, met = spaces.frontier(a), conditions(spaces, a, Spaces.width)
+        at_root = spaces.inductive_rank(spaces.root, a)
+        on_frontier = math.prod(spaces.inductive_rank(v, a) for v in frontier)
+        widths = math.prod(map(spaces.width, frontier))
+        links = {3: (spaces.sep[a], at_root), 2: (at_root, on_frontier), 1: (on_frontier, widths)}
+        for number, (lower, upper) in links.items():
+            assert lower < upper if number in met else lower == upper
+
+
 def degeneracy_lowers_the_rank(spaces):
     degenerate = {
         v
@@ -79,11 +91,13 @@ def degeneracy_lowers_the_rank(spaces):
 
 
 @PROPOSITION.property(DRAWN)
+@PROPOSITION.property("on those, each condition makes its own link of the proof's chain strict")
 @DEGENERACY.property(DRAWN)
 @given(structured_circuits())
 def test_the_proposition(circuit):
     spaces = Spaces(circuit)
     proposition_1_and_its_converse(spaces)
+    the_proofs_chain_is_strict_where_a_condition_holds(spaces)
     degeneracy_lowers_the_rank(spaces)
 
 
@@ -148,6 +162,7 @@ def test_one_degeneracy_lowers_that_trees_rank(change, condition, rank):
     assert spaces.sep[X1 | X3] == rank < spaces.width(X1) * spaces.width(X3)
 
 
+@PROPOSITION.reach("a drawn circuit that meets condition 1, with the interface width for d_v")
 @DEGENERACY.reach("a drawn circuit with redundant channels on a frontier")
 def test_redundant_channels_are_drawn():
     assert occurs(structured_circuits(2), lambda c: 1 in conditions(Spaces(c), X1, Spaces.width))

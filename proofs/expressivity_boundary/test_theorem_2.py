@@ -11,6 +11,7 @@ from hypothesis import given
 from circuitcheck import check, families, plan, separation_rank, table, transform
 from circuitcheck.strategies import circuits, vtrees
 from proofs.claims import Claim, Verdict
+from proofs.definitions import least_width, row_and_column_orders, row_and_column_tests
 from proofs.expressivity_boundary.spaces import children_in, ranks_at_nodes
 from proofs.search import by_profile, fewer_examples, occurs
 
@@ -123,7 +124,20 @@ def test_every_balanced_cut_is_costly_for_one_of_them(n):
 LEAST_RANKS = {2: [2, 3, 3, 2, 2], 3: [3, 5, 8, 7, 8], 4: [3, 9, 17, 17, 47]}
 
 
-@THEOREM.exhaustive("the least ranks over all vtrees: n = 2 and 3, and in the thorough profile 4")
+@THEOREM.exhaustive(
+    "the least ranks over all vtrees, from the truth tables: n = 2 and 3, and in the thorough "
+    "profile 4"
+)
+@pytest.mark.parametrize("n", by_profile(quick=[2, 3], thorough=[2, 3, 4]))
+def test_the_least_ranks_by_enumeration(n):
+    (r, c), orders = row_and_column_tests(n), row_and_column_orders(n)
+    found = [least_width(*own, symmetries=orders) for own in ([r], [r, c], [1 * r + c], [r | c])]
+    keeping_the_selector = [[*order, n * n] for order in orders]
+    found.insert(2, least_width(np.stack([c, r], axis=-1), symmetries=keeping_the_selector))
+    assert found == LEAST_RANKS[n]
+
+
+@THEOREM.instances("`plan` proves the same least ranks from the circuits, for the same n")
 @pytest.mark.parametrize("n", by_profile(quick=[2, 3], thorough=[2, 3, 4]))
 def test_the_least_ranks_over_all_vtrees(n):
     parts = ("rows", "columns", "sum", "function")

@@ -44,6 +44,10 @@ KL_FLOOR = Claim(
     "some distribution r, and P is at least I(A; B) from any product distribution.",
 )
 DRAWN = "tables of 2 by 2 to 4 by 4, with Q a mixture of 1 to 3 products, and P near it or not"
+NOISY_COPIES = (
+    "a noisy copy of 4 symbols, with Q fitted to one or two groups of its rows, so that the floor "
+    "is positive and the divergence finite"
+)
 SQUARE = np.array([[1, 1, 0, 0], [0, 1, 1, 0], [0, 0, 1, 1], [1, 0, 0, 1]], object)
 
 
@@ -94,6 +98,29 @@ def test_the_floors(case):
     assert share_of_the_kl_floor(*case) <= 1
 
 
+def with_rows_merged(counts, groups):
+    """A mixture with a product for each group of rows: that of P's marginals within the group."""
+    q = np.zeros(counts.shape, object)
+    for group in set(groups):
+        part = counts * np.equal(groups, group)[:, None]
+        q += np.outer(part.sum(axis=1), part.sum(axis=0)) * Fraction(1, part.sum())
+    return normalised(q)
+
+
+@TV_FLOOR.property(NOISY_COPIES)
+@KL_FLOOR.property(NOISY_COPIES)
+@fewer_examples
+@given(tables_of_counts((4, 4)), st.lists(st.integers(0, 1), min_size=4, max_size=4))
+def test_floors_that_are_positive(noise, groups):
+    counts = noise + 200 * np.eye(4, dtype=int)
+    q = with_rows_merged(counts, groups)
+    d = rank(q)
+    assert tail(normalised(counts), d) > 0
+    assert not breaks_the_tv_floor(counts, q, d)
+    assert 0 < share_of_the_kl_floor(counts, q, d) <= 1
+    assert share_of_the_kl_floor(counts, normalised(counts), d) > 1  # the floor is positive
+
+
 @TV_FLOOR.exhaustive("two bits, with P in thirds and Q any product in quarters; finer if thorough")
 @KL_FLOOR.exhaustive("two bits, with P in thirds and Q any product in quarters; finer if thorough")
 def test_the_floors_on_a_grid():
@@ -123,10 +150,12 @@ def test_spectrum_reports_the_floors(counts, d):
 @fewer_examples
 @given(circuits(4, structured=True, smooth=True, normalised=True), cuts(4, proper=True), st.data())
 def test_the_min_cut_bound_serves_at_any_cut(model, a, data):
-    q = cut_matrix(model, a)
-    case = (data.draw(tables_of_counts(q.shape)), q, separation_rank(model, a).min_cut_bound)
-    assert not breaks_the_tv_floor(*case)
-    assert share_of_the_kl_floor(*case) <= 1
+    q, d = cut_matrix(model, a), separation_rank(model, a).min_cut_bound
+    # P stays inside Q's support, since elsewhere the divergence is infinite and beats any floor.
+    counts = (1 + data.draw(tables_of_counts(q.shape))) * (q != 0)
+    assert not breaks_the_tv_floor(counts, q, d)
+    assert 0 < share_of_the_kl_floor(counts, q, d) <= 1
+    assert not breaks_the_tv_floor(q, q, d)  # at P = Q, any d below the rank would break it
 
 
 @TV_FLOOR.teeth("the width for d, off the vtree: two copied bits at width 2, and Q = P")

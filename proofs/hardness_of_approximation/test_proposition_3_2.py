@@ -5,13 +5,13 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from hypothesis import given, strategies as st
-from sympy import factor, symbols
+from sympy import Function, expand, factor, solve, symbols
 
 from circuitcheck import families, query_errors
 from circuitcheck.strategies import distributions
 from proofs.claims import Claim, Verdict
 from proofs.hardness_of_approximation.distributions import as_circuit, exactly, grid, tv
-from proofs.hardness_of_approximation.divergences import TABLE_1, t
+from proofs.hardness_of_approximation.divergences import PEARSON, TABLE_1
 from proofs.search import fewer_examples
 
 PROPOSITION = Claim(
@@ -89,12 +89,46 @@ def test_the_construction(row, p, size, ratio):
     assert abs(row.between(p, q).upper - expected) <= Fraction(1, 10**25) * (1 + expected)
 
 
-@CONSTRUCTION.sympy("every row of Table 1 and every K: the formula is 0 at delta = 0")
+@CONSTRUCTION.sympy(
+    "any f and K, and any P over 4 outcomes, 2 of them in the event: Definition 2.4 gives the "
+    "formula, once the rest is rescaled to make Q a distribution"
+)
+def test_the_formula_for_any_f():
+    f, (delta, ratio, scale, x, y) = Function("f"), symbols("delta K scale x y", positive=True)
+    p = [x, delta - x, y, 1 - delta - y]
+    q = [p[0] / ratio, p[1] / ratio, scale * p[2], scale * p[3]]
+    (needed,) = solve(sum(q) - 1, scale)
+    q = [chance.subs(scale, needed) for chance in q]
+    divergence = sum(b * f(factor(a / b)) for a, b in zip(p, q, strict=True))
+    assert factor(expand(divergence - closed_form(lambda u: f(factor(u)), delta, ratio))) == 0
+
+
+def with_an_event_of(delta, ratio):
+    """P and Q over one bit, whose value 0 is the event."""
+    p = exactly(delta, 1 - delta)
+    return p, lowered(p, 1, ratio)
+
+
+@CONSTRUCTION.instances(
+    "every row of Table 1, at K = 2 and 10^6: `distance` falls at least in proportion to delta, "
+    "from 1/2 to 10^-30, and the marginal stays off by the factor K"
+)
 @pytest.mark.parametrize("row", TABLE_1, ids=repr)
-def test_the_divergence_vanishes_with_delta(row):
-    # A convex f is continuous at 1, so the value at delta = 0 is the limit.
-    delta, ratio = symbols("delta K", positive=True)
-    assert factor(closed_form(lambda x: row.f.subs(t, x), delta, ratio).subs(delta, 0)) == 0
+@pytest.mark.parametrize("ratio", [2, 10**6])
+def test_the_divergence_vanishes_with_delta(row, ratio):
+    # P and Q are linear in delta and equal at 0, and D_f is convex, so D_f / delta cannot rise.
+    half = Fraction(1, 2)
+    slope = row.between(*with_an_event_of(half, ratio)).upper / half
+    for delta in (Fraction(1, 100), Fraction(1, 10**30)):
+        p, q = with_an_event_of(delta, ratio)
+        assert 0 < row.between(p, q).upper <= slope * delta
+    assert 1 + query_errors(as_circuit(p), as_circuit(q)).marginal_relative.value == ratio
+
+
+@CONSTRUCTION.teeth("K = 1 / delta, in place of a fixed K: Pearson's divergence stays above 1/2")
+def test_the_factor_must_stay_fixed():
+    for ratio in (10, 10**6, 10**30):
+        assert PEARSON.between(*with_an_event_of(Fraction(1, ratio), ratio)).value > Fraction(1, 2)
 
 
 @CONSTRUCTION.teeth("K below delta, which gives a negative chance")

@@ -3,13 +3,15 @@
 from fractions import Fraction
 from itertools import product
 
+import numpy as np
+import pytest
 from hypothesis import given, strategies as st
 from pysat.formula import IDPool
 from pysat.solvers import Solver
 
 from circuitcheck import CircuitBuilder, check, edge_bounds, prune
 from proofs.claims import Claim, Verdict
-from proofs.expressivity_boundary.tables import table
+from proofs.expressivity_boundary.tables import node_tables, table
 from proofs.hardness_of_approximation.certificates import (
     DRAWN,
     certificates,
@@ -28,8 +30,6 @@ BOUNDS = Claim(
     reading="The paper cites the pass and does not spell it out, so the one tested is ours. "
     "`edge_bounds` takes maxima upwards, and on the way down multiplies by the weights and by the "
     "siblings' maxima. A categorical leaf's entries count as edges.",
-    note="A tempting shortcut, which subtracts each edge's shortfall and leaves the siblings out, "
-    "gives no upper bound.",
 )
 PRUNING = Claim(
     "Appendix A.3.2, pruning",
@@ -52,12 +52,49 @@ def bounds_of(circuit):
     return {(e.node, e.position): e.bound for e in edge_bounds(circuit).bounds if e.bound}
 
 
-@BOUNDS.property(f"{DRAWN}, against a list of their certificates")
+def forward_passes(circuit):
+    """For each possible assignment: its chance, and the edges that carry it to the root."""
+    sizes, index = circuit.variables.sizes, circuit.variables.index
+    values = {node: np.broadcast_to(f, sizes) for node, f in node_tables(circuit).items()}
+
+    def edges(node, x):
+        if node.type == "categorical":
+            yield node.id, x[index(node.variable)]
+        for place, child in enumerate(node.children):
+            if node.type == "product":
+                yield from edges(child, x)
+            elif node.weights[place] * values[child][x]:
+                yield node.id, place
+                yield from edges(child, x)
+
+    outputs = np.ndenumerate(values[circuit.root])
+    return {x: (chance, set(edges(circuit.root, x))) for x, chance in outputs if chance}
+
+
+def papers_bounds(passes):
+    """EB(n, c) as the appendix defines it, for each edge that some assignment uses."""
+    used = {edge for _, edges in passes.values() for edge in edges}
+    return {edge: max(q for q, edges in passes.values() if edge in edges) for edge in used}
+
+
+def papers_pruning(circuit, threshold):
+    """The appendix's loop. It gives the outputs that are left, and the rounds that cut an edge."""
+    passes, rounds = forward_passes(circuit), 0
+    while cut := {edge for edge, bound in papers_bounds(passes).items() if bound < threshold}:
+        passes = {x: (q, edges) for x, (q, edges) in passes.items() if edges.isdisjoint(cut)}
+        rounds += 1
+    left = np.zeros(circuit.variables.sizes, object)
+    for x, (chance, _) in passes.items():
+        left[x] = chance
+    return left, rounds
+
+
+@BOUNDS.property(f"{DRAWN}, against a forward pass at each assignment, and a list of certificates")
 @given(deterministic_circuits())
 def test_the_bounds_are_exact(circuit):
-    chances = table(circuit)
-    assert sorted(c.weight for c in certificates(circuit)) == sorted(chances[chances > 0])
-    assert bounds_of(circuit) == largest_through_each_edge(circuit)
+    passes = forward_passes(circuit)
+    assert sorted(c.weight for c in certificates(circuit)) == sorted(q for q, _ in passes.values())
+    assert bounds_of(circuit) == papers_bounds(passes) == largest_through_each_edge(circuit)
 
 
 @BOUNDS.exhaustive("two coins, with chances in fifths, or in the thorough profile tenths")
@@ -65,14 +102,6 @@ def test_the_bounds_of_two_coins():
     for chances in product(TENTHS, repeat=2):
         circuit = coins(*chances)
         assert bounds_of(circuit) == largest_through_each_edge(circuit)
-
-
-@BOUNDS.remark("the subtracting pass gives 9/100 for an edge that carries 21/100")
-def test_subtracting_the_shortfall_gives_no_upper_bound():
-    leaf, _ = TWO_COINS.root.children
-    shortfall = max(leaf.weights) - leaf.weights[0]
-    assert table(TWO_COINS).max() - shortfall == Fraction(9, 100)
-    assert largest_through_each_edge(TWO_COINS)[leaf.id, 0] == Fraction(21, 100)
 
 
 @BOUNDS.teeth("determinism dropped: an assignment outweighs every certificate")
@@ -100,14 +129,16 @@ def test_a_light_assignment_survives():
     assert table(result.circuit)[0, 0] == Fraction(9, 100) < EIGHTH
 
 
-@PRUNING.counterexample("the same coins with indicator leaves, as in Definition 2.1, pruned twice")
+@PRUNING.counterexample(
+    "the same coins with indicator leaves, as in Definition 2.1, under the appendix's own loop"
+)
 def test_it_survives_repeated_pruning_in_the_papers_own_class():
     circuit = indicator_coins("7/10", "7/10")
     structure = check(circuit)
     assert structure.smooth and structure.decomposable and structure.deterministic
     assert min(largest_through_each_edge(circuit).values()) > EIGHTH
-    twice = prune(prune(circuit, EIGHTH).circuit, EIGHTH).circuit
-    assert table(twice)[0, 0] == Fraction(9, 100) < EIGHTH
+    left, _ = papers_pruning(circuit, EIGHTH)
+    assert left[0, 0] == Fraction(9, 100) < EIGHTH
 
 
 def some_edges_leave_just_the_heavy(circuit, threshold):
@@ -134,14 +165,13 @@ def test_one_bit_has_no_counterexample():
         assert (table(prune(as_circuit(p)).circuit) == p * (p >= Fraction(1, 4))).all()
 
 
-@PRUNING.property(f"what is true in its place, on {DRAWN}, with each probability as the threshold")
-@fewer_examples
-@given(deterministic_circuits(), st.data())
-def test_what_pruning_does(circuit, data):
+def what_pruning_does(circuit, threshold):
+    """Check what is true of the appendix's loop, and that `prune` agrees. Give what is left."""
     before = table(circuit)
-    threshold = data.draw(st.sampled_from(sorted(set(before.flat) - {0})))
     result = prune(circuit, threshold)
-    after = table(result.circuit)
+    after, rounds = papers_pruning(circuit, threshold)
+    assert rounds <= 1
+    assert (table(result.circuit) == after).all()
     assert (after == before)[before >= threshold].all()
     assert ((after == before) | (after == 0)).all()
     # Every edge that is left still carries a heavy assignment, so a second pass finds none.
@@ -149,6 +179,29 @@ def test_what_pruning_does(circuit, data):
     assert result.circuit.edge_count <= circuit.edge_count
     structure = check(result.circuit, only=["smooth", "decomposable", "deterministic"])
     assert structure.smooth and structure.decomposable and structure.deterministic
+    return after
+
+
+@PRUNING.property(
+    "what is true in its place, of the appendix's own loop, and that `prune` gives the same, on "
+    f"{DRAWN}, with one of their probabilities as the threshold"
+)
+@fewer_examples
+@given(deterministic_circuits(), st.data())
+def test_what_pruning_does(circuit, data):
+    thresholds = sorted(set(table(circuit).flat) - {0})
+    what_pruning_does(circuit, data.draw(st.sampled_from(thresholds)))
+
+
+@PRUNING.instances(
+    "the same on three unequal coins, with each probability as the threshold, where the loop "
+    "removes some light assignments and keeps others"
+)
+@pytest.mark.parametrize("family", [coins, indicator_coins])
+def test_what_pruning_does_where_light_assignments_survive(family):
+    circuit = family("3/5", "7/10", "9/10")
+    left = {t: what_pruning_does(circuit, t) for t in table(circuit).flat}
+    assert any((q == 0).any() and ((q > 0) & (q < t)).any() for t, q in left.items())
 
 
 @PRUNING.property("`prune(exact=True)`, which may enlarge the circuit, leaves just the heavy ones")

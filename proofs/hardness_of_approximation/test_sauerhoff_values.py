@@ -1,13 +1,13 @@
 """Figures for Sauerhoff's function: its counts, its distance from uniform, and its OBDDs."""
 
 from fractions import Fraction
-from functools import cache
 
 import numpy as np
 import pytest
 
 from circuitcheck import count, distance, families, weak_error
 from proofs.claims import Claim, Verdict
+from proofs.definitions import row_and_column_tests
 from proofs.hardness_of_approximation.corners import (
     corners,
     distance_from_uniform,
@@ -55,17 +55,10 @@ LIMITS = {"proportional": Fraction(1, 6), "local": Fraction(25, 108)}
 NODES = {2: (6, 8), 3: (21, 78), 4: (50, 1078), 5: (91, 8911)}
 
 
-@cache
-def truth_tables(n):
-    """R and C from the definition, with the first bit of the first row as the slowest."""
-    bits = np.indices([2] * n * n, np.int8).reshape(n, n, -1)
-    return [(bits.sum(axis) % 3 == 0).sum(0) % 2 == 1 for axis in (1, 0)]
-
-
 @COUNTS.exhaustive("every matrix, for n = 2 to 4")
 @pytest.mark.parametrize("n", [2, 3, 4])
 def test_the_counts_by_enumeration(n):
-    r, c = truth_tables(n)
+    r, c = row_and_column_tests(n)
     assert [f.sum() for f in (r, c, r & c, r | c)] == MODELS[n]
 
 
@@ -124,7 +117,7 @@ def test_the_weighting_matters():
 
 def nodes_from_the_table(f):
     """A reduced OBDD has a node for each subfunction that depends on the next variable."""
-    nodes, subfunctions = 0, f.astype(int)
+    nodes, subfunctions = 0, f.astype(int).ravel()
     while len(subfunctions) > 1:
         low, high = subfunctions.reshape(-1, 2).T
         _, subfunctions = np.unique(low * (high.max() + 1) + high, return_inverse=True)
@@ -163,7 +156,7 @@ def nodes_from_the_circuit(circuit):
 @OBDDS.exhaustive("the subfunctions of the truth tables, for n = 2 to 4")
 @pytest.mark.parametrize("n", [2, 3, 4])
 def test_the_obdd_sizes_by_enumeration(n):
-    r, c = truth_tables(n)
+    r, c = row_and_column_tests(n)
     assert (nodes_from_the_table(r), nodes_from_the_table(r | c)) == NODES[n]
 
 
@@ -176,5 +169,5 @@ def test_the_obdd_sizes(n):
 
 @OBDDS.teeth("R read column by column, for n = 4")
 def test_the_order_matters():
-    _, by_columns = truth_tables(4)
+    _, by_columns = row_and_column_tests(4)
     assert nodes_from_the_table(by_columns) == 445 > NODES[4][0]

@@ -3,6 +3,7 @@
 from fractions import Fraction
 from itertools import product
 
+import numpy as np
 import pytest
 from hypothesis import given
 from sympy import factor, solve, symbols
@@ -38,7 +39,10 @@ def least_epsilon(p, q):
 
 def theorem_3_1(p, q):
     epsilon = least_epsilon(p, q)
-    assert tv(p, q) <= epsilon / (2 + epsilon) <= epsilon / 2
+    smaller = np.minimum(p, q)
+    assert (abs(p - q) <= epsilon * smaller).all()  # the proof's step
+    assert smaller.sum() == 1 - tv(p, q)
+    assert tv(p, q) <= epsilon / (2 + epsilon)
 
 
 @THEOREM.property(f"positive {DRAWN}; `query_errors` finds the same eps")

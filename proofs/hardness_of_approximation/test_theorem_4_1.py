@@ -1,7 +1,7 @@
 """Theorem 4.1: a deterministic circuit that approximates Sauerhoff's P_n is exponentially large."""
 
 from fractions import Fraction
-from functools import cache
+from functools import cache, reduce
 from operator import itemgetter
 
 import numpy as np
@@ -20,6 +20,7 @@ from circuitcheck import (
     weak_error,
 )
 from proofs.claims import Claim, Verdict
+from proofs.definitions import row_and_column_tests
 from proofs.expressivity_boundary.tables import table
 from proofs.hardness_of_approximation.corners import corners, distance_from_uniform, model_counts
 from proofs.hardness_of_approximation.distributions import normalised
@@ -33,7 +34,8 @@ TARGET = Claim(
     "Sauerhoff's S = R or C is the support of a decomposable circuit P_n of size O(n^2), in which "
     "only the root is not deterministic.",
     reading='Its "uniform parameters" can mean that P_n is proportional to R + C, or that each sum '
-    "shares its weight equally among its live children. Both are tested.",
+    "shares its weight equally among its live children. Both are tested. In the first, the root is "
+    "the sum R + C, and one edge above it divides by the mass.",
 )
 THEOREM = Claim(
     "Theorem 4.1",
@@ -60,17 +62,61 @@ each_chain = pytest.mark.parametrize(("n", "weighting"), CHAINS[: by_profile(qui
 SLACK = Fraction(1, 32)
 
 
-@TARGET.instances("its structure for n = 2 to 4, and its support for n to 3, or if thorough 4")
+def supports(circuit):
+    """Where each node is not zero, for a circuit over bits with indicators and positive weights."""
+    names, found = circuit.variables.names, {}
+    for node in circuit.nodes:
+        if node.type == "indicator":
+            shape = [2 if name == node.variable else 1 for name in names]
+            found[node] = np.reshape(np.arange(2) == node.value, shape)
+        else:
+            assert all(weight > 0 for weight in node.weights)
+            join = np.logical_and if node.type == "product" else np.logical_or
+            found[node] = reduce(join, map(found.get, node.children), join.identity)
+    return found
+
+
+@TARGET.exhaustive(
+    "every node of P_n at every matrix, under both readings, for n = 2 to 4: the root joins R and "
+    "C, and no other sum has two live children"
+)
 @pytest.mark.parametrize("n", [2, 3, 4])
 @each_weighting
-def test_the_target(n, weighting):
+def test_the_structure_of_the_target(n, weighting):
     p = families.sauerhoff(n, weighting=weighting)
     structure = check(p, only=["smooth", "decomposable"])
     assert structure.smooth and structure.decomposable
-    if n < by_profile(quick=4, thorough=5):
-        assert ((table(p) > 0) == table(families.sauerhoff(n, "function"))).all()
-    for part in ("rows", "columns"):
-        assert check(families.sauerhoff(n, part), only="deterministic").deterministic
+    live = supports(p)
+    sums = [node for node in p.nodes if node.type == "sum"]
+    overlapping = [node for node in sums if np.max(sum(map(live.get, node.children))) > 1]
+    (root,) = p.root.children if weighting == "proportional" else [p.root]
+    assert overlapping == [root]
+    assert np.array_equal([live[child] for child in root.children], row_and_column_tests(n))
+
+
+def chances_of_paths(f):
+    """Read the bits in turn, and toss a fair coin wherever both values can lead to a model."""
+    tosses = 0
+    for place in range(f.ndim):
+        can_accept = f.any(axis=tuple(range(place + 1, f.ndim)), keepdims=True)
+        tosses = tosses + can_accept.all(axis=place, keepdims=True)
+    return normalised(f * 2 ** (f.ndim - tosses))
+
+
+@TARGET.exhaustive(
+    "every value of P_n against each reading's definition, for n = 2 and 3, and if thorough 4"
+)
+@pytest.mark.parametrize("n", by_profile(quick=[2, 3], thorough=[2, 3, 4]))
+@each_weighting
+def test_the_values_of_the_target(n, weighting):
+    r, c = row_and_column_tests(n)
+    if weighting == "proportional":
+        expected = normalised(1 * r + c)
+    else:
+        by_columns = np.arange(n * n).reshape(n, n).T.ravel()  # this order is its own inverse
+        of_c = chances_of_paths(c.transpose(by_columns)).transpose(by_columns)
+        expected = (chances_of_paths(r) + of_c) / 2
+    assert np.array_equal(table(families.sauerhoff(n, weighting=weighting)), expected)
 
 
 @TARGET.instances("at most 72 n^2 edges, for n = 2 to 4 and 8")
