@@ -53,6 +53,14 @@ def test_psdd(tmp_path, circuit, vtree, moves):
     assert notes or table(loaded) == table(circuit)
 
 
+@pytest.mark.parametrize(("chance", "is_exact"), [("1/2", True), ("1/3", False)])
+def test_psdd_says_exactly_when_it_rounds(tmp_path, chance, is_exact):
+    b = cc.CircuitBuilder(2)
+    circuit = b.build(b.bernoulli("X1", chance) * b.indicator("X2"), vtree=["X1", "X2"])
+    notes, loaded = saved(circuit, tmp_path / "c.psdd"), cc.load(tmp_path / "c.psdd")
+    assert (table(loaded) == table(circuit)) == is_exact == (not notes)
+
+
 @needs_pysdd
 @few
 @given(logical)

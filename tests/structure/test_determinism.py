@@ -311,7 +311,8 @@ def test_literals_clash_only_with_their_own_variables_however_far_apart_those_ar
     assert {circuit.nodes[node].id for node in doubted} == overlapping
 
 
-@given(circuits(structure="any", max_variables=3))
+# Terms of opposite signs can cancel, which `is_full` leaves to its callers.
+@given(circuits(structure="any", signed=False, max_variables=3))
 def test_a_support_that_is_called_full_has_no_zero(backend, circuit):
     if Support(circuit).is_full():
         assert all(oracles.table(circuit))

@@ -93,8 +93,12 @@ def test_normalise(circuit, local):
     result = transform.normalise(circuit, local=local)
     assert table(result) == [output / sum(outputs) for output in outputs]
     keeps(circuit, result, EVERYTHING - {"normalised"})
-    if local and "non_negative" in properties(circuit):
-        assert {"normalised", "smooth"} <= properties(result)
+
+
+@fewer
+@given(circuits(signed=False, max_variables=3).filter(lambda circuit: any(table(circuit))))
+def test_local_normalisation_makes_every_node_a_distribution(circuit):
+    assert {"normalised", "smooth"} <= properties(transform.normalise(circuit, local=True))
 
 
 @given(every_class)
