@@ -66,8 +66,9 @@ def _lines(axes: Axes, study: Study, key: str) -> None:
 def _bars(axes: Axes, study: Study, key: str) -> None:
     names, means = [cell.model for cell in study.cells], [cell.mean[key] for cell in study.cells]
     spreads = [cell.spread[key] or 0 for cell in study.cells]
-    bars = axes.barh(names, means, xerr=spreads, color="lightsteelblue")
-    axes.bar_label(bars, fmt="%.3f", padding=4)
+    axes.barh(names, means, xerr=spreads, color="lightsteelblue")
+    for place, mean in enumerate(means):
+        axes.annotate(f"{mean:.3f}", (0, place), (4, 0), textcoords="offset points", va="center")
     floors = {cell.model: cell.width_floor for cell in study.cells if cell.width_floor is not None}
     if floors:
         axes.plot(list(floors.values()), list(floors), "r|", markersize=20, label="Width floor")
@@ -76,7 +77,7 @@ def _bars(axes: Axes, study: Study, key: str) -> None:
         axes.plot(list(starts.values()), list(starts), "kx", label="Untrained")
     for label, loss in _references(study, key).items():
         axes.axvline(loss, color="grey", linestyle=":", label=label)
-    axes.set_xlim(0, 1.25 * max([*means, *starts.values(), *_references(study, key).values()]))
+    axes.set_xlim(0, 1.1 * max([*means, *starts.values(), *_references(study, key).values()]))
     axes.set_yticks(range(len(names)), map(_label, study.cells))
     axes.set_ylim(len(names) + 0.5, -0.6)  # with room for the legend
     axes.set_xlabel(f"{study.split.capitalize()} loss, in nats")
