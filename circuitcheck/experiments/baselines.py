@@ -30,7 +30,7 @@ class StartingWeights:
     """
 
     def __init__(self) -> None:
-        self._values = WeakIdKeyDictionary()  # type: ignore[no-untyped-call]
+        self._values = WeakIdKeyDictionary()
 
     def note(self, model: Model) -> None:
         """Keep the values of those parameters of `model` that are new."""

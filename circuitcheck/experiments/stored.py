@@ -142,6 +142,6 @@ def _merged_study(earlier: Study, later: Study) -> Study:
         before = cells.get((cell.model, cell.width), cell)
         runs = {run.seed: run for run in (*before.runs, *cell.runs)}
         floors = (one.width_floor for one in (before, cell) if one.width_floor is not None)
-        changes = {"runs": tuple(runs.values()), "width_floor": min(floors, default=None)}
-        cells[cell.model, cell.width] = Cell.of(**vars(cell) | changes)
+        both = replace(cell, runs=tuple(runs.values()), width_floor=min(floors, default=None))
+        cells[cell.model, cell.width] = Cell.of(**vars(both))
     return replace(later, cells=tuple(cells.values()))

@@ -19,7 +19,8 @@ from circuitcheck.limits import MAX_MODEL_PARAMETERS
 from circuitcheck.parallel.devices import total_memory
 from circuitcheck.seeds import chosen_seed
 
-# The rest is for the gradients of what a pass holds, the weights and the optimiser's state.
+# A pass with its gradients was measured to peak at under twice this share. The rest is for the
+# weights, the optimiser's state and other programs.
 _SHARE_OF_MEMORY = 1 / 8
 
 Rows: TypeAlias = Any
