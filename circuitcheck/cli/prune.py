@@ -9,6 +9,7 @@ import click
 
 from circuitcheck import Circuit, InputError, PruneResult, prune, transform
 from circuitcheck.approximation.pruning.removal import DEFAULT_MAX_EDGES
+from circuitcheck.approximation.pruning.rounding import growth_bound
 from circuitcheck.cli import options
 from circuitcheck.cli.numbers import number
 from circuitcheck.cli.output import counted, print_json, print_report, size_of, spelt
@@ -99,12 +100,21 @@ def command(
 
 def _guarantee(result: PruneResult) -> list[tuple[str, str]]:
     threshold = number(result.threshold)
-    if result.rounded is None:
+    if result.rounded is None or result.most_weights is None:
         return [("Threshold", f"{threshold}. Every assignment with that share is kept.")]
-    base = f"({brief(1 + result.rounded)})^(-1/{brief(result.most_weights)})"
+    delta, m = result.rounded, result.most_weights
+    growth = brief(growth_bound(result.threshold, delta, m))
     return [
-        ("Threshold", f"{threshold}. Every assignment with {number(result.kept_from)} is kept."),
-        ("Rounding", f"Down to powers of {base}, only to choose. Survivors keep their outputs."),
+        ("Threshold", f"{threshold}. Every assignment from {number(result.kept_from)} up is kept."),
+        (
+            "Rounding",
+            f"To powers of (1 + {brief(delta)})^(-1/{brief(m)}). Survivors keep their outputs.",
+        ),
+        (
+            "Structure",
+            f"Decomposable and deterministic, with at most {growth} edges for each edge or leaf "
+            "entry of the original.",
+        ),
     ]
 
 

@@ -1,30 +1,39 @@
-"""The rounded threshold circuit: a d-DNNF for the assignments that Q makes likely, near enough.
+"""The rounded threshold circuits that `prune` builds, and a slow account of what they must hold.
 
-Let r = (1 + delta)^(-1/m), where a certificate has at most m weights. A weight's cost is the least
-c with r^c at or below it, and an assignment's rounded probability is r to the sum of its costs.
-That is within a factor 1 + delta of Q, and there are few sums, so each node can be split by its
-own. r is irrational, so every comparison is made between m-th powers.
+Let r = (1 + delta)^(-1/m), where a certificate has at most m weights other than 1. A weight's cost
+is the least c with r^c at or below it, and an assignment's rounded probability is r to the sum of
+its costs. r is irrational, so every comparison here is made between m-th powers.
 """
 
 import math
-from collections import defaultdict
 from fractions import Fraction
-from functools import cache, reduce
+from functools import cache
 
-from circuitcheck import CircuitBuilder, table
+import numpy as np
+
+from circuitcheck import CircuitBuilder, PreconditionError, prune, table, transform
+from proofs.hardness_of_approximation.certificates import certificates
 
 
 class Rounded:
-    """Of a smooth, decomposable, deterministic circuit whose weights are from 0 to 1."""
+    """The rounding of a smooth, decomposable circuit of mass 1, one certificate at a time."""
 
     def __init__(self, circuit, delta, m=None):
         self.circuit, self.delta = circuit, Fraction(delta)
-        self.m = m or max(1, most_weights(circuit))
         self.cost = cache(self._cost)
+        paths = [
+            (dict(each.values), [circuit.node(node).weights[place] for node, place in each.edges])
+            for each in certificates(circuit)
+        ]
+        self.m = m or max(1, *(sum(weight != 1 for weight in weights) for _, weights in paths))
+        self.costs = {
+            tuple(map(values.get, circuit.variables)): sum(map(self.cost, weights))
+            for values, weights in paths
+        }
 
     def _cost(self, weight):
         # Floats make the guess, and exact arithmetic settles it.
-        cost = max(0, math.floor(-self.m * math.log(weight) / math.log1p(self.delta)) - 1)
+        cost = math.floor(-self.m * math.log(weight) / math.log1p(self.delta)) - 1
         while self.power(cost) > weight**self.m:
             cost += 1
         return cost
@@ -33,73 +42,43 @@ class Rounded:
         """The m-th power of the rounded probability that has this cost."""
         return (1 + self.delta) ** -cost
 
+    def powers(self):
+        """The m-th power of rounded Q at each assignment."""
+        powers = np.zeros(self.circuit.variables.sizes, object)
+        for assignment, cost in self.costs.items():
+            powers[assignment] = self.power(cost)
+        return powers
+
     def budget(self, threshold):
         """The largest cost whose rounded probability is the threshold or more."""
         cost = self.cost(threshold)
         return cost - (self.power(cost) < threshold**self.m)
 
-    def at_most(self, budget):
-        """A d-DNNF for the assignments whose cost is within the budget."""
-        return next(self._circuits(budget, budget))
+    def thresholds(self, least_mass, gamma):
+        """A t for each set {rounded Q >= t} with gamma t0 < t <= t0 = p / (1 + delta)."""
+        t0 = least_mass / (1 + self.delta)
+        yield t0
+        for cost in sorted(set(self.costs.values())):
+            if self.budget(t0) < cost < self.cost(gamma * t0):
+                # The t with this budget end at r^cost, and this one is a hair below that.
+                t = Fraction(math.exp(-cost * math.log1p(self.delta) / self.m) * (1 - 1e-12))
+                t = max(t, gamma * t0 * (1 + Fraction(1, 10**12)))
+                assert self.budget(t) == cost and gamma * t0 < t <= t0
+                yield t
 
     def candidates(self, least_mass, gamma):
-        """The d-DNNF for each set {rounded Q >= t} with gamma t0 < t <= t0 = p / (1 + delta)."""
-        t0 = least_mass / (1 + self.delta)
-        return self._circuits(self.budget(t0), self.cost(gamma * t0) - 1)
-
-    def _circuits(self, lowest, highest):
-        b = CircuitBuilder(self.circuit.variables)
-        by_cost = self._split(b, highest)
-        for budget in sorted({lowest, *(cost for cost in by_cost if cost > lowest)}):
-            yield b.build(b.sum(part for cost, part in by_cost.items() if cost <= budget))
-
-    def _split(self, b, budget):
-        """For each cost within the budget, a gate for the root's models of just that cost."""
-
-        def gathered(terms):
-            by_cost = defaultdict(list)
-            for cost, term in terms:
-                by_cost[cost].append(term)
-            return {c: each[0] if len(each) == 1 else b.sum(each) for c, each in by_cost.items()}
-
-        def times(left, right):
-            return gathered(
-                (c + d, b.product([x, y]))
-                for c, x in left.items()
-                for d, y in right.items()
-                if c + d <= budget
-            )
-
-        def weighted(weights, inputs):
-            return gathered(
-                (self.cost(weight) + cost, part)
-                for weight, parts in zip(weights, inputs, strict=True)
-                for cost, part in parts.items()
-                if weight and self.cost(weight) + cost <= budget
-            )
-
-        split = {}
-        for node in self.circuit.nodes:
-            inputs = [split[child] for child in node.children]
-            if node.type == "indicator":
-                split[node] = {0: b.indicator(node.variable, node.value)}
-            elif node.type == "categorical":
-                values = [{0: b.indicator(node.variable, x)} for x in range(len(node.weights))]
-                split[node] = weighted(node.weights, values)
-            elif node.type == "sum":
-                split[node] = weighted(node.weights, inputs)
-            else:
-                split[node] = reduce(times, inputs) if inputs else {0: b.product([])}
-        return split[self.circuit.root]
+        """The d-DNNF that `prune` gives for each of those thresholds."""
+        return (d_dnnf(self.circuit, self.delta, t) for t in self.thresholds(least_mass, gamma))
 
 
-def most_weights(circuit):
-    """m: the most sum edges and categorical entries that a certificate can have."""
-    most = {}
-    for node in circuit.nodes:
-        below = [most[child] for child in node.children]
-        most[node] = 1 + max(below, default=0) if node.weights else sum(below)
-    return most[circuit.root]
+def d_dnnf(q, delta, threshold):
+    """The support of `prune --rounded`. That refuses to keep nothing, which here is false."""
+    try:
+        return transform.support(prune(q, threshold, rounded=delta).circuit)
+    except PreconditionError as refusal:
+        assert "remove everything" in str(refusal)
+        b = CircuitBuilder(q.variables)
+        return b.build(b.sum([]))
 
 
 def errors_of_the_candidates(p, q, delta, gamma):

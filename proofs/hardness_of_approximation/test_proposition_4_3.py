@@ -6,13 +6,14 @@ from itertools import combinations_with_replacement, product
 import numpy as np
 import pytest
 from hypothesis import given, strategies as st
-from sympy import symbols
+from sympy import solve, symbols
 
 from circuitcheck import distance, prune, table, weak_error
 from circuitcheck.strategies import distributions
 from proofs.claims import Claim, Verdict
 from proofs.hardness_of_approximation.certificates import deterministic_circuits
 from proofs.hardness_of_approximation.distributions import (
+    as_circuit,
     coins,
     grid,
     indicator_coins,
@@ -31,7 +32,8 @@ PROPOSITION = Claim(
     "assignments.",
     finding="The proof takes the support that pruning leaves, which can hold light assignments, "
     "and so make too many errors. This is no counterexample to the statement. The rounded "
-    "threshold circuit, with delta = 1 and gamma = 1/4, meets its bound in every case tried.",
+    "threshold circuit of `prune --rounded 1` meets its bound in every case tried, at the best "
+    "threshold between 1 / (8 MC(f)) and 1 / (2 MC(f)).",
     argued="The statement is true: that circuit makes at most 4 eps MC(f) errors at every size.",
 )
 IDEAL = Claim(
@@ -47,11 +49,6 @@ DELTA, GAMMA = 1, Fraction(1, 4)
 BITS = [(2, 2), (2, 2, 2), (2, 2, 2, 2)]
 
 
-def rounded_error(p, q):
-    """The weak error of the best rounded threshold circuit of Q, against P's support."""
-    return Fraction(min(errors_of_the_candidates(p, q, DELTA, GAMMA)), p.size)
-
-
 @PROPOSITION.counterexample(
     "P is the point 0000, and Q three coins of 1/29 and a 0: the pruned support has 7 errors, "
     "and eps = 1/10 allows 32/5"
@@ -63,7 +60,7 @@ def test_the_pruned_support_makes_too_many_errors():
     result = prune(q)
     assert result.mass_removed == 0
     assert weak_error(result.circuit, p).errors == 7 > 4 * epsilon * 2**4
-    assert rounded_error(table(p), q) == 0
+    assert weak_error(prune(q, "1/2", rounded=DELTA).circuit, p).errors == 0
 
 
 @PROPOSITION.exhaustive(
@@ -73,9 +70,13 @@ def test_the_pruned_support_makes_too_many_errors():
 def test_three_coins_give_no_such_counterexample():
     steps = by_profile(quick=40, thorough=200)
     chances, p = [Fraction(x, steps) for x in range(steps // 8 + 1)], table(coins(0, 0, 0))
+    most_errors = 0
     for q in (coins(*each) for each in combinations_with_replacement(chances, 3)):
         if (epsilon := tv(p, table(q))) < Fraction(1, 8):
-            assert np.sum((table(prune(q).circuit) > 0) != (p > 0)) <= 4 * epsilon * 2**3
+            errors = np.sum((table(prune(q).circuit) > 0) != (p > 0))
+            assert errors <= 4 * epsilon * 2**3
+            most_errors = max(most_errors, errors)
+    assert most_errors > 0
 
 
 @st.composite
@@ -88,20 +89,32 @@ def nearest_uniform_and_circuit(draw, domains=BITS):
 
 
 @PROPOSITION.property(
-    "the statement, by the rounded threshold circuit: deterministic circuits over 2 to 4 bits, "
-    "each against its nearest uniform distribution"
+    "the statement with MC(f) in place of 2^n, by `prune --rounded`: deterministic circuits over "
+    "2 to 4 bits, each against its nearest uniform distribution"
 )
 @fewer_examples
 @given(nearest_uniform_and_circuit())
 def test_the_statement_holds_by_rounding(pair):
     p, q = pair
-    assert rounded_error(p, q) <= 4 * tv(p, table(q))
+    errors = errors_of_the_candidates(p, q, DELTA, GAMMA)
+    assert min(errors) <= 4 * tv(p, table(q)) * np.count_nonzero(p)
 
 
-@PROPOSITION.sympy("delta = 1 and gamma = 1/4 turn the rounded circuit's bound into 4 eps MC(f)")
+@PROPOSITION.teeth("the one threshold 1 / (2 MC(f)), in place of the best: 7 models among 3 bits")
+def test_the_first_threshold_is_not_enough():
+    # Six models are just under 1/8. They round down to 1/16, and the threshold is 1/14.
+    p, chances = normalised([1] * 7 + [0]), normalised([124] * 6 + [256, 0])
+    p, q = p.reshape(2, 2, 2), as_circuit(chances.reshape(2, 2, 2))
+    first, *others = errors_of_the_candidates(p, q, DELTA, GAMMA)
+    assert tv(p, table(q)) < Fraction(1, 8)
+    assert min(others) <= 4 * tv(p, table(q)) * 2**3 < first
+
+
+@PROPOSITION.sympy("with delta = 1, the rounded circuit's bound is 4 eps MC(f) just at gamma = 1/4")
 def test_the_constants_give_the_papers_bound():
-    epsilon, models = symbols("epsilon models", positive=True)
-    assert allowed_errors(epsilon, 1 / models, DELTA, GAMMA) == 4 * epsilon * models
+    epsilon, models, gamma = symbols("epsilon models gamma", positive=True)
+    excess = allowed_errors(epsilon, 1 / models, DELTA, gamma) - 4 * epsilon * models
+    assert solve(excess, gamma) == [GAMMA]
 
 
 @PROPOSITION.reach("a drawn circuit within 1/8 of a uniform distribution, with a larger support")

@@ -8,18 +8,15 @@ import pytest
 from hypothesis import given, strategies as st
 from sympy import factor, integrate, prime, symbols
 
-from circuitcheck import CircuitBuilder, check, prune, separation_rank, table
+from circuitcheck import CircuitBuilder, StructureError, check, prune, separation_rank, table
 from circuitcheck.strategies import distributions
 from proofs.claims import Claim, Verdict
-from proofs.hardness_of_approximation.certificates import (
-    DRAWN,
-    certificates,
-    deterministic_circuits,
-)
+from proofs.hardness_of_approximation.certificates import DRAWN, deterministic_circuits
 from proofs.hardness_of_approximation.distributions import as_circuit, coins, grid, normalised, tv
 from proofs.hardness_of_approximation.rounding import (
     Rounded,
     allowed_errors,
+    d_dnnf,
     errors_of_the_candidates,
 )
 from proofs.search import by_profile, occurs
@@ -31,10 +28,11 @@ CIRCUIT = Claim(
     "Let Q be smooth, decomposable and deterministic, with at most m weights to a certificate. "
     "Round each down to a power of (1 + delta)^(-1/m). Then {rounded Q >= t} has a d-DNNF whose "
     "size is polynomial in that of Q, 1 / delta and log(1 / t).",
-    finding="[rounding.py](hardness_of_approximation/rounding.py) builds it. With "
-    "B = m log(1 / t) / log(1 + delta), it has at most 3 (B + 1)(B + 2) / 2 edges for each edge or "
-    "leaf entry of Q, and B + 1 more. Without rounding, the threshold set of 2n independent bits "
-    "can have rank 2^n across a cut.",
+    finding="[`prune --rounded`](../docs/pruning.md#the-rounded-threshold) builds it, and the "
+    "tests compare that with rounding each certificate by itself. It leaves weights of 1 out of m, "
+    "as they round exactly. With B = m log(1 / t) / log(1 + delta), it has at most 3 (B + 2)^2 "
+    "edges for each edge or leaf entry of Q. Without rounding, the threshold set of 2n independent "
+    "bits can have rank 2^n across a cut.",
     argued="It holds at every size. A node is split by the sum of the exponents in its "
     "certificate, which takes at most B + 1 values.",
 )
@@ -56,61 +54,56 @@ GAMMAS = st.sampled_from([Fraction(1, 4), Fraction(1, 2), Fraction(1, 10), Fract
 THRESHOLDS = st.sampled_from([Fraction(1, x) for x in (2, 1, 3, 4, 8, 10, 32, 100, 10**4)])
 
 
-def rounded_powers(rounded):
-    """The m-th power of rounded Q at each assignment, from its certificate."""
-    circuit = rounded.circuit
-    powers = np.zeros(circuit.variables.sizes, object)
-    for each in certificates(circuit):
-        cost = sum(rounded.cost(circuit.node(node).weights[place]) for node, place in each.edges)
-        powers[tuple(map(dict(each.values).get, circuit.variables))] = rounded.power(cost)
-    return powers
-
-
 def size(circuit):
     return sum(len(node.children or node.weights) for node in circuit.nodes)
 
 
 def is_within_the_factor(rounded):
-    exact, powers = table(rounded.circuit) ** rounded.m, rounded_powers(rounded)
+    exact, powers = table(rounded.circuit) ** rounded.m, rounded.powers()
     return (powers <= exact).all() and (exact <= powers * (1 + rounded.delta) ** rounded.m).all()
 
 
-@CIRCUIT.property(f"{DRAWN}: its models, its structure and its size")
+@CIRCUIT.property(f"`prune --rounded` on {DRAWN}: its models, its structure and its size")
 @given(deterministic_circuits(), DELTAS, THRESHOLDS)
 def test_it_is_a_small_d_dnnf_for_the_rounded_set(q, delta, threshold):
-    rounded = Rounded(q, delta)
+    rounded, g = Rounded(q, delta), d_dnnf(q, delta, threshold)
     assert is_within_the_factor(rounded)
-    budget = rounded.budget(threshold)
-    g = rounded.at_most(budget)
-    assert (table(g) == (rounded_powers(rounded) >= threshold**rounded.m)).all()
+    assert (table(g) == (rounded.powers() >= threshold**rounded.m)).all()
     structure = check(g, only=["decomposable", "deterministic"])
     assert structure.decomposable and structure.deterministic
+    assert g.edge_count <= 3 * (rounded.budget(threshold) + 2) ** 2 * size(q)
 
-    assert (1 + delta) ** budget <= (1 / threshold) ** rounded.m
-    assert g.edge_count <= 3 * (budget + 1) * (budget + 2) // 2 * size(q) + budget + 1
+
+@CIRCUIT.instances("40 unlike coins, a chain, need at most 6 edges for each coin and each cost")
+def test_the_size_of_a_chain():
+    # Four variables can hardly outgrow the bound. The exact threshold of these is past 10^6 edges.
+    n = 40
+    q = coins(*(Fraction(1, 2) + Fraction(1, 2 * i + 5) for i in range(n)))
+    budget = n * (n + 1)  # B, for t = 2^-(n + 1) and delta = 1
+    assert prune(q, Fraction(1, 2 ** (n + 1)), rounded=1).edges <= 6 * n * (budget + 1)
 
 
 @CIRCUIT.reach("a drawn circuit where it drops an assignment that pruning by edge bounds keeps")
 def test_it_does_what_pruning_cannot():
     def differs(q):
-        rounded, threshold = Rounded(q, Fraction(1, 10)), Fraction(table(q).max(), 4)
-        g = table(rounded.at_most(rounded.budget(threshold)))
-        return ((g == 0) & (table(q) < threshold) & (table(prune(q, threshold).circuit) > 0)).any()
+        threshold = Fraction(table(q).max(), 4)
+        is_light_survivor = (table(q) < threshold) & (table(prune(q, threshold).circuit) > 0)
+        g = table(d_dnnf(q, Fraction(1, 10), threshold))
+        return (is_light_survivor & (g == 0)).any()
 
     assert occurs(deterministic_circuits([(2, 2, 2)]), differs)
 
 
-@CIRCUIT.teeth("the size bound without B: six unlike coins need ten times their own size")
+@CIRCUIT.teeth("the size bound without B: ten unlike coins need ten times their own size")
 def test_the_split_costs_edges():
-    q = coins(*(Fraction(1, x) for x in range(3, 9)))
-    rounded = Rounded(q, Fraction(1, 10))
-    assert rounded.at_most(rounded.budget(Fraction(1, 10**4))).edge_count > 10 * size(q)
+    q = coins(*(Fraction(1, x) for x in range(3, 13)))
+    assert d_dnnf(q, Fraction(1, 10), Fraction(1, 10**5)).edge_count > 10 * size(q)
 
 
 @CIRCUIT.teeth("m too small: four coins rounded as if a certificate had one weight")
 def test_every_weight_of_a_certificate_counts():
     q = coins(*["49/100"] * 4)
-    assert is_within_the_factor(Rounded(q, 1))
+    assert is_within_the_factor(Rounded(q, 1, m=prune(q, rounded=1).most_weights))
     assert not is_within_the_factor(Rounded(q, 1, m=1))
 
 
@@ -118,9 +111,9 @@ def test_every_weight_of_a_certificate_counts():
 def test_it_needs_determinism():
     b = CircuitBuilder(1)
     q = b.build(b.sum([b.indicator("X1") for _ in range(8)], ["1/8"] * 8))
-    rounded = Rounded(q, 1)
-    assert table(q).max() == 1
-    assert not table(rounded.at_most(rounded.budget(Fraction(1, 4)))).any()
+    assert not is_within_the_factor(Rounded(q, 1))
+    with pytest.raises(StructureError, match="deterministic"):
+        prune(q, rounded=1)
 
 
 @CIRCUIT.instances(
@@ -160,10 +153,13 @@ def test_some_threshold_makes_few_errors(pair, delta, gamma):
 
 @ERROR.exhaustive("3 outcomes, P in thirds and Q in quarters, or in the thorough profile twelfths")
 def test_the_bound_on_a_grid():
+    small, targets = Fraction(1, 10), grid((3,), 3)
     circuits = map(as_circuit, grid((3,), by_profile(quick=4, thorough=12)))
-    for p, q in product(grid((3,), 3), circuits):
-        case = (p, q, Fraction(1, 10), Fraction(1, 10))
-        assert min(errors_of_the_candidates(*case)) <= allowed(*case)
+    for q, least_mass in product(circuits, {p[p > 0].min() for p in targets}):
+        candidates = [table(g) for g in Rounded(q, small).candidates(least_mass, small)]
+        for p in targets:
+            if p[p > 0].min() == least_mass:
+                assert min((g != (p > 0)).sum() for g in candidates) <= allowed(p, q, small, small)
 
 
 @ERROR.sympy("the chances that a uniform t leaves out, or lets in, one assignment")

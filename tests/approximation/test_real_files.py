@@ -45,6 +45,8 @@ def test_pruning_a_learned_circuit():
     assert heavy.lightest_share >= Fraction(1, 1000)
     assert count(heavy.circuit).value < 1000 * (1 - heavy.mass_removed)
     assert equal(transform.simplify(result.circuit), result.circuit)
+    rounded, heavier = prune(circuit, "1e-3", rounded=1), prune(circuit, "2e-3", exact=True)
+    assert heavy.mass_removed < rounded.mass_removed < heavier.mass_removed
 
 
 def test_gram_matrices_agree_with_the_table():

@@ -84,6 +84,7 @@ def test_prune(run, ask, files):
     for options, expected in (
         ((), [0, "0", True]),
         (("--exact",), [0, "9/100", False]),
+        (("--rounded", "1/2"), [0, "9/100", False]),
         (("--threshold", "0.3"), [2, "51/100", False]),
         (("--max-tv", "0.5"), [0, "0", True]),
     ):
@@ -100,7 +101,12 @@ def test_prune(run, ask, files):
     run("prune", coins, "-o", "new.json", "--support", "nowhere/x.nnf", exit=2)
     run("prune", coins, "-o", "new.json", "--support", "new.json", exit=2)
     run("prune", coins, "-o", "new.json", "--exact", "--max-edges", 1, exit=3)
+    run("prune", coins, "-o", "new.json", "--rounded", 1, "--max-edges", 1, exit=3)
+    assert "delta above 0" in run("prune", coins, "-o", "new.json", "--rounded", 0, exit=2).text
     assert not Path("new.json").exists()
+
+    found = ask("prune", coins, "-o", "out.json", "--rounded", "0.5")
+    assert (found["rounded"], found["kept_from"], found["most_weights"]) == ("1/2", "3/16", 2)
 
 
 def test_compress(run, ask, files):

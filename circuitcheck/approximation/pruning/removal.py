@@ -195,7 +195,11 @@ def _split(
             level = rounding.least_level(output)
             result = at_or_above(circuit, rounding.scale(), level, max_edges, budget)
     except TooManyEdges:
-        advice = "use --rounded in place of --exact" if rounding is None else "raise --rounded"
+        advice = (
+            "use --rounded in place of --exact"
+            if rounding is None
+            else "round more coarsely (--rounded)"
+        )
         raise BudgetError(
             f"removing all the light assignments outgrew the budget of {max_edges:,} edges. "
             f"Allow more (--max-edges), raise the threshold, or {advice}."
@@ -203,7 +207,7 @@ def _split(
     if result is None:
         raise PreconditionError(
             "rounding would remove everything: it takes even the most probable assignment below "
-            "the threshold. Lower the threshold, or --rounded."
+            "the threshold. Lower the threshold, or the delta of --rounded."
         )
     return result
 

@@ -12,6 +12,7 @@ import functools
 import math
 import operator
 from collections.abc import Sequence
+from fractions import Fraction
 
 from flint import arb, ctx, fmpq
 
@@ -21,7 +22,7 @@ from circuitcheck.engine.fold import fold
 from circuitcheck.errors import InputError, quoted
 from circuitcheck.ir.circuit import Circuit
 from circuitcheck.ir.weights import WeightLike, WeightTable, exact
-from circuitcheck.limits import Budget
+from circuitcheck.limits import UNLIMITED, Budget
 from circuitcheck.transform.cleaning import pruned
 
 _FIRST_PRECISION = 64
@@ -89,6 +90,16 @@ class Rounding:
     def least_level(self, output: fmpq) -> int:
         """The least level whose rounded output is `output` or more."""
         return self.cost(1 / output)
+
+
+def growth_bound(threshold: Fraction, delta: Fraction, most_weights: int) -> int:
+    """The most edges that a result has for each edge or leaf entry of the original.
+
+    No rounded output is above the mass, so a node needs at most B + 1 levels, where B is
+    m log(1 / threshold) / log(1 + delta), rounded down. `thresholding` turns that into edges.
+    """
+    steps = -Rounding(rational(delta), most_weights, UNLIMITED).least_level(rational(threshold))
+    return 3 * (steps + 2) ** 2
 
 
 def _root(number: fmpq, degree: int) -> fmpq | None:

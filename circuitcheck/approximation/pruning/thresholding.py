@@ -19,7 +19,7 @@ from typing import Any, Generic, NamedTuple, TypeAlias
 
 from circuitcheck.approximation.pruning.levels import Level, Ranges, Scale
 from circuitcheck.ir.circuit import Circuit
-from circuitcheck.ir.graph import INDICATOR, LEAVES, PRODUCT, SUM
+from circuitcheck.ir.graph import INDICATOR, LEAVES, PRODUCT, SUM, Graph
 from circuitcheck.ir.graph_builder import GraphBuilder
 from circuitcheck.ir.weights import ONE
 from circuitcheck.limits import Budget
@@ -67,7 +67,7 @@ def at_or_above(
     root = _run(splitter.at_least(shaped._scalars().root, threshold)).node
     if root is None:
         return None
-    result = pruned(splitter.draft.circuit(root, circuit.variables))
+    result = pruned(splitter.nodes.draft.circuit(root, circuit.variables))
     if result.edge_count > max_edges:
         raise TooManyEdges
     return result
@@ -85,8 +85,37 @@ def _run(task: Task) -> Any:
     return value
 
 
+class _NewNodes:
+    """A draft in which a graph's nodes keep their numbers, and equal new nodes are added once."""
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph, self.draft = graph, GraphBuilder()
+        self.draft.include(graph)
+        copies = zip(graph.slot_weights.tolist(), self.draft.slot_weights, strict=True)
+        self._draft_entries = {ONE: ONE, **dict(copies)}
+        self._known: dict[tuple[int, ...], int] = {}
+
+    def indicator(self, leaf: int, value: int) -> int:
+        return self._node(INDICATOR, self._graph.leaf_variables.item(leaf), [(value, ONE)])
+
+    def product(self, left: int, right: int) -> int:
+        return self._node(PRODUCT, -1, [(left, ONE), (right, ONE)])
+
+    def sum(self, terms: Sequence[_Term]) -> int:
+        is_plain = len(terms) == 1 and terms[0][1] == ONE
+        return terms[0][0] if is_plain else self._node(SUM, -1, terms)
+
+    def _node(self, kind: int, variable: int, slots: Sequence[_Term]) -> int:
+        targets, entries = zip(*slots, strict=True)
+        key = kind, variable, *targets, *entries
+        if key not in self._known:
+            weights = map(self._draft_entries.__getitem__, entries)
+            self._known[key] = self.draft.add(kind, variable, targets, weights)
+        return self._known[key]
+
+
 class _Splitter(Generic[Level]):
-    """Adds parts of a circuit's nodes to a draft, in which those nodes keep their numbers."""
+    """The parts of a circuit's nodes, each made when it is first asked for."""
 
     def __init__(
         self,
@@ -101,11 +130,7 @@ class _Splitter(Generic[Level]):
         self._ranges: Ranges[Level] = Ranges(graph, scale, threshold, budget)
         self._budget, self._work = budget, 0
         self._most_work = max(_WORK_PER_EDGE * max_edges, _LEAST_WORK)
-        self.draft = GraphBuilder()
-        self.draft.include(graph)
-        copies = zip(graph.slot_weights.tolist(), self.draft.slot_weights, strict=True)
-        self._draft_entries = {ONE: ONE, **dict(copies)}
-        self._nodes: dict[tuple[int, ...], int] = {}
+        self.nodes = _NewNodes(graph)
         self._parts: dict[int, list[_Part[Level]]] = defaultdict(list)
         self._pieces: dict[int, list[tuple[Level, int]]] = {}
 
@@ -134,9 +159,9 @@ class _Splitter(Generic[Level]):
     def _leaf_at_least(self, node: int, threshold: Level) -> _Part[Level]:
         terms = self._ranges.terms(node)
         self._spend(len(terms))
-        kept = [(self._indicator(node, x), entry) for x, w, entry in terms if w >= threshold]
+        kept = [(self.nodes.indicator(node, x), entry) for x, w, entry in terms if w >= threshold]
         below = max(w for _, w, _ in terms if w < threshold)
-        return _Part(self._sum(kept), below, min(w for _, w, _ in terms if w >= threshold))
+        return _Part(self.nodes.sum(kept), below, min(w for _, w, _ in terms if w >= threshold))
 
     def _sum_at_least(self, node: int, threshold: Level) -> Task:
         terms = self._ranges.terms(node)
@@ -147,7 +172,7 @@ class _Splitter(Generic[Level]):
             parts.append((weight, part))
             if part.node is not None:
                 kept.append((part.node, entry))
-        return self._joined(self._sum(kept), parts)
+        return self._joined(self.nodes.sum(kept), parts)
 
     def _product_at_least(self, node: int, threshold: Level) -> Task:
         few, many = sorted(self._graph.children(node), key=self._ranges.paths.__getitem__)
@@ -159,8 +184,8 @@ class _Splitter(Generic[Level]):
                 break  # the lower levels fail too
             groups[rest.node].append((piece, ONE))
         self._spend(len(parts))
-        products = [(self._product(self._sum(group), rest), ONE) for rest, group in groups.items()]
-        return self._joined(self._sum(products), parts)
+        products = [self.nodes.product(self.nodes.sum(g), rest) for rest, g in groups.items()]
+        return self._joined(self.nodes.sum([(product, ONE) for product in products]), parts)
 
     def _joined(self, node: int, parts: list[tuple[Level, _Part[Level]]]) -> _Part[Level]:
         """The part that is made of these others, each with the level that multiplies it."""
@@ -182,7 +207,7 @@ class _Splitter(Generic[Level]):
             self._spend(len(terms))
             for value, weight, entry in terms:
                 if weight >= needed:
-                    groups[weight].append((self._indicator(node, value), entry))
+                    groups[weight].append((self.nodes.indicator(node, value), entry))
         elif kind == SUM:
             for child, weight, entry in terms:
                 for level, piece in self._needed((yield self._by_level(child)), weight, needed):
@@ -192,8 +217,8 @@ class _Splitter(Generic[Level]):
             others = yield self._by_level(right)
             for first, one in (yield self._by_level(left)):
                 for second, other in self._needed(others, first, needed):
-                    groups[times(first, second)].append((self._product(one, other), ONE))
-        pieces = [(level, self._sum(group)) for level, group in groups.items()]
+                    groups[times(first, second)].append((self.nodes.product(one, other), ONE))
+        pieces = [(level, self.nodes.sum(group)) for level, group in groups.items()]
         self._pieces[node] = sorted(pieces, key=itemgetter(0), reverse=True)
         return self._pieces[node]
 
@@ -207,26 +232,9 @@ class _Splitter(Generic[Level]):
         return pieces[:count]
 
     def _spend(self, terms: int) -> None:
+        """Count the terms looked at. The draft is counted too, as one term can add three edges."""
         self._work += terms
-        self._budget.step("splitting nodes", self._work, self._most_work)
-        if self._work > self._most_work:
+        done = max(self._work, len(self.nodes.draft.targets) - len(self._graph.targets))
+        self._budget.step("splitting nodes", done, self._most_work)
+        if done > self._most_work:
             raise TooManyEdges
-
-    def _indicator(self, leaf: int, value: int) -> int:
-        return self._node(INDICATOR, self._graph.leaf_variables.item(leaf), [(value, ONE)])
-
-    def _product(self, left: int, right: int) -> int:
-        return self._node(PRODUCT, -1, [(left, ONE), (right, ONE)])
-
-    def _sum(self, terms: Sequence[_Term]) -> int:
-        is_plain = len(terms) == 1 and terms[0][1] == ONE
-        return terms[0][0] if is_plain else self._node(SUM, -1, terms)
-
-    def _node(self, kind: int, variable: int, slots: Sequence[_Term]) -> int:
-        """A node of the draft. Equal ones are added once."""
-        targets, entries = zip(*slots, strict=True)
-        key = kind, variable, *targets, *entries
-        if key not in self._nodes:
-            weights = map(self._draft_entries.__getitem__, entries)
-            self._nodes[key] = self.draft.add(kind, variable, targets, weights)
-        return self._nodes[key]
