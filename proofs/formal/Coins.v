@@ -85,9 +85,6 @@ Proof. exact/either_tv/ones_not_zeros. Qed.
 Lemma coin_ones p : coin p ones = p.
 Proof. exact: either_first. Qed.
 
-Lemma coin_zeros p : coin p zeros = 1 - p.
-Proof. exact/either_second/ones_not_zeros. Qed.
-
 Lemma fair_bits_distribution : distribution fair_bits.
 Proof.
 split=> [x|]; first by rewrite invr_ge0 exprn_ge0 ?ler0n.

@@ -29,7 +29,8 @@ Definition k_convex k K f : Prop :=
     K ((1 - t) * x + t * y) /\
     f ((1 - t) * x + t * y) <= (1 - t) * f x + t * f y - k * t * (1 - t) * (x - y) ^+ 2 / 2%:R.
 
-(** D_f(P || Q) is defined, and f is k-convex on a set that holds every ratio P(x) / Q(x). *)
+(** D_f(P || Q) is defined, and f is k-convex on a set that holds every ratio P(x) / Q(x). Where
+    P(x) = 0 < Q(x) that ratio is 0, so f needs a value there, as in 0 log 0 = 0. *)
 Definition k_convex_divergence (X : finType) k f (P Q : X -> R) : Prop :=
   [/\ f 1 = 0, covers Q P & exists2 K, k_convex k K f & forall x, 0 < Q x -> K (P x / Q x)].
 

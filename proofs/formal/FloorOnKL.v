@@ -171,17 +171,20 @@ rewrite ler_pimulr ?mulr_ile1 ?product_le1 // prodr_ge0 // => x _; rewrite exprn
 by rewrite !mulr_ge0 ?ler0n ?(row_distribution dP).1 ?(column_distribution dP).1.
 Qed.
 
+Definition kl (log : R -> R) P Q : R := \sum_x P x * log (P x / Q x).
+
+Definition mutual_information (log : R -> R) P : R :=
+  kl log P (fun x => row_sum P x.1 * column_sum P x.2).
+
 (** The floor as it is usually written, for any P. The two premises on [log] are laws of the natural
     logarithm. No function on the rationals obeys them, so there is no example here. *)
 Lemma floor_on_kl_given_a_logarithm (log : R -> R) P Q (d : nat) :
   (forall s t, 0 < s -> 0 < t -> log (s * t) = log s + log t) ->
   (forall t, 0 < t -> log t <= t - 1) ->
   distribution P -> distribution Q -> covers Q P -> (rank_of (fun a b => Q (a, b)) <= d)%N ->
-  let KL := \sum_x P x * log (P x / Q x) in
-  let I := \sum_x P x * log (P x / (row_sum P x.1 * column_sum P x.2)) in
-  is_true (I - log d%:R <= KL).
+  mutual_information log P - log d%:R <= kl log P Q.
 Proof.
-move=> log_mul log_le dP dQ covered low_rank KL I; have [P_ge0 P1] := dP.
+move=> log_mul log_le dP dQ covered low_rank; have [P_ge0 P1] := dP.
 have [u [v [u_ge0 v_ge0 mean_u mean_v below]]] := two_factors dP dQ low_rank.
 have log_mono s t : 0 < s -> s <= t -> log s <= log t.
   move=> s_gt0 s_le_t; have t_gt0 := lt_le_trans s_gt0 s_le_t.

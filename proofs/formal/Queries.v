@@ -115,9 +115,6 @@ Qed.
 Lemma agrees_at i y x : agrees [set i] y x = (x i == y i).
 Proof. by apply/forall_inP/idP => [|same j /set1P -> //]; apply; rewrite inE. Qed.
 
-Lemma agrees_refl Y y : agrees Y y y.
-Proof. exact/forall_inP. Qed.
-
 Lemma marginal_of_all P x : marginal P setT x = P x.
 Proof. by apply: big_pred1 => y; rewrite agrees_everywhere. Qed.
 
