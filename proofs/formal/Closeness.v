@@ -32,8 +32,10 @@ Record closeness_rules (under : R -> R -> R -> Prop) : Prop := {
   under_ge0 : forall m p q, under m p q -> 0 <= m;
   under_itself : forall m, 0 <= m -> under m m m;
   under_more : forall m p q p' q', under m p q -> p <= p' -> q <= q' -> under m p' q';
-  under_add : forall m p q m' p' q', under m p q -> under m' p' q' -> under (m + m') (p + p') (q + q');
-  under_mul : forall m p q m' p' q', under m p q -> under m' p' q' -> under (m * m') (p * p') (q * q')
+  under_add : forall m p q m' p' q',
+    under m p q -> under m' p' q' -> under (m + m') (p + p') (q + q');
+  under_mul : forall m p q m' p' q',
+    under m p q -> under m' p' q' -> under (m * m') (p * p') (q * q')
 }.
 
 Lemma le_of_squares m p : 0 <= p -> m ^+ 2 <= p ^+ 2 -> m <= p.
@@ -44,10 +46,10 @@ Qed.
 
 Lemma min_rules : closeness_rules under_min.
 Proof.
-split=> [m p q []|m|m p q p' q' [? mp mq]|m p q m' p' q' [? ? ?] [? ? ?]|m p q m' p' q' [? ? ?] [? ? ?]] //.
+split=> [m p q []|m|m p q p' q' [? mp mq]||] //.
 - by move=> /(le_trans mp) ? /(le_trans mq).
-- by split; [apply: addr_ge0|apply: ler_add..].
-- by split; [apply: mulr_ge0|apply: ler_pmul..].
+- by move=> m p q m' p' q' [? ? ?] [? ? ?]; split; [apply: addr_ge0|apply: ler_add..].
+- by move=> m p q m' p' q' [? ? ?] [? ? ?]; split; [apply: mulr_ge0|apply: ler_pmul..].
 Qed.
 
 Lemma root_rules : closeness_rules under_root.
@@ -111,7 +113,8 @@ rewrite big_distrlr !pair_big [RHS](reindex_inj (inv_inj swapK)) /=.
 by apply: eq_bigr => -[x y] _; rewrite (reads_left _ _ only_f) (reads_right _ _ only_g).
 Qed.
 
-Lemma mean_of_table (i : V) (table : D -> R) : mean (fun x => #|D|%:R * table (x i)) = \sum_v table v.
+Lemma mean_of_table (i : V) (table : D -> R) :
+  mean (fun x => #|D|%:R * table (x i)) = \sum_v table v.
 Proof.
 pose swap (xv : X * D) := (splice [set i] [ffun=> xv.2] xv.1, xv.1 i).
 have swapK : involutive swap.
@@ -136,10 +139,12 @@ Hypothesis rules : closeness_rules under.
 Lemma bound_ge0 S p q t : lower_bound under S p q t -> 0 <= t.
 Proof. by case=> m []. Qed.
 
-Lemma bound_lowered S p q t t' : lower_bound under S p q t -> 0 <= t' <= t -> lower_bound under S p q t'.
+Lemma bound_lowered S p q t t' :
+  lower_bound under S p q t -> 0 <= t' <= t -> lower_bound under S p q t'.
 Proof. by case=> m [? ? _ below] /andP [? /le_trans /(_ below) ?]; exists m. Qed.
 
-Lemma bound_widened S S' p q t : S \subset S' -> lower_bound under S p q t -> lower_bound under S' p q t.
+Lemma bound_widened S S' p q t :
+  S \subset S' -> lower_bound under S p q t -> lower_bound under S' p q t.
 Proof. by move=> inside [m [/(reads_subset inside) *]]; exists m. Qed.
 
 Lemma bound_more S p q p' q' t : lower_bound under S p q t ->
@@ -150,7 +155,8 @@ Lemma bound_constant S (t k l : R) : under t k l -> lower_bound under S (fun=> k
 Proof. by move=> lies; exists (fun=> t); split; rewrite ?mean_constant ?(under_ge0 rules lies). Qed.
 
 Lemma bound_of_leaf i (table p q : D -> R) : (forall v, under (table v) (p v) (q v)) ->
-  lower_bound under [set i] (fun x => #|D|%:R * p (x i)) (fun x => #|D|%:R * q (x i)) (\sum_v table v).
+  lower_bound under [set i] (fun x => #|D|%:R * p (x i)) (fun x => #|D|%:R * q (x i))
+    (\sum_v table v).
 Proof.
 move=> lies; exists (fun x => #|D|%:R * table (x i)); split; rewrite ?mean_of_table //.
 - by move=> x y ->; rewrite ?set11.
@@ -163,7 +169,7 @@ Lemma bound_of_product A B p q t p' q' t' : [disjoint A & B] ->
   lower_bound under (A :|: B) (fun x => p x * p' x) (fun x => q x * q' x) (t * t').
 Proof.
 move=> apart [m [only lies ? ?]] [m' [only' lies' ? ?]]; exists (fun x => m x * m' x); split.
-- by apply: reads_mul; [apply: reads_subset only|apply: reads_subset only']; rewrite ?subsetUl ?subsetUr.
+- by apply: reads_mul; [apply: reads_subset (subsetUl _ _) _|apply: reads_subset (subsetUr _ _) _].
 - by move=> x; apply: (under_mul rules).
 - exact: mulr_ge0.
 - by rewrite (mean_product apart) ?ler_pmul.
@@ -178,7 +184,8 @@ Qed.
 
 Lemma bound_added S (J : finType) (P : pred J) (p q : J -> X -> R) (t : J -> R) :
   (forall j, P j -> lower_bound under S (p j) (q j) (t j)) ->
-  lower_bound under S (fun x => \sum_(j | P j) p j x) (fun x => \sum_(j | P j) q j x) (\sum_(j | P j) t j).
+  lower_bound under S (fun x => \sum_(j | P j) p j x) (fun x => \sum_(j | P j) q j x)
+    (\sum_(j | P j) t j).
 Proof.
 move=> each; elim: (index_enum J) => [|j rest IH].
   rewrite big_nil; apply: bound_more (bound_constant S (under_itself rules (lexx 0))) _ _;
@@ -190,7 +197,7 @@ exists (fun x => m x + m' x); split; rewrite ?addr_ge0 ?mean_add ?ler_add //.
 - by move=> x; rewrite !big_cons holds; apply: (under_add rules).
 Qed.
 
-(** A new child's weight [v k] may be shared out in any way among the children that are sent to it. *)
+(** A new child's weight [v k] may be shared out in any way among the children sent to it. *)
 Lemma bound_of_mixture S (J K : finType) (sent : J -> option K) (w : J -> R) (v : K -> R)
     (p : J -> X -> R) (q : K -> X -> R) (t : J -> R) (share gain : K -> J -> R) :
   (forall j x, 0 <= w j * p j x) -> (forall k x, 0 <= q k x) ->
@@ -201,7 +208,8 @@ Lemma bound_of_mixture S (J K : finType) (sent : J -> option K) (w : J -> R) (v 
     (\sum_k \sum_(j | sent j == Some k) gain k j * t j).
 Proof.
 move=> p_ge0 q_ge0 children gains shared.
-have each k j (goes : sent j == Some k) := bound_scaled (gains j k (eqP goes)) (children j k (eqP goes)).
+have each k j (goes : sent j == Some k) :=
+  bound_scaled (gains j k (eqP goes)) (children j k (eqP goes)).
 apply: bound_more (@bound_added _ _ xpredT _ _ _ (fun k _ => bound_added (each k))) _ _ => x.
   rewrite (exchange_big_dep xpredT) //=; apply: ler_sum => j _.
   by case: (sent j) => [k|]; [rewrite (big_pred1 k) // => l; rewrite /= eq_sym|rewrite big_pred0].
@@ -257,7 +265,8 @@ Lemma tv_le_overlap S p q : density_on S p -> density_on S q ->
 Proof.
 pose least x := Num.min (p x) (q x) / #|{: X}|%:R.
 have above f : density_on S f -> (forall x, Num.min (p x) (q x) <= f x) ->
-    (forall x, least x <= proportional_to f x) /\ \sum_x (proportional_to f x - least x) <= 1 - overlap p q.
+    (forall x, least x <= proportional_to f x) /\
+    \sum_x (proportional_to f x - least x) <= 1 - overlap p q.
   case=> _ f_ge0; rewrite ler_pdivr_mulr ?assignments_gt0 // mul1r => small covers.
   rewrite sumrB -!mulr_suml ler_add2r /proportional_to.
   have [/[dup] none /psumr_eq0P zero|some] := eqVneq (\sum_y f y) 0.

@@ -93,7 +93,8 @@ elim: u formed {inside} => [i table [ge0 total]|_|a IHa b IHb|m w child IH [[ge0
 - split=> [x y ->|x|]; rewrite ?set11 ?mean_of_table // mulr_ge0 ?ler0n //.
 - by split; rewrite ?mean_constant ?ler01.
 - case=> apart /IHa [only_a a_ge0 a_le1] /IHb [only_b b_ge0 b_le1]; split=> [|x|].
-  + by apply: reads_mul; [move: only_a|move: only_b]; apply: reads_subset; rewrite ?subsetUl ?subsetUr.
+  + by apply: reads_mul; [move: only_a|move: only_b]; apply: reads_subset;
+      rewrite ?subsetUl ?subsetUr.
   + exact: mulr_ge0.
   + by rewrite (mean_product some_value apart) // mulr_ile1 // divr_ge0 ?ler0n ?sumr_ge0.
 have each j := IH j (formed j); split=> [x y same|x|].
@@ -182,9 +183,10 @@ have [for_min for_root] := (min_rules R, root_rules R); elim=> {p q o a} /=.
 - move=> p q o a p' q' o' a' apart _ IH _ IH' [_ /IH {}IH /IH' {}IH'] [_ /IH [? ?] /IH' [? ?]].
   by rewrite setUACA; split; apply: bound_of_product.
 - move=> m n w o a v root p q sent _ IH roots [[w_ge0 _] formed_p] [[v_ge0 _] formed_q].
-  have [p_ge0 q_ge0] := (fun j x => density_ge0 x (formed_p j), fun k x => density_ge0 x (formed_q k)).
-  split; [apply: overlap_of_sum|apply: (affinity_of_sum (sent := sent) _ _ _ _ (a := a))] => // j k goes;
-    have [for_o for_a] := IH j k goes (formed_p j) (formed_q k); [move: for_o|move: for_a];
+  have p_ge0 j x := density_ge0 x (formed_p j); have q_ge0 k x := density_ge0 x (formed_q k).
+  split; [apply: overlap_of_sum|apply: (affinity_of_sum (sent := sent) _ _ _ _ (a := a))] => //;
+    move=> j k goes; have [for_o for_a] := IH j k goes (formed_p j) (formed_q k);
+    [move: for_o|move: for_a];
     by apply: bound_widened; apply: setUSS; [apply: (bigcup_sup j)|apply: (bigcup_sup k)].
 - move=> p q o a safe root safe_le root_ge0 is_root _ IH formed_p formed_q.
   have [for_o for_a] := IH formed_p formed_q.
@@ -245,7 +247,8 @@ pose sent (j : 'I_3) : option 'I_1 := if (j < 2)%N then Some ord0 else None.
 pose o j := (\sum_v Num.min (half v) (half v)) * \sum_v Num.min (table j v) (table ord0 v).
 pose a (_ : 'I_3) := (\sum_v half v) * \sum_v root v.
 have /compression_bound [] : image wide_mixture narrow_mixture (11%:R / 16%:R) (2%:R / 3%:R).
-- apply: image_lowered (image_of_sum (o := o) (a := a) (root := fun=> 2%:R / 3%:R) (sent := sent) _ _).
+- apply: image_lowered
+    (image_of_sum (o := o) (a := a) (root := fun=> 2%:R / 3%:R) (sent := sent) _ _).
   + rewrite big_ord1 !(big_mkcond (fun j => sent j == _)) !big_ord_recl !big_ord0 /o !big_bool.
     by vm_compute.
   + by rewrite big_ord1.

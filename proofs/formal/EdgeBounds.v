@@ -4,7 +4,7 @@
     however many parents share it. *)
 
 From mathcomp Require Import all_ssreflect all_algebra.
-From Circuitcheck Require Import Circuits Queries SeparationRank CoinCircuits Pruning.
+From Circuitcheck Require Import Circuits Parents Queries SeparationRank CoinCircuits Pruning.
 
 Set Implicit Arguments.
 Unset Strict Implicit.
@@ -29,13 +29,6 @@ Fixpoint largest_output c : R :=
   | Times a b => largest_output a * largest_output b
   end.
 
-Definition children p : seq circuit :=
-  match p with
-  | Zero | Indicator _ _ => [::]
-  | Edge _ a => [:: a]
-  | Plus a b | Times a b => [:: a; b]
-  end.
-
 (** The ratio of a sum's term to its best term. It is 1 for the child of any other node. *)
 Definition term_ratio p n : R := if p is Plus _ _ then largest_output n / largest_output p else 1.
 
@@ -44,53 +37,15 @@ Definition term_ratio p n : R := if p is Plus _ _ then largest_output n / larges
 Definition pass_down c (bound : circuit -> R) : Prop :=
   forall n, n \in nodes c ->
     bound n = if n == c then largest_output c
-              else \big[Num.max/0]_(p <- nodes c | n \in children p) (bound p * term_ratio p n).
+              else \big[Num.max/0]_(p <- nodes c | n \in children_of p) (bound p * term_ratio p n).
 
 Definition is_edge e n : bool := if n is Edge number _ then e == number else false.
-
-Lemma le_bigmax_seq (T : eqType) (s : seq T) (P : pred T) (F : T -> R) i :
-  i \in s -> P i -> F i <= \big[Num.max/0]_(j <- s | P j) F j.
-Proof.
-move=> + holds; elim: s => // j s IH; rewrite big_cons => /predU1P [<-|/IH below].
-  by rewrite holds le_maxr lexx.
-by case: ifP; rewrite // le_maxr below orbT.
-Qed.
-
-Lemma child_is_node p n : n \in children p -> n \in nodes p.
-Proof.
-by case: p => [|i v|e a|a b|a b] //=; rewrite !inE ?mem_cat; do ?case/orP;
-  move=> /eqP ->; rewrite root_in_nodes !orbT.
-Qed.
-
-Lemma child_is_smaller p n : n \in children p -> (size (nodes n) < size (nodes p))%N.
-Proof.
-by case: p => [|i v|e a|a b|a b] //=; rewrite !inE ?size_cat ltnS; do ?case/orP;
-  move=> /eqP ->; rewrite ?leq_addr ?leq_addl.
-Qed.
-
-Lemma node_is_no_larger c n : n \in nodes c -> (size (nodes n) <= size (nodes c))%N.
-Proof.
-elim: c => [|i v|e a IH|a IHa b IHb|a IHa b IHb]; rewrite {1}[nodes _]/= in_cons ?mem_cat;
-  case/predU1P=> [-> //|] //=; first by move/IH/leqW.
-all: by rewrite size_cat => /orP [/IHa|/IHb] /leq_trans; apply; rewrite leqW ?leq_addr ?leq_addl.
-Qed.
-
-(** Induction from the root down. *)
-Lemma parents_first c (P : circuit -> Prop) :
-  (forall n, n \in nodes c -> (forall p, p \in nodes c -> n \in children p -> P p) -> P n) ->
-  forall n, n \in nodes c -> P n.
-Proof.
-move=> step n; have [depth] := ubnP (size (nodes c) - size (nodes n)).
-elim: depth n => // depth IH n near node; apply: step => // p parent /child_is_smaller child.
-apply: (IH _ _ parent); rewrite ltnS in near; apply: leq_trans near.
-by rewrite ltn_sub2l // (leq_trans child) ?node_is_no_larger.
-Qed.
 
 (** The pass down has a result, for any circuit. *)
 Lemma pass_down_exists c : exists bound, pass_down c bound.
 Proof.
 pose sweep (bound : circuit -> R) n := if n == c then largest_output c
-  else \big[Num.max/0]_(p <- nodes c | n \in children p) (bound p * term_ratio p n).
+  else \big[Num.max/0]_(p <- nodes c | n \in children_of p) (bound p * term_ratio p n).
 pose after k := iter k sweep (fun=> 0).
 suff settled n : n \in nodes c ->
     forall k, (size (nodes c) < k + size (nodes n))%N -> after k n = after k.+1 n.
@@ -165,7 +120,8 @@ Lemma scaled_edge_bound c (k m : R) :
   0 <= m -> (forall x, e \in used_edges w c x -> k * output w c x <= m) -> k * EB c <= m.
 Proof.
 rewrite /edge_bound /peak; pose P x := e \in used_edges w c x.
-by case: (bigmax_attained (index_enum _) P (output w c)) => [->|[x [_ used ->]]]; rewrite ?mulr0; auto.
+by case: (bigmax_attained (index_enum _) P (output w c)) => [->|[x [_ used ->]]];
+  rewrite ?mulr0; auto.
 Qed.
 
 Lemma edge_bound_le_largest c : deterministic w c -> EB c <= largest_output c.
@@ -243,13 +199,13 @@ Qed.
 
 Lemma share_within_step p : decomposable p -> deterministic w p -> largest_output p != 0 ->
   share_within p = if is_edge e p then 1
-                   else \big[Num.max/0]_(n <- children p) (term_ratio p n * share_within n).
+                   else \big[Num.max/0]_(n <- children_of p) (term_ratio p n * share_within n).
 Proof.
-have last_term n' n : Num.max (term_ratio n' n * share_within n) 0 = term_ratio n' n * share_within n.
+have last_term a n : Num.max (term_ratio a n * share_within n) 0 = term_ratio a n * share_within n.
   by rewrite max_l // mulr_ge0 ?term_ratio_ge0 ?share_within_ge0.
 move=> dec det live; apply: (mulfI live); rewrite share_withinK //.
 case: p dec det live => [|i v|number a|a b|a b] dec det live;
-  rewrite [children _]/= ?big_cons big_nil ?last_term ?maxr_pmulr ?largest_output_ge0 //=.
+  rewrite [children_of _]/= ?big_cons big_nil ?last_term ?maxr_pmulr ?largest_output_ge0 //=.
 - by rewrite eqxx in live.
 - by rewrite mulr0; apply: big_pred0 => x /=; rewrite if_same.
 - case: eqVneq => [<-|/edge_bound_of_edge ->]; first by rewrite mulr1 edge_bound_of_itself.
@@ -281,9 +237,10 @@ have bound_ge0 n : n \in nodes c -> 0 <= bound n.
   move/down ->; case: ifP => _; first exact: largest_output_ge0.
   by elim/big_rec: _ => // p m _; rewrite le_maxr orbC => ->.
 have handed n : n \in nodes c -> [\/ n = c, bound n = 0 |
-    exists p, [/\ p \in nodes c, n \in children p & bound n = bound p * term_ratio p n]].
+    exists p, [/\ p \in nodes c, n \in children_of p & bound n = bound p * term_ratio p n]].
   move/down ->; case: eqP => [|_]; first exact: Or31.
-  by case: (bigmax_attained (nodes c) (fun p => n \in children p) (fun p => bound p * term_ratio p n));
+  pose from p := bound p * term_ratio p n.
+  by case: (bigmax_attained (nodes c) (fun p => n \in children_of p) from);
     [apply: Or32|apply: Or33].
 have root : bound c = largest_output c by rewrite down ?root_in_nodes ?eqxx.
 have dead : forall n, n \in nodes c -> largest_output n = 0 -> bound n = 0.
@@ -293,7 +250,7 @@ have dead : forall n, n \in nodes c -> largest_output n = 0 -> bound n = 0.
   - by rewrite zero mul0r mulr0.
   - by rewrite !inE => /orP [] /eqP <- ->; rewrite ?zero ?mul0r ?mulr0.
 have step n : n \in nodes c -> bound n = 0 \/ share_within e n = if is_edge e n then 1
-    else \big[Num.max/0]_(a <- children n) (term_ratio n a * share_within e a).
+    else \big[Num.max/0]_(a <- children_of n) (term_ratio n a * share_within e a).
   move=> node; have [/(dead _ node)|live] := eqVneq (largest_output n) 0; [by left|right].
   by have [? ?] := structure_of_node node dec det; apply: share_within_step.
 have sound : forall n, n \in nodes c -> bound n * share_within e n <= edge_bound w c e.
@@ -313,7 +270,7 @@ have complete n : n \in nodes c -> bound n * share_within e n <= found.
   have [k] := ubnP (size (nodes n)); elim: k n => // k IH n small node.
   case: (step n node) => [->|->]; first by rewrite mul0r.
   case: ifP => [edge|_]; first by rewrite mulr1; apply: le_bigmax_seq.
-  case: (bigmax_attained (children n) xpredT (fun a => term_ratio n a * share_within e a))
+  case: (bigmax_attained (children_of n) xpredT (fun a => term_ratio n a * share_within e a))
     => [->|[a [child _ ->]]]; first by rewrite mulr0.
   have [below smaller] := (nodes_trans (child_is_node child) node, child_is_smaller child).
   apply: le_trans (IH a (leq_trans smaller small) below).

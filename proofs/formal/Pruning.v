@@ -20,6 +20,14 @@ rewrite /= big_seq_cond; elim/big_rec: _ => [|i m /andP [listed holds] IH]; firs
 by case: leP => // _; right; exists i.
 Qed.
 
+Lemma le_bigmax_seq (R : realFieldType) (T : eqType) (s : seq T) (P : pred T) (F : T -> R) i :
+  i \in s -> P i -> F i <= \big[Num.max/0]_(j <- s | P j) F j.
+Proof.
+move=> + holds; elim: s => // j s IH; rewrite big_cons => /predU1P [<-|/IH below].
+  by rewrite holds le_maxr lexx.
+by case: ifP; rewrite // le_maxr below orbT.
+Qed.
+
 Section Pruning.
 
 Variables (R : realFieldType) (V D : finType).

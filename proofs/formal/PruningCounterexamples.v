@@ -76,8 +76,9 @@ Lemma three_coins_unpruned e : (e < 6)%N -> pruned (bias p) Q (1 / 2%:R ^+ 5) e 
 Proof.
 move=> small; have [_ _ det _ _] := is_PC; set threshold := 1 / _.
 have one_true : threshold <= p * ((1 - p) * (1 - p)).
-  rewrite -subr_ge0 (_ : _ - _ = 699%:R / (32%:R * 29%:R ^+ 3)); last by rewrite /threshold /p; field.
-  by rewrite divr_ge0 ?ler0n // mulr_ge0 ?exprn_ge0 ?ler0n.
+  rewrite -subr_ge0 (_ : _ - _ = 699%:R / (32%:R * 29%:R ^+ 3)).
+    by rewrite divr_ge0 ?ler0n // mulr_ge0 ?exprn_ge0 ?ler0n.
+  by rewrite /threshold /p; field.
 have none_true : threshold <= (1 - p) * ((1 - p) * (1 - p)).
   by apply: le_trans one_true _; rewrite ler_pmul2r ?ltW // mulr_gt0 ?(bias_gt0 0).
 pose x : bits 4 := [ffun i : 'I_4 => i.*2.+1 == e].
@@ -101,7 +102,8 @@ have eight : model_count (fun x : bits 4 => ~~ x X3) = 8%N.
   transitivity (\sum_x output (fun=> 1 : R) Q x); last by rewrite mass_three_coins; ring.
   by apply: eq_bigr => x _; rewrite output_three_coins !mul1r eqbF_neg.
 move: eight; rewrite /model_count (cardsD1 zeros) inE ffunE => -[<-].
-by apply: eq_card => x; rewrite !inE; case: (x =P zeros) => [->|_]; rewrite ?ffunE //=; case: (x X3).
+apply: eq_card => x; rewrite !inE.
+by case: (x =P zeros) => [->|_]; rewrite ?ffunE //=; case: (x X3).
 Qed.
 
 (** The proof of Proposition 4.3 takes the support g that pruning leaves, and says that a total

@@ -8,7 +8,7 @@
     variables. The models that leave the wide nodes by the same wire are a balanced rectangle. *)
 
 From mathcomp Require Import all_ssreflect zify.
-From Circuitcheck Require Import Circuits SeparationRank.
+From Circuitcheck Require Import Circuits Parents SeparationRank.
 
 Set Implicit Arguments.
 Unset Strict Implicit.
@@ -165,12 +165,7 @@ Qed.
 
     With n wide nodes, at most 2 n wires start at one, and at least n - 1 of those end at one. *)
 
-Definition wires_from c : seq (circuit * circuit) :=
-  match c with
-  | Zero | Indicator _ _ => [::]
-  | Edge _ a => [:: (c, a)]
-  | Plus a b | Times a b => [:: (c, a); (c, b)]
-  end.
+Definition wires_from c : seq (circuit * circuit) := [seq (c, a) | a <- children_of c].
 
 Definition wide_nodes c : seq circuit := filter wide (undup (nodes c)).
 Definition wide_wires c : seq (circuit * circuit) := flatten (map wires_from (wide_nodes c)).
@@ -181,12 +176,11 @@ move=> is_wide wire own; apply/flatten_mapP; exists c => //.
 by rewrite mem_filter is_wide mem_undup root_in_nodes.
 Qed.
 
-Lemma wide_wires_child c a : (c, a) \in wires_from c -> {subset wide_wires a <= wide_wires c}.
+Lemma wide_wires_child c a : a \in children_of c -> {subset wide_wires a <= wide_wires c}.
 Proof.
-move=> child wire /flatten_mapP [b]; rewrite mem_filter mem_undup => /andP [is_wide below] own.
-apply/flatten_mapP; exists b; rewrite // mem_filter is_wide mem_undup (nodes_trans below) //.
-case: c child => [|i v|e c|c d|c d] //=; rewrite !inE ?mem_cat; do ?case/orP;
-  by move=> /eqP [->]; rewrite root_in_nodes !orbT.
+move=> /child_is_node child wire /flatten_mapP [b].
+rewrite mem_filter mem_undup => /andP [is_wide below] own.
+by apply/flatten_mapP; exists b; rewrite // mem_filter is_wide mem_undup (nodes_trans below).
 Qed.
 
 Lemma exit_is_wire c x : wide c -> exit_wire c x \in wide_wires c.
@@ -199,27 +193,6 @@ all: case: ifP => _; case: ifP => [child_wide|_].
 all: by [apply: wide_wires_root; rewrite //= !inE eqxx ?orbT
         |apply: wide_wires_child (IHa child_wide); rewrite !inE eqxx
         |apply: wide_wires_child (IHb child_wide); rewrite !inE eqxx orbT].
-Qed.
-
-Lemma scope_of_node a c : a \in nodes c -> scope a \subset scope c.
-Proof.
-elim: c => [|i v|e c IH|c IHc d IHd|c IHc d IHd];
-  rewrite [nodes _]/= in_cons => /predU1P [-> //|] //=; rewrite mem_cat;
-  by case/orP=> [/IHc|/IHd] inside; rewrite subsetU // inside ?orbT.
-Qed.
-
-Lemma has_parent a c : a \in nodes c -> a = c \/ exists2 b, b \in nodes c & (b, a) \in wires_from b.
-Proof.
-have step (child parent : circuit) : (parent, child) \in wires_from parent ->
-    {subset nodes child <= nodes parent} ->
-    a = child \/ (exists2 b, b \in nodes child & (b, a) \in wires_from b) ->
-    exists2 b, b \in nodes parent & (b, a) \in wires_from b.
-  by move=> wire below [->|[b /below]]; [exists parent; rewrite ?root_in_nodes|exists b].
-elim: c => [|i v|e c IH|c IHc d IHd|c IHc d IHd];
-  rewrite {1}[nodes _]/= in_cons ?mem_cat => /predU1P [->|] //; try by left.
-- by move/IH=> found; right; apply: step found => [|b own]; rewrite /= !inE ?own ?orbT.
-all: case/orP=> [/IHc|/IHd] found; right; apply: step found => [|b own];
-  by rewrite /= !inE ?mem_cat ?own ?eqxx ?orbT.
 Qed.
 
 Lemma some_node_is_narrow c : has (predC wide) (nodes c).
@@ -237,13 +210,11 @@ have starting : size (wide_wires c) <= 2 * size (wide_nodes c).
 have ending : size (wide_nodes c) <= (count (fun wire => wide wire.2) (wide_wires c)).+1.
   rewrite -size_filter -(size_map snd) -[_.+1]/(size (c :: _)).
   apply: uniq_leq_size => [|a]; first exact/filter_uniq/undup_uniq.
-  rewrite mem_filter mem_undup inE => /andP [is_wide /has_parent [->|[b node wire]]].
-    by rewrite eqxx.
+  rewrite mem_filter mem_undup inE => /andP [is_wide /has_parent /orP [-> //|/hasP [b node child]]].
   apply/orP; right; apply/mapP; exists (b, a); rewrite // mem_filter is_wide.
-  apply/flatten_mapP; exists b; rewrite // mem_filter mem_undup node andbT.
-  apply: leq_trans is_wide _; rewrite leq_mul2l subset_leq_card //.
-  case: b {node} wire => [|i v|e b|b d|b d] //=; rewrite !inE; do ?case/orP;
-    by move=> /eqP [->]; rewrite ?subsetUl ?subsetUr.
+  apply/flatten_mapP; exists b; last exact: map_f.
+  rewrite mem_filter mem_undup node andbT; apply: leq_trans is_wide _.
+  by rewrite leq_mul2l subset_leq_card ?scope_of_child.
 have narrow : size (wide_nodes c) < size_of c.
   rewrite size_filter /size_of -(count_predC wide) -addn1 leq_add2l -has_count.
   by rewrite (eq_has_r (mem_undup _)); exact: some_node_is_narrow.
@@ -258,7 +229,8 @@ Proof.
 move=> valid; have [is_wide|] := boolP (wide c); last first.
   rewrite -leqNgt => /(balanced_between (subsetT _)) [|A [inside _ ok]].
     by rewrite cardsT leq_pmull.
-  exists 1; first by rewrite /size_of; case: undup (mem_undup (nodes c) c) (root_in_nodes c) => // <-.
+  exists 1.
+    by rewrite /size_of; case: undup (mem_undup (nodes c) c) (root_in_nodes c) => // <-.
   exists (fun=> accepts c); split=> [_|x|i j]; last by rewrite !ord1.
     exists A => //; exists (accepts c), predT; split=> // [|x]; last by rewrite andbT.
     exact: accepts_condition_on.
