@@ -67,7 +67,7 @@ def test_the_lemma(circuit):
 
 
 @LEMMA.exhaustive(SMALLEST)
-@LEMMA.exhaustive("in those cases, the functions that the proof picks do express all of H_v")
+@LEMMA.exhaustive("the functions that the proof picks express all of H_v, at " + SMALLEST)
 def test_the_smallest_cases():
     for spaces in smallest_cases():
         lemma_a1(spaces)
@@ -84,7 +84,7 @@ def fewest_functions(slices):
     )
 
 
-@LEMMA.exhaustive("in those cases, R_A(v) is the least R of its definition, by a search for phi")
+@LEMMA.exhaustive("R_A(v) is the least R of its definition, by a search for phi, at " + SMALLEST)
 def test_the_inductive_rank_meets_its_definition():
     # The slices have values 0 and 1, and some of them span the rest, so other values cannot help.
     found = set()

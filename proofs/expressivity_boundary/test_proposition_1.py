@@ -91,7 +91,7 @@ def degeneracy_lowers_the_rank(spaces):
 
 
 @PROPOSITION.property(DRAWN)
-@PROPOSITION.property("on those, each condition makes its own link of the proof's chain strict")
+@PROPOSITION.property("each condition makes its own link of the proof's chain strict, at " + DRAWN)
 @DEGENERACY.property(DRAWN)
 @given(structured_circuits())
 def test_the_proposition(circuit):

@@ -143,7 +143,8 @@ def test_an_approximation_from_inside_misses_weight(certified):
     weights = np.where(models_of(3), 0, -total - 1)
     np.add.at(weights, tuple(np.transpose(witness["cells"])), witness["weights"])
     assert weights[models_of(3)].sum() == total
-    assert weighing.heaviest_weight(weights.ravel()) == witness["heaviest"]
+    assert abs(weights).sum() < 2**31  # so int32, which is twice as fast, is exact
+    assert weighing.heaviest_weight(weights.ravel().astype(np.int32)) == witness["heaviest"]
     assert 3 * witness["heaviest"] < total
 
 
