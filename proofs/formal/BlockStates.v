@@ -63,7 +63,8 @@ exists J, (fun j => through M (block j)), (fun j => d j + \rank M - K); split=> 
 Qed.
 
 Lemma known_times_known K s s' n n' r r' (T T' : core K) :
-  known s n r T -> known s' n' r' T' -> known (joint_side s s') (n * n') (r + r' - K) (hadamard T T').
+  known s n r T -> known s' n' r' T' ->
+    known (joint_side s s') (n * n') (r + r' - K) (hadamard T T').
 Proof.
 move=> [I [f [d [<- in_T f_known mean]]]] [J [g [d' [<- in_T' g_known mean']]]].
 exists _, (fun p => hadamard (f p.1) (g p.2)), (fun p => d p.1 + d' p.2 - K).
@@ -78,7 +79,8 @@ Lemma known_times_settled K s n n' r filled counts signed (T T' : core K) :
   known s (n * n') (r + filled - K) (hadamard T T').
 Proof.
 move=> [I [f [d [<- in_T f_known mean]]]] [J [v [<- in_T' _ counted]]] mean'.
-exists _, (fun p => hadamard (f p.1) (fixed (v p.2))), (fun p => d p.1 + #|nonzero_units (v p.2)| - K).
+exists _, (fun p => hadamard (f p.1) (fixed (v p.2))),
+  (fun p => d p.1 + #|nonzero_units (v p.2)| - K).
 rewrite -card_prod; split=> // [|p|].
 - exact: (contains_hadamard in_T in_T').
 - exact: known_block_scaled.
@@ -90,7 +92,8 @@ Qed.
 (** If the mean dimension is K, then the side can choose any vector in every block. *)
 Lemma known_in_full K s n (T : core K) :
   known s n K T ->
-  exists J (block : J -> core K), [/\ #|J| = n, contains T block & forall j, known_block s K (block j)].
+  exists J (block : J -> core K),
+    [/\ #|J| = n, contains T block & forall j, known_block s K (block j)].
 Proof.
 move=> [J [block [d [<- inside blocks]]]]; rewrite -sum_nat_const.
 rewrite (geq_leqif (leqif_sum (fun j _ => leqif_eq (known_block_le_units (blocks j))))).
@@ -102,7 +105,8 @@ Qed.
 Lemma settled_weaken K n counts counts' signed (T : core K) :
   settled n counts signed T -> (forall u, counts' u <= counts u) -> settled n counts' signed T.
 Proof.
-by move=> [J [v [size_is inside sign counted]]] less; exists J, v; split=> // u; apply: leq_trans (counted u).
+by move=> [J [v [size_is inside sign counted]]] less; exists J, v; split=> // u;
+  apply: leq_trans (counted u).
 Qed.
 
 Lemma settled_at_zero K n signed (T : core K) : settled n (fun=> 0) signed T.
@@ -123,7 +127,8 @@ exists _, (fun i => v (kept i)); split=> [|rest|/sign //|u]; first exact: card_o
   apply: leq_trans (inside rest); rewrite [X in _ <= X](bigID (mem (kept @: setT))) /=.
   rewrite big_imset /=; last exact: in2W.
   by apply: leq_trans (leq_addr _ _); under [X in _ <= X]eq_bigl do rewrite inE.
-rewrite (leq_trans (counted u)) // [X in _ <= X]cardsCs card_ord leq_sub2l // -(card_imset _ distinct).
+rewrite (leq_trans (counted u)) // [X in _ <= X]cardsCs card_ord leq_sub2l //
+  -(card_imset _ distinct).
 by apply/subset_leq_card/subsetP => _ /imsetP [i + ->]; rewrite !inE negbK enum_valP.
 Qed.
 
@@ -144,7 +149,8 @@ Qed.
 Definition zeros_in_row K L (M : 'M[F]_(L, K)) l : nat := #|[set k | M l k == 0%R]|.
 
 (** [M] has no negative entry, unless [signed] is true. *)
-Definition sign_fits K L signed (M : 'M[F]_(L, K)) : Prop := ~~ signed -> forall l k, (0 <= M l k)%R.
+Definition sign_fits K L signed (M : 'M[F]_(L, K)) : Prop :=
+  ~~ signed -> forall l k, (0 <= M l k)%R.
 
 Lemma known_to_both_through K L n r signed (M : 'M[F]_(L, K)) T :
   sign_fits signed M -> known BothSides n r T ->
@@ -172,7 +178,8 @@ Lemma sure_sum K L signed signed' (M : 'M[F]_(L, K)) (v : 'I_K -> F) l k :
 Proof.
 move=> sign sign' /andP [term sure] nonzero; have [either|] := boolP (signed || signed').
   rewrite (bigD1 k) //= big1 ?addr0 ?mulf_neq0 // => u /negbTE other.
-  by have /forallP/(_ u) := implyP sure either; rewrite other implybF negbK => /eqP ->; rewrite mul0r.
+  have /forallP/(_ u) := implyP sure either.
+  by rewrite other implybF negbK => /eqP ->; rewrite mul0r.
 case/norP=> /sign v_ge0 /sign' M_ge0; apply: contra (mulf_neq0 term nonzero) => /eqP zero.
 by apply/eqP/(psumr_eq0P _ zero) => // u _; apply: mulr_ge0.
 Qed.
@@ -180,7 +187,9 @@ Qed.
 Lemma sums_ge0 K L J signed signed' (M : 'M[F]_(L, K)) (v : J -> 'I_K -> F) :
   (~~ signed -> forall j u, (0 <= v j u)%R) -> sign_fits signed' M ->
   ~~ (signed || signed') -> forall j l, (0 <= \sum_u M l u * v j u)%R.
-Proof. by move=> sign sign' /norP [/sign ? /sign' ?] j l; apply: sumr_ge0 => u _; apply: mulr_ge0. Qed.
+Proof.
+by move=> sign sign' /norP [/sign ? /sign' ?] j l; apply: sumr_ge0 => u _; apply: mulr_ge0.
+Qed.
 
 Lemma settled_through K L n counts signed signed' (M : 'M[F]_(L, K)) T :
   sign_fits signed' M -> settled n counts signed T ->
@@ -198,7 +207,8 @@ Qed.
 (** If every row is sure of term [k], the blocks in which unit [k] is not zero have no zero left. *)
 Lemma settled_through_dense K L n counts signed signed' (M : 'M[F]_(L, K)) T k :
   sign_fits signed' M -> (forall l, sure_term (signed || signed') M l k) ->
-  settled n counts signed T -> settled (counts k) (fun=> counts k) (signed || signed') (through M T).
+  settled n counts signed T ->
+    settled (counts k) (fun=> counts k) (signed || signed') (through M T).
 Proof.
 move=> sign' sure [J [v [_ inside sign counted]]].
 apply: (@settled_among _ _ (fun j l => \sum_u M l u * v j u)%R _ _ _ _ _ _ _ (counted k)) => [||l].
@@ -211,12 +221,13 @@ Qed.
 (** Keep only blocks in which the unit [best] is not zero. *)
 Lemma settled_focused K n counts signed (T : core K) best :
   settled n counts signed T ->
-  settled (counts best) (fun u => if u == best then counts best else counts best - (n - counts u))
+  settled (counts best) (fun u => if u == best then counts best else counts u + counts best - n)
           signed T.
 Proof.
 move=> [J [v [<- inside sign counted]]]; apply: (settled_among inside sign (counted best)) => u.
 case: eqP => [->|_].
   by rewrite (@eq_card0 _ (mem [set j in _ | _])) ?subn0 // => j; rewrite !inE andNb.
+rewrite addnC -subnBA ?(leq_trans (counted u) (max_card _)) //.
 rewrite leq_sub2l // cardsCs leq_sub2l // (leq_trans (counted u)) // subset_leq_card //.
 by apply/subsetP => j; rewrite !inE => /negbTE ->; rewrite andbF.
 Qed.

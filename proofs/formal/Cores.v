@@ -35,6 +35,10 @@ Definition within K (S T : core K) : Prop :=
 Definition contains K J (T : core K) (block : J -> core K) : Prop :=
   forall rest, (\sum_j whole_rank (block j) rest <= whole_rank T rest)%N.
 
+(** The rank with [T] is at least n times the rank with [S] in its place. *)
+Definition copies_in K (n : nat) (S T : core K) : Prop :=
+  forall rest, (n * whole_rank S rest <= whole_rank T rest)%N.
+
 (** The same core with the sides exchanged. *)
 Definition flip K (T : core K) : core K := Core (fun b a => T a b).
 
@@ -134,7 +138,8 @@ Qed.
 
 Lemma within_swap K (S T : core K) : within (hadamard S T) (hadamard T S).
 Proof.
-apply: (@within_subtable _ (hadamard S T) (hadamard T S) (fun a => (a.2, a.1)) (fun b => (b.2, b.1))).
+apply: (@within_subtable _ (hadamard S T) (hadamard T S) (fun a => (a.2, a.1))
+  (fun b => (b.2, b.1))).
 by move=> a b k; apply: mulrC.
 Qed.
 
@@ -164,7 +169,8 @@ Lemma contains_hadamard K I J (S T : core K) (f : I -> core K) (g : J -> core K)
   contains S f -> contains T g -> contains (hadamard S T) (fun p => hadamard (f p.1) (g p.2)).
 Proof.
 move=> in_S in_T rest; rewrite whole_rank_hadamard; apply: leq_trans (in_S _).
-rewrite -(pair_bigA _ (fun i j => whole_rank (hadamard (f i) (g j)) rest)); apply: leq_sum => i _ /=.
+rewrite -(pair_bigA _ (fun i j => whole_rank (hadamard (f i) (g j)) rest));
+  apply: leq_sum => i _ /=.
 rewrite -whole_rank_hadamard whole_rank_swap whole_rank_hadamard; apply: leq_trans (in_T _).
 by apply: leq_sum => j _; rewrite whole_rank_swap whole_rank_hadamard.
 Qed.
@@ -177,13 +183,30 @@ Qed.
 
 Lemma contains_smaller K J T (f g : J -> core K) :
   contains T f -> (forall j, within (g j) (f j)) -> contains T g.
-Proof. by move=> inside smaller rest; apply/(leq_trans _ (inside _))/leq_sum => j _; apply: smaller. Qed.
+Proof.
+by move=> inside smaller rest; apply/(leq_trans _ (inside _))/leq_sum => j _; apply: smaller.
+Qed.
 
 Lemma contains_larger K J S T (f : J -> core K) : contains S f -> within S T -> contains T f.
 Proof. by move=> inside larger rest; apply: leq_trans (inside rest) (larger rest). Qed.
 
 Lemma contains_one K (S T : core K) : within S T -> contains T (fun _ : unit => S).
 Proof. by move=> inside rest; rewrite sum_nat_const card_unit mul1n. Qed.
+
+Lemma one_copy K (T : core K) : copies_in 1 T T.
+Proof. by move=> rest; rewrite mul1n. Qed.
+
+Lemma copies_smaller K n (S' S T : core K) : copies_in n S T -> within S' S -> copies_in n S' T.
+Proof. by move=> copies smaller rest; rewrite (leq_trans _ (copies rest)) ?leq_mul. Qed.
+
+(** With one unit and nothing above it, the whole is the core itself. *)
+Lemma whole_rank_at_root (T : core 1) :
+  whole_rank T (fixed (fun=> 1)) = rank_of (fun a b => T a b ord0).
+Proof.
+apply/eqP; rewrite eqn_leq; apply/andP; split.
+- by apply: (rank_of_subtable (p := fst) (q := fst)) => a b; rewrite big_ord1 mulr1.
+- by apply: (rank_of_subtable (p := pair^~ tt) (q := pair^~ tt)) => a b; rewrite big_ord1 mulr1.
+Qed.
 
 (** ** Peeling *)
 
@@ -195,36 +218,49 @@ Definition span_dimension K (T : core K) : nat :=
 Definition rank_by_A K (T : core K) : nat :=
   rank_of (fun a (p : probes_B T * 'I_K) => T a p.1 p.2).
 
+(** At that rank, A can choose any vector of the span for one of B's probes, and 0 for
+    the others. *)
+Lemma free_choice_by_A K (T : core K) :
+  (#|probes_B T| * span_dimension T <= rank_by_A T)%N ->
+  forall target a b, exists c : probes_A T -> F,
+    forall probe k, (target == probe)%:R * T a b k = \sum_a' c a' * T a' probe k.
+Proof.
+case: T => X Y T /= full target a b; pose W (p : X * Y) := T p.1 p.2.
+pose free (i : Y * (X * Y)) (q : Y * 'I_K) := (i.1 == q.1)%:R * W i.2 q.2.
+have T_in_free a' : in_span free (fun q => T a' q.1 q.2).
+  apply: (span_trans (g := fun b' => free (b', (a', b')))) => [|b']; last exact: span_member.
+  exists (fun=> 1) => q; under eq_bigr do rewrite mul1r /free /= eq_sym.
+  by rewrite (sum_of_one q.1 (fun b' => W (a', b') q.2)).
+have [|c free_is] := span_of_equal_rank T_in_free _ (target, (a, b)).
+  by rewrite (rank_of_blocks (fun=> W)) sum_nat_const.
+by exists c => probe k; apply: (free_is (probe, k)).
+Qed.
+
+Lemma peeled_rank K (T : core K) (probe : probes_B T) rest :
+  (#|probes_B T| * span_dimension T <= rank_by_A T)%N ->
+  whole_rank T rest = (#|probes_B T| * whole_rank (chosen (T^~ probe)) rest)%N.
+Proof.
+move/free_choice_by_A; case: T probe => X Y T /= probe free.
+rewrite -sum_nat_const -(whole_rank_diagonal (fun (_ : Y) a (_ : unit) => T a probe)).
+set copies := diagonal _; pose any := Core (fun (i : Y * X) b k => (i.1 == b)%:R * T i.2 probe k).
+apply/eqP; rewrite eqn_leq; apply/andP; split; move: rest; apply: (@within_trans _ any).
+- apply: within_mixed_by_A => a; have [c T_is] := fin_all_exists (free probe a).
+  exists (fun i => c i.1 i.2) => b k; under eq_bigr do rewrite mulrCA mulrA eq_sym.
+  transitivity (\sum_a' c b a' * T a' probe k); first by rewrite -T_is eqxx mul1r.
+  rewrite -(sum_of_block b (c b) (fun i => T i.2 probe k)); apply: eq_bigr => i _.
+  by case: eqP => [->|]; rewrite ?mul0r.
+- exact: (@within_subtable _ any copies id (fun b => (b, tt))).
+- exact: (@within_subtable _ copies any id fst).
+- by apply: within_mixed_by_A => i; apply: free.
+Qed.
+
 (** Let B have b probes. If the core has rank b k as a matrix with a row for each of A's probes,
     then it is b copies of the core that A alone reads, with B held at any one probe. That is, the
     rank of the whole is b times the rank with that core, whatever the rest of the circuit is. *)
 Theorem peeling_step K (T : core K) (probe : probes_B T) :
   rank_by_A T = (#|probes_B T| * span_dimension T)%N ->
   forall rest, whole_rank T rest = (#|probes_B T| * whole_rank (chosen (T^~ probe)) rest)%N.
-Proof.
-case: T probe => X Y T /= probe full rest.
-pose W (p : X * Y) := T p.1 p.2.
-pose free (i : Y * (X * Y)) (q : Y * 'I_K) := (i.1 == q.1)%:R * W i.2 q.2.
-have T_in_free a : in_span free (fun q => T a q.1 q.2).
-  apply: (span_trans (g := fun b => free (b, (a, b)))) => [|b]; last exact: span_member.
-  exists (fun=> 1) => q; under eq_bigr do rewrite mul1r /free /= eq_sym.
-  by rewrite (sum_of_one q.1 (fun b => W (a, b) q.2)).
-have /(span_of_equal_rank T_in_free) free_in_T : (rank_of free <= rank_by_A (Core T))%N.
-  by rewrite full (rank_of_blocks (fun=> W)) sum_nat_const.
-have -> : whole_rank (chosen (T^~ probe)) rest = whole_rank (chosen W) rest.
-  apply/eqP; rewrite eqn_leq !within_chosen // => [p|a]; last exact: (span_member (i := (a, probe))).
-  have [c is_free] := free_in_T (probe, p).
-  by exists c => k; rewrite -(is_free (probe, k)) /free eqxx mul1r.
-rewrite -sum_nat_const -(whole_rank_diagonal (fun (_ : Y) p (_ : unit) => W p)).
-set copies := diagonal _; pose any := Core (fun i b k => free i (b, k)).
-apply/eqP; rewrite eqn_leq; apply/andP; split; move: rest.
-- apply: (@within_trans _ any).
-    by apply: within_mixed_by_A => a; have [c T_is] := T_in_free a; exists c => b k; apply: (T_is (b, k)).
-  exact: (@within_subtable _ any copies id (fun b => (b, tt))).
-- apply: (@within_trans _ any).
-    exact: (@within_subtable _ copies any id fst).
-  by apply: within_mixed_by_A => i; have [c free_is] := free_in_T i; exists c => b k; apply: free_is.
-Qed.
+Proof. by move=> full rest; apply: peeled_rank; rewrite full. Qed.
 
 (** ** The cores of a circuit *)
 

@@ -47,7 +47,8 @@ Definition share (d : vtree V -> nat) A v : nat :=
 Lemma share_mixed d A l r :
   mixed A (Node l r) -> share d A (Node l r) = share d A l * share d A r.
 Proof.
-move=> both; have own v : share d A v = (if pure A v then d v else 1) * \prod_(u <- frontier A v) d u.
+move=> both; have own v :
+  share d A v = (if pure A v then d v else 1) * \prod_(u <- frontier A v) d u.
   rewrite /share; case: ifP => [inside|_]; last by rewrite mul1n.
   by rewrite frontier_not_mixed ?big_nil ?muln1 // /mixed inside.
 rewrite !own (negbTE (andP both).1) mul1n mulnACA /frontier !big_filter [subtrees _]/=.
@@ -87,10 +88,14 @@ rewrite -[n]card_ord; apply: (side_rank_le (B := variables v :\: A) (phi := phi)
 Qed.
 
 Lemma R_pure A v : pure A v -> R A v = d v.
-Proof. by move=> inside; apply: side_rank_inside => k; apply/(reads_subset inside)/exported_reads. Qed.
+Proof.
+by move=> inside; apply: side_rank_inside => k; apply/(reads_subset inside)/exported_reads.
+Qed.
 
 Lemma R_other_side A v : pure (~: A) v -> R A v <= 1.
-Proof. by move=> inside; apply: side_rank_outside => k; apply/(reads_subset inside)/exported_reads. Qed.
+Proof.
+by move=> inside; apply: side_rank_outside => k; apply/(reads_subset inside)/exported_reads.
+Qed.
 
 Variable t : vtree V.
 Hypothesis c_structured : structured t c.
@@ -117,7 +122,8 @@ move=> in_t; split=> [|outside nonzero|l r v_is]; first exact: R_pure.
 by rewrite v_is R_children -?v_is.
 Qed.
 
-Lemma share_not_mixed A v : ~~ mixed A v -> R A v <= share d A v /\ (0 < R A v -> R A v = share d A v).
+Lemma share_not_mixed A v :
+  ~~ mixed A v -> R A v <= share d A v /\ (0 < R A v -> R A v = share d A v).
 Proof.
 move=> one_side; rewrite /share frontier_not_mixed // big_nil.
 case: ifP => [/R_pure -> //|not_inside].
@@ -237,7 +243,9 @@ by exists phi; apply/spans/output_exported/equal_bits_structured.
 Qed.
 
 Example lemma_A_1_example : R two_bits <= R (Leaf true) * R (Leaf false).
-Proof. by have [_ _] := lemma_A_1 unit_weights equal_bits_structured A (root_in_subtrees _); apply. Qed.
+Proof.
+by have [_ _] := lemma_A_1 unit_weights equal_bits_structured A (root_in_subtrees _); apply.
+Qed.
 
 (** The bound is met: the rank is 2, and so the first bit must export 2 dimensions. *)
 Example lemma_A_2_example : d (Leaf true) = 2.
@@ -268,3 +276,23 @@ have [||+ _] := @proposition_1 _ _ _ unit_weights _ _ equal_bits_structured A.
 Qed.
 
 End Examples.
+
+(** Smoothness is needed. The sum of two bits has no product, and one node at each leaf, so the
+    frontier product would be 1. Its rank is 2, and so R_A is at least 2 at the root. *)
+Theorem lemma_A_1_smoothness_counterexample :
+  let c := Plus (Indicator true true) (Indicator false true) in
+  [/\ decomposable c, forall i, size (nodes_at c (Leaf i)) = 1
+    & sep (output unit_weights c) [set true] = 2].
+Proof.
+split=> [//|i|].
+  have two_scopes : ([set true] :|: [set false] == [set i]) = false.
+    by apply/eqP => /setP/(_ (~~ i)); rewrite !inE; case: i.
+  rewrite /nodes_at undup_id; first by rewrite /= two_scopes !(inj_eq set1_inj); case: (i).
+  by rewrite /= !inE !negb_or andbT -andbA; apply/and3P; split; apply/eqP.
+apply/eqP; rewrite eqn_leq (eq_sep _ (g := sum_of_two_bits)) => [|x]; last by rewrite /= !eqb_id.
+rewrite rank_of_sum_of_products_example -card_bool.
+rewrite -(@rank_of_identity [fieldType of rat] _ (fun a b : bool => (a == b)%:R%R)) //.
+apply: leq_trans (sep_ge_subtable _ (fun a => [ffun=> a]) (fun b => [ffun=> b]) _).
+apply: rank_of_span => a; exists (fun a' => if a then (~~ a')%:R else if a' then 1 else - 2%:R)%R.
+by move=> b; rewrite big_bool /sum_of_two_bits !ffunE !inE /= ?ffunE; case: a; case: b; apply/eqP.
+Qed.

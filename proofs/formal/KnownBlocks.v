@@ -42,7 +42,8 @@ Definition nonzero_units K (v : 'I_K -> F) : {set 'I_K} := [set k | v k != 0].
 Lemma known_block_weaken K s r r' (S T : core K) :
   known_block s r S -> (r' <= r)%N -> within S T -> known_block s r' T.
 Proof.
-by case: s => -[W large inside] less larger; exists W; do [apply: leq_trans large | apply: within_trans larger].
+by case: s => -[W large inside] less larger; exists W;
+  do [apply: leq_trans large | apply: within_trans larger].
 Qed.
 
 Lemma known_to_B K r (T : core K) : known_block SideB r T <-> known_block SideA r (flip T).
@@ -50,7 +51,8 @@ Proof. by split=> -[W large /within_flip]; rewrite flipK; exists W. Qed.
 
 Lemma known_block_le_units K s r (T : core K) : known_block s r T -> (r <= K)%N.
 Proof.
-by case: s => -[W /leq_trans + _]; apply; rewrite ?rank_leq_col // -[X in (_ <= X)%N]card_ord max_card.
+by case: s => -[W /leq_trans + _]; apply;
+  rewrite ?rank_leq_col // -[X in (_ <= X)%N]card_ord max_card.
 Qed.
 
 Lemma chosen_submx K m n (W : 'M[F]_(m, K)) (W' : 'M_(n, K)) :
@@ -104,7 +106,8 @@ Proof. by rewrite leq_subLR -cardsUI leq_add2r -[X in (_ <= X)%N]card_ord max_ca
 Lemma known_block_through K L s r (M : 'M[F]_(L, K)) (T : core K) :
   s <> BothSides -> known_block s r T -> known_block s (r + \rank M - K) (through M T).
 Proof.
-have for_A (S : core K) : known_block SideA r S -> known_block SideA (r + \rank M - K) (through M S).
+have for_A (S : core K) :
+  known_block SideA r S -> known_block SideA (r + \rank M - K) (through M S).
   case=> W large /(within_through M) inside.
   apply: known_block_weaken (known_matrix (W *m M^T)) _ (within_trans _ inside).
     by rewrite (leq_trans _ (mxrank_mul_min _ _)) // mxrank_tr leq_sub2r // leq_add2r.
@@ -121,11 +124,13 @@ have for_A (S : core K) :
     known_block SideA r S -> known_block SideA (r + #|nonzero_units v| - K) (hadamard S (fixed v)).
   move/(known_block_through (diag_mx (\row_k v k))) => /(_ ltac:(by [])) /known_block_weaken; apply.
     by rewrite leq_sub2r // leq_add2l rank_of_scaling.
-  apply: (@within_subtable _ _ (through _ S) (hadamard S (fixed v)) (pair^~ tt) (pair^~ tt)) => a b k /=.
+  apply: (@within_subtable _ _ (through _ S) (hadamard S (fixed v)) (pair^~ tt) (pair^~ tt))
+    => a b k /=.
   under eq_bigr do rewrite !mxE -mulr_natl -mulrA.
   by rewrite sum_of_one mulrC.
 case: s => [|/known_to_B/for_A found|[S large inside]]; [exact: for_A | exact/known_to_B |].
-exists (S :&: nonzero_units v); first by rewrite (leq_trans _ (card_meet _ _)) // leq_sub2r ?leq_add2r.
+exists (S :&: nonzero_units v);
+  first by rewrite (leq_trans _ (card_meet _ _)) // leq_sub2r ?leq_add2r.
 apply: within_trans (within_hadamard inside (fun=> leqnn _)).
 pose scaled := Core (fun a b k => agreed S a b k * v k); apply: (@within_trans _ _ scaled).
   apply: within_mixed_by_A => a; exists (fun a' => (a == a')%:R * (v a)^-1) => b k /=.
@@ -146,7 +151,8 @@ have for_A (S : core K) :
   case=> W large inside; have [U size_is /(_ (fun=> 1)) [v /submxP [c v_is] ones]] := free_units W.
   exists (v 0).
     by apply: within_trans inside; apply: within_chosen => _; exists (c 0) => k; rewrite v_is mxE.
-  by rewrite (leq_trans large) // -size_is subset_leq_card //; apply/subsetP => k /ones /eqP; rewrite inE.
+  by rewrite (leq_trans large) // -size_is subset_leq_card //; apply/subsetP => k /ones /eqP;
+    rewrite inE.
 case: s => // _; first exact: for_A.
 by case/known_to_B/for_A => v /within_flip; rewrite flipK; exists v.
 Qed.
@@ -176,7 +182,8 @@ have a_inside : within (chosen (\matrix_u a u)) T.
 have b_inside : within (flip (chosen (\matrix_u b u))) T'.
   by apply/(within_trans _ inside')/within_flip/chosen_submx/row_subP => u; rewrite rowK.
 apply: within_trans (within_hadamard a_inside b_inside).
-apply: (@within_subtable _ _ (agreed S') (hadamard (chosen _) (flip (chosen _))) (pair^~ tt) (pair tt)).
+apply: (@within_subtable _ _ (agreed S') (hadamard (chosen _) (flip (chosen _))) (pair^~ tt)
+  (pair tt)).
 move=> u u' k /=; rewrite !mxE; have [in_S|outside] := boolP (k \in S).
   rewrite a_is //; case picked: ((u \in S') && _); last by rewrite andbF mul0r.
   case/andP: picked => in_S' /eqP <-.
@@ -195,7 +202,8 @@ have by_fixing s1 s2 r1 r2 (T1 T2 : core K) : s2 <> BothSides ->
   apply: known_block_weaken (known_block_scaled v first) _ (within_hadamard (fun=> leqnn _) inside).
   rewrite leq_sub2r // leq_add2l (leq_trans ones) // subset_leq_card //.
   by apply/subsetP => k; rewrite !inE => /eqP ->; rewrite oner_neq0.
-have swapped s1 : known_block s1 (r' + r - K) (hadamard T' T) -> known_block s1 (r + r' - K) (hadamard T T').
+have swapped s1 :
+  known_block s1 (r' + r - K) (hadamard T' T) -> known_block s1 (r + r' - K) (hadamard T T').
   by rewrite addnC => /known_block_weaken; apply=> //; apply: within_swap.
 case: s; case: s' => first second; rewrite [joint_side _ _]/=.
 - exact: by_fixing first second.
@@ -209,7 +217,8 @@ case: s; case: s' => first second; rewrite [joint_side _ _]/=.
 - case: first second => S large inside [S' large' inside'].
   exists (S :&: S'); first by rewrite (leq_trans _ (card_meet _ _)) // leq_sub2r ?leq_add.
   apply: within_trans (within_hadamard inside inside'); pose twice (u : 'I_K) := (u, u).
-  apply: (@within_subtable _ _ (agreed _) (hadamard (agreed S) (agreed S')) twice twice) => a b k /=.
+  apply: (@within_subtable _ _ (agreed _) (hadamard (agreed S) (agreed S')) twice twice)
+    => a b k /=.
   by rewrite inE -natrM mulnb; case: (a == b); case: (a == k); rewrite ?andbT ?andbF.
 Qed.
 

@@ -82,7 +82,8 @@ move=> wide apart; apply: (@leq_trans (cost cut t)).
   - exact: leq_trans (sep_le_R w c_structured _) (R_le_cost apart root free).
   - rewrite -sep_complement; apply: leq_trans (sep_le_R w c_structured _) _.
     exact: R_le_cost (separates_complement apart) root free.
-rewrite /cost big_seq_cond [X in _ <= X]big_seq_cond; apply: leq_prod => v /andP [/mem_behead in_t _].
+rewrite /cost big_seq_cond [X in _ <= X]big_seq_cond;
+  apply: leq_prod => v /andP [/mem_behead in_t _].
 exact: dimension_le_capacity.
 Qed.
 

@@ -162,6 +162,24 @@ split=> [d|]; split.
 - by move=> zero; case: (posnP (sep f A)) => // /sep_gt0 [x]; rewrite zero eqxx.
 Qed.
 
+(** The rank of a sum is at most the sum of the ranks, and at least one rank less the other. The
+    rank of a product is at most the product of the ranks. *)
+Theorem rank_of_sum_and_product f g A :
+  let sum x := f x + g x in
+  let product x := f x * g x in
+  [/\ sep sum A <= sep f A + sep g A, sep f A - sep g A <= sep sum A
+    & sep product A <= sep f A * sep g A]%N.
+Proof.
+pose table h := matrix_of (fun (a : part A) b => h (glue a b) : F).
+move=> sum product; have sum_is : table sum = table f + table g.
+  by apply/matrixP => i j; rewrite !mxE.
+split; rewrite /sep /rank_of -/(table f) -/(table g) -?/(table sum) ?sum_is.
+- exact: mxrank_add.
+- by rewrite leq_subLR addnC -(mxrank_opp (table g)) -{1}[table f](addrK (table g)) mxrank_add.
+- apply: leq_trans (rank_of_products _ _).
+  exact: (rank_of_subtable (p := fun a => (a, a)) (q := id)).
+Qed.
+
 End SeparationRank.
 
 (** The sum of two bits, each named by a Boolean. *)
@@ -180,3 +198,10 @@ Proof. exact/rank_of_sum_of_products/two_bits_in_two_products. Qed.
 
 Example definition_2_example : sum_of_products [set true] 3 sum_of_two_bits.
 Proof. by apply/(definition_2 _ _).1; apply: leq_trans rank_of_sum_of_products_example _. Qed.
+
+Example rank_of_sum_and_product_example :
+  (sep (fun x => sum_of_two_bits x * sum_of_two_bits x)%R [set true] <= 4)%N.
+Proof.
+have [_ _ /leq_trans] := rank_of_sum_and_product sum_of_two_bits sum_of_two_bits [set true].
+by apply; apply: leq_mul rank_of_sum_of_products_example rank_of_sum_of_products_example.
+Qed.

@@ -49,7 +49,8 @@ Qed.
 
 Lemma span_expands B I (phi : I -> function) f : in_span phi f -> expands B phi f.
 Proof.
-by move=> [c f_is]; exists (fun i _ => c i) => // x; rewrite f_is; apply: eq_bigr => i _; rewrite mulrC.
+by move=> [c f_is]; exists (fun i _ => c i) => // x; rewrite f_is; apply: eq_bigr => i _;
+  rewrite mulrC.
 Qed.
 
 Lemma side_rank_le A B I K (phi : I -> function) (H : K -> function) :

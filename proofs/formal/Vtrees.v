@@ -39,6 +39,18 @@ Fixpoint distinct_leaves t : bool :=
   then [&& [disjoint variables l & variables r], distinct_leaves l & distinct_leaves r]
   else true.
 
+Fixpoint leaves t : seq V := match t with Leaf i => [:: i] | Node l r => leaves l ++ leaves r end.
+
+Lemma in_variables t i : (i \in variables t) = (i \in leaves t).
+Proof. by elim: t => [j|l IHl r IHr]; rewrite !inE ?mem_cat ?IHl ?IHr. Qed.
+
+Lemma uniq_leaves t : uniq (leaves t) -> distinct_leaves t.
+Proof.
+elim: t => //= l IHl r IHr; rewrite cat_uniq => /and3P [/IHl -> /hasPn apart /IHr ->].
+rewrite !andbT disjoint_sym disjoints_subset; apply/subsetP => i.
+by rewrite inE !in_variables; apply: apart.
+Qed.
+
 Lemma root_in_subtrees t : t \in subtrees t.
 Proof. by case: t => *; apply: mem_head. Qed.
 
@@ -188,7 +200,8 @@ Qed.
 
 Lemma exported_node v n : n \in interface c v -> exists k, output w n = exported v k.
 Proof.
-by move=> own; have := own; rewrite -index_mem => k; exists (Ordinal k); rewrite /exported nth_index.
+move=> own; have := own; rewrite -index_mem => k.
+by exists (Ordinal k); rewrite /exported nth_index.
 Qed.
 
 Lemma dimension_le_nodes v : (state_dimension v <= size (nodes_at c v))%N.
@@ -225,7 +238,8 @@ Lemma exported_by_children l r k :
 Proof.
 move=> in_t; have [distinct c_smooth _ splits] := c_structured.
 have := mem_nth Zero (ltn_ord k); rewrite in_interface [exported _ k]/exported => /and3P [_ /eqP].
-have child a n : n \in nodes c -> a \in nodes n -> a \in nodes c by move=> /[swap]; apply: nodes_trans.
+have child a n : n \in nodes c -> a \in nodes n -> a \in nodes c.
+  by move=> /[swap]; apply: nodes_trans.
 elim: (nth _ _ _) => [|i value|e a IH|a IHa b IHb|a _ b _] /= at_v in_c.
 - exact: span_zero.
 - have /and3P [apart _ _] := subtree_distinct in_t distinct.
@@ -238,7 +252,8 @@ elim: (nth _ _ _) => [|i value|e a IH|a IHa b IHb|a _ b _] /= at_v in_c.
     rewrite /= in_cons mem_cat root_in_nodes !orbT.
 - have [u [v [uv_in_t split_as]]] := splits a b in_c.
   have [same_l same_r] : Node u v = Node l r.
-    by apply: (variables_inj distinct) => //=; rewrite -at_v; case: split_as => -[-> ->]; rewrite // setUC.
+    by apply: (variables_inj distinct) => //=; rewrite -at_v; case: split_as => -[-> ->];
+      rewrite // setUC.
   case: split_as => -[at_a at_b]; rewrite same_l same_r in at_a at_b;
     have [/exported_node [i ->] /exported_node [j ->]] := factors_in_interface in_c at_a at_b.
   + exact: (span_member (i := (i, j))).
