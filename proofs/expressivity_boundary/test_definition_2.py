@@ -18,6 +18,10 @@ DEFINITION = Claim(
     finding="For any function but zero, and so for any distribution, this is the rank of the "
     "matrix f[x_A, x_B], which `separation_rank` computes.",
     note="It gives the zero function 1. circuitcheck allows the empty sum, and gives 0.",
+    theorems=("definition_2", "rank_of_sum_of_products"),
+    proved="Over any field, a function is a sum of d products just if its matrix has rank at most "
+    "d, and that rank is 0 just for the zero function. The code of `separation_rank` is left to "
+    "the tests.",
 )
 
 

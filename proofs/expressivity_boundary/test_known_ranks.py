@@ -35,6 +35,9 @@ COPY = Claim(
     "values",
     Verdict.HOLDS,
     "The rank is V to the power of the number of pairs that the cut splits.",
+    theorems=("copy_rank",),
+    proved="For any pairing of the tokens and any cut, the rank is V to the number of pairs that "
+    "the cut splits.",
 )
 TWO_INPUTS = Claim(
     "Ranks of functions of two inputs",
@@ -42,6 +45,8 @@ TWO_INPUTS = Claim(
     Verdict.HOLDS,
     "With one n-bit input on each side, equality and disjointness have rank 2^n. The inner product "
     "modulo 2, as 0 or 1, and strict greater-than have 2^n - 1.",
+    theorems=("equality_rank",),
+    proved="Equality has rank 2^n for every n. The other functions are left to the tests.",
 )
 GAPS = Claim(
     "Gaps under the frontier product",

@@ -27,6 +27,11 @@ LEMMA = Claim(
     "product of its children's at a mixed one.",
     finding="It rests on smoothness, which Section 5 assumes, and on no node being zero. Other "
     "structured circuits, such as SDDs, obey it once every H_v is made to hold the constants.",
+    theorems=("R_is_least", "lemma_A_1", "lemma_A_1_smoothness_counterexample"),
+    proved="All three cases, with the paper's H_v and R_A(v), for smooth circuits with weights "
+    "from any field. Case 1 is an equality, and case 2 needs d_v > 0. Without smoothness, X1 + X2 "
+    "has one node at each leaf and rank 2; the form with constants in each H_v is left to the "
+    "tests.",
 )
 
 

@@ -21,6 +21,8 @@ LEMMA = Claim(
     "Across any cut, the output of a structured circuit has rank at most the product of d_v over "
     "either side's frontier.",
     finding="The output is the joint distribution. Theorem 1's entry has a remark on conditionals.",
+    theorems=("lemma_A_2",),
+    proved="The bound by both frontiers, for every cut of every smooth, structured circuit.",
 )
 TWO_PAIRS = [["X1", "X2"], ["X3", "X4"]]
 

@@ -21,6 +21,10 @@ LEMMA = Claim(
     "is at most d_v.",
     finding="The output must not be zero, which no distribution is. If it is, r_v = 0, and "
     "Definition 2 gives 1.",
+    theorems=("lemma_A_3", "rank_bounds_size"),
+    proved="For every basis of H_v the functions alpha_i exist, and the rank across v is r_v, "
+    "which is at most d_v. The zero function is given rank 0. Also, d_v is at most the number of "
+    "the circuit's nodes at v, so a rank bounds the size.",
 )
 COROLLARY = Claim(
     "Corollary A.3.1",
@@ -28,6 +32,8 @@ COROLLARY = Claim(
     Verdict.HOLDS,
     "If r_v = d_v, the rank across v is d_v, and meets the frontier bound.",
     finding="The converse holds too.",
+    theorems=("corollary_A_3_1",),
+    proved="The corollary and its converse.",
 )
 AT_NODES = "every cut", "every vtree node"
 

@@ -24,6 +24,9 @@ MISMATCH = Claim(
     "a little above that.",
     argued="It holds at every size. Given its channel, the model makes the two sides independent, "
     "so its divergence from the data is at least their mutual information, (N/2) ln V, less ln C.",
+    theorems=("rank_bounds_size", "floor_on_kl"),
+    proved="Its two steps: the rank across a node is at most the number of channels, and the "
+    "floor on KL at that rank. Putting in the task's mutual information is left to the tests.",
 )
 STANDARD = Vtree.balanced(["X1", "X2", "X3", "X4"])
 INDUCTION = copy_counts(4, 2, "induction")

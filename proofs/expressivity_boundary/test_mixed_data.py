@@ -22,14 +22,17 @@ MIXED = Claim(
     reading="The sentence reports an experiment, so it compares circuits of a given width. The "
     "paper does not give that width. We take V channels, the fewest with which a matched tree "
     "holds one task exactly.",
-    finding="Two branches of V channels hold the mixture exactly. From N = 8 on, in the range "
-    "covered, every vtree has a node of rank V^2, which for V > 2 is more than the channels of "
-    "both branches together. The paper's own two layouts need V^(N/2).",
-    argued="It holds at every N from 8 that 4 divides. Each vtree has a node of just two tokens, "
-    "and at least one of the tasks copies both from elsewhere.",
+    finding="Two branches of V channels hold the mixture exactly. From N = 8 on, every vtree has "
+    "a node of rank V^2 or more, which for V > 2 is more than the channels of both branches "
+    "together. The paper's own two layouts need V^(N/2). The reason for V^2 is that each vtree "
+    "has a node of just two tokens, and at least one of the tasks copies both from elsewhere.",
     note="The gap is polynomial, so the task illustrates Theorem 2 and is no instance of its "
     "superpolynomial separation. The vtree that groups tokens 2i, 2i + 1, N/2 + 2i and "
     "N/2 + 2i + 1 carries the mixture with largest rank V^2 and size linear in N.",
+    theorems=("section_7_mixture",),
+    proved="For every N from 8 that 4 divides, and V from 2, every vtree has a node across which "
+    "the mixture has rank V^2 or more. The two branches, the paper's layouts and the grouped "
+    "vtree are left to the tests.",
 )
 
 

@@ -28,6 +28,10 @@ PROPOSITION = Claim(
     finding="The converse holds too. With d_v = dim H_v, as Appendix A.1 defines it, condition 1 "
     "never occurs. With the interface width for d_v, it is the case of redundant channels, and "
     "the proposition and its converse still hold.",
+    theorems=("proposition_1",),
+    proved="The proposition and its converse, with d_v = dim H_v, for an output other than zero "
+    "and a variable on each side; and condition 1 never occurs. The form with interface widths is "
+    "left to the tests.",
 )
 DEGENERACY = Claim(
     "Section 6.1, on degeneracy",
@@ -42,6 +46,8 @@ DEGENERACY = Claim(
     "transfer is not of full rank, lowers it at every cut that has the node on A's frontier.",
     note="A degenerate node on side B can leave the rank at U_A. Across that node itself the rank "
     "is below its width.",
+    theorems=("proposition_1",),
+    proved="It is Proposition 1, with d_v = dim H_v. Redundant channels are left to the tests.",
 )
 X1, X2, X3 = (frozenset([name]) for name in ("X1", "X2", "X3"))
 

@@ -18,9 +18,12 @@ PROPOSITION = Claim(
     "into one of polynomial size on a given vtree.",
     finding="Equality of two n-bit inputs has a deterministic circuit of linear size that reads "
     "them interleaved. On the vtree that reads one input first, it has rank 2^n at a node, and so "
-    "by Lemma A.3 needs that many nodes. The hardness result that the proof cites is not tested.",
-    argued="Equality's matrix is the identity for every n, so the output alone is of exponential "
-    "size, and the assumption on FP is not needed.",
+    "by Lemma A.3 needs that many nodes. The hardness result that the proof cites is not tested. "
+    "So the output alone is of exponential size, and the assumption on FP is not needed.",
+    theorems=("equality_rank", "proposition_2_split", "proposition_2_interleaved"),
+    proved="For every n, equality needs 2^n products, so a smooth circuit has 2^n nodes at a "
+    "vtree node that holds one input. Interleaved, it has a deterministic circuit of at most 8n "
+    "nodes, and rank at most 2 at each node. Running times are not modelled.",
 )
 
 

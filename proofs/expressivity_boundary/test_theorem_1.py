@@ -39,6 +39,9 @@ THEOREM = Claim(
     note="The bound of Lemma A.2 does not pass to a next-token conditional, and the paper does not "
     "say that it does. A conditional is a ratio of two marginals. Each obeys the bound, and their "
     "ratio need not.",
+    theorems=("theorem_1",),
+    proved="If no d_v of a smooth, structured circuit is above d, no cut has a rank above "
+    "d^floor(T/2). The remark on conditionals is left to the tests.",
 )
 CAPACITY = Claim(
     "Sections 5 and 6, on capacity",
@@ -49,13 +52,16 @@ CAPACITY = Claim(
     reading="This is what the text draws from Theorem 1. It is about what some weights achieve, "
     "since Section 6.1 allows that degenerate ones fall short. The cuts that suit a vtree are "
     "those that part siblings, as a matched layout makes a token and its copy siblings.",
-    finding="With d symbols and generic weights, each vtree tried has a cut of rank "
-    "d^floor(T/2), the most that Theorem 1 allows. Across the vtree's own nodes the rank is at "
-    "most d, so a layout suits data whose rank is low there. The construction is ours, and the "
-    "comparison with Transformers rests on a cited bound, which is not tested.",
-    argued="It holds for every vtree. Pair the leaves from the bottom up, so that each subtree "
-    "hands at most one unpaired leaf to its parent. The pairs' paths share no edge, so width d can "
-    "copy a symbol along each, and a cut that parts every pair has rank d^floor(T/2).",
+    finding="With d symbols and generic weights, each vtree tried has a cut of rank d^floor(T/2), "
+    "the most that Theorem 1 allows. Across the vtree's own nodes the rank is at most d, so a "
+    "layout suits data whose rank is low there. The construction is ours, and the comparison with "
+    "Transformers rests on a cited bound, which is not tested. To reach it on any vtree, pair the "
+    "leaves from the bottom up, so that each subtree hands at most one unpaired leaf to its "
+    "parent. The pairs' paths share no edge, so width d can copy a symbol along each, and a cut "
+    "that parts every pair has rank d^floor(T/2).",
+    theorems=("capacity_of_every_vtree",),
+    proved="With d symbols, every vtree carries a circuit with no d_v above d, and a cut of rank "
+    "exactly d^floor(T/2). That generic weights reach it is left to the tests.",
 )
 
 

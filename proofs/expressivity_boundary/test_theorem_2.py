@@ -22,16 +22,18 @@ THEOREM = Claim(
     "Let A and B have small structured circuits, but on no common vtree. The function that selects "
     "between them by a bit then has a small decomposable circuit, and no small structured one.",
     finding="Both halves of the implication hold. Theorem 2 also needs such a pair to exist, and "
-    "the paper names none. Our candidates, Sauerhoff's row test R and column test C on n by n "
-    "bits, are such a pair if, on any one vtree, R or C has rank 2^ceil(n / sqrt 3) or more at "
-    "some node. That is so "
-    "for n = 3 and 4. For n = 2, 3 and 4, the least over all vtrees of the largest rank is 2, 3, 3 "
-    "for R; 3, 5, 9 for R and C on one vtree; 3, 8, 17 for their selector; 2, 7, 17 for R + C; "
-    "and 2, 8, 47 for S.",
-    argued="That bound holds for every n from 3. Each vtree has a node with between a third and "
-    "two thirds of the cells. Its cut splits r rows and c columns. Either one of r and c is n, or "
-    "one side lies wholly in those rows and columns, so that r c >= n^2 / 3. Splitting r rows "
-    "gives R rank 2^r or more, less 1 if r = n, and C is alike.",
+    "the paper names none. Sauerhoff's row test R and column test C on n by n bits are such a "
+    "pair, since from n = 3 on, on any one vtree, R or C has rank 2^ceil(n / sqrt 3) or more at "
+    "some node. For n = 2, 3 and 4, the least over all vtrees of the largest rank is 2, 3, 3 for "
+    "R; 3, 5, 9 for R and C on one vtree; 3, 8, 17 for their selector; 2, 7, 17 for R + C; and 2, "
+    "8, 47 for S. To see the bound, take a vtree node with between a third and two thirds of the "
+    "cells. Its cut splits r rows and c columns. Either one of r and c is n, or one side lies "
+    "wholly in those rows and columns, so that r c >= n^2 / 3. Splitting r rows gives R rank 2^r "
+    "or more, less 1 if r = n, and C is alike.",
+    theorems=("sauerhoff_pair",),
+    proved="Premise 3 for our pair: for every n from 3, every vtree has a node at which R or C "
+    "has rank 2^k or more, with k at least n / sqrt 3. Premises 1 and 2, and the implication, are "
+    "left to the tests.",
 )
 PARTS = circuits(3, smooth=True, structured=True)
 

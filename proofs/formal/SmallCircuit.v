@@ -20,19 +20,19 @@ Implicit Types (order rest : seq V) (x : assignment V bool).
 
 Definition run x : State -> seq V -> State := foldl (fun s i => step s i (x i)).
 
-Definition branch (below : State -> circuit V bool_finType) rest s i v : circuit V bool_finType :=
+Definition decision (below : State -> circuit V bool_finType) rest s i v : circuit V bool_finType :=
   if rest isn't [::] then Times (Indicator i v) (below (step s i v))
   else if final (step s i v) then Indicator i v else Zero.
 
 Fixpoint obdd order s : circuit V bool_finType :=
   if order isn't i :: rest then Zero
-  else Plus (branch (obdd rest) rest s i false) (branch (obdd rest) rest s i true).
+  else Plus (decision (obdd rest) rest s i false) (decision (obdd rest) rest s i true).
 
 Lemma output_obdd (R : ringType) (w : nat -> R) order s x :
   order != [::] -> output w (obdd order s) x = (final (run x s order))%:R.
 Proof.
 elim: order s => [|i rest IH] s // _.
-have each v : output w (branch (obdd rest) rest s i v) x
+have each v : output w (decision (obdd rest) rest s i v) x
               = (x i == v)%:R * (final (run x (step s i v) rest))%:R.
   by case: rest IH => [_|j rest <- //] /=; case: ifP; rewrite ?mulr1 ?mulr0.
 by rewrite /= !each; case: (x i); rewrite mul0r mul1r ?add0r ?addr0.
@@ -41,7 +41,7 @@ Qed.
 Lemma scope_obdd order s : scope (obdd order s) \subset [set i in order].
 Proof.
 elim: order s => [|i rest IH] s /=; first exact: sub0set.
-suff each v : scope (branch (obdd rest) rest s i v) \subset [set j in i :: rest].
+suff each v : scope (decision (obdd rest) rest s i v) \subset [set j in i :: rest].
   by rewrite subUset !each.
 rewrite set_cons; case: rest IH => [_|j rest IH]; last exact/setUS/IH.
 by rewrite /=; case: ifP; rewrite ?sub0set ?subsetUl.
@@ -50,13 +50,13 @@ Qed.
 Lemma obdd_dDNNF order s : uniq order -> dDNNF (obdd order s).
 Proof.
 elim: order s => [|i rest IH] s // /andP [fresh different].
-have each v : dDNNF (branch (obdd rest) rest s i v).
+have each v : dDNNF (decision (obdd rest) rest s i v).
   have := scope_obdd rest (step s i v); have [] := IH (step s i v) different.
-  rewrite /branch; case: rest fresh {IH different} => [|j rest fresh ? ? /subsetP inside].
+  rewrite /decision; case: rest fresh {IH different} => [|j rest fresh ? ? /subsetP inside].
     by case: ifP.
   by do 2!split=> //; rewrite disjoints1; apply: contra fresh => /inside; rewrite inE.
-have tests v x : accepts (branch (obdd rest) rest s i v) x -> x i = v.
-  by rewrite /branch; case: (rest) => [|? ? /andP [/eqP //]]; case: ifP => // _ /eqP.
+have tests v x : accepts (decision (obdd rest) rest s i v) x -> x i = v.
+  by rewrite /decision; case: (rest) => [|? ? /andP [/eqP //]]; case: ifP => // _ /eqP.
 have [[? ?] [? ?]] := (each false, each true); do 2!split=> //.
 by move=> x; apply/andP=> -[/tests + /tests] => ->.
 Qed.
@@ -65,7 +65,7 @@ Qed.
 Definition level i rest : seq (circuit V bool_finType) :=
   [:: Zero; Indicator i false; Indicator i true]
   ++ [seq obdd (i :: rest) s | s <- enum State]
-  ++ [seq branch (obdd rest) rest s i v | s <- enum State, v <- [:: false; true]].
+  ++ [seq decision (obdd rest) rest s i v | s <- enum State, v <- [:: false; true]].
 
 Fixpoint levels order := if order is i :: rest then level i rest ++ levels rest else [::].
 
@@ -77,13 +77,13 @@ move=> some; apply: leq_trans (size_of_le (listed := levels order) _) _; last fi
   by rewrite !size_cat size_allpairs size_map -cardE [size (i :: _)]/= mulSn leq_add //=; lia.
 elim: order s some => [|i rest IH] s // _ g.
 rewrite -[levels _]/(level i rest ++ levels rest) mem_cat.
-have each v : g \in nodes (branch (obdd rest) rest s i v) ->
+have each v : g \in nodes (decision (obdd rest) rest s i v) ->
     (g \in level i rest) || (g \in levels rest).
-  have own : branch (obdd rest) rest s i v \in level i rest.
-    rewrite !mem_cat (allpairs_f (fun s v => branch (obdd rest) rest s i v)) ?mem_enum ?orbT //.
+  have own : decision (obdd rest) rest s i v \in level i rest.
+    rewrite !mem_cat (allpairs_f (fun s v => decision (obdd rest) rest s i v)) ?mem_enum ?orbT //.
     by case: v.
   have leaf : Indicator i v \in level i rest by case: (v); rewrite !in_cons eqxx ?orbT.
-  move: own; rewrite /branch; case: (rest) IH leaf => [_ _|j later IH leaf own].
+  move: own; rewrite /decision; case: (rest) IH leaf => [_ _|j later IH leaf own].
     by case: ifP => _ own; rewrite mem_seq1 => /eqP ->; rewrite own.
   by case/predU1P=> [->|/predU1P [->|/IH ->]]; rewrite ?own ?leaf ?orbT.
 case/predU1P=> [->|]; first by rewrite !mem_cat (map_f (obdd (i :: rest))) ?mem_enum ?orbT.

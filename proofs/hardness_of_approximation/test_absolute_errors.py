@@ -30,12 +30,18 @@ THEOREM_5_1 = Claim(
     "If D_f(P || Q) < k eps^2, every marginal of Q is within eps of P's.",
     reading=READING,
     finding=FINDING,
+    theorems=("theorem_5_1",),
+    proved="The whole claim, for any finite variables, with k > 0 and f k-convex on a set that "
+    "holds every ratio.",
 )
 COROLLARY_5_2 = Claim(
     "Corollary 5.2",
     "5.2",
     Verdict.HOLDS,
     "If TV(P, Q) < eps, every marginal of Q is within eps of P's.",
+    theorems=("corollary_5_2", "definition_2_5"),
+    proved="The whole claim, for any finite variables and every assignment to a subset of them. "
+    "Also that Definition 2.5's two forms of TV agree.",
 )
 THEOREM_5_3 = Claim(
     "Theorem 5.3",
@@ -45,6 +51,9 @@ THEOREM_5_3 = Claim(
     "any evidence e.",
     reading=READING,
     finding=FINDING,
+    theorems=("theorem_5_3",),
+    proved="The whole claim, for any finite variables, with k > 0 and f k-convex on a set that "
+    "holds every ratio.",
 )
 COROLLARY_5_4 = Claim(
     "Corollary 5.4",
@@ -53,6 +62,8 @@ COROLLARY_5_4 = Claim(
     "If TV(P, Q) < eps, the largest P(y, e) and the largest Q(y, e) are within eps, for any "
     "evidence e.",
     finding="It is about the MAP value. The two maximising assignments may differ.",
+    theorems=("corollary_5_4",),
+    proved="The whole claim, for any finite variables and all evidence.",
 )
 FAIR, BENT = exactly("1/2", "1/2"), exactly("1/4", "3/4")
 EPSILON = Fraction(1, 8)

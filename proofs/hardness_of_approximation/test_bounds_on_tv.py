@@ -32,6 +32,10 @@ CONVEX = Claim(
     "to hold every ratio P(x) / Q(x). As the bound divides by k, k is positive.",
     finding="It holds with a factor of 2 to spare: TV^2 <= D_f / 2k, which Pearson's divergence "
     "attains. Irrational values are compared to 30 digits.",
+    theorems=("tv_bound_by_divergence",),
+    proved="TV^2 <= D_f / 2k, for k > 0 and any f that meets Definition 2.7 on a convex set that "
+    "holds every ratio P(x) / Q(x). The example attains it with Pearson's divergence. That the "
+    "other rows of Table 1 meet the definition is left to the tests.",
 )
 FAIR, BENT = exactly("1/2", "1/2"), exactly("1/4", "3/4")
 CLOSE = pairs([(2,)], within="1/50", positive=True)

@@ -20,16 +20,22 @@ BOUND = Claim(
     "keep their kinds, scopes and factors. Then one pass over P gives numbers o and a, such that "
     "TV(P, Q) is at most 1 - o, and at most sqrt(1 - a^2).",
     finding="Normalise both node by node. A leaf p with the image q has the overlap o, the sum of "
-    "min(p, q), and the affinity a, the sum of sqrt(p q). A node without an image has 0 and 0, and "
-    "a product has the products of its factors' figures. A sum with weights w, whose image has "
-    "weights v, has o = sum_k min(1, v_k / W_k) O_k and a = sum_k sqrt(v_k A_k). Here W_k, O_k and "
-    "A_k add up w_j, w_j o_j and w_j a_j^2 over the children j that are sent to k. `compress` "
-    "reports this bound, and allows for rounding. It needs no determinism.",
-    argued="It holds at every size, by induction, since o and a stay lower bounds on a node's true "
-    "overlap and affinity with its image. Affinities of independent parts multiply, and overlaps "
-    "at least multiply. Both are jointly concave and homogeneous, so v_k may be shared out in any "
-    "way among the children that are sent to k. The formula for o shares it in proportion to w_j, "
-    "and that for a in proportion to w_j a_j^2. The last step is Le Cam's inequality.",
+    "min(p, q), and the affinity a, the sum of sqrt(p q). A node without an image has 0 and 0, "
+    "and a product has the products of its factors' figures. A sum with weights w, whose image "
+    "has weights v, has o = sum_k min(1, v_k / W_k) O_k and a = sum_k sqrt(v_k A_k). Here W_k, "
+    "O_k and A_k add up w_j, w_j o_j and w_j a_j^2 over the children j that are sent to k. "
+    "`compress` reports this bound, and allows for rounding. It needs no determinism. By "
+    "induction, o and a stay lower bounds on a node's true overlap and affinity with its image. "
+    "Affinities of independent parts multiply, and overlaps at least multiply. Both are jointly "
+    "concave and homogeneous, so v_k may be shared out in any way among the children that are "
+    "sent to k. The formula for o shares it in proportion to w_j, and that for a in proportion to "
+    "w_j a_j^2. The last step is Le Cam's inequality.",
+    theorems=("compression_bound",),
+    proved="TV <= 1 - o and TV^2 <= 1 - a^2 for decomposable circuits of any size, with any map "
+    "between the children of sums, removed children, units of mass 0, and the tightening of each "
+    "figure by the other. The variables share one set of values, so a smaller table is padded "
+    "with zeros, after smoothing. That the code follows these rules, and its allowance for "
+    "rounding, are left to the tests.",
 )
 
 

@@ -19,6 +19,10 @@ COUNTEREXAMPLE = Claim(
     "Let no assignment have a chance of eps under P. Adding a bit that is always 1, or always 0, "
     "gives two distributions whose MAP values are all within eps, though their TV is 1.",
     finding="The largest MAP error is exactly the largest chance under P.",
+    theorems=("counterexample_1",),
+    proved="For any P on any number of bits whose chances are all below eps, every MAP error is "
+    "below eps and the TV is 1. The example is n + 1 fair bits, for every n. That the largest "
+    "error is exactly P's largest chance is left to the tests.",
 )
 
 

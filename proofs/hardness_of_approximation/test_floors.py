@@ -26,10 +26,15 @@ TV_FLOOR = Claim(
     Verdict.HOLDS,
     "If Q has rank at most d across a cut, TV(P, Q) is at least half the sum of P's singular "
     "values there after the first d.",
-    finding=f"{OFF_THE_VTREE} Singular values are enclosed in certified intervals.",
-    argued="It holds at every size. The absolute entries of P - Q add up to at least its nuclear "
-    "norm, and no matrix of rank d is nearer to P in that norm than the tail of its spectrum. The "
-    "half is sharp: for the m by m table in the tests, the floor is over 1 - 2/m of the TV.",
+    finding="Singular values are enclosed in certified intervals. The floor holds since the "
+    "absolute entries of P - Q add up to at least its nuclear norm, and no matrix of rank d is "
+    "nearer to P in that norm than the tail of its spectrum. " + OFF_THE_VTREE,
+    argued="The half is sharp: for the m by m table in the tests, the floor is over 1 - 2/m of "
+    "the TV.",
+    theorems=("floor_on_tv",),
+    proved="The floor, for tables of any size and any Q of ordinary rank at most d. A singular "
+    "value decomposition of P is a premise. That the half is sharp, and the singular values that "
+    "`spectrum` computes, are left to the tests.",
 )
 KL_FLOOR = Claim(
     "Floor on KL",
@@ -37,11 +42,17 @@ KL_FLOOR = Claim(
     Verdict.HOLDS,
     "If Q has rank at most d across (A, B), KL(P || Q) is at least I(A; B) - ln d, with the mutual "
     "information taken under P.",
-    finding="The rank is the ordinary one, so circuits with negative weights are covered. "
-    + OFF_THE_VTREE,
-    argued="It holds at every size. The sum over b of the largest Q(b | a) is the trace of a "
-    "stochastic matrix of rank at most d, and so is at most d. Hence Q(a, b) <= d Q(a) r(b) for "
-    "some distribution r, and P is at least I(A; B) from any product distribution.",
+    finding="The rank is the ordinary one, so circuits with negative weights are covered. To see "
+    "the floor, take at most d of the rows Q(. | a) that span the largest volume. By Cramer's "
+    "rule, every row is a combination of them with no coefficient above 1 in size. Hence Q(a, b) "
+    "<= d Q(a) r(b) for some distribution r, and P is at least I(A; B) from any product "
+    "distribution. " + OFF_THE_VTREE,
+    theorems=("low_rank_is_near_a_product", "floor_on_kl"),
+    proved="For tables of any size and any Q of ordinary rank at most d, Q(a, b) <= d Q(a) r(b) "
+    "for some distribution r. The floor follows for every P with rational entries, with products "
+    "in place of logarithms. The lemma `floor_on_kl_given_a_logarithm` has the usual form for any "
+    "P, given that log(st) = log s + log t and log t <= t - 1. The numbers that `spectrum` "
+    "computes are left to the tests.",
 )
 DRAWN = "tables of 2 by 2 to 4 by 4, with Q a mixture of 1 to 3 products, and P near it or not"
 NOISY_COPIES = (

@@ -25,6 +25,9 @@ PROPOSITION = Claim(
     finding="For every eps and K, some P and Q within eps have a marginal that is off by the "
     "factor K. The sentence after the proposition allows any P, but the construction needs one "
     "with an event of chance about eps or less. The proposition asks only for some P.",
+    theorems=("proposition_3_2", "proposition_3_2_for_divergences"),
+    proved="For every eps > 0, K >= 1 and number of bits, some P and Q within eps have a marginal "
+    "with P(y) / Q(y) = K. That is proved for TV, and for every f-divergence.",
 )
 CONSTRUCTION = Claim(
     "Appendix A.3.1",
@@ -35,6 +38,10 @@ CONSTRUCTION = Claim(
     "delta.",
     reading="K is at least 1, since it is the factor by which Q is to be off.",
     finding="The total variation is delta (1 - 1 / K).",
+    theorems=("appendix_A_3_1", "proposition_3_2_for_divergences"),
+    proved="For any P, any event of chance delta < 1 and K >= 1, Q is a distribution, the TV is "
+    "delta (1 - 1/K), and D_f has the paper's formula. For every convex f with f(1) = 0, a small "
+    "enough delta brings D_f below any eps.",
 )
 
 

@@ -33,8 +33,12 @@ PROPOSITION = Claim(
     finding="The proof takes the support that pruning leaves, which can hold light assignments, "
     "and so make too many errors. This is no counterexample to the statement. The rounded "
     "threshold circuit of `prune --rounded 1` meets its bound in every case tried, at the best "
-    "threshold between 1 / (8 MC(f)) and 1 / (2 MC(f)).",
-    argued="The statement is true: that circuit makes at most 4 eps MC(f) errors at every size.",
+    "threshold between 1 / (8 MC(f)) and 1 / (2 MC(f)). The statement is true, since that circuit "
+    "makes at most 4 eps MC(f) errors at every size.",
+    theorems=("proposition_4_3", "proposition_4_3_proof_counterexample"),
+    proved="The statement, through the rounded threshold, with a d-DNNF of size O(s^3 n^2) for a "
+    "circuit of size s. It needs neither smoothness nor eps < 1/8. Also the counterexample to the "
+    "paper's step.",
 )
 IDEAL = Claim(
     "Appendix A.3.3",
@@ -44,6 +48,9 @@ IDEAL = Claim(
     "{Q >= 2^-(n+1)} differs from f at fewer than 4 eps 2^n assignments.",
     finding="It holds for that exact set, whatever Q and eps are, and 4 is sharp as n grows. "
     "The set is not what pruning leaves: see Appendix A.3.2.",
+    theorems=("appendix_A_3_3",),
+    proved="The whole claim, for every n, f, Q and eps, for the exact set {Q >= 2^-(n+1)}. That 4 "
+    "is sharp is left to the tests.",
 )
 DELTA, GAMMA = 1, Fraction(1, 4)
 BITS = [(2, 2), (2, 2, 2), (2, 2, 2, 2)]

@@ -40,6 +40,8 @@ PROPOSITION = Claim(
     "covered.",
     note="Each rectangle must be allowed its own cut, as it is in the paper. The least rank or "
     "partition number over the balanced cuts is no lower bound on their number.",
+    theorems=("proposition_4_4",),
+    proved="It follows from Sauerhoff's bound on rectangles, which is a premise and is not proved.",
 )
 BALANCED_CUTS = [((0, 1), (2, 3)), ((0, 2), (1, 3)), ((0, 3), (1, 2))]
 NO_HURRY = 3600  # each search below ends when its bounds meet, however slow the machine

@@ -30,6 +30,11 @@ BOUNDS = Claim(
     reading="The paper cites the pass and does not spell it out, so the one tested is ours. "
     "`edge_bounds` takes maxima upwards, and on the way down multiplies by the weights and by the "
     "siblings' maxima. A categorical leaf's entries count as edges.",
+    theorems=("two_passes_give_edge_bounds",),
+    proved="On any decomposable, deterministic circuit with no negative weight, smooth or not, "
+    "the pass up and the pass down give each edge exactly the largest output among the "
+    "assignments that use it. The code, and its use of floats to settle most edges, are left to "
+    "the tests.",
 )
 PRUNING = Claim(
     "Appendix A.3.2, pruning",
@@ -43,6 +48,12 @@ PRUNING = Claim(
     "choice of edges removes just the light ones. What is true: nothing at or above the threshold "
     "is lost, the survivors keep their values, the structure is kept, and a second pass removes "
     "nothing. One bit has no counterexample, and two have, within the paper's class of circuits.",
+    theorems=("appendix_A_3_2_counterexample", "pruning_guarantees", "pruning_distance"),
+    proved="The two coins, for which no change of weights leaves just the heavy assignments. Also "
+    "what is true in its place, for every deterministic circuit and threshold: nothing at or "
+    "above the threshold is lost, survivors keep their outputs, determinism is kept, and a second "
+    "pass changes nothing. With no negative weight, the share of the mass removed is the total "
+    "variation. The code, `--exact` and `--max-tv` are left to the tests.",
 )
 TWO_COINS, EIGHTH = coins("7/10", "7/10"), Fraction(1, 8)
 TENTHS = [Fraction(x, 10) for x in range(0, 11, by_profile(quick=2, thorough=1))]

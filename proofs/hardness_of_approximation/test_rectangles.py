@@ -23,6 +23,11 @@ RECTANGLES = Claim(
     "passes it. The gate reads from 1/3 to 2/3 of the variables. And so that every certificate has "
     "such a gate, the circuit is first made smooth, with binary products, which changes its size "
     "only polynomially.",
+    theorems=("appendix_A_2",),
+    proved="The models of any d-DNNF on two or more variables, with gates of two inputs, are the "
+    "disjoint union of at most as many balanced rectangles as it has nodes. It need not be "
+    "smooth. The proof groups the models by a wire and not by a gate, so the elimination of "
+    "gates, and the code of `rectangles`, are left to the tests.",
 )
 BITS = [(2,) * n for n in (2, 3, 4, 5)]
 DRAWN = "smooth d-DNNFs over 2 to 5 bits"

@@ -29,12 +29,16 @@ CIRCUIT = Claim(
     "Round each down to a power of (1 + delta)^(-1/m). Then {rounded Q >= t} has a d-DNNF whose "
     "size is polynomial in that of Q, 1 / delta and log(1 / t).",
     finding="[`prune --rounded`](../docs/pruning.md#the-rounded-threshold) builds it, and the "
-    "tests compare that with rounding each certificate by itself. It leaves weights of 1 out of m, "
-    "as they round exactly. With B = m log(1 / t) / log(1 + delta), it has at most 3 (B + 2)^2 "
-    "edges for each edge or leaf entry of Q. Without rounding, the threshold set of 2n independent "
-    "bits can have rank 2^n across a cut.",
-    argued="It holds at every size. A node is split by the sum of the exponents in its "
-    "certificate, which takes at most B + 1 values.",
+    "tests compare that with rounding each certificate by itself. It leaves weights of 1 out of "
+    "m, as they round exactly. With B = m log(1 / t) / log(1 + delta), it has at most 3 (B + 2)^2 "
+    "edges for each edge or leaf entry of Q. Without rounding, the threshold set of 2n "
+    "independent bits can have rank 2^n across a cut. The size is polynomial since a node is "
+    "split by the sum of the exponents in its certificate, which takes at most B + 1 values.",
+    theorems=("rounded_threshold_circuit",),
+    proved="The construction, its models and its polynomial size, for any r with r^m (1 + delta) "
+    ">= 1, and without smoothness. For a mass of 1 and weights up to 1, those models are what "
+    "`prune --rounded` keeps. Its own way of splitting nodes, and other weights, are left to the "
+    "tests.",
 )
 ERROR = Claim(
     "Error of the rounded threshold",
@@ -43,11 +47,13 @@ ERROR = Claim(
     "Let p be P's least positive chance, and t0 = p / (1 + delta). For some t in (gamma t0, t0], "
     "{rounded Q >= t} differs from P's support at no more than "
     "(2 + delta) TV(P, Q) / ((1 - gamma) p) assignments.",
-    finding="P need not be uniform. The factor 2 is sharp as delta and gamma go to 0.",
-    argued="It holds at every size. Draw t uniformly from that interval. An assignment of the "
-    "support is left out with a chance of at most (P(x) - Q(x)) / ((1 - gamma) p), and another is "
-    "let in with at most (1 + delta) Q(x) / ((1 - gamma) p). Each of the two differences adds up "
-    "to at most the TV.",
+    finding="P need not be uniform. The factor 2 is sharp as delta and gamma go to 0. To see the "
+    "bound, draw t uniformly from that interval. An assignment of the support is left out with a "
+    "chance of at most (P(x) - Q(x)) / ((1 - gamma) p), and another is let in with at most (1 + "
+    "delta) Q(x) / ((1 - gamma) p). Each of the two differences adds up to at most the TV.",
+    theorems=("rounded_threshold_error",),
+    proved="The bound, for any P and Q, and any rounding down by a factor of at most 1 + delta. "
+    "That the factor 2 is sharp is left to the tests.",
 )
 DELTAS = st.sampled_from([1, Fraction(1, 2), Fraction(1, 10), 3])
 GAMMAS = st.sampled_from([Fraction(1, 4), Fraction(1, 2), Fraction(1, 10), Fraction(9, 10)])

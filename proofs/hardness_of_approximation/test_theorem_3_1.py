@@ -28,6 +28,10 @@ THEOREM = Claim(
     "If every marginal of Q is within a factor 1 + eps of P's, then TV(P, Q) <= eps / 2.",
     finding="The sharp bound is eps / (2 + eps). The paper's proof gives it, since the smaller of "
     "P(x) and Q(x) adds up to 1 - TV.",
+    theorems=("theorem_3_1", "theorem_3_1_sharp"),
+    proved="TV <= eps / (2 + eps) <= eps / 2 for any finite variables, and some pair attains the "
+    "first bound for every eps and every number of bits. A marginal that is 0 under both P and Q "
+    "counts as no error.",
 )
 
 

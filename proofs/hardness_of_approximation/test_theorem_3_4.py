@@ -28,6 +28,11 @@ THEOREM = Claim(
     "inequality makes any divergence below 1/8 enough.",
     argued="The reduction shows that approximators are hard to find. That small ones do not "
     "exist unless P = NP, as the text after Corollary 3.5 says, would need a further argument.",
+    theorems=("gadget_models", "marginal_decides_sat", "theorem_3_4"),
+    proved="For every Boolean function of any number of variables, the gadget has one more model, "
+    "and any number within 1/4 of P(Y = 1) decides satisfiability. So does Q(Y = 1) for any Q "
+    "with D_f < k eps^2 and eps < 1/4. Running times are not formalised. KL below 1/8, and the "
+    "circuit that `families.sat_reduction` builds, are left to the tests.",
 )
 COROLLARY = Claim(
     "Corollary 3.5",
@@ -36,6 +41,10 @@ COROLLARY = Claim(
     "The same holds for a model within eps < 1/4 in TV.",
     finding="The decision survives the worst approximator at any TV below 1/4. At exactly 1/4, "
     "one Q is that close to a satisfiable formula and to an unsatisfiable one, so no rule works.",
+    theorems=("corollary_3_5", "no_rule_at_a_quarter"),
+    proved="For every formula and every Q at a TV below 1/4, Q(Y = 1) >= 1/4 just if the formula "
+    "is satisfiable. At exactly 1/4, every rule that sees only Q is wrong on some formula, for "
+    "any number of variables. Running times are not formalised.",
 )
 QUARTER = Fraction(1, 4)
 JUST_UNDER = QUARTER - Fraction(1, 10**9)

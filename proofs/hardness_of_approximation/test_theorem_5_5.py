@@ -34,6 +34,18 @@ THEOREM = Claim(
     "lets k grow freely, but Q is a distribution only while k eps <= P(y1 | e), which keeps that "
     "construction's error to 1/2. A large error takes rare evidence, since the TV between the two "
     "conditionals is at most TV(P, Q) / max(P(e), Q(e)).",
+    theorems=(
+        "theorem_5_5",
+        "theorem_5_5_near_one",
+        "theorem_5_5_construction",
+        "theorem_5_5_counterexample",
+        "conditional_bound",
+    ),
+    proved="Within any eps, a conditional and a conditional MAP value can both be off by 1 - 2^-n "
+    "for every n >= 1, and so by more than any number below 1. The paper's Q is a distribution "
+    "just while k eps <= P(y1 | e), and then errs by k eps <= 1/2; at k = 6 and eps = 1/10 it has "
+    "the entry -1/70. The TV between conditionals, and both errors, are at most TV / max(P(e), "
+    "Q(e)).",
 )
 
 

@@ -33,6 +33,9 @@ PARSIMONY = Claim(
     finding="Ranks from the whole table agree with it, and so do the ranks that `separation_rank` "
     "proves on hundreds of variables. It can fail if a leaf has fewer than K values, if a matrix "
     "is singular, or if a weight is zero or negative.",
+    theorems=("parsimony_rank",),
+    proved="The rank is K to the power of Fitch's count, for every tree and cut. That Fitch's "
+    "count is the fewest changes is left to the tests.",
 )
 MANY_CHILDREN = Claim(
     "Nodes with more than two children",
@@ -41,10 +44,13 @@ MANY_CHILDREN = Claim(
     "Under the same premises, a node costs a factor of K once, however many of its children are "
     "on each side. The exponent can then be below the parsimony score.",
     finding="Go up the tree as Fitch does. A node takes the sides that all its children share. If "
-    "they share none, it counts 1 and takes both sides. The rank is K to the power of that count.",
-    argued="Given the node's state, its children and the rest of the tree are independent, so K "
-    "terms part them all. A matrix of full rank lets a side that holds a child choose that state, "
-    "so no fewer will do.",
+    "they share none, it counts 1 and takes both sides. The rank is K to the power of that count. "
+    "Given the node's state, its children and the rest of the tree are independent, so K terms "
+    "part them all. A matrix of full rank lets a side that holds a child choose that state, so no "
+    "fewer will do.",
+    theorems=("parsimony_rank",),
+    proved="For every tree and cut, with positive matrices, and with independent rows in each "
+    "matrix and leaf, the rank is the product of the numbers of units at the nodes that count.",
 )
 QUARTET = [["X1", "X2"], ["X3", "X4"]]
 
