@@ -120,7 +120,7 @@ PRESETS = {
             Text("ptb", 32, 10_000), 8, Recipe(AdamW(1e-4, 1e-4), 30, 64), 60, options=_FAINT
         ),
         _mixtures(_ATIS, 4, Recipe(AdamW(1e-4, 1e-4), 3, 64), 5, options=_FAINT),
-        # Ours: the same rows and models, trained until validation stops improving.
+        # Ours: the same rows and models, by EM until validation stops improving or 200 epochs pass.
         replace(
             _mixtures(_ATIS, 4, Recipe(EM(1, 10), 200, 10**6, 3), 0, frozen=_SHARES, options=_MILD),
             name="atis-em",
