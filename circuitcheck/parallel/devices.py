@@ -5,14 +5,12 @@ This imports torch, so it is imported late, inside `errors.needing`.
 
 from __future__ import annotations
 
-import math
-import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
-from pathlib import Path
 
+import psutil
 import torch
 
 from circuitcheck.errors import SettingError, quoted
@@ -56,40 +54,11 @@ def torch_threads(count: int) -> Iterator[None]:
 
 
 @cache
-def total_memory(device: torch.device) -> float:
-    """The bytes of memory that a device has, whether or not they are free just now.
-
-    For the CPU that is the machine's, or a container's limit if that is less. It is infinite where
-    the system does not tell.
-    """
+def total_memory(device: torch.device) -> int:
+    """The bytes of memory that a GPU or this machine has, whether or not they are free just now."""
     if device.type == "cuda":
         return int(torch.cuda.get_device_properties(device).total_memory)
-    machine = math.inf
-    with suppress(AttributeError, ValueError, OSError):  # Windows has no sysconf
-        machine = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    return min([machine, *cgroup_limits(Path("/"))])
-
-
-def cgroup_limits(root: Path) -> list[int]:
-    """The memory limits, in bytes, of Linux's control groups around this process."""
-    try:
-        lines = (root / "proc/self/cgroup").read_text().splitlines()
-    except (OSError, ValueError):
-        return []
-    limits = []
-    for line in lines:
-        controllers, _, group = line.partition(":")[2].partition(":")
-        if not controllers:
-            mount, name = root / "sys/fs/cgroup", "memory.max"
-        elif "memory" in controllers.split(","):  # version 1 of control groups
-            mount, name = root / "sys/fs/cgroup/memory", "memory.limit_in_bytes"
-        else:
-            continue
-        own = Path(group.lstrip("/"))
-        for folder in (own, *own.parents):
-            with suppress(OSError, ValueError):  # a group with no limit has "max", or no file
-                limits.append(int((mount / folder / name).read_text()))
-    return limits
+    return int(psutil.virtual_memory().total)
 
 
 def is_out_of_cpu_memory(error: Exception) -> bool:

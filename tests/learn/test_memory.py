@@ -147,31 +147,6 @@ def test_parts_shrink_with_a_machine_s_memory_but_do_not_grow_with_it(monkeypatc
     assert 1 == counts[0] < counts[1] < counts[2] < counts[3] == counts[4]
 
 
-@pytest.mark.parametrize(
-    ("groups", "files", "expected"),
-    [
-        ("0::/a/b", {"a/b/memory.max": "max", "a/memory.max": "4096"}, [4096]),
-        ("0::/not/mounted", {"memory.max": "512"}, [512]),
-        ("4:memory:/a\n1:cpu:/b", {"memory/a/memory.limit_in_bytes": "64"}, [64]),
-        ("0::/a", {"b/memory.max": "1"}, []),
-    ],
-)
-def test_a_container_s_limits_are_found(groups, files, expected, tmp_path):
-    assert devices.cgroup_limits(tmp_path) == []
-    named = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
-    for name, text in {"proc/self/cgroup": groups, **named}.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(f"{text}\n")
-    assert devices.cgroup_limits(tmp_path) == expected
-
-
-def test_a_container_s_limit_counts_where_it_is_below_the_machine_s_memory(monkeypatch):
-    monkeypatch.setattr(os, "sysconf", lambda _: 1024, raising=False)
-    for limits, expected in [([], 1 << 20), ([1 << 60], 1 << 20), ([1 << 60, 5], 5)]:
-        monkeypatch.setattr(devices, "cgroup_limits", lambda _, limits=limits: limits)
-        assert devices.total_memory.__wrapped__(torch.device("cpu")) == expected
-
-
 def test_a_run_resumes_with_its_own_parts_if_they_fit(tmp_path, monkeypatch):
     def trained(memory, recipe, name=None):
         give_memory(monkeypatch, memory)

@@ -97,7 +97,7 @@ PRESETS = {
         _mixtures(
             Text("atis", 16, 2_000),
             4,
-            Recipe(EM(1, 10), 30, 10**6, 3),
+            Recipe(EM(1, 10), 200, 10**6, 3),
             1,
             frozen=_SHARES,
             options=_MILD,
