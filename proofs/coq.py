@@ -1,48 +1,23 @@
 """Check the proofs in formal/ with Coq, and that none rests on an axiom: `python -m proofs.coq`."""
 
 import os
-import re
 import shutil
 import subprocess
 import sys
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 
-FOLDER = Path(__file__).parent / "formal"
+from proofs.statements import FOLDER, declarations
+
 PACKAGES = "coq libcoq-mathcomp-algebra libcoq-mathcomp-algebra-tactics libcoq-mathcomp-zify make"
 
 _OPTIONS = ("-Q", ".", "Circuitcheck")
 # mathcomp's own notations and coercions give these two warnings in every file that imports it.
 _QUIET = "-notation-overridden,-ambiguous-paths"
-_RESULT = re.compile(
-    r"^(?P<statement>(?P<kind>Theorem|Example) (?P<name>\w+).*?\.)\s+Proof\.(?P<proof>.*?)\bQed\.",
-    re.MULTILINE | re.DOTALL,
-)
 
 
 class ProofError(Exception):
     """A proof does not check, or rests on something that is not proved."""
-
-
-@dataclass(frozen=True)
-class Result:
-    """A `Theorem` or an `Example`, as it is written in its file."""
-
-    kind: str
-    name: str
-    file: str
-    statement: str
-    proof: str
-
-
-def results(folder=FOLDER):
-    """The theorems and examples in a folder's files. Reading them needs no Coq."""
-    return [
-        Result(file=path.name, **found.groupdict())
-        for path in sorted(folder.glob("*.v"))
-        for found in _RESULT.finditer(path.read_text(encoding="utf-8"))
-    ]
 
 
 def check(folder=FOLDER):
@@ -71,7 +46,7 @@ def check(folder=FOLDER):
         listing = f"Require {modules}. Set Search Output Name Only. Search _ inside {modules}."
         names = _ask(build, listing).split()
         # Those that the ledger reads are named too, in case one is in a comment or was abandoned.
-        named = [f"{Path(result.file).stem}.{result.name}" for result in results(folder)]
+        named = [f"{Path(found.file).stem}.{found.name}" for found in declarations(folder)]
         # One question about them all is far faster than one about each.
         everything = "".join(f"let _ := @{name} in " for name in [*names, *named])
         answer = _ask(
@@ -101,5 +76,5 @@ if __name__ == "__main__":
         count = check()
     except ProofError as error:
         sys.exit(str(error))
-    theorems = sum(result.kind == "Theorem" for result in results())
+    theorems = sum(found.kind == "Theorem" for found in declarations())
     print(f"Coq checked {theorems} theorems, among {count} results and definitions, with no axiom.")

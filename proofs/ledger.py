@@ -7,8 +7,8 @@ from importlib import import_module
 from pathlib import Path
 from string import Template
 
-from proofs import coq
 from proofs.claims import Claim, Verdict
+from proofs.statements import declarations, words
 
 FOLDER = Path(__file__).parent
 README = FOLDER / "README.md"
@@ -121,19 +121,41 @@ def formal_gaps(all_papers, results):
         is_applied = example and re.search(rf"\b{name}\b", example.proof)
         if not (is_applied or name.endswith("_counterexample")):
             yield f"The theorem {name} needs an example, {name}_example, that applies it."
+    for term in _terms(results):
+        if not term.comment:
+            yield f"A theorem uses {term.name} ({term.file}), which needs a comment above it."
 
 
 def render(all_papers, results):
     overview, details = [], []
-    theorems = {result.name: result for result in results}
+    theorems = {result.name: result for result in results if result.kind == "Theorem"}
     for paper in all_papers:
         overview += [f"## {paper.title}", paper.introduction, _table(paper, theorems)]
         details.append(f"## Evidence: {paper.title}")
         details += [_details(entry, theorems) for entry in paper.entries]
     template = Template((FOLDER / "README.template.md").read_text(encoding="utf-8"))
     return template.substitute(
-        verdicts="\n\n".join(filter(None, overview)), evidence="\n\n".join(details)
+        verdicts="\n\n".join(filter(None, overview)),
+        terms=_glossary(results),
+        evidence="\n\n".join(details),
     )
+
+
+def _terms(results):
+    """The definitions that the theorems' statements use, in alphabetical order."""
+    theorems = [result for result in results if result.kind == "Theorem"]
+    used = words(*(text for theorem in theorems for text in (*theorem.context, theorem.statement)))
+    terms = [result for result in results if result.is_definition and result.name in used]
+    return sorted(terms, key=lambda term: term.name.lower())
+
+
+def _glossary(results):
+    rows = ["| Term | Means |", "|---|---|"]
+    for term in _terms(results):
+        # Coq's comments put code in square brackets.
+        meaning = re.sub(r"\[([^]]*)\]", r"`\1`", term.comment[len("(**") : -len("*)\n")])
+        rows.append(_row(f"[`{term.name}`](formal/{term.file})", meaning))
+    return "\n".join(rows)
 
 
 def _table(paper, theorems):
@@ -142,9 +164,13 @@ def _table(paper, theorems):
         claim = entry.claim
         links = ", ".join(f"[`{name}`](formal/{theorems[name].file})" for name in claim.theorems)
         proved = f"{claim.proved} {links}" if links else "No. It is left to the tests."
-        cells = (f"[{claim.number}]({entry.file})", claim.statement, claim.verdict.value, proved)
-        rows.append(f"| {' | '.join(_line(cell).replace('|', '&#124;') for cell in cells)} |")
+        link = f"[{claim.number}]({entry.file})"
+        rows.append(_row(link, claim.statement, claim.verdict.value, proved))
     return "\n".join(rows)
+
+
+def _row(*cells):
+    return f"| {' | '.join(_line(cell).replace('|', '&#124;') for cell in cells)} |"
 
 
 def _details(entry, theorems):
@@ -162,10 +188,14 @@ def _details(entry, theorems):
             dict.fromkeys(entry.evidence), key=lambda test: KINDS.index(test[0])
         )
     ]
-    statements = "\n\n".join(theorems[name].statement for name in claim.theorems)
-    formal = statements and f"```coq\n{statements}\n```"
+    formal = [_printed(theorems[name]) for name in claim.theorems]
     heading = f"### {claim.number}: {claim.verdict.value}"
-    return "\n\n".join(filter(None, [heading, *paragraphs, formal, "\n".join(tests)]))
+    return "\n\n".join(filter(None, [heading, *paragraphs, *formal, "\n".join(tests)]))
+
+
+def _printed(theorem):
+    code = "\n".join([*theorem.context, theorem.statement])
+    return f"```coq\n{theorem.comment}{code}\n```"
 
 
 def _line(text):
@@ -173,7 +203,7 @@ def _line(text):
 
 
 if __name__ == "__main__":
-    found, formal = list(papers()), coq.results()
+    found, formal = list(papers()), declarations()
     if mismatches := list(formal_gaps(found, formal)):
         sys.exit("\n".join(mismatches))
     README.write_text(render(found, formal), encoding="utf-8", newline="\n")

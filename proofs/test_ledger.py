@@ -4,14 +4,15 @@ from dataclasses import replace
 
 import pytest
 
-from proofs import coq, ledger
+from proofs import ledger
 from proofs.claims import Claim, Verdict
+from proofs.statements import declarations
 
 CLAIM = Claim("Lemma 1", "2", Verdict.HOLDS, "|x| is not negative.", argued="It is a norm.")
 
 
 def test_the_ledger_is_current():
-    page = ledger.render(ledger.papers(), coq.results())
+    page = ledger.render(ledger.papers(), declarations())
     is_current = ledger.README.read_text(encoding="utf-8") == page
     assert is_current, "run `python -m proofs.ledger`"
 
@@ -21,7 +22,7 @@ def test_every_verdict_has_its_evidence():
 
 
 def test_every_theorem_has_its_claim_and_its_example():
-    assert list(ledger.formal_gaps(ledger.papers(), coq.results())) == []
+    assert list(ledger.formal_gaps(ledger.papers(), declarations())) == []
 
 
 def paper_of(claim, *kinds, **others):
@@ -83,7 +84,7 @@ EXAMPLE = "Example norm_example : 0 <= 2.\nProof.\nexact: norm.\nQed.\n"
 
 def results_of(folder, text):
     (folder / "Norms.v").write_text(text)
-    return coq.results(folder)
+    return declarations(folder)
 
 
 def test_a_proved_claim_shows_its_theorem(tmp_path):
@@ -92,6 +93,41 @@ def test_a_proved_claim_shows_its_theorem(tmp_path):
     page = ledger.render(papers, results)
     assert "| holds | For whole numbers. [`norm`](formal/Norms.v) |" in page
     assert "```coq\nTheorem norm x :\n  0 <= x.+1.\n```" in page
+
+
+SECTIONS = """Section Outer.
+Variables x y : nat.
+Section Closed.
+Hypothesis gone : x = 0.
+End Closed.
+Let double := 2 * x.
+Let spare := 3.
+Let fact : double = double.
+Proof. by []. Qed.
+Notation next := double.+1.
+Hypothesis ordered :
+  x <= y.
+(** How far [k] is from 0. *)
+Definition length k := k.
+(** Not used. *)
+Definition width k := k.
+(** It is not negative. *)
+Theorem norm : 0 <= length next.
+Proof. by []. Qed.
+Hypothesis later : y = 0.
+End Outer.
+"""
+
+
+def test_a_theorem_is_shown_with_its_premises_and_its_terms(tmp_path):
+    page = ledger.render([paper_of(PROVED)], results_of(tmp_path, SECTIONS))
+    assert (
+        "```coq\n(** It is not negative. *)\nVariables x y : nat.\nLet double := 2 * x.\n"
+        "Notation next := double.+1.\nHypothesis ordered :\n  x <= y.\n"
+        "Theorem norm : 0 <= length next.\n```"
+    ) in page
+    assert "| [`length`](formal/Norms.v) | How far `k` is from 0. |" in page
+    assert "`width`" not in page
 
 
 @pytest.mark.parametrize(
@@ -103,6 +139,7 @@ def test_a_proved_claim_shows_its_theorem(tmp_path):
         (PROVED, THEOREM + EXAMPLE.replace("exact: norm", "by []"), "that applies it"),
         (replace(PROVED, proved=""), THEOREM + EXAMPLE, "what they cover"),
         (CLAIM, THEOREM + EXAMPLE, "No claim links"),
+        (PROVED, "Definition x := 1.\n" + THEOREM + EXAMPLE, "needs a comment"),
     ],
 )
 def test_a_mismatch_with_the_theorems_is_noticed(tmp_path, claim, text, gap):

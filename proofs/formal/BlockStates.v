@@ -4,7 +4,7 @@
     The lemmas are the rows of its table, and PeelingRule.v puts them together. *)
 
 From mathcomp Require Import all_ssreflect all_algebra.
-From Circuitcheck Require Import TableRank Cores KnownBlocks.
+From Circuitcheck Require Import Distributions TableRank Cores KnownBlocks.
 
 Set Implicit Arguments.
 Unset Strict Implicit.
@@ -30,9 +30,6 @@ Definition settled K n (counts : 'I_K -> nat) signed (T : core K) : Prop :=
   exists J (v : J -> 'I_K -> F),
     [/\ #|J| = n, contains T (fun j => fixed (v j)), ~~ signed -> forall j u, (0 <= v j u)%R
       & forall u, counts u <= #|[set j | v j u != 0%R]|].
-
-Lemma card_as_sum J (P : pred J) : #|[set j | P j]| = \sum_j P j.
-Proof. by rewrite -sum1_card big_mkcond; apply: eq_bigr => j _; rewrite inE. Qed.
 
 Lemma mean_less J (a : J -> nat) r K : #|J| * r <= \sum_j a j -> #|J| * (r - K) <= \sum_j (a j - K).
 Proof.

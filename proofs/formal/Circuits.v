@@ -5,11 +5,12 @@
 
     Sums and products have two children, and a weight is a node of its own. The papers' sum of k
     children is k [Edge] nodes under k - 1 [Plus] nodes, and a categorical leaf is such a sum of
-    indicators. Sizes here are therefore within a constant factor of a count of edges.
+    indicators.
 
     The weights are kept apart from the circuit, as a function [w] of the edge's number. *)
 
 From mathcomp Require Import all_ssreflect all_algebra.
+From Circuitcheck Require Import Distributions.
 
 Set Implicit Arguments.
 Unset Strict Implicit.
@@ -21,10 +22,16 @@ Local Open Scope ring_scope.
 (** A value from [D] for each variable in [V]. *)
 Notation assignment V D := {ffun V -> D}.
 
+(** [f] depends on no variable outside [A]. *)
+Definition reads (V D : finType) (T : Type) (A : {set V}) (f : assignment V D -> T) : Prop :=
+  forall x y : assignment V D, {in A, x =1 y} -> f x = f y.
+
 Section Circuits.
 
 Variables V D : finType.
 
+(** A circuit is 0, an indicator of one variable's value, a weight on a child (an [Edge]), or the
+    sum ([Plus]) or product ([Times]) of two children. *)
 Inductive circuit : Type :=
   | Zero
   | Indicator (variable : V) (its_value : D)
@@ -49,7 +56,7 @@ Fixpoint output (R : ringType) (w : nat -> R) c x : R :=
   | Times a b => output w a x * output w b x
   end.
 
-(** The same circuit read as a formula: a sum is an or, and a product an and. *)
+(** Whether [x] satisfies the circuit, read as a formula: a sum is an or, and a product an and. *)
 Fixpoint accepts c x : bool :=
   match c with
   | Zero => false
@@ -75,6 +82,8 @@ Fixpoint nodes c : seq circuit :=
        | Plus a b | Times a b => nodes a ++ nodes b
        end.
 
+(** The number of nodes. Gates have two inputs and a weight is a node, so this is within a constant
+    factor of a count of edges. *)
 Definition size_of c : nat := size (undup (nodes c)).
 
 (** The children of each sum read the same variables. *)
@@ -114,7 +123,13 @@ Fixpoint exclusive c : Prop :=
   | Times a b => exclusive a /\ exclusive b
   end.
 
+(** Read as a formula, [c] is decomposable, and no assignment satisfies both children of an or. *)
 Definition dDNNF c : Prop := decomposable c /\ exclusive c.
+
+(** [c] is decomposable and deterministic, its weights are from 0 to 1, and its outputs are a
+    distribution. It need not be smooth. *)
+Definition deterministic_PC (R : realFieldType) (w : nat -> R) c : Prop :=
+  [/\ decomposable c, deterministic w c, forall e, 0 <= w e <= 1 & distribution (output w c)].
 
 Lemma root_in_nodes c : c \in nodes c.
 Proof. by case: c => *; apply: mem_head. Qed.

@@ -94,9 +94,6 @@ Proof. by rewrite /mean sumr_const -[k *+ _]mulr_natr mulfK ?gt_eqF ?assignments
 Lemma mean_add f g : mean (fun x => f x + g x) = mean f + mean g.
 Proof. by rewrite /mean big_split mulrDl. Qed.
 
-Lemma mean_scale (k : R) f : mean (fun x => k * f x) = k * mean f.
-Proof. by rewrite /mean -mulr_sumr mulrA. Qed.
-
 Lemma ler_mean f g : (forall x, f x <= g x) -> mean f <= mean g.
 Proof. by move=> below; rewrite ler_pmul2r ?invr_gt0 ?assignments_gt0 ?ler_sum. Qed.
 

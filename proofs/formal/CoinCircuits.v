@@ -24,8 +24,10 @@ Notation circuit_on_bits n := (circuit [finType of 'I_n] [finType of bool]).
 Definition coin_circuit n (i : 'I_n) : circuit_on_bits n :=
   Plus (Edge i.*2.+1 (Indicator i true)) (Edge i.*2 (Indicator i false)).
 
+(** The product of two coins. *)
 Definition two_coins : circuit_on_bits 2 := Times (coin_circuit X0) (coin_circuit X1).
 
+(** The product of three coins, and of the indicator that a fourth bit is 0. *)
 Definition three_coins_and_a_zero : circuit_on_bits 4 :=
   Times (coin_circuit X0) (Times (coin_circuit X1) (Times (coin_circuit X2) (Indicator X3 false))).
 
@@ -37,12 +39,14 @@ Implicit Types (w : nat -> R) (p : R).
 (** The weights with which each coin is true with probability [p]. *)
 Definition bias p (e : nat) : R := if odd e then p else 1 - p.
 
-(** The circuits of Appendix A.3.2: smooth, decomposable, deterministic and normalised. *)
-Definition smooth_deterministic_PC (V D : finType) w (c : circuit V D) : Prop :=
-  [/\ smooth c, decomposable c, deterministic w c, forall e, 0 <= w e & distribution (output w c)].
-
 Lemma bias_ge0 p : 0 <= p <= 1 -> forall e, 0 <= bias p e.
 Proof. by move=> /andP [p_ge0 p_le1] e; rewrite /bias; case: odd; rewrite ?subr_ge0. Qed.
+
+Lemma bias_within p : 0 <= p <= 1 -> forall e, 0 <= bias p e <= 1.
+Proof.
+move=> within e; rewrite bias_ge0 //=; case/andP: within => p_ge0 p_le1.
+by rewrite /bias; case: odd; rewrite // ger_addl oppr_le0.
+Qed.
 
 Lemma output_coin n w (i : 'I_n) x : output w (coin_circuit i) x = w (x i + i.*2)%N.
 Proof. by rewrite /=; case: (x i); rewrite mulr0 mulr1 ?addr0 ?add0r. Qed.
@@ -77,17 +81,17 @@ rewrite !big_ord_recl big_ord0 /= add0r !mulr1 => <-; apply: eq_bigr => x _.
 by rewrite [LHS]output_three_coins !big_ord_recl big_ord0 mulr1 /= addn0.
 Qed.
 
-Lemma two_coins_PC p : 0 <= p <= 1 -> smooth_deterministic_PC (bias p) two_coins.
+Lemma two_coins_PC p : 0 <= p <= 1 -> deterministic_PC (bias p) two_coins.
 Proof.
-move=> /bias_ge0 ge0; split=> //.
+move=> /[dup] /bias_ge0 ge0 /bias_within within; split=> //.
 - by split; rewrite //= !setUid disjoints1 inE.
 - by split; apply: coin_deterministic.
 - by split=> [x|]; rewrite ?output_ge0 // mass_two_coins /bias /= addrC subrK mulr1.
 Qed.
 
-Lemma three_coins_PC p : 0 <= p <= 1 -> smooth_deterministic_PC (bias p) three_coins_and_a_zero.
+Lemma three_coins_PC p : 0 <= p <= 1 -> deterministic_PC (bias p) three_coins_and_a_zero.
 Proof.
-move=> /bias_ge0 ge0; split=> //.
+move=> /[dup] /bias_ge0 ge0 /bias_within within; split=> //.
 - by do !split; rewrite //= !setUid disjoints1 !inE.
 - by do 3!(split; first exact: coin_deterministic).
 - by split=> [x|]; rewrite ?output_ge0 // mass_three_coins /bias /= addrC subrK !mulr1.
@@ -98,5 +102,8 @@ End CoinCircuits.
 (** Weights for coins of 7/10. *)
 Definition seven_tenths : nat -> rat := bias (7%:R / 10%:R).
 
-Lemma seven_tenths_PC : smooth_deterministic_PC seven_tenths two_coins.
+Lemma seven_tenths_PC : deterministic_PC seven_tenths two_coins.
 Proof. exact: two_coins_PC. Qed.
+
+Lemma seven_tenths_ge0 e : 0 <= seven_tenths e.
+Proof. exact: bias_ge0. Qed.

@@ -13,7 +13,10 @@ Local Open Scope ring_scope.
 (** A value for each of [n] Boolean variables. *)
 Notation bits n := (assignment 'I_n bool).
 
+(** Every bit is 1. *)
 Definition ones {V : finType} : assignment V bool := [ffun=> true].
+
+(** Every bit is 0. *)
 Definition zeros {V : finType} : assignment V bool := [ffun=> false].
 
 Lemma card_bits n : #|{: bits n}| = (2 ^ n)%N.
@@ -104,9 +107,13 @@ Section NewBit.
 Variable V : finType.
 Implicit Types (x : assignment V bool) (xz : assignment (option V) bool).
 
+(** The value of the one variable that was added. *)
 Definition new_bit xz : bool := xz None.
+
+(** The values of the variables that were there before one was added. *)
 Definition old_bits xz : assignment V bool := [ffun i => xz (Some i)].
 
+(** The assignment [x], with the value [z] for one more variable. *)
 Definition with_bit x (z : bool) : assignment (option V) bool :=
   [ffun i => if i is Some j then x j else z].
 

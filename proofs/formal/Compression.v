@@ -47,7 +47,8 @@ Fixpoint density (u : circuit_unit) (x : assignment V D) : R :=
 (** A row of chances adds up to 1, but that of a unit whose mass is 0 is all zeros. *)
 Definition chances (J : finType) (w : J -> R) : Prop := (forall j, 0 <= w j) /\ \sum_j w j <= 1.
 
-(** Tables and weights are chances, and products are decomposable. *)
+(** No table or sum has a negative entry or adds up to more than 1, and products are
+    decomposable. *)
 Fixpoint well_formed (u : circuit_unit) : Prop :=
   match u with
   | Leaf _ table => chances table
@@ -56,7 +57,8 @@ Fixpoint well_formed (u : circuit_unit) : Prop :=
   | Sum _ w child => chances w /\ forall j, well_formed (child j)
   end.
 
-(** [image p q o a]: the unit [p] is sent to [q], and the pass gives it the figures [o] and [a]. *)
+(** [image p q o a]: the unit [p] is sent to [q], and the rules of docs/compression.md give it the
+    figures [o] and [a]. *)
 Inductive image : circuit_unit -> circuit_unit -> R -> R -> Prop :=
   | image_of_leaf i (p q root : D -> R) :
       (forall v, 0 <= root v /\ root v ^+ 2 <= p v * q v) ->

@@ -19,6 +19,7 @@ Section CopyRanks.
 Variables (F : fieldType) (V D : finType).
 Implicit Types (A : {set V}) (x y : assignment V D) (partner : V -> V).
 
+(** Every token of [x] equals its partner. *)
 Definition copied partner x : bool := [forall i, x (partner i) == x i].
 
 (** The tokens in [A] whose partner is outside it: one for each pair that the cut splits. *)
@@ -140,8 +141,10 @@ End CopyRanks.
 
 Notation token m := (bool * 'I_m * bool)%type.
 
+(** The other token of the same adjacent pair. *)
 Definition local_partner m (p : token m) : token m := (p.1, ~~ p.2).
 
+(** The token half a sequence away. *)
 Definition induction_partner m (p : token m) : token m := (~~ p.1.1, p.1.2, p.2).
 
 Lemma local_paired m : involutive (@local_partner m).

@@ -19,6 +19,7 @@ Section Cores.
 Variable F : fieldType.
 Implicit Types (I J X Y : finType) (K L : nat).
 
+(** A vector of K units, for each of side A's probes and each of side B's. *)
 Record core K : Type :=
   Core { probes_A : finType; probes_B : finType; vector :> probes_A -> probes_B -> 'I_K -> F }.
 
@@ -190,9 +191,6 @@ Qed.
 Lemma contains_larger K J S T (f : J -> core K) : contains S f -> within S T -> contains T f.
 Proof. by move=> inside larger rest; apply: leq_trans (inside rest) (larger rest). Qed.
 
-Lemma contains_one K (S T : core K) : within S T -> contains T (fun _ : unit => S).
-Proof. by move=> inside rest; rewrite sum_nat_const card_unit mul1n. Qed.
-
 Lemma one_copy K (T : core K) : copies_in 1 T T.
 Proof. by move=> rest; rewrite mul1n. Qed.
 
@@ -234,6 +232,15 @@ have T_in_free a' : in_span free (fun q => T a' q.1 q.2).
 have [|c free_is] := span_of_equal_rank T_in_free _ (target, (a, b)).
   by rewrite (rank_of_blocks (fun=> W)) sum_nat_const.
 by exists c => probe k; apply: (free_is (probe, k)).
+Qed.
+
+Lemma peeled_span K (T : core K) (probe : probes_B T) :
+  rank_by_A T = (#|probes_B T| * span_dimension T)%N -> rank_of (T^~ probe) = span_dimension T.
+Proof.
+move=> /esym/eq_leq/free_choice_by_A free; apply/eqP; rewrite eqn_leq.
+rewrite (rank_of_subtable (g := fun p => T p.1 p.2) (p := fun a => (a, probe)) (q := id)) //=.
+apply: rank_of_span => -[a b]; have [c c_is] := free probe a b.
+by exists c => k; rewrite -c_is eqxx mul1r.
 Qed.
 
 Lemma peeled_rank K (T : core K) (probe : probes_B T) rest :
@@ -285,7 +292,7 @@ Qed.
 
 (** If a subtree reads the variables [U], and the rest of the circuit reads the others, then
     [whole_rank] is the circuit's separation rank. *)
-Lemma sep_of_subtree K U (g rest : 'I_K -> assignment V D -> F) :
+Theorem sep_of_subtree K U (g rest : 'I_K -> assignment V D -> F) :
   (forall k, reads U (g k)) -> (forall k, reads (~: U) (rest k)) ->
   sep (fun x => \sum_k g k x * rest k x) A = whole_rank (core_of g) (core_of rest).
 Proof.
@@ -318,4 +325,13 @@ have -> : span_dimension agreement = 1%N.
 apply/eqP; rewrite eqn_leq (leq_trans (rank_of_le_rows _)) ?card_bool //= muln1 -{1}card_bool.
 rewrite -(@rank_of_identity [fieldType of rat] _ (fun a b : bool => (a == b)%:R)) //.
 exact: (rank_of_subtable (p := id) (q := fun b => (b, ord0))).
+Qed.
+
+(** The product of two bits. The first is the subtree, and the second is the rest. *)
+Example sep_of_subtree_example A :
+  let bit i (_ : 'I_1) (x : assignment bool bool) : rat := (x i)%:R in
+  sep (fun x => \sum_k bit true k x * bit false k x) A
+  = whole_rank (core_of A (bit true)) (core_of A (bit false)).
+Proof.
+by apply: (sep_of_subtree A (U := [set true])) => k x y same; rewrite same // !inE.
 Qed.

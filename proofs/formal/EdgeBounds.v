@@ -32,13 +32,15 @@ Fixpoint largest_output c : R :=
 (** The ratio of a sum's term to its best term. It is 1 for the child of any other node. *)
 Definition term_ratio p n : R := if p is Plus _ _ then largest_output n / largest_output p else 1.
 
-(** The pass down. The root's bound is its largest output. That of any other node is the most
-    that a parent hands it, which is the parent's bound times the ratio. *)
+(** [bound] is the result of the pass down. The root's bound is its largest output. That of any
+    other node is the most that a parent hands it, which is the parent's bound times
+    [term_ratio]. *)
 Definition pass_down c (bound : circuit -> R) : Prop :=
   forall n, n \in nodes c ->
     bound n = if n == c then largest_output c
               else \big[Num.max/0]_(p <- nodes c | n \in children_of p) (bound p * term_ratio p n).
 
+(** The node [n] is the weight with the number [e]. *)
 Definition is_edge e n : bool := if n is Edge number _ then e == number else false.
 
 (** The pass down has a result, for any circuit. *)
@@ -290,7 +292,7 @@ Example two_passes_give_edge_bounds_example :
   exists2 bound, pass_down seven_tenths two_coins bound &
     \big[Num.max/0]_(n <- nodes two_coins | is_edge 0 n) bound n = 21%:R / 100%:R.
 Proof.
-have [_ dec det ge0 _] := seven_tenths_PC.
+have [dec det _ _] := seven_tenths_PC; have ge0 := seven_tenths_ge0.
 have [bound down] := pass_down_exists seven_tenths two_coins; exists bound => //.
 by rewrite (two_passes_give_edge_bounds ge0 0 dec det down) two_coins_edge_bound.
 Qed.

@@ -19,8 +19,10 @@ Variables (F : fieldType) (n : nat).
 Notation bit := [finType of bool * 'I_n].
 Implicit Types (x : assignment bit bool) (i : 'I_n) (rest : seq 'I_n) (w : nat -> F).
 
+(** 1 if the two inputs are equal, and otherwise 0. *)
 Definition equality x : F := [forall i, x (true, i) == x (false, i)]%:R%R.
 
+(** The bits of the first input. *)
 Definition first_input : {set bit} := [set p | p.1].
 
 Let partner (p : bit) : bit := (~~ p.1, p.2).
@@ -57,7 +59,7 @@ Qed.
 
 Definition bit_pair i : vtree bit := Node (Leaf (true, i)) (Leaf (false, i)).
 
-(** It reads bit [i] of both inputs, and then the bits in [rest] likewise. *)
+(** The vtree that reads bit [i] of both inputs, and then the bits in [rest] likewise. *)
 Fixpoint interleaved i rest : vtree bit :=
   if rest is j :: more then Node (bit_pair i) (interleaved j more) else bit_pair i.
 
@@ -65,6 +67,7 @@ Definition same_bit i : circuit bit _ :=
   Plus (Times (Indicator (true, i) true) (Indicator (false, i) true))
        (Times (Indicator (true, i) false) (Indicator (false, i) false)).
 
+(** The product, over the bits in the order given, of a test that the two inputs agree there. *)
 Fixpoint same_bits i rest : circuit bit _ :=
   if rest is j :: more then Times (same_bit i) (same_bits j more) else same_bit i.
 

@@ -5,7 +5,7 @@
     It is a premise of each theorem. *)
 
 From mathcomp Require Import all_ssreflect all_algebra ring zify.
-From Circuitcheck Require Import Distributions Circuits Splitting ThresholdError WeakApproximation.
+From Circuitcheck Require Import Distributions Circuits Splitting WeakApproximation.
 From Circuitcheck Require Import Rectangles Sauerhoff Tables UniformStep.
 
 Set Implicit Arguments.
@@ -20,7 +20,7 @@ Section ExponentialGap.
 Variables (R : archiFieldType) (n : nat).
 Hypothesis n_ge2 : (2 <= n)%N.
 
-(** [g] is a weak eps-approximation of S_n. *)
+(** [g] is a weak eps-approximation of S_n: they differ at no more than eps 2^(n^2) matrices. *)
 Definition near_sauerhoff (eps : R) (g : pred (assignment (cell n) bool)) : Prop :=
   (errors (@sauerhoff n) g)%:R <= eps * 2%:R ^+ (n ^ 2).
 
@@ -59,7 +59,7 @@ Theorem theorem_4_1 (P : assignment (cell n) bool -> R) (k least : nat) w c :
   (least <= split_size s (s * (k + 1) * (n ^ 2 + 1 + k)))%N.
 Proof.
 move=> s is_P k_ge2 bound is_PC close; have k_gt0 := ltnW k_ge2.
-have [P_is support heavy] := P_n_facts (ltnW n_ge2) is_P.
+have [P_is support heavy] := P_n_support (ltnW n_ge2) is_P.
 have margin : 0 <= (k%:R^-1 : R) < 1 by rewrite invr_ge0 ler0n invf_lt1 ?ltr0n ?ltr1n.
 have p_gt0 : 0 < 2%:R ^- (n ^ 2 + 1) :> R by rewrite invr_gt0 exprn_gt0 ?ltr0n.
 have [||g [is_dDNNF small few]] :=
@@ -102,7 +102,7 @@ Example theorem_4_1_example :
   (1 <= split_size s (s * (16 + 1) * (2 ^ 2 + 1 + 16)))%N.
 Proof.
 have is_P : is_P_n (@proportional [archiFieldType of rat] 2) by left.
-have [P_is _ _] := P_n_facts (isT : (0 < 2)%N) is_P.
+have [P_is _ _] := P_n_support (isT : (0 < 2)%N) is_P.
 apply: (theorem_4_1 _ is_P _ sauerhoff_bound_at_two (table_PC _ P_is)); [by []|by []|].
 by rewrite tv_table subrr.
 Qed.

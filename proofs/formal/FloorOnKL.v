@@ -80,8 +80,10 @@ Section Floor.
 Variables (R : realFieldType) (A B : finType).
 Implicit Types P Q : A * B -> R.
 
-(** P(a) and P(b). *)
+(** P(a). *)
 Definition row_sum P a : R := \sum_b P (a, b).
+
+(** P(b). *)
 Definition column_sum P b : R := \sum_a P (a, b).
 
 Lemma row_distribution P : distribution P -> distribution (row_sum P).

@@ -15,8 +15,10 @@ Section Frontiers.
 Variable V : finType.
 Implicit Types (A : {set V}) (t u v l r : vtree V).
 
+(** Every variable of the vtree node [v] is in [A]. *)
 Definition pure A v : bool := variables v \subset A.
 
+(** The vtree node [v] has a variable in [A], and one outside it. *)
 Definition mixed A v : bool := ~~ pure A v && ~~ pure (~: A) v.
 
 Definition children v : seq (vtree V) := if v is Node l r then [:: l; r] else [::].
@@ -66,7 +68,7 @@ Implicit Types (A : {set V}) (u v l r : vtree V).
 Notation d := (state_dimension w c).
 Notation y := (output w c).
 
-(** The paper's R_A(v), as [R_is_least] shows. *)
+(** [R A v] is the paper's R_A(v), as [R_is_least] shows. *)
 Definition R A v : nat := side_rank A (exported w c v).
 
 (** R_A(v) is the least number of functions phi_i of the variables of v in A, such that each f in
@@ -174,7 +176,8 @@ rewrite leq_pexp2l // (leq_trans (subset_leq_card (subsetIr _ A))) //.
 by rewrite -[#|A|]doubleK half_leq // -addnn -(cardsC A) leq_add2l.
 Qed.
 
-(** Condition 2 of Proposition 1, at the node [v]. *)
+(** Condition 2 of Proposition 1: [v] is mixed, and R_A(v) is below the product of its
+    children's. *)
 Definition lacks_growth A v : bool :=
   if v is Node l r then mixed A v && (R A v < R A l * R A r) else false.
 

@@ -21,10 +21,13 @@ Fixpoint reaches cut A v : bool :=
   | Node l r => (~~ cut l && reaches cut A l) || (~~ cut r && reaches cut A r)
   end.
 
-(** No path joins a variable in [A] to one outside it. Such a path would have a highest node. *)
+(** Once the edges of [cut] are gone, no path joins a variable in [A] to one outside it. Such a path
+    would have a highest node. *)
 Definition separates cut A : Prop :=
   {in subtrees t, forall v, ~~ (reaches cut A v && reaches cut (~: A) v)}.
 
+(** The least of a vtree node's width and the product of its children's capacities. At a leaf, the
+    least of its width and the number of values. *)
 Fixpoint capacity (width : vtree V -> nat) v : nat :=
   minn (width v) (if v is Node l r then capacity width l * capacity width r else #|D|).
 

@@ -15,8 +15,9 @@ Section Construction.
 Variables (R : realFieldType) (V D : finType) (P : assignment V D -> R).
 Variables (E : {set V}) (e best other : assignment V D) (k eps : R).
 
-(** What the paper asks for. [best] is its (y*, e), where y* is the likeliest y given e, and [other]
-    is its (y1, e). *)
+(** What the proof of Theorem 5.5 asks for: P is a distribution, k and eps are positive, and 0 <
+    P(e) < 1/k. [best] is its (y*, e), where y* is the likeliest y given e, and [other] is its (y1,
+    e), for another y1. *)
 Definition setting : Prop :=
   [/\ distribution P, 0 < k /\ 0 < eps, 0 < marginal P E e < 1 / k,
       [/\ agrees E e best, agrees E e other & best != other]

@@ -39,6 +39,13 @@ elim: c => [|i v|e a IH|a IHa b IHb|a IHa b IHb]; rewrite {1}[nodes _]/= in_cons
 all: by rewrite size_cat => /orP [/IHa|/IHb] /leq_trans; apply; rewrite leqW ?leq_addr ?leq_addl.
 Qed.
 
+Lemma scope_of_node c n : n \in nodes c -> scope n \subset scope c.
+Proof.
+elim: c => [|i v|e a IH|a IHa b IHb|a IHa b IHb]; rewrite {1}[nodes _]/= in_cons ?mem_cat;
+  case/predU1P=> [-> //|] //=.
+all: by case/orP=> [/IHa|/IHb] inside; rewrite subsetU // inside ?orbT.
+Qed.
+
 (** Induction from the root down. *)
 Lemma parents_first c (P : circuit -> Prop) :
   (forall n, n \in nodes c -> (forall p, p \in nodes c -> n \in children_of p -> P p) -> P n) ->
@@ -48,12 +55,6 @@ move=> step n; have [depth] := ubnP (size (nodes c) - size (nodes n)).
 elim: depth n => // depth IH n near node; apply: step => // p parent /child_is_smaller child.
 apply: (IH _ _ parent); rewrite ltnS in near; apply: leq_trans near.
 by rewrite ltn_sub2l // (leq_trans child) ?node_is_no_larger.
-Qed.
-
-Lemma scope_of_child p n : n \in children_of p -> scope n \subset scope p.
-Proof.
-by case: p => [|i v|e a|a b|a b] //=; rewrite !inE; do ?case/orP;
-  move=> /eqP ->; rewrite ?subsetUl ?subsetUr.
 Qed.
 
 Lemma has_parent c n : n \in nodes c -> (n == c) || has (fun p => n \in children_of p) (nodes c).

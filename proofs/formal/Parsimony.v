@@ -24,6 +24,7 @@ Inductive tree : nat -> Type :=
   | Transform K L (M : 'M[F]_(L, K)) (child : tree K) : tree L
   | Multiply K (l r : tree K) : tree K.
 
+(** The value of each of the root's units, at an assignment. *)
 Fixpoint tree_output K (t : tree K) : 'I_K -> assignment V D -> F :=
   match t with
   | Emit _ i W => fun k x => W k (x i)
@@ -55,7 +56,8 @@ Fixpoint takes K (t : tree K) (is_A : bool) : bool :=
   | Multiply _ l r => takes l is_A && takes r is_A
   end.
 
-(** With K units at every node, this is K to the power of Fitch's count. *)
+(** The product of the numbers of units at the nodes whose children share no side. With K units at
+    every node, this is K to the power of Fitch's count. *)
 Fixpoint fitch_product K (t : tree K) : nat :=
   match t with
   | Emit _ _ _ => 1

@@ -5,7 +5,7 @@
     it. Weights are exact, and cores are known only modulo the prime p. *)
 
 From mathcomp Require Import all_ssreflect all_algebra.
-From Circuitcheck Require Import Circuits TableRank SeparationRank.
+From Circuitcheck Require Import Distributions Circuits TableRank SeparationRank.
 From Circuitcheck Require Import Cores Residues KnownBlocks BlockStates.
 
 Set Implicit Arguments.
@@ -86,13 +86,16 @@ Inductive change_step K : state K -> nat -> state K -> Prop :=
       rank_by_A T = #|probes_B T| * span_dimension T ->
       change_step (Modular (seen_from is_A T) signed pending) 1
         (Modular (seen_from is_A (chosen (T^~ probe))) signed (pending * #|probes_B T|))
-  | ConfirmPending is_A I (W : I -> 'I_K -> Fp) signed pending :
-      rank_of W = K ->
-      change_step (Modular (seen_from is_A (chosen W)) signed pending) pending
-        (Modular (seen_from is_A (chosen W)) signed 1)
+  | PeelInFull is_A (T : core Fp K) probe signed pending :
+      rank_by_A T = #|probes_B T| * span_dimension T -> span_dimension T = K ->
+      change_step (Modular (seen_from is_A T) signed pending) (pending * #|probes_B T|)
+        (Modular (seen_from is_A (chosen (T^~ probe))) signed 1)
   | Know is_A (T : core Fp K) probe signed pending :
       change_step (Modular (seen_from is_A T) signed pending) 1
         (Known (side_of is_A) (rank_of (T^~ probe)))
+  | KnowInFull is_A (T : core Fp K) probe signed pending :
+      rank_of (T^~ probe) = K ->
+      change_step (Modular (seen_from is_A T) signed pending) pending (Known (side_of is_A) K)
   | SettleCore (T : core Fp K) a b signed pending :
       change_step (Modular T signed pending) 1 (Settled (fun u => T a b u != 0%R) 1 signed)
   | SettleKnown is_A : change_step (Known (side_of is_A) K) 1 (Settled (fun=> 1) 1 false)
@@ -104,9 +107,10 @@ Inductive change_step K : state K -> nat -> state K -> Prop :=
         (Settled (fun u => if u == best then counts best else counts u + counts best - blocks)
                  (counts best) signed)
   | CountBlocks counts blocks signed :
-      (forall u, counts u = blocks) ->
+      (forall u, blocks <= counts u) ->
       change_step (Settled counts blocks signed) blocks (Settled (fun=> 1) 1 signed).
 
+(** The rank that one copy of the root's state gives. *)
 Definition rank_at_root (x : state 1) : nat :=
   match x with
   | Known _ r => r
@@ -235,19 +239,33 @@ case: is_A {full} (full j) => -[M /any first]; apply: within_trans => //.
 exact: within_flip.
 Qed.
 
+Lemma known_of_residues K is_A n signed (U : core Fp K) probe (T : core F K) :
+  lifts n signed U (seen_from is_A T) -> known (side_of is_A) n (rank_of (U^~ probe)) T.
+Proof.
+move=> [f [each _ /copies_seen true_copies]].
+apply/(known_copies true_copies)/known_seen/(known_block_weaken (known_chosen (f^~ probe))).
+  by apply: rank_of_residues => a k; apply: each.
+exact: (@within_subtable _ _ (chosen _) (Core f) id (fun=> probe)).
+Qed.
+
 Lemma change_step_sound K (x y : state K) m n T :
   change_step x m y -> has_copies n x T -> has_copies (n * m) y T.
 Proof.
-case=> [U I J P Q signed pending|is_A U probe signed pending full|is_A I W signed pending full
-       |is_A U probe signed pending|U a b signed pending|is_A|is_A
+case=> [U I J P Q signed pending|is_A U probe signed pending full
+       |is_A U probe signed pending free full|is_A U probe signed pending
+       |is_A U probe signed pending full|U a b signed pending|is_A|is_A
        |counts blocks signed best|counts blocks signed same] copies; rewrite ?muln1.
 - exact: pending_mixture copies _.
 - exact/pending_seen/(pending_peel _ full)/pending_seen.
-- exact/pending_seen/none_pending/(pending_confirmed full)/pending_seen.
-- have /pending_seen/first_copy [f [each _ /copies_seen true_copies]] := copies.
-  apply/(known_copies true_copies)/known_seen/(known_block_weaken (known_chosen (f^~ probe))).
-    by apply: rank_of_residues => a k; apply: each.
-  exact: (@within_subtable _ _ (chosen _) (Core f) id (fun=> probe)).
+- apply/pending_seen/none_pending/pending_confirmed; first by rewrite peeled_span.
+  exact/(pending_peel _ free)/pending_seen.
+- exact/known_of_residues/first_copy/pending_seen/copies.
+- rewrite /= -[X in known _ _ X]full.
+  apply: (@known_of_residues _ _ _ signed (chosen (U^~ probe)) tt).
+  apply/(pending_confirmed full)/(pending_mixture (P := fun a a' => (a == a')%:R%R)
+                                                  (Q := fun _ b => (probe == b)%:R%R)).
+    exact/pending_seen/copies.
+  by move=> a _ k; rewrite !sum_of_one.
 - have [f [each sign true_copies]] := first_copy copies.
   apply: (settled_copies (v := f a b) true_copies) => [|u|/sign //]; last exact: residue_neq0.
   exact: (@within_subtable _ _ (fixed _) (Core f) (fun=> a) (fun=> b)).
@@ -261,7 +279,7 @@ case=> [U I J P Q signed pending|is_A U probe signed pending full|is_A I W signe
   exact/copies_seen/(free_choice (fun u k : 'I_K => (u == k)%:R%R)).
 - apply: settled_weaken (settled_focused best copies) _ => u.
   by case: ifP; rewrite ?mulnBr ?mulnDr.
-- by rewrite /= muln1; apply: settled_weaken copies _ => u; rewrite same.
+- by rewrite /= muln1; apply: settled_weaken copies _ => u; apply: leq_mul.
 Qed.
 
 Lemma rank_at_root_sound n x (T : core F 1) :
@@ -291,8 +309,8 @@ Qed.
 
 Variables (V D : finType) (A : {set V}).
 
-(** [pass U g n x]: a subtree reads the variables [U] and has the units [g k], and the steps reduce
-    it to n copies of the state [x]. *)
+(** [pass A U g n x]: a subtree reads the variables [U] and has the units [g k], and the steps that
+    [verify] replays reduce it to n copies of the state [x]. *)
 Inductive pass : forall K, {set V} -> ('I_K -> assignment V D -> F) -> nat -> state K -> Prop :=
   | PassLeaf K i (W : 'I_K -> D -> F) x :
       leaf_step (i \in A) W x -> pass [set i] (fun k values => W k (values i)) 1 x

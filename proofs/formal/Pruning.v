@@ -13,21 +13,6 @@ Unset Printing Implicit Defensive.
 Import Order.TTheory GRing.Theory Num.Theory.
 Local Open Scope ring_scope.
 
-Lemma bigmax_attained (R : realFieldType) (T : eqType) (s : seq T) (P : pred T) (F : T -> R) :
-  let m := \big[Num.max/0]_(i <- s | P i) F i in m = 0 \/ exists i, [/\ i \in s, P i & m = F i].
-Proof.
-rewrite /= big_seq_cond; elim/big_rec: _ => [|i m /andP [listed holds] IH]; first by left.
-by case: leP => // _; right; exists i.
-Qed.
-
-Lemma le_bigmax_seq (R : realFieldType) (T : eqType) (s : seq T) (P : pred T) (F : T -> R) i :
-  i \in s -> P i -> F i <= \big[Num.max/0]_(j <- s | P j) F j.
-Proof.
-move=> + holds; elim: s => // j s IH; rewrite big_cons => /predU1P [<-|/IH below].
-  by rewrite holds le_maxr lexx.
-by case: ifP; rewrite // le_maxr below orbT.
-Qed.
-
 Section Pruning.
 
 Variables (R : realFieldType) (V D : finType).
@@ -50,8 +35,10 @@ Definition without removed w (e : nat) : R := if removed e then 0 else w e.
 (** The weights that [prune] leaves at the threshold [t]. *)
 Definition pruned w c t : nat -> R := without (fun e => edge_bound w c e < t) w.
 
+(** The sum of the outputs at all assignments. *)
 Definition total_mass w c : R := \sum_x output w c x.
 
+(** The output, divided by the total mass. *)
 Definition normalised_output w c x : R := output w c x / total_mass w c.
 
 Lemma no_used_edges w c x : output w c x = 0 -> used_edges w c x = [::].
@@ -188,7 +175,7 @@ Qed.
 Example pruning_guarantees_example :
   output (pruned seven_tenths two_coins (1 / 4%:R)) two_coins ones = 49%:R / 100%:R.
 Proof.
-have [_ _ det _ _] := seven_tenths_PC; have [kept _ _ _] := pruning_guarantees (1 / 4%:R) det.
+have [_ det _ _] := seven_tenths_PC; have [kept _ _ _] := pruning_guarantees (1 / 4%:R) det.
 by rewrite kept output_two_coins !ffunE; first apply/eqP; vm_compute.
 Qed.
 
@@ -196,7 +183,7 @@ Example pruning_distance_example :
   tv (normalised_output seven_tenths two_coins)
      (normalised_output (pruned seven_tenths two_coins (1 / 4%:R)) two_coins) = 51%:R / 100%:R.
 Proof.
-have [_ _ det ge0 [_ total]] := seven_tenths_PC.
+have [_ det _ [_ total]] := seven_tenths_PC; have ge0 := seven_tenths_ge0.
 have left : total_mass (pruned seven_tenths two_coins (1 / 4%:R)) two_coins = 49%:R / 100%:R.
   rewrite /total_mass mass_two_coins /pruned /without !two_coins_edge_bound; try exact: isT.
   by apply/eqP; vm_compute.

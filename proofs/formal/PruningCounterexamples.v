@@ -20,7 +20,7 @@ Local Open Scope ring_scope.
 Theorem appendix_A_3_2_counterexample :
   let w := seven_tenths in
   let threshold : rat := 1 / 2%:R ^+ 3 in
-  [/\ smooth_deterministic_PC w two_coins,
+  [/\ smooth two_coins /\ deterministic_PC w two_coins,
       output (pruned w two_coins threshold) two_coins zeros = 9%:R / 100%:R,
       9%:R / 100%:R < threshold,
       forall e, (e < 4)%N -> pruned w two_coins threshold e = w e
@@ -29,7 +29,8 @@ Theorem appendix_A_3_2_counterexample :
 Proof.
 move=> w threshold; have unchanged e : (e < 4)%N -> pruned w two_coins threshold e = w e.
   by move=> small; rewrite /pruned /without two_coins_edge_bound // ifF //; case: odd; vm_compute.
-split; [exact: seven_tenths_PC| |by vm_compute|exact: unchanged|move=> w' just_heavy].
+have is_PC := seven_tenths_PC.
+split; [by []| |by vm_compute|exact: unchanged|move=> w' just_heavy].
   by rewrite output_two_coins !ffunE !unchanged //; apply/eqP; vm_compute.
 have live (a b : bool) : (w' a != 0) && (w' (b + 2)%N != 0) = a || b.
   have := just_heavy [ffun i => if i == X0 then a else b].
@@ -68,13 +69,13 @@ Proof. by apply: (@lt_by_fraction 26 28); rewrite /p; field. Qed.
 Let bias_gt0 e : 0 < bias p e.
 Proof. by rewrite /bias; case: odd; [apply: p_gt0|apply: lt_trans p_gt0 p_lt_rest]. Qed.
 
-Let is_PC : smooth_deterministic_PC (bias p) Q.
+Let is_PC : deterministic_PC (bias p) Q.
 Proof. by apply: three_coins_PC; rewrite (ltW p_gt0) andTb -subr_ge0 (ltW (bias_gt0 0)). Qed.
 
 (** Each edge serves an assignment with at most one 1, which has 784/24389 or more. *)
 Lemma three_coins_unpruned e : (e < 6)%N -> pruned (bias p) Q (1 / 2%:R ^+ 5) e = bias p e.
 Proof.
-move=> small; have [_ _ det _ _] := is_PC; set threshold := 1 / _.
+move=> small; have [_ det _ _] := is_PC; set threshold := 1 / _.
 have one_true : threshold <= p * ((1 - p) * (1 - p)).
   rewrite -subr_ge0 (_ : _ - _ = 699%:R / (32%:R * 29%:R ^+ 3)).
     by rewrite divr_ge0 ?ler0n // mulr_ge0 ?exprn_ge0 ?ler0n.
@@ -118,14 +119,14 @@ Theorem proposition_4_3_proof_counterexample :
   let eps : R := 1 / 10%:R in
   let w' := pruned w Q (1 / 2%:R ^+ 5) in
   let g x := output w' Q x != 0 in
-  [/\ smooth_deterministic_PC w Q,
+  [/\ smooth Q /\ deterministic_PC w Q,
       tv (uniform_on R f) (output w Q) = 2437%:R / 29%:R ^+ 3 /\ 2437%:R / 29%:R ^+ 3 < eps,
       forall e, (e < 6)%N -> w' e = w e,
       errors f g = 7%N
     & 4%:R * eps * 2%:R ^+ 4 < 7%:R].
 Proof.
-split; [exact: is_PC|split|exact: three_coins_unpruned| |].
-- have [_ _ _ _ normalised] := is_PC.
+split; [by split; last exact: is_PC|split|exact: three_coins_unpruned| |].
+- have [_ _ _ normalised] := is_PC.
   by rewrite tv_from_point // output_three_coins !ffunE /bias /=; field.
 - rewrite -subr_gt0 (_ : _ - _ = 19%:R / (10%:R * 29%:R ^+ 3)); last by field.
   by rewrite divr_gt0 ?ltr0n // mulr_gt0 ?exprn_gt0 ?ltr0n.

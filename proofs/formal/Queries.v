@@ -14,6 +14,21 @@ Unset Printing Implicit Defensive.
 Import Order.TTheory GRing.Theory Num.Theory.
 Local Open Scope ring_scope.
 
+Lemma bigmax_attained (R : realFieldType) (T : eqType) (s : seq T) (P : pred T) (F : T -> R) :
+  let m := \big[Num.max/0]_(i <- s | P i) F i in m = 0 \/ exists i, [/\ i \in s, P i & m = F i].
+Proof.
+rewrite /= big_seq_cond; elim/big_rec: _ => [|i m /andP [listed holds] IH]; first by left.
+by case: leP => // _; right; exists i.
+Qed.
+
+Lemma le_bigmax_seq (R : realFieldType) (T : eqType) (s : seq T) (P : pred T) (F : T -> R) i :
+  i \in s -> P i -> F i <= \big[Num.max/0]_(j <- s | P j) F j.
+Proof.
+move=> + holds; elim: s => // j s IH; rewrite big_cons => /predU1P [<-|/IH below].
+  by rewrite holds le_maxr lexx.
+by case: ifP; rewrite // le_maxr below orbT.
+Qed.
+
 Section Events.
 
 Variables (R : realFieldType) (X : finType).
@@ -29,11 +44,7 @@ Lemma peak_ge0 P A : 0 <= peak P A.
 Proof. by apply: (big_rec (fun m => 0 <= m)) => // x m _ m_ge0; rewrite le_maxr m_ge0 orbT. Qed.
 
 Lemma le_peak P A x : A x -> P x <= peak P A.
-Proof.
-move=> Ax; rewrite /peak; elim: (index_enum X) (mem_index_enum x) => // y rest IH.
-rewrite in_cons big_cons => /predU1P [<-|/IH below]; first by rewrite Ax le_maxr lexx.
-by case: ifP; rewrite // le_maxr below orbT.
-Qed.
+Proof. exact/le_bigmax_seq/mem_index_enum. Qed.
 
 Lemma peak_le P A bound : 0 <= bound -> (forall x, A x -> P x <= bound) -> peak P A <= bound.
 Proof.
@@ -44,32 +55,11 @@ Lemma peak_at P A best :
   A best -> 0 <= P best -> (forall x, A x -> P x <= P best) -> peak P A = P best.
 Proof. by move=> ? ? ?; apply/eqP; rewrite eq_le peak_le ?le_peak. Qed.
 
-Lemma chance_ge0 P A : distribution P -> 0 <= chance P A.
-Proof. by move=> [P_ge0 _]; apply: sumr_ge0. Qed.
-
-Lemma chance_complement P A : distribution P -> \sum_(x | ~~ A x) P x = 1 - chance P A.
-Proof. by move=> [_ <-]; rewrite [X in X - _](bigID A) /= addrC addKr. Qed.
-
-Lemma chance_of_outcome P x : chance P (pred1 x) = P x.
-Proof. exact: big_pred1_eq. Qed.
-
 Lemma given_distribution P A : distribution P -> 0 < chance P A -> distribution (given P A).
 Proof.
 move=> [P_ge0 _] possible; split=> [x|].
   by rewrite /given; case: ifP => // _; rewrite divr_ge0 // ltW.
 by rewrite -big_mkcond -mulr_suml mulfV ?gt_eqF.
-Qed.
-
-Lemma tv_le1 P Q : distribution P -> distribution Q -> tv P Q <= 1.
-Proof.
-move=> [P_ge0 P1] [Q_ge0 Q1]; rewrite ler_pdivr_mulr ?ltr0n // mul1r mulr2n -{1}P1 -Q1 -big_split.
-by apply: ler_sum => x _; apply: le_trans (ler_norm_sub _ _) _; rewrite !ger0_norm.
-Qed.
-
-Lemma chance_error_le_tv P Q A :
-  distribution P -> distribution Q -> `|chance P A - chance Q A| <= tv P Q.
-Proof.
-by move=> dP dQ; rewrite ler_norml ler_oppl opprB {1}tv_sym !chance_gap_le_tv.
 Qed.
 
 Lemma peak_error_le_tv P Q A :
@@ -93,13 +83,13 @@ Implicit Types (P : assignment V D -> R) (Y E : {set V}) (x y e : assignment V D
 (** [x] gives the variables in [Y] the same values as [y] does. *)
 Definition agrees Y y x : bool := [forall i in Y, x i == y i].
 
-(** P(y). *)
+(** P(y), where [y] is read only at the variables in [Y]. *)
 Definition marginal P Y y : R := chance P (agrees Y y).
 
 (** The maximum of P(y, e) over the assignments y to the variables outside E. *)
 Definition map_value P E e : R := peak P (agrees E e).
 
-(** P(y | e). *)
+(** P(y | e), where [y] is read only at the variables in [Y], and [e] at those in [E]. *)
 Definition conditional P Y y E e : R :=
   chance P (fun x => agrees Y y x && agrees E e x) / marginal P E e.
 

@@ -24,12 +24,9 @@ Implicit Types f r : pred (assignment V D).
 (** Definition A.1: [A] and its complement each have a third of the variables or more. *)
 Definition balanced A : bool := #|V| <= 3 * minn #|A| #|~: A|.
 
-(** Whether [r] holds depends on no variable outside [A]. *)
-Definition condition_on A r : Prop := forall x y, {in A, x =1 y} -> r x = r y.
-
 (** Definition A.2: [r] is a condition on the variables in [A], and another on the rest. *)
 Definition rectangle A r : Prop :=
-  exists r1 r2, [/\ condition_on A r1, condition_on (~: A) r2 & forall x, r x = r1 x && r2 x].
+  exists r1 r2, [/\ reads A r1, reads (~: A) r2 & forall x, r x = r1 x && r2 x].
 
 (** Definition A.3: the models of [f] are the disjoint union of [k] balanced rectangles. Each may
     split the variables in its own way. *)
@@ -39,7 +36,7 @@ Definition balanced_rectangle_partition f (k : nat) : Prop :=
         forall x, f x = [exists i, r i x]
       & forall i j x, r i x -> r j x -> i = j].
 
-Lemma accepts_condition_on A c : scope c \subset A -> condition_on A (accepts c).
+Lemma accepts_reads A c : scope c \subset A -> reads A (accepts c).
 Proof.
 move=> + x y same; elim: c => [|i v|e c IH|a IHa b IHb|a IHa b IHb] //=.
 - by rewrite sub1set => /same ->.
@@ -139,7 +136,7 @@ case; elim: c => [|i v|e a IH|a IHa b IHb|a IHa b IHb] //=.
 case=> apart /IHa {}IHa /IHb {}IHb [/IHa {}IHa /IHb {}IHb] /andP [a_y b_y].
 have sibling (own other : circuit) A : [disjoint scope own & scope other] -> A \subset scope own ->
     (forall i, i \notin A -> z i = y i) -> accepts other z = accepts other y.
-  move=> separate /subsetP inside same; apply: (accepts_condition_on (subxx _)) => i /= theirs.
+  move=> separate /subsetP inside same; apply: (accepts_reads (subxx _)) => i /= theirs.
   by apply/same/negP => /inside; rewrite (disjointFl separate theirs).
 case: ifP => _; [|rewrite disjoint_sym in apart]; case: ifP => _ /= same child.
 - by have [-> ->] := IHa a_y same child; rewrite (sibling a b _ apart (room_in_scope a y) same).
@@ -158,7 +155,7 @@ exists A => //; apply: rectangle_by_splicing => x y.
 move=> /andP [/exit_accepts + /eqP wire_x] /andP [model_y /eqP wire_y]; rewrite wire_x => child.
 have [||-> ->] := exit_stable (z := splice A x y) valid model_y; rewrite wire_y ?eqxx //.
 - by move=> i outside; rewrite ffunE (contraNF (A_room i)).
-- by rewrite -(accepts_condition_on child_A (x := x)) // => i inside; rewrite ffunE inside.
+- by rewrite -(accepts_reads child_A (x := x)) // => i inside; rewrite ffunE inside.
 Qed.
 
 (** ** There are no more exit wires than nodes
@@ -214,7 +211,7 @@ have ending : size (wide_nodes c) <= (count (fun wire => wide wire.2) (wide_wire
   apply/orP; right; apply/mapP; exists (b, a); rewrite // mem_filter is_wide.
   apply/flatten_mapP; exists b; last exact: map_f.
   rewrite mem_filter mem_undup node andbT; apply: leq_trans is_wide _.
-  by rewrite leq_mul2l subset_leq_card ?scope_of_child.
+  by rewrite leq_mul2l subset_leq_card ?scope_of_node ?child_is_node.
 have narrow : size (wide_nodes c) < size_of c.
   rewrite size_filter /size_of -(count_predC wide) -addn1 leq_add2l -has_count.
   by rewrite (eq_has_r (mem_undup _)); exact: some_node_is_narrow.
@@ -233,7 +230,7 @@ move=> valid; have [is_wide|] := boolP (wide c); last first.
     by rewrite /size_of; case: undup (mem_undup (nodes c) c) (root_in_nodes c) => // <-.
   exists (fun=> accepts c); split=> [_|x|i j]; last by rewrite !ord1.
     exists A => //; exists (accepts c), predT; split=> // [|x]; last by rewrite andbT.
-    exact: accepts_condition_on.
+    exact: accepts_reads.
   by apply/idP/existsP => [|[]] //; exists ord0.
 pose exits := undup (codom (exit_wire c)).
 exists (size exits).

@@ -20,7 +20,7 @@ Implicit Types eps p q : R.
 Definition within_factor eps p q : Prop :=
   (p = 0 /\ q = 0) \/ 1 / (1 + eps) <= p / q <= 1 + eps.
 
-(** Section 3.1: Q is a relative approximator of the marginals of P. *)
+(** Section 3.1: every marginal of P is within a factor 1 + eps of Q's, or both are 0. *)
 Definition relative_approximator (V D : finType) eps (P Q : assignment V D -> R) : Prop :=
   forall Y y, within_factor eps (marginal P Y y) (marginal Q Y y).
 

@@ -5,7 +5,7 @@
     assignments whose rounded output reaches a threshold. *)
 
 From mathcomp Require Import all_ssreflect all_algebra zify.
-From Circuitcheck Require Import Circuits Splitting.
+From Circuitcheck Require Import Circuits Parents Splitting.
 
 Set Implicit Arguments.
 Unset Strict Implicit.
@@ -19,8 +19,8 @@ Section MostWeights.
 Variables V D : finType.
 Implicit Types a b c : circuit V D.
 
-(** The most weights that a certificate has. A node that reads no variable is always 0, so it is in
-    no certificate. *)
+(** The most weights that one certificate has. A node that reads no variable is always 0, so it is
+    in no certificate. *)
 Fixpoint most_weights c : nat :=
   match c with
   | Zero | Indicator _ _ => 0
@@ -38,15 +38,6 @@ elim: c => [|i v|e a IH|a IHa b IHb|a IHa b IHb] //=; rewrite ?setU_eq0.
 - by case/andP=> /IHa ->; rewrite mul0r.
 Qed.
 
-Lemma node_is_within a c :
-  a \in nodes c -> scope a \subset scope c /\ (size (nodes a) <= size (nodes c))%N.
-Proof.
-elim: c => [|i v|e c IH|b IHb c IHc|b IHb c IHc];
-  rewrite [in X in X -> _]/= in_cons ?mem_cat => /predU1P [-> //|] //=; rewrite ?size_cat.
-  by case/IH=> ? /leqW.
-all: by case/orP=> [/IHb|/IHc] [inside ?]; (split; [rewrite subsetU // inside ?orbT|lia]).
-Qed.
-
 (** A certificate of a decomposable circuit passes each node at most once. *)
 Lemma most_weights_le_size c : decomposable c -> (most_weights c <= size_of c)%N.
 Proof.
@@ -57,7 +48,7 @@ suff [path [<- different inside]] : exists path, [/\ size path = most_weights c,
 elim: c is_dec => [|i v|e a IH|a IHa b IHb|a IHa b IHb] /=; try by exists [::].
 - case/IH=> path [<- different inside]; case: ifPn => [_|reads]; first by exists [::].
   exists (Edge e a :: path); split=> //= [|g].
-    by rewrite different andbT; apply/negP=> /inside [/node_is_within [_]]; rewrite ltnn.
+    by rewrite different andbT; apply/negP=> /inside [/node_is_no_larger]; rewrite ltnn.
   by rewrite !in_cons => /predU1P [->|/inside [-> ->]]; rewrite ?eqxx ?orbT.
 - case=> /IHa [left [<- ? in_a]] /IHb [right [<- ? in_b]].
   case: leqP => _; [exists right|exists left]; split=> // g; rewrite in_cons mem_cat.
@@ -65,8 +56,8 @@ elim: c is_dec => [|i v|e a IH|a IHa b IHb|a IHa b IHb] /=; try by exists [::].
   by case/in_a=> -> ->; rewrite !orbT.
 - case=> apart /IHa [left [<- left_uniq in_a]] /IHb [right [<- right_uniq in_b]].
   exists (left ++ right); split=> [||g]; first exact: size_cat.
-    rewrite cat_uniq left_uniq right_uniq andbT; apply/hasPn=> g /in_b [/node_is_within [+ _]].
-    move=> under_b; apply: contra => /in_a [/node_is_within [under_a _] _].
+    rewrite cat_uniq left_uniq right_uniq andbT; apply/hasPn=> g /in_b [/scope_of_node].
+    move=> under_b; apply: contra => /in_a [/scope_of_node under_a _].
     by rewrite -subset0 -(disjoint_setI0 apart) subsetI under_a.
   by rewrite in_cons !mem_cat => /orP [/in_a|/in_b] [-> ->]; rewrite !orbT.
 Qed.

@@ -18,6 +18,7 @@ Section Gadget.
 Variables (R : realFieldType) (V : finType).
 Implicit Types (F : pred (assignment V bool)) (Q : assignment (option V) bool -> R).
 
+(** Some assignment makes [F] true. *)
 Definition satisfiable F : Prop := exists x, F x.
 
 (** (Y and F) or (not Y and X1 and ... and Xn). *)

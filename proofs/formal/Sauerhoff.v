@@ -4,7 +4,7 @@
     defined here. Under either, each model has a chance of at least 2^-(n^2 + 1). *)
 
 From mathcomp Require Import all_ssreflect all_algebra ring zify.
-From Circuitcheck Require Import Distributions Circuits ThresholdError WeakApproximation.
+From Circuitcheck Require Import Distributions Circuits.
 
 Set Implicit Arguments.
 Unset Strict Implicit.
@@ -85,15 +85,18 @@ Definition transposed x : assignment (cell n) bool := [ffun ij => x (ij.2, ij.1)
 (** R_n: an odd number of rows have a sum that 3 divides. *)
 Definition row_test x : bool := odd (\sum_i (3 %| \sum_j x (i, j)))%N.
 
-(** C_n. *)
+(** C_n: an odd number of columns have a sum that 3 divides. *)
 Definition column_test x : bool := row_test (transposed x).
 
-(** S_n. *)
+(** S_n, which is R_n or C_n. *)
 Definition sauerhoff x : bool := row_test x || column_test x.
+
+(** The matrix passes both R_n and C_n. *)
+Definition both_tests x : bool := row_test x && column_test x.
 
 Definition row_by_row : seq (cell n) := [seq (i, j) | i <- enum 'I_n, j <- enum 'I_n].
 
-(** The first reading: P_n is proportional to R_n + C_n. *)
+(** P_n under the first reading, in which it is proportional to R_n + C_n. *)
 Definition proportional x : R :=
   (row_test x + column_test x)%:R / (model_count row_test + model_count column_test)%:R.
 
@@ -102,6 +105,8 @@ Definition proportional x : R :=
 Definition locally_uniform x : R :=
   (stepwise R row_by_row row_test x + stepwise R row_by_row row_test (transposed x)) / 2%:R.
 
+(** [P] is P_n under either reading: proportional to R_n + C_n, or with each sum's weight shared
+    equally among its live children. *)
 Definition is_P_n (P : assignment (cell n) bool -> R) : Prop :=
   P = proportional \/ P = locally_uniform.
 
@@ -121,7 +126,9 @@ rewrite /row_test (bigD1 first) //= !big1 // => [i other|j _]; last by rewrite f
 rewrite (bigD1 first) //= big1 => [|j /negbTE later]; rewrite ffunE /= other ?eqxx ?later //.
 Qed.
 
-Lemma P_n_facts P :
+(** Under either reading, P_n is a distribution whose support is S_n, and no model has a chance
+    below 2^-(n^2 + 1). *)
+Theorem P_n_support P :
   is_P_n P ->
   [/\ distribution P, possible P =1 sauerhoff
     & forall x, sauerhoff x -> 2%:R ^- (n ^ 2 + 1) <= P x].
@@ -160,3 +167,6 @@ case=> ->.
 Qed.
 
 End Sauerhoff.
+
+Example P_n_support_example : possible (@locally_uniform [realFieldType of rat] 3) =1 @sauerhoff 3.
+Proof. by have [] := @P_n_support [realFieldType of rat] 3 isT _ (or_intror erefl). Qed.

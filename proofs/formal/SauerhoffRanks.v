@@ -53,7 +53,10 @@ Qed.
 Variable n : nat.
 Implicit Types (A : {set cell n}) (i j : 'I_n) (x : assignment (cell n) bool).
 
+(** The separation rank of R_n across [A]. *)
 Definition row_rank A : nat := sep (fun x => (row_test x)%:R : F)%R A.
+
+(** The separation rank of C_n across [A]. *)
 Definition column_rank A : nat := sep (fun x => (column_test x)%:R : F)%R A.
 
 Definition split_rows A : {set 'I_n} :=

@@ -19,9 +19,6 @@ Variables (F : fieldType) (V D : finType).
 Implicit Types (A B U : {set V}) (x y : assignment V D) (f g : assignment V D -> F).
 Implicit Types I J : finType.
 
-(** [f] depends on no variable outside [A]. *)
-Definition reads A f : Prop := forall x y, {in A, x =1 y} -> f x = f y.
-
 (** [f] is a sum of [d] products, each of a function of x_A and a function of x_B. *)
 Definition sum_of_products A (d : nat) f : Prop :=
   exists g h : 'I_d -> assignment V D -> F,

@@ -124,13 +124,14 @@ Qed.
 
 End Lines.
 
-(** Under the first reading, P_n is one weight on the sum of two d-DNNFs, which have 21 n^2 nodes or
-    fewer each. So only that sum is not deterministic. *)
+(** R_n and C_n have d-DNNFs of at most 21 n^2 nodes each, whose outputs are 0 or 1. Under the first
+    reading, P_n is one weight on their sum. So only that sum is not deterministic. *)
 Theorem P_n_is_small (R : realFieldType) (n : nat) :
   (0 < n)%N ->
   exists (rows columns : circuit (cell n) bool_finType) (w : nat -> R),
     [/\ dDNNF rows /\ dDNNF columns, (size_of rows <= 21 * n ^ 2)%N,
-        (size_of columns <= 21 * n ^ 2)%N
+        (size_of columns <= 21 * n ^ 2)%N,
+        forall x, output w rows x = (row_test x)%:R /\ output w columns x = (column_test x)%:R
       & forall x, output w (Edge 0 (Plus rows columns)) x = proportional R x].
 Proof.
 case: n => // n _; pose start : bool * 'I_3 := (false, ord_max).
@@ -145,16 +146,19 @@ have small at_ starts : (size_of (by_lines at_ starts) <= 21 * n.+1 ^ 2)%N.
 exists (by_lines pair (fun c => c.2 == ord0)).
 exists (by_lines (fun i j => (j, i)) (fun c => c.1 == ord0)).
 exists (fun=> (model_count (@row_test n.+1) + model_count (@column_test n.+1))%:R^-1).
-split; [|exact: small|exact: small|move=> x].
+set rows := by_lines pair _; set columns := by_lines _ _.
+have tests w x : output w rows x = (row_test x)%:R :> R /\ output w columns x = (column_test x)%:R.
+  rewrite !output_obdd // !parity_of_lines //; split=> //; congr (odd _)%:R.
+  by apply: eq_bigr => i _; under [in RHS]eq_bigr do rewrite ffunE.
+split; [|exact: small|exact: small|exact: tests|move=> x].
   by split; apply/obdd_dDNNF/allpairs_uniq; rewrite ?enum_uniq // => -[? ?] [? ?] _ _ [-> ->].
-rewrite [LHS]/= !output_obdd // !parity_of_lines // -natrD mulrC; congr ((_ + odd _)%:R / _).
-by apply: eq_bigr => i _; under [in RHS]eq_bigr do rewrite ffunE.
+by rewrite [LHS]/= (tests _ x).1 (tests _ x).2 -natrD mulrC.
 Qed.
 
 Example P_n_is_small_example :
   exists (c : circuit (cell 3) bool_finType) (w : nat -> rat),
     decomposable c /\ output w c =1 @proportional _ 3.
 Proof.
-have [rows [columns [w [[[? _] [? _]] _ _ same]]]] := P_n_is_small rat_realFieldType (ltn0Sn 2).
+have [rows [columns [w [[[? _] [? _]] _ _ _ same]]]] := P_n_is_small rat_realFieldType (ltn0Sn 2).
 by exists (Edge 0 (Plus rows columns)), w.
 Qed.

@@ -137,7 +137,7 @@ Qed.
 Variables (R : realFieldType) (r : R).
 Hypotheses (r_gt0 : 0 < r) (r_lt1 : r < 1).
 
-(** The weights that the costs stand for. *)
+(** The weights that the costs stand for: r^k for a cost of k, and 0 for [None]. *)
 Definition powers e : R := if cost e is Some k then r ^+ k else 0.
 
 Let power_neq0 k : (r ^+ k == 0) = false.
@@ -201,7 +201,8 @@ elim: c k => [|i v|e a IH|a IHa b IHb|a IHa b IHb] k //.
   exact: disjointW (scope_exactly _ _) (scope_exactly _ _) apart.
 Qed.
 
-(** The size of the d-DNNF, for a circuit of size [s] and costs up to [budget]. *)
+(** [split_size s b] is 2 s (b + 1)^2 + b + 2. It bounds the d-DNNF of a circuit of size s, for
+    costs up to b. *)
 Definition split_size (s budget : nat) : nat := 2 * s * (budget + 1) ^ 2 + budget + 2.
 
 Lemma threshold_dDNNF c t budget :

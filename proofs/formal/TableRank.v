@@ -20,6 +20,8 @@ Implicit Types I J X Y : finType.
 Definition matrix_of X Y (f : X -> Y -> F) : 'M_(#|X|, #|Y|) :=
   \matrix_(i, j) f (enum_val i) (enum_val j).
 
+(** The rank of the matrix whose entries are [f x y]. For a list of functions, that is the dimension
+    of their span. *)
 Definition rank_of X Y (f : X -> Y -> F) : nat := \rank (matrix_of f).
 
 (** [f] is a linear combination of the functions [g i]. *)

@@ -73,9 +73,6 @@ Section Error.
 
 Variables (R : realFieldType) (X : finType).
 
-(** The outcomes that [P] makes possible. *)
-Definition possible (P : X -> R) : pred X := fun x => P x != 0.
-
 (** Let no possible outcome of [P] have a chance below [p], and let [rounded] be [Q] rounded down by
     a factor of at most 1 + delta. Then at some threshold [t] near p / (1 + delta), the set where
     [rounded] reaches [t] differs little from the support of [P]. *)

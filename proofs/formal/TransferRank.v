@@ -90,9 +90,6 @@ move=> in_t; split; [|exact: dimension_le_nodes | exact: nodes_at_le_size].
 by have [phi /(lemma_A_3 in_t) [[alpha +] ranks]] := some_state_basis v => /ranks [->].
 Qed.
 
-Lemma sep_le_size v : v \in subtrees t -> sep y (variables v) <= size_of c.
-Proof. by case/rank_bounds_size => /leq_trans first /first /leq_trans; apply. Qed.
-
 End TransferRank.
 
 (** ** Examples: two equal bits, across the first *)

@@ -92,7 +92,9 @@ Definition entrywise K (u v : 'rV[F]_K) : 'rV_K := \row_k (u 0 k * v 0 k).
 Definition holds_products K (X Y Z : 'M[F]_K) : Prop :=
   forall u v, (u <= X)%MS -> (v <= Y)%MS -> (entrywise u v <= Z)%MS.
 
-(** [cut g inside outside joined n]: the subtree with the units [g k] is cut at a cost of n. *)
+(** [cut A g inside outside joined n]: by the rules of docs/peeling.md, the subtree with the units
+    [g k] is cut at a cost of n. The rows of [inside] span all that the subtree can give, and those
+    of [outside] all that the rest of the tree can apply to it. *)
 Inductive cut : forall K, units K -> 'M[F]_K -> 'M[F]_K -> reach -> nat -> Prop :=
   | CutLeaf K i (W : 'I_K -> D -> F) inside outside :
       (forall value, \row_k W k value <= inside)%MS ->

@@ -1,10 +1,11 @@
 (** * The step that fails in the proof of Theorem 4.1
 
     The proof says that P_n is within 1 / MC(S_n) of the uniform distribution on the models of S_n.
-    At n = 2 it is not, under either reading of P_n. *)
+    At n = 2 it is not, under either reading of P_n. If P_n is proportional to R_n + C_n, as that
+    proof has it, the distance stays above 1/8 however large n is. *)
 
-From mathcomp Require Import all_ssreflect all_algebra ring.
-From Circuitcheck Require Import Distributions Circuits Sauerhoff.
+From mathcomp Require Import all_ssreflect all_algebra ring zify.
+From Circuitcheck Require Import Distributions Circuits Sauerhoff Corners.
 
 Set Implicit Arguments.
 Unset Strict Implicit.
@@ -12,6 +13,74 @@ Unset Printing Implicit Defensive.
 
 Import Order.TTheory GRing.Theory Num.Theory.
 Local Open Scope ring_scope.
+
+Section EverySize.
+
+Variables (R : realFieldType) (n : nat).
+Notation U := (uniform_on R (@sauerhoff n)).
+
+Let one_test (x : assignment (cell n) bool) := row_test x (+) column_test x.
+
+Lemma counts_by_kind :
+  let b := model_count (@both_tests n) in
+  [/\ model_count (@sauerhoff n) = b + model_count one_test,
+      model_count (@row_test n) + model_count (@column_test n) = model_count (@sauerhoff n) + b
+    & 0 < n -> 0 < model_count (@sauerhoff n)]%N.
+Proof.
+split=> [||/row_test_has_model [x model]]; last first.
+  by apply/card_gt0P; exists x; rewrite inE /sauerhoff model.
+all: rewrite /model_count !card_as_sum -!big_split; apply: eq_bigr => x _.
+all: by rewrite /sauerhoff /both_tests /one_test; case: (row_test x) (column_test x) => [] [].
+Qed.
+
+(** Let S_n have s models, of which b pass both tests. If P_n is proportional to R_n + C_n, then
+    its distance from the uniform distribution on those models is b (s - b) / (s (s + b)). *)
+Theorem distance_from_uniform :
+  (0 < n)%N ->
+  let s : R := (model_count (@sauerhoff n))%:R in
+  let b : R := (model_count (@both_tests n))%:R in
+  tv U (@proportional R n) = b * (s - b) / (s * (s + b)).
+Proof.
+move=> n_gt0 s b; have [kinds mass /(_ n_gt0)] := counts_by_kind; rewrite -(ltr0n R) -/s => s_gt0.
+have b_ge0 : 0 <= b by apply: ler0n.
+have sum_gt0 : 0 < s + b by rewrite ltr_paddr.
+have others : s - b = (model_count one_test)%:R by rewrite /s kinds natrD addrC addKr.
+have each x : `|U x - proportional R x|
+              = ((both_tests x)%:R * (s - b) + (one_test x)%:R * b) / (s * (s + b)).
+  have heavy : `|s^-1 - 2%:R / (s + b)| = (s - b) / (s * (s + b)).
+    rewrite distrC -[RHS]ger0_norm; first by congr `|_|; field; rewrite !gt_eqF.
+    by rewrite others divr_ge0 ?ler0n // ltW ?mulr_gt0.
+  have light : `|s^-1 - 1 / (s + b)| = b / (s * (s + b)).
+    rewrite -[RHS]ger0_norm; first by congr `|_|; field; rewrite !gt_eqF.
+    by rewrite divr_ge0 // ltW ?mulr_gt0.
+  rewrite /uniform_on /proportional mass (natrD _ (model_count _)) -/s -/b.
+  rewrite /sauerhoff /both_tests /one_test.
+  case: (row_test x) (column_test x) => [] [] /=;
+    rewrite ?heavy ?light ?mul0r ?mul1r ?addr0 ?add0r //.
+  by rewrite oppr0 normr0 mul0r.
+rewrite /tv (eq_bigr _ (fun x _ => each x)) -mulr_suml big_split /= -!mulr_suml.
+by rewrite -!model_count_sum -others -/b; field; rewrite !gt_eqF.
+Qed.
+
+(** From n = 3 on, that distance is above 1/8. The paper bounds it by an eta that is below 1/128
+    there and tends to 0, and the theorem allows only 1/16 in all. *)
+Theorem theorem_4_1_step_fails : (3 <= n)%N -> 8%:R^-1 < tv U (@proportional R n).
+Proof.
+move=> n_ge3; have n_gt0 : (0 < n)%N by lia.
+have [kinds _ /(_ n_gt0) some] := counts_by_kind; have [few many] := tests_in_proportion n_ge3.
+rewrite distance_from_uniform // -natrB -?natrD -?natrM; last by rewrite kinds leq_addr.
+rewrite ltr_pdivl_mulr ?ltr0n ?muln_gt0 ?addn_gt0 ?some // ltr_pdivr_mull ?ltr0n // -natrM ltr_nat.
+move: few many some; rewrite kinds addKn -/one_test.
+by move: (model_count one_test) (model_count _) => one both; nia.
+Qed.
+
+End EverySize.
+
+Example theorem_4_1_step_fails_example :
+  8%:R^-1 < tv (uniform_on _ (@sauerhoff 100)) (@proportional _ 100) :> rat.
+Proof. exact: theorem_4_1_step_fails. Qed.
+
+(** ** Both readings, at n = 2 *)
 
 Local Notation matrix := (assignment (cell 2) bool).
 Local Notation one := (lift ord0 ord0 : 'I_2).
@@ -48,11 +117,9 @@ apply/ffunP=> -[i j]; rewrite ffunE /=.
 by case: i j => -[|[|//]] ? [[|[|//]] ?]; congr (x (_, _)); apply: val_inj.
 Qed.
 
-Definition both_tests (x : matrix) : bool := row_test x && column_test x.
-
 Lemma counts_two :
   [/\ model_count (@row_test 2) = 6, model_count (@column_test 2) = 6,
-      model_count both_tests = 4 & model_count (@sauerhoff 2) = 8]%N.
+      model_count (@both_tests 2) = 4 & model_count (@sauerhoff 2) = 8]%N.
 Proof.
 have columns a b c d : column_test (two_by_two a b c d) = (a || c) (+) (b || d).
   by rewrite /column_test transposed_of row_test_of.
@@ -60,9 +127,13 @@ have joined op a b c d : op _ _ = _ :> bool := congr2 op (row_test_of a b c d) (
 split.
 - by rewrite (model_count_two row_test_of) !big_bool.
 - by rewrite (model_count_two columns) !big_bool.
-- by rewrite (@model_count_two both_tests _ (joined andb)) !big_bool.
+- by rewrite (@model_count_two (@both_tests 2) _ (joined andb)) !big_bool.
 - by rewrite (@model_count_two (@sauerhoff 2) _ (joined orb)) !big_bool.
 Qed.
+
+Example distance_from_uniform_example :
+  tv (uniform_on _ (@sauerhoff 2)) (@proportional _ 2) = 6%:R^-1 :> rat.
+Proof. by rewrite distance_from_uniform //; have [_ _ -> ->] := counts_two; apply/eqP. Qed.
 
 (** After a first row of (1, 0), the row test forces the second to be (0, 0). *)
 Lemma few_choices :
@@ -86,15 +157,15 @@ Theorem theorem_4_1_step_counterexample (R : realFieldType) (P : matrix -> R) :
   model_count (@sauerhoff 2) = 8%N /\ 8%:R^-1 <= tv (uniform_on R (@sauerhoff 2)) P.
 Proof.
 move=> is_P; have [rows columns shared models] := counts_two; split=> //.
-have [P_is _ _] := P_n_facts (isT : (0 < 2)%N) is_P.
+have [P_is _ _] := P_n_support (isT : (0 < 2)%N) is_P.
 have U_is : distribution (uniform_on R (@sauerhoff 2)).
   by apply: uniform_distribution; rewrite models.
 rewrite tv_sym; case: is_P => reading.
-- apply: le_trans (chance_gap_le_tv both_tests P_is U_is); rewrite /chance -sumrB reading.
+- apply: le_trans (chance_gap_le_tv (@both_tests 2) P_is U_is); rewrite /chance -sumrB reading.
   rewrite (eq_bigr (fun=> 24%:R^-1)) => [|x /andP [by_rows by_columns]]; last first.
     rewrite /proportional /uniform_on rows columns models /sauerhoff by_rows by_columns.
     by rewrite -[(true + true)%N]/2%N -[(6 + 6)%N]/12%N /=; field.
-  rewrite sumr_const -cardsE -[#|_|]/(model_count both_tests) shared.
+  rewrite sumr_const -cardsE -[#|_|]/(model_count (@both_tests 2)) shared.
   have -> : 24%:R^-1 *+ 4 = 6%:R^-1 :> R by field.
   by rewrite lef_pinv ?posrE ?ltr0n ?ler_nat.
 - pose x := two_by_two true false false false.

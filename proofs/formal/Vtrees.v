@@ -17,6 +17,7 @@ Section Vtrees.
 
 Variable V : finType.
 
+(** A binary tree with a variable at each leaf. A node is given as the subtree below it. *)
 Inductive vtree : Type := Leaf (variable : V) | Node (l r : vtree).
 
 Implicit Types t u v l r : vtree.
@@ -26,7 +27,7 @@ Proof. by move=> u v; rewrite /decidable; decide equality; apply: eq_comparable.
 
 Canonical vtree_eqType := EqType vtree (comparableMixin vtree_eq_dec).
 
-(** The paper's U_v. *)
+(** The paper's U_v: the variables at the leaves below [v]. *)
 Fixpoint variables v : {set V} :=
   match v with Leaf i => [set i] | Node l r => variables l :|: variables r end.
 
@@ -184,9 +185,10 @@ Qed.
 
 Variables (F : fieldType) (w : nat -> F) (c : circuit V D).
 
-(** The outputs of the interface's nodes. H_v is their span. *)
+(** The outputs of the nodes in the interface of [v]. H_v is their span. *)
 Definition exported v (k : 'I_(size (interface c v))) : assignment V D -> F :=
   output w (nth Zero (interface c v) k).
+
 Arguments exported : clear implicits.
 
 (** The paper's d_v: the dimension of H_v. *)
@@ -280,6 +282,7 @@ Definition equal_bits : circuit _ _ :=
   Plus (Times (Indicator true true) (Indicator false true))
        (Times (Indicator true false) (Indicator false false)).
 
+(** Every weight is 1. *)
 Definition unit_weights (e : nat) : rat := 1.
 
 Lemma equal_bits_structured : structured two_bits equal_bits.

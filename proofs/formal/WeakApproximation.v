@@ -74,10 +74,6 @@ Section WeakApproximation.
 
 Variables (R : archiFieldType) (V D : finType).
 
-(** A deterministic, decomposable probabilistic circuit. It need not be smooth. *)
-Definition deterministic_PC (w : nat -> R) (c : circuit V D) : Prop :=
-  [/\ decomposable c, deterministic w c, forall e, 0 <= w e <= 1 & distribution (output w c)].
-
 Lemma table_PC (first : V) (P : assignment V D -> R) :
   distribution P -> deterministic_PC (table_weights P) (table_circuit D first).
 Proof.
@@ -120,15 +116,6 @@ by apply/eq_leq/eq_card => x; rewrite !inE models.
 Qed.
 
 End WeakApproximation.
-
-Lemma model_count_le (V : finType) (f : pred (assignment V bool)) : (model_count f <= 2 ^ #|V|)%N.
-Proof. by rewrite -card_bool -card_ffun max_card. Qed.
-
-Lemma possible_uniform (R : realFieldType) (X : finType) (f : pred X) :
-  (0 < model_count f)%N -> possible (uniform_on R f) =1 f.
-Proof.
-by move=> + x; rewrite lt0n /possible /uniform_on; case: (f x); rewrite ?eqxx // invr_eq0 pnatr_eq0.
-Qed.
 
 (** If a deterministic, decomposable circuit of size s is within eps of the uniform distribution on
     the models of [f], then a d-DNNF of size O(s^3 n^2) differs from [f] at fewer than 4 eps 2^n

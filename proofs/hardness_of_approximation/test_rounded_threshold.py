@@ -35,10 +35,11 @@ CIRCUIT = Claim(
     "independent bits can have rank 2^n across a cut. The size is polynomial since a node is "
     "split by the sum of the exponents in its certificate, which takes at most B + 1 values.",
     theorems=("rounded_threshold_circuit",),
-    proved="The construction, its models and its polynomial size, for any r with r^m (1 + delta) "
-    ">= 1, and without smoothness. For a mass of 1 and weights up to 1, those models are what "
-    "`prune --rounded` keeps. Its own way of splitting nodes, and other weights, are left to the "
-    "tests.",
+    proved="The construction and its models, for any r with r^m (1 + delta) >= 1, and without "
+    "smoothness. A circuit of size s gives a d-DNNF of size O(s B^2), where r^B <= t. For a mass "
+    "of 1 and weights up to 1, those models are what `prune --rounded` keeps, once each weight of "
+    "1 is left unwritten. Its own way of splitting nodes, its count of edges, and other weights "
+    "are left to the tests.",
 )
 ERROR = Claim(
     "Error of the rounded threshold",

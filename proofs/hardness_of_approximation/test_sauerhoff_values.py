@@ -33,6 +33,10 @@ DISTANCES = Claim(
     finding="Exact counting takes both further, and they close in on 1/6 and 25/108. Those are the "
     "exact values if the rows' and columns' parities and residues are uniform and independent.",
     argued="They become so as n grows, so that these two are the limits.",
+    theorems=("distance_from_uniform",),
+    proved="Where P_n is proportional to R + C, the TV is b (s - b) / (s (s + b)) at every n, with "
+    "s = MC(S) and b = MC(R and C). The counts for n above 2, the other reading and the limits are "
+    "left to the tests.",
 )
 OBDDS = Claim(
     "OBDD sizes of Sauerhoff's function",

@@ -37,7 +37,7 @@ LOWER = Claim(
     Verdict.HOLDS,
     "Each side may mix its own assignments, and a core of rank b k is b copies of one that side A "
     "alone reads. Any pass of such steps up a tree of matrices gives a lower bound on the rank.",
-    theorems=("mixing_step", "peeling_step", "peeling_lower_bound"),
+    theorems=("sep_of_subtree", "mixing_step", "peeling_step", "peeling_lower_bound"),
     proved="All eight rows of the rule for Hadamard layers, and all twelve kinds of step that "
     "`verify` replays, with cores modulo any prime. Left to the tests: that the program has the "
     "same formulas, that it writes a circuit as the right tree of matrices, and leaves that read "
