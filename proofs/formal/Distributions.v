@@ -100,5 +100,5 @@ Qed.
 
 End Distributions.
 
-Lemma model_count_le (V : finType) (f : pred ({ffun V -> bool})) : (model_count f <= 2 ^ #|V|)%N.
+Lemma model_count_le (V : finType) (f : pred {ffun V -> bool}) : (model_count f <= 2 ^ #|V|)%N.
 Proof. by rewrite -card_bool -card_ffun max_card. Qed.

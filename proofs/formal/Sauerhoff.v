@@ -29,6 +29,13 @@ Fixpoint choices order f x : nat :=
 
 Definition stepwise order f x : R := (f x)%:R / (choices order f x)%:R.
 
+Lemma live_le f i (allowed : pred bool) :
+  (forall y, f y -> allowed (y i)) -> (#|live f i| <= allowed false + allowed true)%N.
+Proof.
+move=> only; rewrite addnC -(big_bool addn_comoid allowed) -card_as_sum.
+by apply/subset_leq_card/subsetP=> v; rewrite !inE => /existsP [y /andP [/only + /eqP <-]].
+Qed.
+
 Lemma choices_within order f x : f x -> (0 < choices order f x <= 2 ^ size order)%N.
 Proof.
 elim: order f => [|i rest IH] f model //=.
@@ -100,8 +107,8 @@ Definition row_by_row : seq (cell n) := [seq (i, j) | i <- enum 'I_n, j <- enum 
 Definition proportional x : R :=
   (row_test x + column_test x)%:R / (model_count row_test + model_count column_test)%:R.
 
-(** The second: each sum shares its weight equally among its live children. The root has the OBDD of
-    R_n, which reads the rows, and its mirror image for C_n. *)
+(** P_n under the second reading, in which each sum shares its weight equally among its live
+    children. The root has the OBDD of R_n, which reads the rows, and its mirror image for C_n. *)
 Definition locally_uniform x : R :=
   (stepwise R row_by_row row_test x + stepwise R row_by_row row_test (transposed x)) / 2%:R.
 

@@ -1,11 +1,10 @@
 (** * The step that fails in the proof of Theorem 4.1
 
     The proof says that P_n is within 1 / MC(S_n) of the uniform distribution on the models of S_n.
-    At n = 2 it is not, under either reading of P_n. If P_n is proportional to R_n + C_n, as that
-    proof has it, the distance stays above 1/8 however large n is. *)
+    It is not, under either reading of P_n, at any n from 2. Nor does the distance tend to 0. *)
 
 From mathcomp Require Import all_ssreflect all_algebra ring zify.
-From Circuitcheck Require Import Distributions Circuits Sauerhoff Corners.
+From Circuitcheck Require Import Distributions Circuits Sauerhoff Overwriting Corners.
 
 Set Implicit Arguments.
 Unset Strict Implicit.
@@ -62,25 +61,72 @@ rewrite /tv (eq_bigr _ (fun x _ => each x)) -mulr_suml big_split /= -!mulr_suml.
 by rewrite -!model_count_sum -others -/b; field; rewrite !gt_eqF.
 Qed.
 
-(** From n = 3 on, that distance is above 1/8. The paper bounds it by an eta that is below 1/128
-    there and tends to 0, and the theorem allows only 1/16 in all. *)
-Theorem theorem_4_1_step_fails : (3 <= n)%N -> 8%:R^-1 < tv U (@proportional R n).
+End EverySize.
+
+Section LargeSizes.
+
+Variables (R : realFieldType) (m : nat).
+Notation n := m.+3.
+Notation U := (uniform_on R (@sauerhoff n)).
+
+Lemma proportional_is_far : 8%:R^-1 < tv U (@proportional R n).
 Proof.
-move=> n_ge3; have n_gt0 : (0 < n)%N by lia.
-have [kinds _ /(_ n_gt0) some] := counts_by_kind; have [few many] := tests_in_proportion n_ge3.
+have [kinds _ /(_ isT) some] := counts_by_kind n; have [few many] := tests_in_proportion m.
 rewrite distance_from_uniform // -natrB -?natrD -?natrM; last by rewrite kinds leq_addr.
 rewrite ltr_pdivl_mulr ?ltr0n ?muln_gt0 ?addn_gt0 ?some // ltr_pdivr_mull ?ltr0n // -natrM ltr_nat.
-move: few many some; rewrite kinds addKn -/one_test.
-by move: (model_count one_test) (model_count _) => one both; nia.
+move: few many some; rewrite kinds addKn.
+by move: (model_count (@both_tests n)) (model_count _) => both one; nia.
 Qed.
 
-End EverySize.
+(** In units of 2^-(n^2) / 10, U gives a matrix at most 16. P_n gives it at least 5 times the sum of
+    its two gains, which is more where the last branches of the OBDDs are forced. *)
+Lemma locally_uniform_is_far : 3%:R / 32%:R <= tv U (@locally_uniform R n).
+Proof.
+pose total : R := (2 ^ (n ^ 2))%:R; have total_gt0 : 0 < total by rewrite ltr0n expn_gt0.
+pose weight (x : assignment (cell n) bool) := (5 * (row_gain x + row_gain (transposed x)))%N.
+have [_ _ /(_ isT) some] := counts_by_kind n.
+have [P_is _ _] := @P_n_support R n isT _ (or_intror erefl).
+have by_gain x : (row_gain x)%:R <= stepwise R (row_by_row n) (@row_test n) x * total.
+  case: (posnP (row_gain x)) => [->|]; first by rewrite mulr_ge0 ?stepwise_ge0 ?ltW.
+  rewrite last_gain_gt0 => model; have /andP [some_path _] := choices_within (row_by_row n) model.
+  by rewrite /stepwise model mul1r ler_pdivl_mull ?ltr0n // -natrM ler_nat mulnC row_gain_le.
+have P_above x : (weight x)%:R <= locally_uniform R x * (10%:R * total).
+  have regroup (a b : R) : (a + b) / 2%:R * (10%:R * total) = 5%:R * (a * total + b * total).
+    by field.
+  by rewrite regroup natrM (natrD _ (row_gain x)) ler_wpmul2l ?ler0n // ler_add.
+have U_below x : U x * (10%:R * total) <= 16%:R.
+  rewrite /uniform_on; case: ifP => _; last by rewrite mul0r ler0n.
+  rewrite ler_pdivr_mull ?ltr0n // -!natrM ler_nat.
+  by move: (model_count _) (2 ^ _)%N (many_models m); lia.
+rewrite tv_sym; have U_is := uniform_distribution R some.
+apply: le_trans (chance_gap_le_tv (fun x => 16 <= weight x)%N P_is U_is).
+rewrite -(@ler_pmul2r _ (10%:R * total)) ?mulr_gt0 ?ltr0n ?expn_gt0 // /chance -sumrB mulr_suml.
+apply: le_trans (_ : (\sum_x (weight x - 16))%N%:R <= _).
+  have -> : 3%:R / 32%:R * (10%:R * total) = 15%:R * total / 16%:R by field.
+  by rewrite ler_pdivr_mulr ?ltr0n // -!natrM ler_nat [X in (_ <= X)%N]mulnC many_heavy_models.
+rewrite natr_sum [X in _ <= X]big_mkcond; apply: ler_sum => x _.
+case: (leqP 16 (weight x)) => [heavy|light]; first by rewrite natrB // mulrBl ler_sub.
+by rewrite lern0 subn_eq0 ltnW.
+Qed.
+
+End LargeSizes.
+
+(** From n = 3 on, TV(U, P_n) is above 1/8 if P_n is proportional to R_n + C_n, and at least 3/32
+    under the other reading. The paper bounds it by an eta that is below 1/128 there and tends to 0,
+    and the theorem allows only 1/16 in all. *)
+Theorem theorem_4_1_step_fails (R : realFieldType) (n : nat) :
+  (3 <= n)%N ->
+  let U := uniform_on R (@sauerhoff n) in
+  8%:R^-1 < tv U (@proportional R n) /\ 3%:R / 32%:R <= tv U (@locally_uniform R n).
+Proof.
+case: n => [|[|[|m]]] // _; split; [exact: proportional_is_far|exact: locally_uniform_is_far].
+Qed.
 
 Example theorem_4_1_step_fails_example :
   8%:R^-1 < tv (uniform_on _ (@sauerhoff 100)) (@proportional _ 100) :> rat.
-Proof. exact: theorem_4_1_step_fails. Qed.
+Proof. exact: (theorem_4_1_step_fails _ (isT : (3 <= 100)%N)).1. Qed.
 
-(** ** Both readings, at n = 2 *)
+(** ** At n = 2 *)
 
 Local Notation matrix := (assignment (cell 2) bool).
 Local Notation one := (lift ord0 ord0 : 'I_2).
@@ -141,17 +187,16 @@ Lemma few_choices :
 Proof.
 rewrite /row_by_row !enum_ordSl enum_ord0 /= !ffunE /= muln1.
 have forced (f : pred matrix) i : (forall y, f y -> ~~ y i) -> (#|live f i| <= 1)%N.
-  move=> zero; rewrite -[X in (_ <= X)%N](cards1 false); apply/subset_leq_card/subsetP=> v.
-  by rewrite !inE => /existsP [y /andP [/zero + /eqP <-]]; rewrite eqbF_neg.
+  exact: (live_le (allowed := negb)).
 have free (f : pred matrix) i : (#|live f i| <= 2)%N by rewrite (leq_trans (max_card _)) ?card_bool.
 apply: (leq_mul (free _ _) (leq_mul (free _ _) (leq_mul (forced _ _ _) (forced _ _ _)))) => y.
 all: rewrite row_test_two.
 all: by case: (y (ord0, ord0)) (y (ord0, one)) (y (one, ord0)) (y (one, one)) => [] [] [] [].
 Qed.
 
-(** The distance is not below 1 / MC(S_2), which is 1/8, or twice what the theorem allows in all.
-    Under the first reading, the four matrices that pass both tests have a chance of 2/3, in place
-    of 1/2. Under the second, a matrix with a single 1 has 1/4, in place of 1/8. *)
+(** TV(U, P_2) is not below 1 / MC(S_2), which is 1/8. If P_2 is proportional to R_2 + C_2, the four
+    matrices that pass both tests have a chance of 2/3, in place of 1/2. Under the other reading, a
+    matrix with a single 1 has 1/4, in place of 1/8. *)
 Theorem theorem_4_1_step_counterexample (R : realFieldType) (P : matrix -> R) :
   is_P_n P ->
   model_count (@sauerhoff 2) = 8%N /\ 8%:R^-1 <= tv (uniform_on R (@sauerhoff 2)) P.

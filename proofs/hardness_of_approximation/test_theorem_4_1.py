@@ -49,22 +49,22 @@ THEOREM = Claim(
     "A deterministic, decomposable circuit within 1/16 - 1/poly(n) of P_n in TV has size "
     "2^Omega(n).",
     finding="The proof passes through the uniform distribution U on the models of S, by TV(U, P_n) "
-    "< 1 / MC(S). That is about the gap at one assignment, and the sum over all of them is 1/6 or "
-    "more under either reading of P_n, at each n tried. For P_n proportional to R + C, which is "
-    "the form that the proof uses, it is above 1/8 at every n. That is twice the whole allowance "
-    "of 1/16. The proof also relies on pruning: see Proposition 4.3. Neither is a counterexample "
-    "to the statement. The rounded threshold circuit needs no uniform target, and so goes from P_n "
-    "straight to a weak approximation of S. That proves the statement, given Sauerhoff's bound. No "
-    "model has a chance below 2^-(n^2 + 1), so at a TV of 1/16 - s, rounding with delta = gamma = "
-    "s gives a d-DNNF of polynomial size whose weak error is at most 1/4 - 2s.",
+    "< 1 / MC(S). That is about the gap at one assignment. Under either reading of P_n, the sum "
+    "over all of them is 1/6 or more at each n tried, and is above the whole allowance of 1/16 at "
+    "every n from 2. The proof also relies on pruning: see Proposition 4.3. Neither is a "
+    "counterexample to the statement. The rounded threshold circuit needs no uniform target, and "
+    "so goes from P_n straight to a weak approximation of S. That proves the statement, given "
+    "Sauerhoff's bound. No model has a chance below 2^-(n^2 + 1), so at a TV of 1/16 - s, rounding "
+    "with delta = gamma = s gives a d-DNNF of polynomial size whose weak error is at most 1/4 - "
+    "2s.",
     note="Leaving U out does not mend the step. Pruning an approximator of P_n itself can lose "
     "more models than Proposition 4.3 allows for a uniform target.",
     theorems=("theorem_4_1", "theorem_4_1_step_counterexample", "theorem_4_1_step_fails"),
     proved="The statement, through the rounded threshold, for every n from 2 and both readings of "
     "P_n. Sauerhoff's bound on rectangles, balanced as in Definition A.1, is a premise. The size "
-    "bound is explicit, and reading it as 2^Omega(n) is left to the reader. The paper's step fails "
-    "at n = 2 under both readings. Where P_n is proportional to R + C, it fails at every larger n "
-    "too, as TV(U, P_n) stays above 1/8. Larger n under the other reading are left to the tests.",
+    "bound is explicit, and reading it as 2^Omega(n) is left to the reader. Also that the paper's "
+    "step fails at every n from 2, under both readings: TV(U, P_n) stays at 3/32 or more, and at "
+    "1/8 or more where P_n is proportional to R + C.",
 )
 each_weighting = pytest.mark.parametrize("weighting", ["local", "proportional"])
 CHAINS = [(2, "local"), (2, "proportional"), (3, "local"), (3, "proportional")]
