@@ -89,10 +89,10 @@ PRESETS = {
         _mixtures(
             Text("ptb", 16, 512, max_rows=24_000),
             8,
-            Recipe(EM(0.7, 20), 8, 6_000, 2),
+            Recipe(EM(1, 20), 200, 6_000, 2),
             1,
             frozen=_SHARES,
-            options=_MILD,
+            options={"spread": 2.0},  # from a milder start, EM stalls at the unigram model
         ),
         _mixtures(
             Text("atis", 16, 2_000),
