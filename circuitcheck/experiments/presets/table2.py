@@ -17,7 +17,7 @@ def _routings(
 ) -> Design:
     """At each width in `recipes`, three models with the same depth, parameters and recipe."""
     name = data.task if isinstance(data, Copy) else data.corpus
-    shared = {"heads": heads, "dropout": dropout, "tied": True}
+    shared: dict[str, object] = {"heads": heads, "dropout": dropout, "tied": True}
     depth = data.length.bit_length() - 1
 
     def model(title: str, width: int, figure: Published) -> Single:
