@@ -33,7 +33,7 @@ def _quick(batch_size: int, epochs: int = 200) -> _Recipes:
     """Patience ends each run, long before the cap on epochs.
 
     A few thousand steps need higher rates than the paper's. Each is the best of two or three on
-    Penn Treebank's validation rows, and those of the logit models fall with the width.
+    Penn Treebank's validation rows at width 32. Narrower logit models take higher rates.
     """
 
     def recipe(kind: str, width: int) -> Recipe:
