@@ -91,6 +91,9 @@ class Reader(ExitStack):
     def text(self, text):
         pass
 
+    def coq(self, text):
+        """The ledger quotes these from the files that `python -m proofs.coq` checks."""
+
 
 def _stop(process):
     with suppress(ProcessLookupError):
