@@ -9,7 +9,7 @@ import networkx as nx
 
 from circuitcheck.families.sequences import copied_pairs
 from circuitcheck.ir.variables import Variables
-from circuitcheck.ir.vtree import Vtree, child_arrays
+from circuitcheck.ir.vtree import Vtree, positions_below
 
 
 def entropy(
@@ -58,9 +58,6 @@ def masked_floor(length: int, symbols: int) -> float:
 
 def width_floor(task: str, length: int, symbols: int, vtree: Vtree, width: int) -> float:
     """In nats a token, over all targets. At rank d across a cut, KL is at least I - ln d."""
-    variables, whole = Variables(length), entropy(task, length, symbols)
-    scopes: list[set[int]] = []
-    for token, left, right in zip(vtree.postorder, *child_arrays(vtree), strict=True):
-        scopes.append(scopes[left] | scopes[right] if token is None else {variables.index(token)})
+    scopes, whole = positions_below(vtree, Variables(length).names), entropy(task, length, symbols)
     most = max(information(task, length, symbols, scope) for scope in scopes)
     return (whole + max(0.0, most - math.log(width))) / length

@@ -63,21 +63,23 @@ def effective_ranks(
     There are no more draws than the `rows` that it was trained on, so that they cost less than
     training did.
     """
+    if not cuts:
+        return
     draws = max(2, min(rows, _MOST_DRAWS, affordable_draws(circuit, circuit, circuit)))
-    variables, threads = circuit.variables, torch.get_num_threads()
+    variables, chance = circuit.variables, 1 - DEFAULT_CONFIDENCE
+    joint, bounder = Distribution(circuit, budget), Bounder(circuit, budget)
     for done, cut in enumerate(cuts):
         inner = budget.within("effective ranks", done, len(cuts))
         in_a = np.isin(np.arange(len(variables)), select(variables, cut))
         # `spectrum` would also find singular values, which can take minutes.
-        with Workers(threads) as workers:
+        with Workers(torch.get_num_threads()) as workers:
             if cell_count(circuit) <= _MOST_CELLS:
                 table = FloatTable(circuit, in_a, inner)
                 float_tables.normalise([table], [circuit], workers, inner)
                 found = by_table(table, None, workers, inner)
             else:
-                joint, most = Distribution(circuit, inner), Bounder(circuit, inner).across(in_a)
-                chance, random = 1 - DEFAULT_CONFIDENCE, np.random.default_rng(0)
-                found = by_sampling(joint, in_a, most.upper, draws, chance, random, workers, inner)
+                most, random = bounder.across(in_a).upper, np.random.default_rng(0)
+                found = by_sampling(joint, in_a, most, draws, chance, random, workers, inner)
         yield _effective(cut, found)
 
 

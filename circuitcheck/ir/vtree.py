@@ -148,6 +148,15 @@ def child_arrays(vtree: Vtree) -> tuple[Int32s, Int32s]:
     return frozen(np.array(left, np.int32)), frozen(np.array(right, np.int32))
 
 
+def positions_below(vtree: Vtree, names: Sequence[str]) -> list[list[int]]:
+    """For each node in post-order, the positions in `names` of its leaves, from left to right."""
+    place = {name: i for i, name in enumerate(names)}
+    below: list[list[int]] = []
+    for token, left, right in zip(vtree.postorder, *child_arrays(vtree), strict=True):
+        below.append(below[left] + below[right] if token is None else [place[token]])
+    return below
+
+
 def rewritten(vtree: Vtree, subtree_of: Callable[[str], Sequence[str | None]]) -> Vtree | None:
     """Each leaf replaced by a subtree, which is given in post-order and may be empty."""
     tokens: list[str | None] = []

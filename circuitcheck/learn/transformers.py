@@ -12,7 +12,7 @@ from circuitcheck.errors import InputError, quoted
 from circuitcheck.families.arguments import require_count
 from circuitcheck.families.layouts import layout_vtree
 from circuitcheck.ir.variables import Variables
-from circuitcheck.ir.vtree import Vtree, child_arrays, require_leaves
+from circuitcheck.ir.vtree import Vtree, positions_below, require_leaves
 from circuitcheck.learn.autoregressive import Autoregressive
 from circuitcheck.learn.memory import within_memory
 from circuitcheck.learn.model import require_parameters, seeded
@@ -98,14 +98,10 @@ def _readable(vtree: Vtree | None, names: tuple[str, ...], layers: int) -> Tenso
 
 def _groups(vtree: Vtree, names: tuple[str, ...], most: float) -> Tensor:
     """For each position, the largest subtree around it that has at most so many leaves."""
-    place, groups = {name: i for i, name in enumerate(names)}, torch.zeros(len(names))
-    below: list[list[int]] = []
-    for node, (token, left, right) in enumerate(
-        zip(vtree.postorder, *child_arrays(vtree), strict=True)
-    ):
-        below.append(below[left] + below[right] if token is None else [place[token]])
-        if len(below[-1]) <= most:
-            groups[below[-1]] = node
+    groups = torch.zeros(len(names))
+    for node, positions in enumerate(positions_below(vtree, names)):
+        if len(positions) <= most:
+            groups[positions] = node
     return groups
 
 

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_left
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -13,7 +12,7 @@ from torch.nn.functional import embedding
 from circuitcheck.families.arguments import require_count
 from circuitcheck.families.layouts import layout_vtree
 from circuitcheck.ir.variables import Variables
-from circuitcheck.ir.vtree import Vtree, require_leaves
+from circuitcheck.ir.vtree import Vtree, child_arrays, positions_below, require_leaves
 from circuitcheck.learn.memory import within_memory
 from circuitcheck.learn.model import require_parameters
 from circuitcheck.learn.transformers import Transformer
@@ -69,7 +68,7 @@ class TreeTransformer(Transformer):
         names = Variables(length).names
         vtree = layout if isinstance(layout, Vtree) else layout_vtree(layout, names)
         require_leaves(vtree, names)
-        layers = max((join.level for join in _joins(vtree, names)), default=1)
+        layers = max(1, _levels(vtree)[-1])
         require_parameters(layers * (2 * length) ** 2)
         super().__init__(
             length,
@@ -99,32 +98,22 @@ class TreeTransformer(Transformer):
         return super()._identity() | own
 
 
-class _Join(NamedTuple):
-    """An inner node of a vtree: its height above the leaves, and the positions on each side."""
-
-    level: int
-    left: list[int]
-    right: list[int]
-
-
-def _joins(vtree: Vtree, names: tuple[str, ...]) -> Iterator[_Join]:
-    place = {name: i for i, name in enumerate(names)}
-    subtrees: list[tuple[int, list[int]]] = []
-    for token in vtree.postorder:
-        if token is not None:
-            subtrees.append((0, [place[token]]))
-            continue
-        (right_level, right), (left_level, left) = subtrees.pop(), subtrees.pop()
-        level = 1 + max(left_level, right_level)
-        subtrees.append((level, left + right))
-        yield _Join(level, left, right)
+def _levels(vtree: Vtree) -> list[int]:
+    """For each node in post-order, its height above the leaves."""
+    levels: list[int] = []
+    for token, left, right in zip(vtree.postorder, *child_arrays(vtree), strict=True):
+        levels.append(1 + max(levels[left], levels[right]) if token is None else 0)
+    return levels
 
 
 def _readable(vtree: Vtree, names: tuple[str, ...], layers: int) -> Tensor:
     """[layers, slots, slots]: whether the first slot may attend to the second."""
     masks = torch.eye(2 * len(names), dtype=torch.bool).repeat(layers, 1, 1)
-    for level, left, right in _joins(vtree, names):
-        for own, sibling in ((left, sorted(right)), (right, sorted(left))):
+    below = [sorted(positions) for positions in positions_below(vtree, names)]
+    for level, left, right in zip(_levels(vtree), *child_arrays(vtree), strict=True):
+        if level == 0:
+            continue
+        for own, sibling in ((below[left], below[right]), (below[right], below[left])):
             for position in own:
                 if earlier := bisect_left(sibling, position):
                     summary = 2 * sibling[earlier - 1] + 1
